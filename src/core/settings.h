@@ -1,0 +1,43 @@
+// The environment variables, read once each time the runtime starts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/product.h"
+
+namespace foothill {
+
+enum class BackendKind : uint8_t { kCpu, kCuda };
+enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512 };
+
+struct Settings {
+  Soc soc;
+  BackendKind backend = BackendKind::kCpu;
+  int devices = 1;
+  std::optional<size_t> memory;
+  std::optional<int> threads;
+  std::optional<Simd> simd;
+  bool fuse = true;
+  bool check = false;
+  bool launch_blocking = false;
+  std::string trace;
+  std::optional<std::string> visible_devices;
+
+  // Refuses a bad value, listing the good ones.
+  static Settings from_environment();
+
+  // The back end's numbers of the devices that the program sees, out of `count`.
+  std::vector<int> visible(int count) const;
+};
+
+std::string_view name_of(Simd simd);
+
+// Empty when the variable is not set.
+std::string_view environment(const char* name);
+
+}  // namespace foothill

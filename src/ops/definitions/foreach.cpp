@@ -1,0 +1,203 @@
+// The element-wise operators on lists.
+#include <cctype>
+
+#include "ops/definitions/families.h"
+#include "ops/definitions/formulas.h"
+
+namespace foothill::ops {
+namespace {
+
+using enum Basis;
+
+constexpr TypeSet kF3AndInt32 = kF3 | kInt32;
+constexpr size_t kShortList = 50;
+
+TypeSet v2_scalar_types(DType list) {
+  if (list == kInt32) return {kInt32, kInt64};
+  return {list == kFloat16 ? kFloat16 : kFloat, kDouble};
+}
+
+TypeSet held_scalar_types(DType list) { return list == kBFloat16 ? TypeSet{kBFloat16, kFloat} : TypeSet{list}; }
+
+// The ways in which a foreach operator takes its number.
+Parameter v2(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kAny, v2_scalar_types}; }
+Parameter wide(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kAny, wide_scalar_types}; }
+Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficient, kAny, held_scalar_types}; }
+Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kAny, wide_scalar_types}; }
+Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kAny, held_scalar_types}; }
+
+Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types, Basis basis) {
+  return {.name = "Foreach" + name, .header = foreach_header(name), .parameters = std::move(parameters), .formula = formula,
+          .types = types, .basis = basis, .check = name.ends_with("V2") ? note_strided_lists : nullptr};
+}
+
+void check_sqrt_on_950(const Call& call, Plan& /*plan*/) {
+  if (call.soc.product != Product::kAscend950) return;
+  const size_t members = call[0].tensors.size();
+  if (members > kShortList) fail(call.op.shape_code, "x has {} members, but {} takes at most {}", members, call.soc.name, kShortList);
+  for (size_t m = 0; m < members; ++m) {
+    const Tensor& x = *call[0].tensors[m];
+    const Tensor& out = *call[1].tensors[m];
+    if (out.count() == x.count()) continue;
+    fail(call.op.shape_code, "out[{}] has shape {}, but on {} it must have just the {} elements of x[{}]", m,
+         to_text(out.shape()), call.soc.name, x.count(), m);
+  }
+}
+
+Expr away_if(Expr condition, Expr x) { return select(condition, trunc(x) + sign(x), trunc(x)); }
+Expr fraction(Expr x) { return x - trunc(x); }
+
+// By roundMode, from 1.
+const std::vector<Formula>& roundings() {
+  static const auto& all = *new std::vector<Formula>{
+      function("round", Primitive::kRound),
+      function("floor", Primitive::kFloor),
+      function("ceil", Primitive::kCeil),
+      {"half away from zero", [](Expr x) { return away_if(abs(fraction(x)) >= 0.5, x); }},
+      function("trunc", Primitive::kTrunc),
+      {"to odd", [](Expr x) { return away_if((abs(fraction(x)) > 0) * equal(fraction(trunc(x) * 0.5), 0), x); }},
+      {"fraction", fraction},
+  };
+  return all;
+}
+
+const Formula* rounding_by_mode(const Call& call) {
+  const double mode = call[1].scalar().real();
+  if (mode < 1 || mode > static_cast<double>(roundings().size())) {
+    refuse("roundMode is {}, but it must be from 1 to {}", mode, roundings().size());
+  }
+  return &roundings()[static_cast<size_t>(mode) - 1];
+}
+
+// The mode is in a tensor, so it is known only when the work runs.
+Expr round_by_held_mode(Expr x, Expr mode) {
+  Expr rounded = x;
+  double number = 0;
+  for (const Formula& rounding : roundings()) rounded = select(equal(mode, ++number), rounding({&x, 1}), rounded);
+  return rounded;
+}
+
+// The operators that their name, parameters, formula and types do not fully describe.
+void add_particulars(Operator& op) {
+  const std::string_view name = std::string_view(op.name).substr(std::string_view("Foreach").size());
+  if (name == "Sqrt" || name == "Copy" || name == "ZeroInplace") op.shape_code = ACLNN_ERR_INNER_TILING_ERROR;
+  if (name == "Sqrt") op.check = check_sqrt_on_950;
+  if (name == "Copy") op.rule = Rule::kConvert;
+  if (name == "AddListV2") op.missing_on = {Product::kAscend950};
+  if (name == "AddListV2") op.mutable_output = true;
+  if (name == "AddList" || name == "SubList" || name == "AddcmulScalarList" || name == "AddcdivScalar") op.guessed = "types";
+  if (name == "DivScalarList") op.check = [](const Call& call, Plan& plan) { note_long_list(call, plan, kShortList); };
+  if (name == "PowScalarV2") op.choose = square_if_two;
+  if (name == "RoundOffNumberV2") op.choose = rounding_by_mode;
+  if (name == "RoundOffNumber") op.guessed = "any other mode copies x";
+  if (name.starts_with("RoundOffNumber")) {
+    op.note = "Modes: 1 ties to even, 2 floor, 3 ceil, 4 ties away from zero, 5 toward zero, 6 to odd, 7 the fraction "
+              "`x - trunc(x)` (known from clients alone).";
+  }
+}
+
+}  // namespace
+
+Header foreach_header(const std::string& name) {
+  Header header{"foreach", name != "Sqrt" && name != "AddListV2"};
+  for (const char letter : name) {
+    if (std::isupper(letter) != 0) header.name += '_';
+    header.name += static_cast<char>(std::tolower(letter));
+  }
+  return header;
+}
+
+void note_strided_lists(const Call& call, Plan& plan) {
+  for (size_t p = 0; call.wants_caveats && p < call.size(); ++p) {
+    for (size_t m = 0; m < call[p].tensors.size(); ++m) {
+      const Tensor& member = *call[p].tensors[m];
+      if (member.contiguous() && member.count() > 0) continue;
+      plan.add_caveat(fmt::format("{} is {}, which the manual excludes for this operator", label(call.parameter(p), m),
+                                  member.count() == 0 ? "empty" : "not contiguous"));
+      return;
+    }
+  }
+}
+
+void note_long_list(const Call& call, Plan& plan, size_t most) {
+  if (call.wants_caveats && call[0].tensors.size() > most) {
+    plan.add_caveat(fmt::format("{} has {} members, but the manual allows at most {}", call.parameter(0).name, call[0].tensors.size(), most));
+  }
+}
+
+std::vector<Operator> foreach_forms() {
+  using enum Primitive;
+  const Formulas& f = formulas();
+  const Formula round_off{"{0}, rounded as roundMode says", round_by_held_mode};
+  const Parameter x = list("x");
+  const Parameter x1 = list("x1");
+  const Parameter x2 = list("x2");
+  const Parameter x3 = list("x3");
+
+  std::vector<Operator> all{
+      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kF3, kPage),
+      foreach_op("Abs", {x}, function("abs", kAbs), kF3, kClient),
+      foreach_op("Acos", {x}, function("acos", kAcos), kF3, kClient),
+      foreach_op("Asin", {x}, function("asin", kAsin), kF3, kClient),
+      foreach_op("Atan", {x}, function("atan", kAtan), kF3, kClient),
+      foreach_op("Cos", {x}, function("cos", kCos), kF3, kClient),
+      foreach_op("Cosh", {x}, function("cosh", kCosh), kF3, kClient),
+      foreach_op("Erf", {x}, function("erf", kErf), kF3, kClient),
+      foreach_op("Erfc", {x}, function("erfc", kErfc), kF3, kClient),
+      foreach_op("Exp", {x}, function("exp", kExp), kF3, kClient),
+      foreach_op("Expm1", {x}, function("expm1", kExpm1), kF3, kClient),
+      foreach_op("Log", {x}, function("log", kLog), kF3, kClient),
+      foreach_op("Log10", {x}, function("log10", kLog10), kF3, kClient),
+      foreach_op("Log1p", {x}, function("log1p", kLog1p), kF3, kClient),
+      foreach_op("Log2", {x}, function("log2", kLog2), kF3, kClient),
+      foreach_op("Reciprocal", {x}, f.reciprocal, kF3, kClient),
+      foreach_op("Sigmoid", {x}, f.sigmoid, kF3, kClient),
+      foreach_op("Sin", {x}, function("sin", kSin), kF3, kClient),
+      foreach_op("Sinh", {x}, function("sinh", kSinh), kF3, kClient),
+      foreach_op("Tan", {x}, function("tan", kTan), kF3, kClient),
+      foreach_op("Tanh", {x}, function("tanh", kTanh), kF3, kClient),
+      foreach_op("Neg", {x}, f.neg, kF3AndInt32, kClient),
+      foreach_op("Sign", {x}, f.sign, kF3AndInt32 | kInt8 | kInt64, kClient),
+      foreach_op("Copy", {x}, f.identity, kReal | kUInt16 | kUInt32, kManual),
+      foreach_op("ZeroInplace", {updated(x)}, f.zero, kF3AndInt32 | kInt16, kManual),
+      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kF3AndInt32, kPage),
+      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kF3AndInt32, kClient),
+      foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kF3AndInt32, kManual),
+      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kF3AndInt32, kClient),
+      foreach_op("MulList", {x1, x2}, f.mul, kF3AndInt32, kClient),
+      foreach_op("DivList", {x1, x2}, f.div, kF3, kClient),
+      foreach_op("MaximumList", {x1, x2}, f.maximum, kF3AndInt32, kClient),
+      foreach_op("MinimumList", {x1, x2}, f.minimum, kF3AndInt32, kClient),
+      foreach_op("PowList", {x1, x2}, f.power, kF3AndInt32, kClient),
+      foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kF3AndInt32, kManual),
+      foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kF3AndInt32, kManual),
+      foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kF3AndInt32, kManual),
+      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kF3AndInt32, kClient),
+      foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kF3, kManual),
+      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kF3, kClient),
+      foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kF3, kManual),
+      foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kF3, kManual),
+      foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kF3, kManual),
+      foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kF3, kManual),
+      foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kF3, kManual),
+  };
+
+  // One number for the call, as a scalar or in a tensor, or one for each member.
+  const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types, std::array<Basis, 3> basis) {
+    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, basis[0]));
+    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, basis[1]));
+    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2]));
+  };
+  scalar_forms("Add", f.sum, kF3AndInt32, {kClient, kClient, kManual});
+  scalar_forms("Sub", f.difference, kF3AndInt32, {kClient, kManual, kClient});
+  scalar_forms("Mul", f.mul, kF3AndInt32, {kManual, kManual, kClient});
+  scalar_forms("Div", f.div, kF3, {kClient, kManual, kManual});
+  scalar_forms("Maximum", f.maximum, kF3AndInt32, {kClient, kClient, kClient});
+  scalar_forms("Minimum", f.minimum, kF3AndInt32, {kClient, kManual, kClient});
+  scalar_forms("Pow", f.power, kF3AndInt32, {kClient, kManual, kManual});
+
+  for (Operator& op : all) add_particulars(op);
+  return all;
+}
+
+}  // namespace foothill::ops

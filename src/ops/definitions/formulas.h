@@ -1,0 +1,55 @@
+// Formulas that several operators share. One serves an operator's tensor, scalar, in-place and foreach forms.
+#pragma once
+
+#include "ops/operator.h"
+
+namespace foothill::ops {
+
+inline Formula function(const std::string& name, Primitive primitive) {
+  return {name + "({0})", [primitive](Expr x) { return x.apply(primitive); }};
+}
+
+inline Expr sign(Expr x) {
+  if (is_complex(x.type())) return select(equal(x, 0), 0, x / abs(x));
+  return (x > 0) - (x < 0);
+}
+
+inline Expr sigmoid(Expr x) {
+  if (is_complex(x.type())) return 1 / (1 + exp(-x));
+  // e^-|x| cannot overflow, so the left tail reaches the subnormals.
+  const Expr small = exp(-abs(x));
+  return select(x < 0, small, 1) / (1 + small);
+}
+
+struct Formulas {
+  Formula sum{"{0} + {1}", [](Expr x, Expr y) { return x + y; }};
+  Formula difference{"{0} - {1}", [](Expr x, Expr y) { return x - y; }};
+  Formula add{"{0} + {2} * {1}", [](Expr x, Expr y, Expr alpha) { return x + alpha * y; }};
+  Formula sub{"{0} - {2} * {1}", [](Expr x, Expr y, Expr alpha) { return x - alpha * y; }};
+  Formula rsub{"{1} - {2} * {0}", [](Expr x, Expr y, Expr alpha) { return y - alpha * x; }};
+  Formula mul{"{0} * {1}", [](Expr x, Expr y) { return x * y; }};
+  Formula div{"{0} / {1}", [](Expr x, Expr y) { return x / y; }};
+  Formula addcmul{"{0} + ({3} * {1}) * {2}", [](Expr x, Expr a, Expr b, Expr value) { return x + value * a * b; }};
+  Formula addcdiv{"{0} + {3} * ({1} / {2})", [](Expr x, Expr a, Expr b, Expr value) { return x + value * (a / b); }};
+  Formula lerp{"{0} + {2} * ({1} - {0})", [](Expr x, Expr end, Expr weight) { return x + weight * (end - x); }};
+  Formula power{"pow({0}, {1})", [](Expr x, Expr y) { return pow(x, y); }};
+  Formula minimum{"min({0}, {1})", [](Expr x, Expr y) { return min(x, y); }};
+  Formula maximum{"max({0}, {1})", [](Expr x, Expr y) { return max(x, y); }};
+  Formula neg{"-{0}", [](Expr x) { return -x; }};
+  Formula reciprocal{"1 / {0}", [](Expr x) { return 1 / x; }};
+  Formula sign{"sign({0})", ops::sign};
+  Formula sigmoid{"1 / (1 + exp(-{0}))", ops::sigmoid};
+  Formula identity{"{0}", [](Expr x) { return x; }};
+  Formula zero{"0", [](Expr x) { return x.number(0); }};
+  Formula square{"{0} * {0}", [](Expr x, Expr /*exponent*/) { return x * x; }};
+};
+
+const Formulas& formulas();
+
+// A square is by far the commonest power, and one product gives it correctly rounded.
+inline const Formula* square_if_two(const Call& call) {
+  const Scalar& exponent = call[1].scalar();
+  return !is_complex(exponent.type()) && exponent.real() == 2 ? &formulas().square : nullptr;
+}
+
+}  // namespace foothill::ops
