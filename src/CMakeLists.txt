@@ -1,0 +1,54 @@
+# Compiles the sources in some folders. They are found by pattern, so that a new file needs no line here.
+function(foothill_objects name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PUBLIC foothill_internal)
+endfunction()
+
+add_library(foothill_internal INTERFACE)
+target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads)
+
+foothill_objects(foothill_definitions core ops ops/definitions)
+foothill_objects(foothill_engine api runtime check fusion backend/cpu)
+target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
+                                             PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
+add_subdirectory(backend/cuda)
+
+# Libraries find each other wherever the prefix is. They stay loaded, since their threads may outlive a dlclose.
+function(foothill_library name exports)
+  add_library(foothill_${name} SHARED ${ARGN})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/${exports}.map)
+  target_link_options(foothill_${name} PRIVATE LINKER:--version-script=${script},-Bsymbolic,-z,nodelete)
+  target_link_libraries(foothill_${name} PRIVATE foothill_internal)
+  set_target_properties(foothill_${name} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name} LINK_DEPENDS ${script}
+                        LIBRARY_OUTPUT_DIRECTORY ${FOOTHILL_LIBRARY_DIR} INSTALL_RPATH $ORIGIN)
+endfunction()
+
+foothill_library(core core)
+set_target_properties(foothill_core PROPERTIES OUTPUT_NAME foothill_core)
+target_link_libraries(foothill_core PRIVATE foothill_definitions foothill_engine foothill_cuda)
+
+set(operator_entries ${FOOTHILL_GENERATED_DIR}/opapi.cpp)
+add_custom_command(OUTPUT ${operator_entries} DEPENDS foothill_generate COMMENT "Generating operator headers and entries"
+                   COMMAND foothill_generate interface ${FOOTHILL_GENERATED_DIR})
+
+file(GLOB ascendcl_entries CONFIGURE_DEPENDS api/ascendcl/*.cpp)
+file(GLOB nnopbase_entries CONFIGURE_DEPENDS api/nnopbase/*.cpp)
+foothill_library(ascendcl vendor ${ascendcl_entries})
+foothill_library(nnopbase vendor ${nnopbase_entries})
+foothill_library(opapi vendor ${operator_entries})
+foreach(name IN ITEMS ascendcl nnopbase opapi)
+  target_link_libraries(foothill_${name} PRIVATE foothill_core)
+endforeach()
+target_include_directories(foothill_opapi PRIVATE ${FOOTHILL_GENERATED_DIR}/include)
+# Clients look up aclCreateTensor through their handle to libopapi.so.
+target_link_libraries(foothill_opapi PRIVATE foothill_nnopbase)
+target_link_options(foothill_opapi PRIVATE LINKER:--no-as-needed)
+
+add_library(foothill INTERFACE)
+add_library(Foothill::foothill ALIAS foothill)
+target_link_libraries(foothill INTERFACE foothill_ascendcl foothill_nnopbase foothill_opapi)
+target_include_directories(foothill INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<BUILD_INTERFACE:${FOOTHILL_GENERATED_DIR}/include> $<INSTALL_INTERFACE:include>)

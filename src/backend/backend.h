@@ -1,0 +1,100 @@
+// The seam between the runtime and a processor. A back end holds memory and runs programs, and knows no operator.
+// Failures are thrown as Errors with an aclrt code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/settings.h"
+#include "core/task.h"
+
+namespace foothill {
+
+enum class Space : uint8_t { kDevice, kPinned };
+
+// Rows of bytes, between any two of device, pinned and ordinary host memory. The two sides may overlap, and then the
+// result is as if all had been read first.
+struct Copy {
+  std::byte* to = nullptr;
+  const std::byte* from = nullptr;
+  size_t width = 0;
+  size_t rows = 1;
+  size_t to_pitch = 0;
+  size_t from_pitch = 0;
+
+  Footprint target() const { return footprint(to, to_pitch); }
+  Footprint source() const { return footprint(from, from_pitch); }
+
+ private:
+  Footprint footprint(const std::byte* start, size_t pitch) const {
+    Footprint bytes = Footprint::of(start, width);
+    bytes.repeat(static_cast<int64_t>(rows), static_cast<int64_t>(pitch));
+    return bytes;
+  }
+};
+
+// Of device or pinned memory.
+struct Fill {
+  std::byte* to = nullptr;
+  size_t bytes = 0;
+  uint8_t value = 0;
+};
+
+class Timestamp {
+ public:
+  virtual ~Timestamp() = default;
+  // Both have been passed, and both are of this back end.
+  virtual double milliseconds_since(const Timestamp& earlier) const = 0;
+};
+
+// Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.
+// What the calls are given, programs included, need only last until they return.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // No task of a wave writes a byte that another one touches, so they may run in any order.
+  virtual void run(std::span<const Task> wave) = 0;
+  virtual void copy(const Copy& copy) = 0;
+  virtual void fill(const Fill& fill) = 0;
+  virtual std::unique_ptr<Timestamp> timestamp() = 0;
+  virtual void finish() = 0;
+};
+
+// Any thread may call it. It outlives its queues and its allocations.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual int device_count() const = 0;
+  // One line for `foothill info`.
+  virtual std::string describe(int device) const = 0;
+
+  struct Memory {
+    size_t free = 0;
+    size_t total = 0;
+  };
+  virtual Memory memory(int device) = 0;
+
+  // Aligned to 64 bytes. Fails with ACL_ERROR_RT_MEMORY_ALLOCATION.
+  virtual std::byte* allocate(int device, Space space, size_t bytes) = 0;
+  virtual void release(int device, Space space, std::byte* start, size_t bytes) noexcept = 0;
+
+  // These wait for no queue, and are done when they return.
+  virtual void copy(int device, const Copy& copy) = 0;
+  virtual void fill(int device, const Fill& fill) = 0;
+
+  virtual std::unique_ptr<Queue> make_queue(int device) = 0;
+
+  // Fusion repays its planning when tasks have at least this many elements on average.
+  virtual int64_t fusion_grain() const = 0;
+};
+
+// Each names what is missing if it cannot start.
+std::unique_ptr<Backend> make_cpu_backend(const Settings& settings);
+std::unique_ptr<Backend> make_cuda_backend(const Settings& settings);
+
+}  // namespace foothill
