@@ -17,8 +17,9 @@ class Expr {
   Expr number(double value) const {
     return {*builder_, builder_->constant(convert(Value::of(value), DType::kDouble, type()), type())};
   }
-  Expr apply(Primitive primitive, Expr b = {}, Expr c = {}) const {
-    return {*builder_, builder_->apply(primitive, {id_, b.id_, c.id_})};
+  template <class... Others>
+  Expr apply(Primitive primitive, Others... others) const {
+    return {*builder_, builder_->apply(primitive, {id_, others.id_...})};
   }
 
  private:

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "aclnn/acl_meta.h"
 #include "core/product.h"
 #include "core/tensor.h"
 #include "core/value.h"
