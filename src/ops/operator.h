@@ -102,8 +102,12 @@ enum class Basis : uint8_t {
 };
 
 struct Header {
-  std::string name{};  // "add" is aclnnop/aclnn_add.h
-  bool guessed = false;
+  // Not an aggregate: GCC 12 mishandles those when they nest inside designated initialisers.
+  Header(const char* its_name = "", bool is_guessed = false)  // NOLINT(google-explicit-constructor)
+      : name(its_name), guessed(is_guessed) {}
+
+  std::string name;  // "add" is aclnnop/aclnn_add.h
+  bool guessed;
 };
 
 struct Operator {
