@@ -16,6 +16,22 @@ target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)
 
+# Highway gives each function the attributes of its target, so no -m option can leak into shared inline code.
+function(foothill_vector_target simd highway)
+  foothill_objects(foothill_vector_${simd} backend/cpu/vector)
+  target_link_libraries(foothill_vector_${simd} PRIVATE PkgConfig::FOOTHILL_HWY)
+  target_compile_definitions(foothill_vector_${simd} PRIVATE FOOTHILL_TARGET=k${simd} HWY_COMPILE_ONLY_STATIC
+                                                             HWY_BASELINE_TARGETS=${highway})
+  target_sources(foothill_engine INTERFACE $<TARGET_OBJECTS:foothill_vector_${simd}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  foothill_vector_target(Neon HWY_NEON)
+else()
+  foothill_vector_target(Avx2 HWY_AVX2)
+  foothill_vector_target(Avx512 HWY_AVX3)
+endif()
+
 # Libraries find each other wherever the prefix is. They stay loaded, since their threads may outlive a dlclose.
 function(foothill_library name exports)
   add_library(foothill_${name} SHARED ${ARGN})

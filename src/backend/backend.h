@@ -97,4 +97,8 @@ class Backend {
 std::unique_ptr<Backend> make_cpu_backend(const Settings& settings);
 std::unique_ptr<Backend> make_cuda_backend(const Settings& settings);
 
+inline std::unique_ptr<Backend> make_backend(const Settings& settings) {
+  return settings.backend == BackendKind::kCuda ? make_cuda_backend(settings) : make_cpu_backend(settings);
+}
+
 }  // namespace foothill

@@ -17,7 +17,8 @@ class Arena {
   template <class T>
   T* allocate(size_t count) {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
-    const size_t bytes = (count * sizeof(T) + kAlignment - 1) & ~(kAlignment - 1);  // NOLINT(bugprone-sizeof-expression)
+    const size_t bytes =
+        (count * sizeof(T) + kAlignment - 1) & ~(kAlignment - 1);  // NOLINT(bugprone-sizeof-expression)
     if (bytes > capacity_ - used_) grow(bytes);
     std::byte* start = block_.get() + used_;
     used_ += bytes;

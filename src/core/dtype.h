@@ -15,8 +15,22 @@ namespace foothill {
 
 // The types that operators compute on, with dense numbers. Descriptors hold every other aclDataType as kOther.
 enum class DType : uint8_t {
-  kBool, kUInt8, kInt8, kInt16, kInt32, kInt64, kUInt16, kUInt32, kUInt64,
-  kFloat16, kBFloat16, kFloat, kDouble, kComplex64, kComplex128, kOther,
+  kBool,
+  kUInt8,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kFloat16,
+  kBFloat16,
+  kFloat,
+  kDouble,
+  kComplex64,
+  kComplex128,
+  kOther,
 };
 inline constexpr size_t kTypeCount = static_cast<size_t>(DType::kOther);
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <exception>
 #include <stdexcept>
 #include <string>
 
@@ -39,6 +40,9 @@ class Error : public std::runtime_error {
   Mistake mistake_;
   const void* subject_;
 };
+
+// Any exception, as the Error that a caller should be given.
+Error to_error(const std::exception_ptr& exception);
 
 template <class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(int code, fmt::format_string<Args...> format, Args&&... args) {

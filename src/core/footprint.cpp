@@ -79,7 +79,8 @@ ByteRange Footprint::range() const {
 
 bool share_bytes(const Footprint& a, const Footprint& b) {
   if (!a.range().meets(b.range())) return false;
-  // Counting a's offsets from its first byte and b's back from its last, a shared byte makes them add up to the distance.
+  // Counting a's offsets from its first byte and b's back from its last, a shared byte makes them add up to the
+  // distance.
   OffsetSearch search;
   for (size_t d = 0; d < a.rank; ++d) search.add(a.axes[d]);
   for (size_t d = 0; d < b.rank; ++d) search.add(b.axes[d]);

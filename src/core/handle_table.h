@@ -14,7 +14,17 @@
 namespace foothill {
 
 enum class HandleKind : uint8_t {
-  kTensor = 1, kScalar, kIntArray, kFloatArray, kBoolArray, kTensorList, kScalarList, kExecutor, kContext, kStream, kEvent,
+  kTensor = 1,
+  kScalar,
+  kIntArray,
+  kFloatArray,
+  kBoolArray,
+  kTensorList,
+  kScalarList,
+  kExecutor,
+  kContext,
+  kStream,
+  kEvent,
 };
 
 template <class T>
@@ -28,7 +38,8 @@ class HandleTable {
   // Invalidates references to the other objects.
   void* insert(T object) {
     if (first_free_ == kSlots) {
-      if (slots_.size() == kSlots) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "{} {} handles are live, which is the limit", size(), noun_);
+      if (slots_.size() == kSlots)
+        fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "{} {} handles are live, which is the limit", size(), noun_);
       slots_.push_back({.handle = uint64_t{static_cast<uint8_t>(kind_)} << kKindShift | slots_.size()});
       first_free_ = slots_.size() - 1;
     }
@@ -69,6 +80,7 @@ class HandleTable {
   }
 
   size_t size() const { return size_; }
+  const char* noun() const { return noun_; }
 
   [[noreturn, gnu::cold]] void refuse(const void* handle, std::string_view parameter) const {
     throw Error(dead_code_,

@@ -21,7 +21,7 @@ struct Soc {
   Product product{};
 };
 
-// Ignores letter case. Refuses an unknown name, listing the known ones.
-Soc find_soc(std::string_view name);
+// Ignores letter case. Refuses an unknown name, listing the known ones. `origin` is for that message.
+Soc find_soc(std::string_view name, std::string_view origin);
 
 }  // namespace foothill

@@ -72,7 +72,8 @@ void ProgramBuilder::store(uint16_t operand, ValueId value) {
 void ProgramBuilder::reduce(uint16_t operand, Primitive primitive, ValueId value) {
   const DType type = program_.operands[operand].type;
   value = convert(value, type);
-  effects_.push_back({.opcode = Opcode::kReduce, .type = type, .primitive = primitive, .slot = operand, .inputs = {value}});
+  effects_.push_back(
+      {.opcode = Opcode::kReduce, .type = type, .primitive = primitive, .slot = operand, .inputs = {value}});
 }
 
 void ProgramBuilder::append(const Program& program, std::span<const uint8_t> operands) {

@@ -15,7 +15,8 @@ namespace foothill {
 inline constexpr size_t kMaxOperands = 16;
 
 // A reduction combines elements in an order that every back end follows: the task is cut into runs of kReductionRun
-// elements, element i of a run goes to lane i % kReductionLanes, the lanes fold in halves, and the runs combine in turn.
+// elements, element i of a run goes to lane i % kReductionLanes, the lanes fold in halves, and the runs combine in
+// turn.
 inline constexpr int64_t kReductionRun = 16384;
 inline constexpr int64_t kReductionLanes = 128;
 

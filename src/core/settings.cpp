@@ -84,7 +84,7 @@ std::string_view name_of(Simd simd) { return kSimdNames[static_cast<size_t>(simd
 Settings Settings::from_environment() {
   Settings settings;
   const std::string_view soc = environment("FOOTHILL_SOC");
-  settings.soc = find_soc(soc.empty() ? "Ascend910B3" : soc);
+  settings.soc = find_soc(soc.empty() ? "Ascend910B3" : soc, "FOOTHILL_SOC");
   settings.backend = choice<BackendKind>("FOOTHILL_BACKEND", kBackendNames).value_or(BackendKind::kCpu);
   settings.devices = count("FOOTHILL_DEVICES", kMaxDevices).value_or(1);
   settings.memory = byte_count("FOOTHILL_MEMORY");

@@ -54,7 +54,8 @@ void require_not_negative(const char* name, Dims dims) {
 
 }  // namespace
 
-Tensor::Tensor(Dims shape, int data_type, const int64_t* strides, int64_t offset, int format, Dims storage, void* address)
+Tensor::Tensor(Dims shape, int data_type, const int64_t* strides, int64_t offset, int format, Dims storage,
+               void* address)
     : info_(find_type(data_type)), address_(address), offset_(offset), rank_(shape.size()) {
   if (info_ == nullptr) fail(ACLNN_ERR_PARAM_INVALID, "dataType is {}, which is not an aclDataType", data_type);
   type_ = info_->type;

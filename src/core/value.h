@@ -21,6 +21,12 @@ struct Value {
     return value;
   }
 
+  static Value at(const void* address, DType type) {
+    Value value;
+    std::memcpy(value.bytes.data(), address, static_cast<size_t>(size_of(type)));
+    return value;
+  }
+
   template <class T>
   T as() const {
     T element;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "ops/checks.h"
 #include "ops/lowering.h"

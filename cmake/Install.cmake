@@ -1,0 +1,40 @@
+# The installed prefix. Nothing in it names the prefix, so it can be moved.
+include(CMakePackageConfigHelpers)
+
+# Inside another project, Foothill stays out of that project's own install.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+
+install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_command
+        EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
+install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
+install(FILES cmake/set_env.sh DESTINATION .)
+install(DIRECTORY docs/ DESTINATION share/doc/foothill/docs)
+install(FILES README.md DESTINATION share/doc/foothill)
+
+# Debian's CMake does not look in lib64.
+install(EXPORT Foothill NAMESPACE Foothill:: FILE FoothillConfig.cmake DESTINATION share/cmake/Foothill)
+write_basic_package_version_file(FoothillConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/FoothillConfigVersion.cmake DESTINATION share/cmake/Foothill)
+configure_file(cmake/foothill.pc.in foothill.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/foothill.pc DESTINATION lib64/pkgconfig)
+
+function(foothill_install_links target)
+  foreach(link IN LISTS ARGN)
+    get_filename_component(folder ${link} DIRECTORY)
+    file(RELATIVE_PATH relative /${folder} /${target})
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links/${folder})
+    file(CREATE_LINK ${relative} ${PROJECT_BINARY_DIR}/links/${link} SYMBOLIC)
+  endforeach()
+endfunction()
+
+# The other names and folders that the vendor's editions have, and that clients look for.
+foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libacl_op_compiler.so)
+foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
+                      aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)
+  foothill_install_links(lib64/libopapi.so lib64/lib${name}.so)
+endforeach()
+foothill_install_links(lib64 runtime/lib64/stub acllib/lib64)
+foothill_install_links(include runtime/include acllib/include)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION .)

@@ -1,0 +1,80 @@
+#include "runtime/devices.h"
+
+#include "acl/acl.h"
+#include "api/boundary.h"
+
+using namespace foothill;
+using api::required;
+using api::runtime_call;
+
+aclError aclrtGetDeviceCount(uint32_t* count) {
+  return runtime_call(__func__,
+                      [&] { *required(count, "count") = static_cast<uint32_t>(runtime::state().devices.size()); });
+}
+
+aclError aclrtSetDevice(int32_t deviceId) {
+  return runtime_call(__func__, [&] { runtime::set_device(deviceId); });
+}
+
+aclError aclrtGetDevice(int32_t* deviceId) {
+  return runtime_call(__func__, [&] { *required(deviceId, "deviceId") = runtime::current_context().device; });
+}
+
+aclError aclrtResetDevice(int32_t deviceId) {
+  return runtime_call(__func__, [&] { runtime::reset_device(deviceId, false); });
+}
+
+aclError aclrtResetDeviceForce(int32_t deviceId) {
+  return runtime_call(__func__, [&] { runtime::reset_device(deviceId, true); });
+}
+
+aclError aclrtSynchronizeDevice() {
+  return runtime_call(__func__, [] { runtime::synchronize_device(runtime::current_context().device); });
+}
+
+aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout) {
+  return runtime_call(__func__, [&] {
+    runtime::synchronize_device(runtime::current_context().device, {timeout, ACL_ERROR_RT_STREAM_SYNC_TIMEOUT});
+  });
+}
+
+aclError aclrtGetRunMode(aclrtRunMode* runMode) {
+  return runtime_call(__func__, [&] { *required(runMode, "runMode") = ACL_HOST; });
+}
+
+aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {
+  return runtime_call(__func__, [&] {
+    *required(canAccessPeer, "canAccessPeer") =
+        &runtime::device_at(deviceId) != &runtime::device_at(peerDeviceId, "peerDeviceId") ? 1 : 0;
+  });
+}
+
+aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags) {
+  return runtime_call(__func__, [&] {
+    if (flags != 0) fail(ACL_ERROR_INVALID_PARAM, "flags is {}, but it must be 0", flags);
+    runtime::set_peer_access(peerDeviceId, true);
+  });
+}
+
+aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId) {
+  return runtime_call(__func__, [&] { runtime::set_peer_access(peerDeviceId, false); });
+}
+
+aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId) {
+  return runtime_call(__func__, [&] {
+    required(context, "context");
+    *context = runtime::create_context(deviceId);
+  });
+}
+
+aclError aclrtDestroyContext(aclrtContext context) {
+  return runtime_call(__func__, [&] { runtime::destroy_context(required(context, "context")); });
+}
+
+aclError aclrtSetCurrentContext(aclrtContext context) {
+  return runtime_call(__func__, [&] { runtime::set_current_context(required(context, "context")); });
+}
+
+aclError aclrtGetCurrentContext(aclrtContext* context) {
+  return runtime_call(__func__, [&] { *required(context, "context") = runtime::current_context_handle(); });
+}

@@ -1,0 +1,77 @@
+#include "runtime/events.h"
+
+#include "acl/acl.h"
+#include "api/boundary.h"
+
+using namespace foothill;
+using api::required;
+using api::runtime_call;
+
+namespace {
+
+aclError create(const char* call, aclrtEvent* event, uint32_t flags, bool extended) {
+  return runtime_call(call, [&] {
+    required(event, "event");
+    *event = runtime::create_event(flags, extended);
+  });
+}
+
+}  // namespace
+
+aclError aclrtCreateEvent(aclrtEvent* event) {
+  return create(__func__, event, ACL_EVENT_SYNC | ACL_EVENT_TIME_LINE, false);
+}
+
+aclError aclrtCreateEventWithFlag(aclrtEvent* event, uint32_t flag) { return create(__func__, event, flag, false); }
+
+aclError aclrtCreateEventExWithFlag(aclrtEvent* event, uint32_t flag) { return create(__func__, event, flag, true); }
+
+aclError aclrtDestroyEvent(aclrtEvent event) {
+  return runtime_call(__func__, [&] { runtime::destroy_event(event); });
+}
+
+aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream) {
+  return runtime_call(__func__, [&] { runtime::record_event(event, stream); });
+}
+
+aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream) {
+  return runtime_call(__func__, [&] { runtime::reset_event(event, stream); });
+}
+
+aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event) {
+  return runtime_call(__func__, [&] { runtime::stream_wait_event(stream, event); });
+}
+
+aclError aclrtSynchronizeEvent(aclrtEvent event) {
+  return runtime_call(__func__, [&] { runtime::synchronize_event(event); });
+}
+
+aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout) {
+  return runtime_call(__func__, [&] { runtime::synchronize_event(event, {timeout, ACL_ERROR_RT_EVENT_SYNC_TIMEOUT}); });
+}
+
+aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus* status) {
+  return runtime_call(__func__, [&] {
+    required(status, "status");
+    *status = runtime::query_event(event, true) ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
+  });
+}
+
+aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {
+  return runtime_call(__func__, [&] {
+    required(status, "status");
+    *status =
+        runtime::query_event(event, false) ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
+  });
+}
+
+aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status) {
+  return runtime_call(__func__, [&] {
+    *required(status, "status") =
+        runtime::query_event_waits(event) ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY;
+  });
+}
+
+aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent) {
+  return runtime_call(__func__, [&] { *required(ms, "ms") = runtime::elapsed_milliseconds(startEvent, endEvent); });
+}

@@ -1,0 +1,33 @@
+#include "api/boundary.h"
+
+#include "api/messages.h"
+
+namespace foothill::api {
+namespace {
+
+int folded(int code, Codes codes) {
+  const int family = code / 1000;
+  if (codes == Codes::kRuntime || family == 161 || family == 361 || family == 561) return code;
+  if (code == ACL_ERROR_RT_INTERNAL_ERROR) return ACLNN_ERR_INNER;
+  return code == ACL_ERROR_RT_INVALID_HANDLE ? ACLNN_ERR_PARAM_INVALID : ACLNN_ERR_RUNTIME_ERROR;
+}
+
+}  // namespace
+
+void tell_checker() noexcept try {
+  if (runtime::checker() != nullptr) runtime::checker()->refused(to_error(std::current_exception()));
+} catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a report, the caller still gets the status
+}
+
+int record_failure(const char* call, Codes codes) noexcept {
+  int code = folded(ACL_ERROR_RT_MEMORY_ALLOCATION, codes);
+  try {
+    const Error error = to_error(std::current_exception());
+    code = folded(error.code(), codes);
+    add_message(fmt::format("{}: {} ({})", call, error.what(), code));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a message, the caller still gets the status
+  }
+  return code;
+}
+
+}  // namespace foothill::api

@@ -1,0 +1,54 @@
+// The C boundary: the lock is taken here, and exceptions become a status and a message.
+#pragma once
+
+#include "core/error.h"
+#include "runtime/state.h"
+
+namespace foothill::api {
+
+// aclnn calls have fewer codes than aclrt ones, into which the runtime's are folded.
+enum class Codes : uint8_t { kRuntime, kOperator };
+
+// Both are for a catch block.
+void tell_checker() noexcept;
+int record_failure(const char* call, Codes codes) noexcept;
+
+template <class Body>
+int guard(const char* call, Codes codes, Body body) noexcept {
+  try {
+    const runtime::Entered entered(call);
+    try {
+      body();
+    } catch (...) {
+      tell_checker();
+      throw;
+    }
+    return ACL_SUCCESS;
+  } catch (...) {
+    return record_failure(call, codes);
+  }
+}
+
+template <class Body>
+int runtime_call(const char* call, Body body) noexcept {
+  return guard(call, Codes::kRuntime, body);
+}
+
+template <class Body>
+int aclnn_call(const char* call, Body body) noexcept {
+  return guard(call, Codes::kOperator, body);
+}
+
+// The pointer, unless it is null.
+template <class T>
+T* required(T* pointer, std::string_view parameter, int code = ACL_ERROR_INVALID_PARAM) {
+  if (pointer == nullptr) fail(code, "{} is null", parameter);
+  return pointer;
+}
+
+template <class T>
+T* aclnn_required(T* pointer, std::string_view parameter) {
+  return required(pointer, parameter, ACLNN_ERR_PARAM_NULLPTR);
+}
+
+}  // namespace foothill::api

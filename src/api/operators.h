@@ -1,0 +1,23 @@
+// The two phases of every operator. The generated entry points call these with their place in the catalog.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+
+#include "aclnn/acl_meta.h"
+
+namespace foothill::api {
+
+// An argument as the caller passed it.
+struct Passed {
+  const void* handle = nullptr;
+  double number = 0;
+};
+
+aclnnStatus plan(const char* call, size_t op, std::initializer_list<Passed> arguments, uint64_t* workspace_size,
+                 aclOpExecutor** executor) noexcept;
+aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
+                   aclrtStream stream) noexcept;
+
+}  // namespace foothill::api

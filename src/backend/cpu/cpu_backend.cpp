@@ -1,0 +1,123 @@
+#include <chrono>
+#include <mutex>
+#include <unordered_map>
+
+#include "backend/backend.h"
+#include "backend/cpu/engine.h"
+#include "backend/cpu/machine.h"
+#include "backend/cpu/pages.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+
+namespace foothill::cpu {
+namespace {
+
+class ClockReading final : public Timestamp {
+ public:
+  double milliseconds_since(const Timestamp& earlier) const override {
+    return std::chrono::duration<double, std::milli>(time_ - static_cast<const ClockReading&>(earlier).time_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+};
+
+// Does everything at once, on the calling thread and the engine's.
+class CpuQueue final : public Queue {
+ public:
+  explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()) {}
+
+  void run(std::span<const Task> wave) override {
+    const DefaultFloatMode float_mode;
+    if (kernels_.size() > kMostKernels) forget_kernels();
+    work_.clear();
+    for (const Task& task : wave) work_.emplace_back(task, kernel_of(*task.program));
+    engine_.run(work_, walker_);
+  }
+  void copy(const Copy& copy) override { engine_.copy(copy); }
+  void fill(const Fill& fill) override { engine_.fill(fill); }
+  std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
+  void finish() override {}
+
+ private:
+  // Fusion can make programs without end.
+  static constexpr size_t kMostKernels = 2048;
+
+  const Kernel& kernel_of(const Program& program) {
+    if (program.id != latest_id_) {
+      auto found = kernels_.find(program.id);
+      if (found == kernels_.end())
+        found = kernels_.emplace(program.id, compile(program, engine_.instruction_set())).first;
+      latest_ = &found->second;
+      latest_id_ = program.id;
+    }
+    return *latest_;
+  }
+
+  void forget_kernels() {
+    kernels_.clear();
+    latest_id_ = 0;
+  }
+
+  Engine& engine_;
+  Walker walker_;
+  std::vector<Work> work_;
+  std::unordered_map<uint64_t, Kernel> kernels_;
+  uint64_t latest_id_ = 0;
+  const Kernel* latest_ = nullptr;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const Settings& settings)
+      : engine_(settings), capacity_(settings.memory ? *settings.memory : usable_memory()), used_(settings.devices) {}
+
+  int device_count() const override { return static_cast<int>(used_.size()); }
+
+  std::string describe(int /*device*/) const override {
+    return fmt::format("CPU, SIMD {}, threads {}", name_of(engine_.instruction_set().simd), engine_.threads());
+  }
+
+  Memory memory(int device) override {
+    const std::lock_guard lock(mutex_);
+    return {.free = capacity_ - used_[device], .total = capacity_};
+  }
+
+  std::byte* allocate(int device, Space space, size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    const size_t charge = space == Space::kDevice ? bytes : 0;
+    if (charge > capacity_ - used_[device]) {
+      fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+           "out of memory: {} bytes are wanted, and the device has {} free of {} (FOOTHILL_MEMORY)", bytes,
+           capacity_ - used_[device], capacity_);
+    }
+    std::byte* start = allocate_pages(bytes);
+    if (start == nullptr) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes", bytes);
+    used_[device] += charge;
+    return start;
+  }
+
+  void release(int device, Space space, std::byte* start, size_t bytes) noexcept override {
+    release_pages(start, bytes);
+    const std::lock_guard lock(mutex_);
+    if (space == Space::kDevice) used_[device] -= bytes;
+  }
+
+  void copy(int /*device*/, const Copy& copy) override { engine_.copy(copy); }
+  void fill(int /*device*/, const Fill& fill) override { engine_.fill(fill); }
+  std::unique_ptr<Queue> make_queue(int /*device*/) override { return std::make_unique<CpuQueue>(engine_); }
+  int64_t fusion_grain() const override { return 16384; }
+
+ private:
+  Engine engine_;
+  std::mutex mutex_;
+  size_t capacity_;
+  std::vector<size_t> used_;
+};
+
+}  // namespace
+}  // namespace foothill::cpu
+
+std::unique_ptr<foothill::Backend> foothill::make_cpu_backend(const Settings& settings) {
+  return std::make_unique<cpu::CpuBackend>(settings);
+}

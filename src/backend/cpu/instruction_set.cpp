@@ -1,0 +1,79 @@
+#include "backend/cpu/instruction_set.h"
+
+#include <hwy/targets.h>
+
+#include "backend/cpu/loops.h"
+
+namespace foothill::cpu {
+namespace {
+
+template <DType From, DType To>
+constexpr Loop conversion() {
+  constexpr bool kDirect =
+      From == To || From == DType::kFloat || To == DType::kFloat || !(is_half(From) || is_half(To));
+  if constexpr (kDirect) {
+    return [](void* out, const void* in, const void*, const void*, size_t count) {
+      convert_each<ElementOf<To>, ElementOf<From>>(out, in, count);
+    };
+  }
+  return nullptr;
+}
+
+template <DType Type, Primitive P>
+constexpr Loop application() {
+  if constexpr (Type == DType::kFloat && is_transcendental(P)) {
+    return [](void* out, const void* a, const void* b, const void*, size_t count) {
+      const auto* x = static_cast<const float*>(a);
+      const auto* y = static_cast<const float*>(arity(P) > 1 ? b : a);
+      for (size_t i = 0; i < count; ++i) static_cast<float*>(out)[i] = by_way_of_double<P>(x[i], y[i]);
+    };
+  } else if constexpr (element::has<ElementOf<Type>>(P)) {
+    return [](void* out, const void* a, const void* b, const void* c, size_t count) {
+      apply_each<P, ElementOf<Type>>(out, a, b, c, count);
+    };
+  }
+  return nullptr;
+}
+
+void run_loops(const Step* steps, const Frame& frame, size_t count, const Prefetch& /*prefetch*/) {
+  for (size_t i = 0; i < count; i += kLargestBlock) {
+    for (const Step* step = steps; step->loop != nullptr; ++step) {
+      step->loop(frame.at(step->out, i), frame.at(step->in[0], i), frame.at(step->in[1], i), frame.at(step->in[2], i),
+                 kLargestBlock);
+    }
+  }
+}
+
+InstructionSet scalar_instruction_set() {
+  return {.convert = tabulate<DType, kTypeCount>([]<DType From>() {
+            return tabulate<DType, kTypeCount>([]<DType To>() { return conversion<From, To>(); });
+          }),
+          .apply = tabulate<DType, kTypeCount>([]<DType Type>() {
+            return tabulate<Primitive, kPrimitiveCount>([]<Primitive P>() { return application<Type, P>(); });
+          }),
+          .run = run_loops};
+}
+
+template <Simd Target>
+void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
+  if (Target > limit || (hwy::SupportedTargets() & highway_target) == 0) return;
+  set.simd = Target;
+  add_vector_steps<Target>(set);
+  add_vector_loops<Target>(set);
+}
+
+}  // namespace
+
+InstructionSet best_instruction_set(std::optional<Simd> limit) {
+  InstructionSet set = scalar_instruction_set();
+  const Simd highest = limit.value_or(Simd::kAvx512);
+#ifdef __x86_64__
+  upgrade<Simd::kAvx2>(set, HWY_AVX2, highest);
+  upgrade<Simd::kAvx512>(set, HWY_AVX3, highest);
+#else
+  upgrade<Simd::kNeon>(set, HWY_NEON, highest);
+#endif
+  return set;
+}
+
+}  // namespace foothill::cpu

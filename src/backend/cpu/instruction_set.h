@@ -1,0 +1,95 @@
+// The pieces that kernels are made of, for one SIMD target.
+//
+// A kernel is a list of steps that runs once for each block of elements. FLOAT arithmetic goes through an accumulator:
+// eight vector registers that each step hands to the next by a tail call, so a chain of primitives costs one indirect
+// jump each and touches no memory. Everything else is a loop from one block in memory to another.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "core/program.h"
+#include "core/settings.h"
+
+namespace foothill::cpu {
+
+inline constexpr size_t kLargestBlock = 128;
+// A loop of a transcendental function takes a multiple of this many elements.
+inline constexpr size_t kLoopGrain = 16;
+
+// `out` may be the very same elements as an input.
+using Loop = void (*)(void* out, const void* a, const void* b, const void* c, size_t count);
+
+// Where a block is: bases[base] + offset + index * scale, for the block that starts at element `index`.
+struct Ref {
+  static constexpr uint8_t kLocals = kMaxOperands;
+  uint8_t base = kLocals;
+  uint8_t scale = 0;
+  uint32_t offset = 0;
+};
+
+struct Frame {
+  std::array<std::byte*, kMaxOperands + 1> bases;  // the operands, then the locals
+  unsigned streamed = 0;                           // a bit for each operand whose stores bypass the cache
+
+  std::byte* at(Ref ref, size_t index) const { return bases[ref.base] + ref.offset + index * ref.scale; }
+};
+
+// Its real type depends on the target's vectors.
+using StepFunction = void (*)();
+
+struct Step {
+  StepFunction function = nullptr;
+  Ref out{};
+  std::array<Ref, 3> in{};
+  Loop loop = nullptr;
+};
+
+// How FLOAT values lie in memory. A uniform is one value that stands for the whole block.
+enum class Format : uint8_t { kFloat, kFloat16, kBFloat16, kUniform };
+template <class T>
+using ByFormat = std::array<T, 4>;
+template <class T>
+using ByPrimitive = std::array<T, kPrimitiveCount>;
+
+struct AccumulatorSteps {
+  ByFormat<StepFunction> load{};
+  ByFormat<StepFunction> store{};
+  ByFormat<StepFunction> round{};  // to a 16-bit type and back
+  ByPrimitive<StepFunction> unary{};
+  ByPrimitive<ByFormat<StepFunction>> with_right{};  // the accumulator is the left operand
+  ByPrimitive<ByFormat<StepFunction>> with_left{};
+  ByFormat<ByFormat<StepFunction>> select{};  // the accumulator is the condition
+  StepFunction store_bytes = nullptr;         // from one block to another, one of them an operand's
+  StepFunction call_loop = nullptr;           // leaves the accumulator undefined
+  StepFunction stop = nullptr;
+};
+
+// The operands to fetch ahead of the block being worked on.
+struct Prefetch {
+  size_t count = 0;
+  std::array<Ref, kMaxOperands> operands;
+};
+
+struct InstructionSet {
+  Simd simd = Simd::kScalar;
+  size_t block = kLargestBlock;
+  std::array<std::array<Loop, kTypeCount>, kTypeCount> convert{};  // from, to
+  std::array<ByPrimitive<Loop>, kTypeCount> apply{};
+  std::optional<AccumulatorSteps> accumulator{};
+  // Runs steps over `count` elements, a multiple of the block.
+  void (*run)(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch) = nullptr;
+};
+
+// The best that this processor has, up to `limit`. The scalar one has plain loops for everything, and no accumulator.
+InstructionSet best_instruction_set(std::optional<Simd> limit);
+
+// Each replaces some pieces of the scalar set. The files in vector/ are compiled once for each target.
+template <Simd Target>
+void add_vector_steps(InstructionSet& set);
+template <Simd Target>
+void add_vector_loops(InstructionSet& set);
+
+}  // namespace foothill::cpu

@@ -1,0 +1,293 @@
+#include "backend/cpu/kernel.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "backend/cpu/rows.h"
+#include "core/dispatch.h"
+
+namespace foothill::cpu {
+namespace {
+
+constexpr ValueId kNone = UINT16_MAX;
+constexpr int64_t kLoopCost = 3;
+constexpr int64_t kTranscendentalCost = 24;
+
+Format format_of(DType type) {
+  if (type == DType::kFloat16) return Format::kFloat16;
+  return type == DType::kBFloat16 ? Format::kBFloat16 : Format::kFloat;
+}
+
+class Compiler {
+ public:
+  Compiler(const Program& program, const InstructionSet& set)
+      : code_(program.code), set_(set), steps_(set.accumulator ? &*set.accumulator : nullptr), values_(code_.size()) {
+    kernel_.local_bytes = (code_.size() * sizeof(Value) + 63) / 64 * 64;
+  }
+
+  Kernel compile() {
+    find_lifetimes();
+    save_overwritten_inputs();
+    for (now_ = 0; now_ < code_.size(); ++now_) {
+      if (code_[now_].uniform && !code_[now_].has_effect()) kernel_.uniforms.push_back(now_);
+      if (is_computed(now_)) compute(code_[now_]);
+      for (size_t effect = now_; effect < code_.size(); ++effect) {
+        if (code_[effect].has_effect() && time_of_store(effect) == now_) store(code_[effect]);
+      }
+      release_dead_locals();
+    }
+    kernel_.steps.push_back({.function = steps_ != nullptr ? steps_->stop : nullptr});
+    return std::move(kernel_);
+  }
+
+ private:
+  struct State {
+    ValueId source = kNone;  // itself, or for a conversion that its users do on the fly, the value that they read
+    size_t last_use = 0;
+    std::optional<Ref> home;  // a block in memory
+    DType home_type{};
+  };
+
+  ValueId source(ValueId value) const { return values_[value].source; }
+
+  bool is_computed(ValueId value) const {
+    const Instruction& step = code_[value];
+    return !step.uniform && source(value) == value &&
+           (step.opcode == Opcode::kConvert || step.opcode == Opcode::kApply);
+  }
+
+  // A value is stored as soon as it is made, while it is still in the accumulator.
+  size_t time_of_store(size_t effect) const {
+    const ValueId value = source(code_[effect].inputs[0]);
+    return is_computed(value) ? value : effect;
+  }
+
+  void find_lifetimes() {
+    for (ValueId i = 0; i < code_.size(); ++i) {
+      const Instruction& step = code_[i];
+      const Instruction& input = code_[step.inputs[0]];
+      const bool on_the_fly = steps_ != nullptr && step.opcode == Opcode::kConvert && !step.uniform &&
+                              (is_half(step.type) || (is_half(input.type) && input.opcode == Opcode::kLoad));
+      values_[i].source = on_the_fly ? source(step.inputs[0]) : i;
+      if (step.opcode == Opcode::kLoad && !step.uniform) set_home(i, operand_ref(step), step.type);
+      if (on_the_fly) continue;
+      for (const ValueId used : step.used_inputs()) {
+        size_t& last_use = values_[source(used)].last_use;
+        last_use = std::max(last_use, step.has_effect() ? time_of_store(i) : i);
+      }
+    }
+  }
+
+  // Inputs are read where they lie, unless a store would get there before their last use.
+  void save_overwritten_inputs() {
+    for (size_t effect = 0; effect < code_.size(); ++effect) {
+      if (!code_[effect].has_effect()) continue;
+      for (State& value : values_) {
+        if (!value.home || value.home->base != code_[effect].slot || value.last_use <= time_of_store(effect)) continue;
+        const Ref copy = new_local(value.home_type);
+        copy_block(copy, *value.home, value.home_type);
+        value.home = copy;
+      }
+    }
+  }
+
+  void compute(const Instruction& step) {
+    const DType from = code_[step.inputs[0]].type;
+    const bool in_registers = steps_ != nullptr && step.type == DType::kFloat &&
+                              (step.opcode == Opcode::kConvert ? is_half(from) : !is_transcendental(step.primitive));
+    if (in_registers) return compute_in_accumulator(step, from);
+
+    Step call{.loop = step.opcode == Opcode::kConvert ? set_.convert[index_of(from)][index_of(step.type)]
+                                                      : set_.apply[index_of(step.type)][index_of(step.primitive)]};
+    std::ranges::transform(step.used_inputs(), call.in.begin(), [&](ValueId input) { return block_of(input); });
+    save_accumulator(now_);
+    call.out = new_local(step.type);
+    set_home(now_, call.out, step.type);
+    if (steps_ != nullptr) call.function = steps_->call_loop;
+    const bool slow = step.opcode == Opcode::kApply && (is_transcendental(step.primitive) || is_complex(step.type));
+    emit(call, slow ? kTranscendentalCost : kLoopCost);
+    accumulator_ = kNone;
+  }
+
+  void compute_in_accumulator(const Instruction& step, DType from) {
+    std::vector<ValueId> inputs(step.used_inputs().size());
+    std::ranges::transform(step.used_inputs(), inputs.begin(), [&](ValueId input) { return source(input); });
+    const bool on_left =
+        inputs.size() == 2 && inputs[0] != accumulator_ && (inputs[1] == accumulator_ || code_[inputs[0]].uniform);
+    if (on_left) std::swap(inputs[0], inputs[1]);
+    take(inputs[0]);
+    save_accumulator(std::ranges::count(inputs, inputs[0]) > 1 ? now_ : now_ + 1);
+
+    Step next;
+    std::array<size_t, 2> formats{};
+    for (size_t k = 1; k < inputs.size(); ++k) std::tie(next.in[k - 1], formats[k - 1]) = floats_of(inputs[k]);
+    const size_t primitive = index_of(step.primitive);
+    if (step.opcode == Opcode::kConvert) {
+      next.function = steps_->round[index_of(format_of(from))];
+    } else if (inputs.size() == 1) {
+      next.function = steps_->unary[primitive];
+    } else if (inputs.size() == 2) {
+      next.function = (on_left ? steps_->with_left : steps_->with_right)[primitive][formats[0]];
+    } else {
+      next.function = steps_->select[formats[0]][formats[1]];
+    }
+    const bool divides =
+        step.opcode == Opcode::kApply && (step.primitive == Primitive::kDiv || step.primitive == Primitive::kSqrt);
+    emit(next, divides ? kLoopCost : 1);
+    accumulator_ = now_;
+  }
+
+  void store(const Instruction& effect) {
+    const ValueId value = effect.inputs[0];
+    if (steps_ != nullptr && (effect.type == DType::kFloat || source(value) != value)) {
+      take(source(value));
+      emit({.function = steps_->store[index_of(format_of(effect.type))], .out = operand_ref(effect)});
+    } else {
+      copy_block(operand_ref(effect), block_of(value), effect.type);
+    }
+  }
+
+  void copy_block(Ref to, Ref from, DType type) {
+    emit({.function = steps_ != nullptr ? steps_->store_bytes : nullptr,
+          .out = to,
+          .in = {from},
+          .loop = set_.convert[index_of(type)][index_of(type)]});
+  }
+
+  // Puts a FLOAT value in the accumulator.
+  void take(ValueId value) {
+    if (accumulator_ == value) return;
+    save_accumulator(now_);
+    const auto [block, format] = floats_of(value);
+    emit({.function = steps_->load[format], .in = {block}});
+    accumulator_ = value;
+  }
+
+  void save_accumulator(size_t needed_from) {
+    if (accumulator_ == kNone || code_[accumulator_].uniform) return;
+    if (!values_[accumulator_].home && values_[accumulator_].last_use >= needed_from) spill();
+  }
+
+  void spill() {
+    const Ref local = new_local(DType::kFloat);
+    emit({.function = steps_->store[index_of(Format::kFloat)], .out = local});
+    set_home(accumulator_, local, DType::kFloat);
+  }
+
+  // Where a step of the accumulator finds a value, and in which Format.
+  std::pair<Ref, size_t> floats_of(ValueId value) const {
+    if (code_[value].uniform)
+      return {{.offset = static_cast<uint32_t>(value * sizeof(Value))}, index_of(Format::kUniform)};
+    return {*values_[value].home, index_of(format_of(values_[value].home_type))};
+  }
+
+  // A block in memory that holds the value in its own type.
+  Ref block_of(ValueId value) {
+    const DType type = code_[value].type;
+    State& state = values_[source(value)];
+    if (code_[value].uniform && !state.home) {
+      // It is filled once for the task, so it shares its place with nothing.
+      set_home(value, fresh_local(type), type);
+      kernel_.spreads.push_back({value, state.home->offset});
+    }
+    if (state.home && state.home_type == type) return *state.home;
+    take(source(value));
+    if (!state.home) {
+      spill();
+      return *state.home;
+    }
+    const Ref widened = new_local(type);
+    emit({.function = steps_->store[index_of(Format::kFloat)], .out = widened});
+    short_lived_.push_back(widened);
+    return widened;
+  }
+
+  static Ref operand_ref(const Instruction& step) {
+    return {.base = static_cast<uint8_t>(step.slot), .scale = static_cast<uint8_t>(size_of(step.type))};
+  }
+
+  void set_home(ValueId value, Ref home, DType type) {
+    values_[value].home = home;
+    values_[value].home_type = type;
+  }
+
+  Ref fresh_local(DType type) {
+    const Ref local{.offset = static_cast<uint32_t>(kernel_.local_bytes)};
+    kernel_.local_bytes += std::max<size_t>(set_.block * size_of(type), 64);
+    return local;
+  }
+
+  Ref new_local(DType type) {
+    std::vector<Ref>& spare = spare_[size_of(type)];
+    if (spare.empty()) return fresh_local(type);
+    const Ref local = spare.back();
+    spare.pop_back();
+    return local;
+  }
+
+  void release_dead_locals() {
+    for (const Ref local : std::exchange(short_lived_, {})) spare_[sizeof(float)].push_back(local);
+    for (size_t i = 0; i <= now_; ++i) {
+      const State& value = values_[i];
+      if (value.last_use != now_ || !value.home || value.home->base != Ref::kLocals || code_[i].uniform) continue;
+      spare_[size_of(value.home_type)].push_back(*value.home);
+    }
+  }
+
+  void emit(const Step& step, int64_t cost = 1) {
+    kernel_.steps.push_back(step);
+    kernel_.cost += cost;
+  }
+
+  const std::vector<Instruction>& code_;
+  const InstructionSet& set_;
+  const AccumulatorSteps* steps_;
+  std::vector<State> values_;
+  std::map<int64_t, std::vector<Ref>> spare_;  // by element size
+  std::vector<Ref> short_lived_;
+  ValueId now_ = 0;
+  ValueId accumulator_ = kNone;
+  Kernel kernel_;
+};
+
+void spread(const Value& value, DType type, std::byte* block, size_t count) {
+  copy_rows(size_of(type), {block, 1, 0}, {const_cast<std::byte*>(value.bytes.data()), 0, 0}, 1,
+            static_cast<int64_t>(count));
+}
+
+// Fusion can make a value uniform, and that may not change its bits. So it goes through the same loop as any other.
+Value through_loop(const Instruction& step, const Value* values, const InstructionSet& set) {
+  alignas(Value) std::array<std::array<std::byte, kLoopGrain * sizeof(Value)>, 2> blocks;
+  for (size_t k = 0; k < arity(step.primitive); ++k)
+    spread(values[step.inputs[k]], step.type, blocks[k].data(), kLoopGrain);
+  set.apply[index_of(step.type)][index_of(step.primitive)](blocks[0].data(), blocks[0].data(), blocks[1].data(),
+                                                           nullptr, kLoopGrain);
+  return Value::at(blocks[0].data(), step.type);
+}
+
+Value uniform_value(const Instruction& step, const Task& task, const Value* values, const InstructionSet& set) {
+  const auto [a, b, c] = step.inputs;
+  switch (step.opcode) {
+    case Opcode::kArgument: return task.arguments[step.slot];
+    case Opcode::kConstant: return task.program->constants[step.slot];
+    case Opcode::kLoad: return Value::at(task.addresses[step.slot], step.type);
+    case Opcode::kConvert: return convert(values[a], task.program->code[a].type, step.type);
+    default: break;
+  }
+  if (is_transcendental(step.primitive)) return through_loop(step, values, set);
+  return evaluate(step.primitive, step.type, values[a], values[b], values[c]);
+}
+
+}  // namespace
+
+Kernel compile(const Program& program, const InstructionSet& set) { return Compiler(program, set).compile(); }
+
+void prepare_locals(const Kernel& kernel, const Task& task, const InstructionSet& set, std::byte* locals) {
+  const std::vector<Instruction>& code = task.program->code;
+  auto* values = reinterpret_cast<Value*>(locals);
+  for (const ValueId i : kernel.uniforms) values[i] = uniform_value(code[i], task, values, set);
+  for (const auto [i, offset] : kernel.spreads) spread(values[i], code[i].type, locals + offset, set.block);
+}
+
+}  // namespace foothill::cpu

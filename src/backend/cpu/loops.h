@@ -1,0 +1,36 @@
+// Loops over the element functions. They are always inlined, so they take on the SIMD target of their caller.
+#pragma once
+
+#include "core/dispatch.h"
+
+// An output is apart from the inputs or exactly on one, so iterations never depend on each other.
+#ifdef __clang__
+#define FOOTHILL_INDEPENDENT
+#else
+#define FOOTHILL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace foothill::cpu {
+
+template <class To, class From>
+[[gnu::always_inline]] inline void convert_each(void* out, const void* in, size_t count) {
+  FOOTHILL_INDEPENDENT
+  for (size_t i = 0; i < count; ++i) static_cast<To*>(out)[i] = element::convert<To>(static_cast<const From*>(in)[i]);
+}
+
+template <Primitive P, class T>
+[[gnu::always_inline]] inline void apply_each(void* out, const void* a, const void* b, const void* c, size_t count) {
+  const auto* x = static_cast<const T*>(a);
+  const auto* y = static_cast<const T*>(arity(P) > 1 ? b : a);
+  const auto* z = static_cast<const T*>(arity(P) > 2 ? c : a);
+  FOOTHILL_INDEPENDENT
+  for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = element::apply<P>(x[i], y[i], z[i]);
+}
+
+// The C library's FLOAT functions can be over 2 units off, and its DOUBLE ones rounded to FLOAT cannot.
+template <Primitive P, class T>
+T by_way_of_double(T a, T b) {
+  return static_cast<T>(element::apply<P, double>(a, b));
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,2 @@
+add_library(foothill_cuda OBJECT cuda_backend.cpp)
+target_link_libraries(foothill_cuda PUBLIC foothill_internal)

@@ -1,0 +1,76 @@
+// Check mode. The runtime tells it of each call, in the order the calls are made, so no finding depends on timing.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <span>
+
+#include "backend/backend.h"
+#include "check/order.h"
+#include "check/reporter.h"
+#include "check/unwritten.h"
+#include "check/uses.h"
+
+namespace foothill::check {
+
+class Checker {
+ public:
+  // What follows is done by this acl function.
+  void enter(const char* call) {
+    call_ = call;
+    site_ = nullptr;
+  }
+
+  void created(const void* handle, const char* noun);
+  void destroyed(const void* handle);
+  void allocated(const void* start, size_t bytes, Space space);
+  void freed(const void* start);
+
+  // The accesses are in the order in which they happen.
+  Tick queued(int stream, std::span<const Access> accesses);
+  void immediate(std::span<const Access> accesses);
+  const Order& order() const { return order_; }
+  Clock clock_of(int stream) { return order_.clock_of(stream); }
+  void stream_waits(int stream, const Clock& clock) { order_.stream_waits(stream, clock); }
+  void host_waits(const Clock& clock);
+  // Returns false, and keeps the stream, if the host has not waited for all of its work.
+  bool forget_stream(int stream) { return order_.forget(stream); }
+
+  // A read needs bytes that were written, and a write provides them.
+  void follow_contents(std::span<const Access> accesses);
+  // Moving bytes that nothing wrote is no mistake yet.
+  void follow_device_copy(const Copy& copy);
+
+  void refused(const Error& error);
+  void not_portable(const std::string& message);
+  // At aclFinalize and at exit.
+  void finish();
+
+ private:
+  struct Object {
+    const Site* site;
+    const char* noun;
+    size_t bytes = 0;  // of an allocation
+  };
+  struct Grave {
+    ByteRange range;
+    const Site* site;
+  };
+
+  const Site* here();
+  void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
+  void report_conflict(Mistake mistake, const Access& access, const std::string& where, const Use& earlier);
+  std::vector<Side> origin_of(uintptr_t address) const;
+
+  const char* call_ = "";
+  const Site* site_ = nullptr;
+  Sites sites_;
+  Reporter reporter_{sites_};
+  Order order_;
+  Uses uses_;
+  Unwritten unwritten_;
+  std::map<uintptr_t, Object> live_;
+  std::deque<Grave> graves_;  // the latest few, newest first
+};
+
+}  // namespace foothill::check

@@ -1,0 +1,60 @@
+// Happens-before among streams and the host, by vector clocks.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+namespace foothill::check {
+
+// One call on a stream.
+struct Tick {
+  int stream = 0;
+  uint64_t time = 0;
+};
+
+// For each stream, the last call that comes before some point.
+using Clock = std::map<int, uint64_t>;
+
+// All host threads count as one, since what orders them cannot be seen from here. What the host has waited for comes
+// before everything that is queued later.
+class Order {
+ public:
+  Tick advance(int stream) { return {stream, ++streams_[stream][stream]}; }
+  Clock clock_of(int stream) { return streams_[stream]; }
+
+  void stream_waits(int stream, const Clock& clock) {
+    merge(streams_[stream], clock);
+    std::erase_if(streams_[stream],
+                  [&](const auto& entry) { return entry.first != stream && host_knows({entry.first, entry.second}); });
+  }
+  void host_waits(const Clock& clock) { merge(host_, clock); }
+  bool forget(int stream) {
+    if (const uint64_t last = streams_[stream][stream]; last > 0 && !host_knows({stream, last})) return false;
+    streams_.erase(stream);
+    host_.erase(stream);
+    return true;
+  }
+
+  bool host_knows(Tick tick) const { return !streams_.contains(tick.stream) || covers(host_, tick); }
+  bool stream_knows(int stream, Tick tick) const {
+    const auto found = streams_.find(stream);
+    return host_knows(tick) || (found != streams_.end() && covers(found->second, tick));
+  }
+
+ private:
+  static bool covers(const Clock& clock, Tick tick) {
+    const auto found = clock.find(tick.stream);
+    return found != clock.end() && found->second >= tick.time;
+  }
+
+  void merge(Clock& into, const Clock& from) const {
+    for (const auto& [stream, time] : from) {
+      if (streams_.contains(stream) && !covers(into, {stream, time})) into[stream] = time;
+    }
+  }
+
+  std::map<int, Clock> streams_;
+  Clock host_;
+};
+
+}  // namespace foothill::check

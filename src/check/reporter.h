@@ -1,0 +1,53 @@
+// Tells the user about findings: on standard error, and in a log that `foothill check` reads.
+#pragma once
+
+#include <fstream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "check/kinds.h"
+#include "check/sites.h"
+#include "check/suppressions.h"
+
+namespace foothill::check {
+
+// How the command hands its options to every process below it.
+inline constexpr const char* kLogVariable = "FOOTHILL_CHECK_LOG";
+inline constexpr const char* kSuppressVariable = "FOOTHILL_SUPPRESS";
+
+struct Side {
+  const Site* site;
+  const char* verb;  // such as "was queued"
+};
+
+class Reporter {
+ public:
+  explicit Reporter(Sites& sites);
+
+  // A repeat from the same lines is only counted.
+  void report(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  // Tells of the repeats so far.
+  void flush();
+
+ private:
+  struct Finding {
+    size_t number = 0;
+    const Kind* kind = nullptr;
+    std::string message;
+    bool suppressed = false;
+    size_t count = 0;
+    size_t count_told = 1;
+  };
+
+  void announce(const Finding& finding, const std::vector<Side>& sides, const std::string& places);
+  void log_count(const Finding& finding);
+
+  Sites& sites_;
+  std::vector<Suppression> suppressions_;
+  std::ofstream log_;
+  std::string process_;
+  std::map<std::pair<Mistake, std::string>, Finding> findings_;
+};
+
+}  // namespace foothill::check

@@ -1,0 +1,81 @@
+// The blocks of device and pinned memory that the program holds.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace foothill::runtime {
+
+// One block. It goes back to the back end when nothing uses it any more.
+class Allocation {
+ public:
+  // `ordinal` is the back end's number for the device.
+  Allocation(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size)
+      : backend_(std::move(backend)),
+        ordinal_(ordinal),
+        space_(space),
+        size_(size),
+        start_(backend_->allocate(ordinal, space, size)) {}
+  ~Allocation() { backend_->release(ordinal_, space_, start_, size_); }
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  int ordinal() const { return ordinal_; }
+  Space space() const { return space_; }
+  size_t size() const { return size_; }
+  std::byte* start() const { return start_; }
+  ByteRange range() const { return ByteRange::of(start_, size_); }
+  // Bytes from an address inside it to its end.
+  size_t room_from(uintptr_t address) const { return range().end - address; }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+  int ordinal_;
+  Space space_;
+  size_t size_;
+  std::byte* start_;
+};
+
+class Allocations {
+ public:
+  using Pointer = std::shared_ptr<Allocation>;
+
+  void add(const Pointer& allocation) { live_.emplace(allocation->range().end, allocation); }
+  // A small block is kept out of use for a while, so that a stale pointer to it is refused and not taken for host
+  // memory.
+  void remove(const Pointer& allocation);
+  // Lets go of those. Returns whether there were any.
+  bool release_freed();
+  size_t freed_bytes(int ordinal) const;
+
+  // The live block that holds the address, or null.
+  const Pointer* find(uintptr_t address) {
+    Lookup& recent = recent_[address * 0x9E3779B97F4A7C15 >> (64 - kRecentBits)];
+    if (recent.address != address || recent.removals != removals_ || recent.found == nullptr)
+      recent = {address, removals_, search(address)};
+    return recent.found;
+  }
+  bool was_freed(uintptr_t address) const;
+
+ private:
+  static constexpr int kRecentBits = 13;
+  struct Lookup {
+    uintptr_t address = 0;
+    uint64_t removals = 0;
+    const Pointer* found = nullptr;
+  };
+
+  const Pointer* search(uintptr_t address) const;
+
+  std::map<uintptr_t, Pointer> live_;  // by end
+  std::deque<Pointer> freed_;
+  size_t freed_size_ = 0;
+  uint64_t removals_ = 0;
+  std::array<Lookup, 1 << kRecentBits> recent_{};
+};
+
+}  // namespace foothill::runtime

@@ -1,0 +1,24 @@
+// Devices, and the contexts through which threads use them.
+#pragma once
+
+#include "runtime/waits.h"
+
+namespace foothill::runtime {
+
+Device& device_at(int32_t id, const char* parameter = "deviceId");
+void set_device(int32_t id);
+// Waits for the device's work. Everything on it stays usable, since clients go on using it.
+void reset_device(int32_t id, bool force);
+void synchronize_device(int32_t id, Timeout timeout = {});
+void set_peer_access(int32_t peer_id, bool enabled);
+
+void* create_context(int32_t device);
+void destroy_context(void* context);
+void set_current_context(void* context);
+
+bool has_context();
+// Both refuse on a thread that has none.
+void* current_context_handle();
+Context& current_context();
+
+}  // namespace foothill::runtime

@@ -1,0 +1,114 @@
+#include "runtime/runner.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace foothill::runtime {
+namespace {
+
+using check::Trace;
+
+// The tensors of one list are worth sorting into waves, for the threads to share, well before they are worth fusing.
+constexpr int64_t kListGrainDivisor = 8;
+constexpr size_t kMostTracedCalls = 64;
+
+thread_local bool inside_host_step = false;
+
+bool worth_planning(std::span<const Task> tasks, int64_t grain) {
+  int64_t shortfall = grain * std::ssize(tasks);
+  for (size_t i = 0; i < tasks.size() && shortfall > 0; ++i) shortfall -= tasks[i].count;
+  return tasks.size() > 1 && shortfall <= 0;
+}
+
+}  // namespace
+
+bool in_host_step() { return inside_host_step; }
+
+Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track)
+    : backend_(processor.backend),
+      queue_(backend_->make_queue(processor.ordinal)),
+      fuse_(fuse),
+      grain_(backend_->fusion_grain()),
+      trace_(std::move(trace)),
+      track_(track) {}
+
+void Runner::run(const Batch& batch, std::span<const Task> tasks) {
+  if (fuse_ && worth_planning(tasks, grain_)) return run_fused(batch, tasks);
+  while (!tasks.empty()) {
+    size_t size = 1;
+    while (size < tasks.size() && tasks[size].call == tasks[0].call) ++size;
+    const Trace::Time start = trace_ ? Trace::now() : Trace::Time();
+    run_call(tasks.first(size));
+    if (trace_) trace_tasks(batch, tasks.first(size), tasks.first(size), start);
+    tasks = tasks.subspan(size);
+  }
+}
+
+void Runner::run_call(std::span<const Task> tasks) {
+  if (!worth_planning(tasks, grain_ / kListGrainDivisor)) {
+    for (const Task& task : tasks) queue_->run({&task, 1});
+    return;
+  }
+  const fusion::Schedule schedule = fusion::fuse(tasks, nullptr);
+  for (size_t wave = 0; wave < schedule.wave_ends.size(); ++wave) queue_->run(schedule.wave(wave));
+}
+
+void Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
+  const fusion::Schedule schedule = fusion::fuse(tasks, &programs_);
+  std::vector<std::vector<Task>> queued(trace_ ? schedule.wave_ends.size() : 0);
+  for (size_t i = 0; trace_ && i < tasks.size(); ++i) queued[schedule.wave_of[i]].push_back(tasks[i]);
+  for (size_t wave = 0; wave < schedule.wave_ends.size(); ++wave) {
+    if (schedule.wave(wave).empty()) continue;
+    const Trace::Time start = trace_ ? Trace::now() : Trace::Time();
+    queue_->run(schedule.wave(wave));
+    if (trace_) trace_tasks(batch, queued[wave], schedule.wave(wave), start);
+  }
+}
+
+void Runner::trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes,
+                         Trace::Time start) {
+  const bool fused = passes.size() < queued.size();
+  Trace::Span span{.track = track_,
+                   .category = fused ? "fused" : "operator",
+                   .start = start,
+                   .tasks = queued.size(),
+                   .passes = passes.size()};
+  std::vector<std::string_view> names;
+  for (size_t i = 0; i < queued.size(); ++i) {
+    if (i > 0 && queued[i].call == queued[i - 1].call) continue;
+    if (span.calls.size() < kMostTracedCalls) span.calls.push_back(batch.description(queued[i].call));
+    if (std::ranges::find(names, queued[i].name) == names.end()) names.emplace_back(queued[i].name);
+  }
+  span.name = fmt::format("{}{}", fused ? "fused: " : "", fmt::join(names, " + "));
+  for (const Task& pass : passes) span.bytes += pass.traffic();
+  queue_->finish();
+  trace_->add(span);
+}
+
+void Runner::run(const Command& command) {
+  Trace::Span span{.track = track_, .start = trace_ ? Trace::now() : Trace::Time()};
+  if (const auto* copy = std::get_if<Copy>(&command.action)) {
+    queue_->copy(*copy);
+    span.category = "copy";
+    span.bytes = static_cast<int64_t>(copy->width * copy->rows);
+  } else if (const auto* fill = std::get_if<Fill>(&command.action)) {
+    queue_->fill(*fill);
+    span.category = "fill";
+    span.bytes = static_cast<int64_t>(fill->bytes);
+  } else if (const auto* stamp = std::get_if<Stamp>(&command.action)) {
+    if (stamp->time) *stamp->time = queue_->timestamp();
+    span.category = "event";
+  } else {
+    inside_host_step = true;  // Only the stream's own thread gets here, and it runs no other code of the user's.
+    std::get<HostStep>(command.action)();
+    span.category = "wait";
+  }
+  if (!trace_) return;
+  queue_->finish();
+  span.name = command.name;
+  trace_->add(span);
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,40 @@
+// Takes the parts of a stream's batches through fusion to the back end.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "check/trace.h"
+#include "fusion/fuse.h"
+#include "runtime/batch.h"
+
+namespace foothill::runtime {
+
+class Runner {
+ public:
+  Runner(const Processor& processor, bool fuse, std::shared_ptr<check::Trace> trace, int track);
+
+  // Both leave the work under way.
+  void run(const Batch& batch, std::span<const Task> tasks);
+  void run(const Command& command);
+  void finish() { queue_->finish(); }
+
+ private:
+  void run_call(std::span<const Task> tasks);
+  void run_fused(const Batch& batch, std::span<const Task> tasks);
+  void trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes,
+                   check::Trace::Time start);
+
+  std::shared_ptr<Backend> backend_;
+  std::unique_ptr<Queue> queue_;
+  fusion::JoinedPrograms programs_;
+  bool fuse_;
+  int64_t grain_;
+  std::shared_ptr<check::Trace> trace_;
+  int track_;
+};
+
+// Whether the calling thread is inside a user's host function, where a wait would never end.
+bool in_host_step();
+
+}  // namespace foothill::runtime

@@ -1,0 +1,114 @@
+// The runtime's state, and the one lock that guards it and the descriptors. No call waits while it holds the lock.
+// Everything in this folder that is not a member of Stream needs the lock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "check/checker.h"
+#include "core/handle_table.h"
+#include "core/settings.h"
+#include "runtime/allocations.h"
+#include "runtime/late_copies.h"
+#include "runtime/mailbox.h"
+#include "runtime/stream.h"
+
+namespace foothill::runtime {
+
+using StreamPointer = std::shared_ptr<Stream>;
+
+struct Device {
+  int ordinal = 0;
+  void* default_context = nullptr;
+  int references = 0;
+  std::vector<int> peers{};  // ordinals
+};
+
+struct Context {
+  int device = 0;
+  StreamPointer default_stream;
+};
+
+// A call's place on a stream.
+struct Point {
+  StreamPointer stream;  // null for none
+  uint64_t position = 0;
+  check::Clock clock{};  // in check mode
+
+  bool is_reached() const { return !stream || stream->has_reached(position); }
+};
+
+struct Event {
+  uint32_t flags = 0;
+  bool extended = false;  // from aclrtCreateEventExWithFlag
+  Point record{};
+  Stamp stamp{};
+  std::vector<Point> waits{};
+};
+
+struct StreamRecord {
+  StreamPointer stream;
+  void* context = nullptr;
+  void* handle = nullptr;                // null for a default stream, and after aclrtDestroyStreamForce
+  bool abandoned = false;                // by that call, so it is closed once it is idle
+  std::optional<uint64_t> subscriber{};  // the thread that runs its callbacks
+  bool has_host_functions = false;
+};
+
+// What lasts from the start of the runtime to aclFinalize.
+struct State {
+  explicit State(Settings its_settings);
+
+  Settings settings;
+  std::shared_ptr<Backend> backend;
+  std::shared_ptr<check::Trace> trace;
+  std::vector<Device> devices;
+  Allocations allocations;
+  std::map<int, StreamRecord> streams;  // by id
+  std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
+  LateCopies late_copies;
+};
+
+// These outlast a State, so that its handles stay dead in the next one.
+struct Handles {
+  HandleTable<Context> contexts{HandleKind::kContext, "context", ACL_ERROR_RT_INVALID_HANDLE};
+  HandleTable<StreamPointer> streams{HandleKind::kStream, "stream", ACL_ERROR_RT_INVALID_HANDLE};
+  HandleTable<Event> events{HandleKind::kEvent, "event", ACL_ERROR_RT_INVALID_HANDLE};
+};
+
+// Starts the runtime if need be. The reference is good until the lock is next released.
+State& state();
+// Null if the runtime has not started.
+State* running();
+Handles& handles();
+// Null unless check mode is on.
+check::Checker* checker();
+// Waits for all work and releases everything.
+void shut_down();
+
+// Holds the lock for one call of the C interface. Refuses in the child of a fork.
+class Entered {
+ public:
+  explicit Entered(const char* call);
+  ~Entered();
+  Entered(const Entered&) = delete;
+  Entered& operator=(const Entered&) = delete;
+};
+
+// The name of that call.
+const char* current_call();
+
+// Releases the lock for a wait. Other threads may change anything meanwhile.
+class Unlocked {
+ public:
+  Unlocked();
+  ~Unlocked();
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  const char* call_;
+};
+
+}  // namespace foothill::runtime

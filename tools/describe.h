@@ -1,0 +1,22 @@
+// An operator's definition in words, for its header, the reference and `foothill ops`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace foothill::tools {
+
+std::string header_path(const ops::Operator& op);
+// The C parameters of phase one, up to workspaceSize.
+std::string operand_list(const ops::Operator& op);
+std::string formula_of(const ops::Operator& op);
+// Each line names the parameters that take the same types.
+std::vector<std::string> type_lines(const ops::Operator& op);
+std::string type_rule_of(const ops::Operator& op);
+std::string products_of(const ops::Operator& op);
+// Which facts are the manual's, and which are not.
+std::string standing_of(const ops::Operator& op);
+
+}  // namespace foothill::tools

@@ -1,0 +1,132 @@
+// The two commands that watch a program.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <map>
+
+#include "check/json_text.h"
+#include "check/reporter.h"
+#include "check/trace.h"
+#include "commands.h"
+#include "core/product.h"
+#include "process.h"
+
+namespace foothill::tools {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+// Every process below the command appends to it.
+class Log {
+ public:
+  Log() {
+    const int file = mkstemp(path_.data());
+    if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot create " + path_);
+    close(file);
+  }
+  ~Log() { unlink(path_.c_str()); }
+  Log(const Log&) = delete;
+  Log& operator=(const Log&) = delete;
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_ = fs::absolute(fs::temp_directory_path() / "foothill-check-XXXXXX");
+};
+
+struct Outcome {
+  json findings = json::array();
+  size_t processes = 0;
+  size_t errors = 0;
+  size_t warnings = 0;
+  size_t suppressed = 0;
+};
+
+// A record announces a process, gives a finding, or updates a finding's count.
+Outcome read_log(const std::string& path) {
+  Outcome outcome;
+  std::map<json, size_t> positions;
+  std::ifstream log(path);
+  for (std::string line; std::getline(log, line);) {
+    json record = json::parse(line, nullptr, false);
+    if (!record.is_object()) continue;  // cut short by the end of its process
+    const json key = json::array({record["process"], record["number"]});
+    if (key[1].is_null()) {
+      ++outcome.processes;
+    } else if (!record.contains("kind")) {
+      if (positions.contains(key)) outcome.findings[positions[key]]["count"] = record["count"];
+    } else if (record["suppressed"] == true) {
+      ++outcome.suppressed;
+    } else {
+      ++(record["severity"] == "error" ? outcome.errors : outcome.warnings);
+      for (const char* internal : {"process", "number", "suppressed"}) record.erase(internal);
+      positions[key] = outcome.findings.size();
+      outcome.findings.push_back(std::move(record));
+    }
+  }
+  return outcome;
+}
+
+std::string counted(size_t count, const char* one, const char* many) {
+  return fmt::format("{} {}", count, count == 1 ? one : many);
+}
+
+void print_summary(const Outcome& outcome, int status) {
+  std::string text =
+      fmt::format("foothill: summary: {}, {} and {} suppressed, in {}", counted(outcome.errors, "error", "errors"),
+                  counted(outcome.warnings, "warning", "warnings"), outcome.suppressed,
+                  counted(outcome.processes, "process", "processes"));
+  if (outcome.processes == 0)
+    text = "foothill: summary: nothing was checked, since no process started Foothill's runtime";
+  if (status != 0) text += fmt::format("; the command failed with status {}", status);
+  fmt::print(stderr, "{}\n", text);
+}
+
+void write_report(const std::string& path, const json& report) {
+  if (path.empty() || std::ofstream(path) << check::json_text(report, 2) << '\n' << std::flush) return;
+  throw std::system_error(errno, std::generic_category(), "cannot write " + path);
+}
+
+}  // namespace
+
+int check_command(const CheckOptions& options, const std::vector<std::string>& command) {
+  // Mistakes in the options come out before the program has run.
+  require_command(command);
+  if (!options.suppress.empty()) {
+    check::read_suppressions(options.suppress);
+    setenv(check::kSuppressVariable, fs::absolute(options.suppress).c_str(), 1);
+  }
+  if (!options.soc.empty()) setenv("FOOTHILL_SOC", find_soc(options.soc, "--soc").name.c_str(), 1);
+  write_report(options.json, json::object());
+
+  const Log log;
+  setenv("FOOTHILL_CHECK", "1", 1);
+  setenv(check::kLogVariable, log.path().c_str(), 1);
+  const int status = run_command(command);
+  const Outcome outcome = read_log(log.path());
+  print_summary(outcome, status);
+  write_report(options.json, {{"command", command},
+                              {"status", status},
+                              {"processes", outcome.processes},
+                              {"errors", outcome.errors},
+                              {"warnings", outcome.warnings},
+                              {"suppressed", outcome.suppressed},
+                              {"findings", outcome.findings}});
+  if (status != 0) return status;
+  return outcome.errors > 0 || (options.warnings_as_errors && outcome.warnings > 0) ? 1 : 0;
+}
+
+int trace_command(const std::string& output, const std::vector<std::string>& command) {
+  require_command(command);
+  check::Trace::create(output);
+  setenv("FOOTHILL_TRACE", fs::absolute(output).c_str(), 1);
+  setenv(check::kSharedTraceVariable, "1", 1);
+  const int status = run_command(command);
+  fmt::print(stderr, "foothill: the timeline is in {}; Perfetto (ui.perfetto.dev) opens it\n", output);
+  return status;
+}
+
+}  // namespace foothill::tools

@@ -1,0 +1,63 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "commands.h"
+
+using namespace foothill::tools;
+
+namespace {
+
+constexpr int kMisuse = 2;
+
+CLI::App* add_runner(CLI::App& app, const char* name, const char* description) {
+  return app.add_subcommand(name, description)
+      ->footer(fmt::format("The program comes last: foothill {} [OPTIONS] -- COMMAND...", name));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // What follows "--" is the user's command, which no option parser may interpret.
+  char** const end = argv + argc;
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  const std::vector<std::string> command(std::min(dashes + 1, end), end);
+
+  CLI::App app("Tools for Foothill, which runs AscendCL and aclnn programs on CPUs and NVIDIA GPUs.", "foothill");
+  app.set_version_flag("--version", "foothill " FOOTHILL_VERSION);
+  app.require_subcommand(1);
+
+  CheckOptions options;
+  CLI::App* check = add_runner(app, "check", "Run a program and report its stream, memory and handle mistakes");
+  check->add_option("--json", options.json, "Also write the findings to FILE")->option_text("FILE");
+  check->add_option("--suppress", options.suppress, "Ignore what FILE lists, a KIND or KIND:PATTERN on each line")
+      ->option_text("FILE");
+  check->add_flag("--warnings-as-errors", options.warnings_as_errors, "Fail after a warning too");
+  check->add_option("--soc", options.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
+
+  std::string word;
+  CLI::App* trace = add_runner(app, "trace", "Run a program and write a timeline that Perfetto opens");
+  trace->add_option("-o,--output", word, "Where to write it")->required()->option_text("FILE");
+  CLI::App* info = app.add_subcommand("info", "Show the back end, the devices and the settings");
+  CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and products");
+  ops->add_option("NAME", word, "Such as Muls or aclnnMuls");
+  CLI::App* missing =
+      app.add_subcommand("missing", "List the acl symbols that a program or library needs and Foothill lacks");
+  missing->add_option("BINARY", word)->required();
+
+  try {
+    app.parse(static_cast<int>(dashes - argv), argv);
+    if (*check) return check_command(options, command);
+    if (*trace) return trace_command(word, command);
+    if (!command.empty()) throw std::runtime_error("only check and trace take a command");
+    if (*info) return info_command();
+    return *ops ? ops_command(word) : missing_command(word);
+  } catch (const CLI::ParseError& error) {
+    if (app.exit(error) == 0) return 0;
+    if ((*check || *trace) && dashes == end) fmt::print(stderr, "The program to run comes after \"--\".\n");
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "foothill: {}\n", error.what());
+  }
+  return kMisuse;
+}

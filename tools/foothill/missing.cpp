@@ -1,0 +1,76 @@
+#include <fmt/core.h>
+#include <gelf.h>
+
+#include <cerrno>
+#include <memory>
+#include <set>
+
+#include "commands.h"
+#include "process.h"
+
+namespace foothill::tools {
+namespace {
+
+struct Symbols {
+  std::set<std::string> needed;
+  std::set<std::string> defined;
+};
+
+// aclInit, aclrtMalloc and aclnnMuls are the vendor's. acl_get_file is POSIX's.
+bool is_vendor_name(std::string_view name) { return name.starts_with("acl") && !name.starts_with("acl_"); }
+
+void add_section(Elf* elf, Elf_Scn* section, Symbols& symbols) {
+  GElf_Shdr header;
+  if (gelf_getshdr(section, &header) == nullptr || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+    return;
+  Elf_Data* data = elf_getdata(section, nullptr);
+  GElf_Sym symbol;
+  for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    const char* found = elf_strptr(elf, header.sh_link, symbol.st_name);
+    const std::string_view name = found != nullptr ? found : "";
+    if (is_vendor_name(name))
+      (symbol.st_shndx == SHN_UNDEF ? symbols.needed : symbols.defined).emplace(name.substr(0, name.find('@')));
+  }
+}
+
+// A static library is an archive of several.
+void add_objects(int file, Elf* archive, const std::string& path, Symbols& symbols) {
+  for (Elf_Cmd next = ELF_C_READ; next != ELF_C_NULL;) {
+    const std::unique_ptr<Elf, int (*)(Elf*)> elf(elf_begin(file, next, archive), elf_end);
+    if (archive == nullptr && elf_kind(elf.get()) == ELF_K_AR) return add_objects(file, elf.get(), path, symbols);
+    if (archive == nullptr && elf_nextscn(elf.get(), nullptr) == nullptr) {
+      throw std::runtime_error(path + " is not an ELF program or library with a symbol table");
+    }
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;)
+      add_section(elf.get(), section, symbols);
+    next = elf_next(elf.get());
+  }
+}
+
+void add_file(const std::string& path, Symbols& symbols) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot read " + path);
+  add_objects(fileno(file.get()), nullptr, path, symbols);
+}
+
+}  // namespace
+
+int missing_command(const std::string& binary) {
+  elf_version(EV_CURRENT);
+  Symbols symbols;
+  add_file(binary, symbols);
+  const std::set<std::string> needed = symbols.needed;
+  for (const char* library : {"libascendcl.so", "libnnopbase.so", "libopapi.so"})
+    add_file(library_folder() / library, symbols);
+  size_t lacking = 0;
+  for (const std::string& name : needed) {
+    if (symbols.defined.contains(name)) continue;
+    fmt::print("{}\n", name);
+    ++lacking;
+  }
+  fmt::print(stderr, "foothill: {} needs {} acl symbols, and Foothill lacks {}; names given to dlsym cannot be seen\n",
+             binary, needed.size(), lacking);
+  return lacking > 0 ? 1 : 0;
+}
+
+}  // namespace foothill::tools

@@ -1,0 +1,63 @@
+#include "process.h"
+
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "core/settings.h"
+
+namespace foothill::tools {
+namespace {
+
+constexpr int kCannotRun = 127;
+constexpr int kKilledBySignal = 128;
+
+volatile pid_t child = 0;
+
+// The command decides what a signal means, and the summary is still printed. One from the terminal reaches it anyway.
+void pass_on(int signal, siginfo_t* info, void* /*context*/) {
+  if (child > 0 && info->si_pid != 0) kill(child, signal);
+}
+
+}  // namespace
+
+std::filesystem::path library_folder() {
+  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib64";
+}
+
+void require_command(const std::vector<std::string>& command) {
+  if (command.empty()) throw std::runtime_error("no program to run; put it after \"--\", as in: -- ./app");
+}
+
+int run_command(const std::vector<std::string>& command) {
+  const std::string_view inherited = environment("LD_LIBRARY_PATH");
+  setenv("LD_LIBRARY_PATH",
+         fmt::format("{}{}{}", library_folder().string(), inherited.empty() ? "" : ":", inherited).c_str(), 1);
+  struct sigaction action{};
+  action.sa_sigaction = pass_on;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+
+  std::vector<char*> words(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) words[i] = const_cast<char*>(command[i].c_str());
+  pid_t started = 0;
+  if (const int error = posix_spawnp(&started, words[0], nullptr, nullptr, words.data(), environ); error != 0) {
+    fmt::print(stderr, "foothill: cannot run {}: {}\n", command[0], std::strerror(error));
+    return kCannotRun;
+  }
+  child = started;
+  int status = 0;
+  if (waitpid(started, &status, 0) < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot wait for " + command[0]);
+  child = 0;
+  if (WIFEXITED(status)) return WEXITSTATUS(status);
+  fmt::print(stderr, "foothill: {} was ended by a signal: {}\n", command[0], strsignal(WTERMSIG(status)));
+  return kKilledBySignal + WTERMSIG(status);
+}
+
+}  // namespace foothill::tools
