@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in the library, so their own code is built for a quick compile.
+add_compile_options(-O1)
+
+add_subdirectory(support)
+add_subdirectory(runtime)
+add_subdirectory(system)
+add_subdirectory(cuda)
