@@ -1,0 +1,69 @@
+// Sizes that are too slow to repeat on every SIMD target.
+#include <gtest/gtest.h>
+
+#include <cstring>
+
+#include "aclnnop/aclnn_ops_math.h"
+#include "operators/model.h"
+
+namespace foothill::test {
+namespace {
+
+std::vector<float> random_floats(size_t count) {
+  Random random;
+  std::vector<float> floats(count);
+  for (float& each : floats) each = static_cast<float>(random.uniform(0, 1));
+  return floats;
+}
+
+TEST(Large, NormOfAHundredMillionElementsIsWithinAMillionth) {
+  const std::vector<float> floats = random_floats(100'000'000);
+  Real sum = 0;
+  Real squares = 0;
+  for (const Real each : floats) {
+    sum += each;
+    squares += each * each;
+  }
+  const Views x{vector_of_bytes(ACL_FLOAT, std::as_bytes(std::span(floats)))};
+  const Views out{dense(ACL_FLOAT, {})};
+  for (const auto& [p, expected] : {std::pair{1, sum}, {2, std::sqrt(squares)}}) {
+    enqueue(PHASES(ForeachNorm), x, Scalar{p}, out);
+    EXPECT_NEAR(static_cast<double>(out[0].values()[0] / expected), 1, 1e-6) << p;
+  }
+}
+
+TEST(Large, AnOutputBeyondTheCachesIsRightAtAnyOffset) {
+  constexpr int64_t kCount = 30'000'011;
+  const std::vector<float> floats = random_floats(kCount);
+  const View x = vector_of_bytes(ACL_FLOAT, std::as_bytes(std::span(floats)));
+  for (const int64_t offset : {0, 3}) {
+    const View out = strided(ACL_FLOAT, {kCount}, {1}, offset);
+    Bytes expected = out.buffer->read();
+    for (int64_t i = 0; i < kCount; ++i) {
+      const float product = floats[i] * 1.7F;
+      std::memcpy(&expected[(offset + i) * sizeof product], &product, sizeof product);
+    }
+    enqueue(PHASES(Muls), x, Scalar{1.7}, out);
+    EXPECT_TRUE(out.buffer->read() == expected) << "offset " << offset;
+  }
+}
+
+TEST(Large, IndicesHave64Bits) {
+  // Only the pages that the view touches take memory.
+  constexpr int64_t kFar = (int64_t{1} << 32) + 5;
+  start_runtime();
+  void* memory = nullptr;
+  require(aclrtMalloc(&memory, kFar + 1, ACL_MEM_MALLOC_NORMAL_ONLY), "aclrtMalloc");
+  const std::unique_ptr<void, aclError (*)(void*)> owner(memory, aclrtFree);
+  const int64_t two = 2;
+  const std::unique_ptr<aclTensor, aclnnStatus (*)(const aclTensor*)> ends(
+      aclCreateTensor(&two, 1, ACL_INT8, &kFar, 0, ACL_FORMAT_ND, nullptr, 0, memory), aclDestroyTensor);
+  enqueue(PHASES(Muls), vector_of(ACL_INT8, {2, 3}), Scalar{7, ACL_INT8}, ends.get());
+  synchronize();
+  int8_t last = 0;
+  require(aclrtMemcpy(&last, 1, static_cast<char*>(memory) + kFar, 1, ACL_MEMCPY_DEVICE_TO_HOST), "aclrtMemcpy");
+  EXPECT_EQ(last, 21);
+}
+
+}  // namespace
+}  // namespace foothill::test

@@ -1,0 +1,143 @@
+// The arithmetic rules, each with an example worked by hand. These hold the reference formulas to account too.
+#include <gtest/gtest.h>
+
+#include "aclnnop/aclnn_ops_math.h"
+#include "operators/model.h"
+
+namespace foothill::test {
+namespace {
+
+TEST(Rules, AScalarIsNotNarrowedTo16Bits) {
+  const View x = vector_of(ACL_FLOAT16, {0x1p-10});
+  enqueue(PHASES(InplaceMuls), x, Scalar{0x1p20});  // infinite as a FLOAT16
+  EXPECT_TRUE(holds(x, {1024}));
+}
+
+TEST(Rules, AComparisonRoundsItsScalarToTheTensorsType) {
+  const View x = vector_of(ACL_FLOAT16, {0.1});
+  enqueue(PHASES(InplaceEqScalar), x, Scalar{0.1});
+  EXPECT_TRUE(holds(x, {1}));
+}
+
+TEST(Rules, AResultIsRoundedOnlyToTheOutputsType) {
+  const View out = dense(ACL_FLOAT, {1});
+  enqueue(PHASES(Muls), vector_of(ACL_FLOAT16, {683}), Scalar{3}, out);
+  EXPECT_TRUE(holds(out, {2049}));  // no FLOAT16
+}
+
+TEST(Rules, AProductIsRoundedBeforeItIsAdded) {
+  // (1 + 2^-12)^2 is 1 + 2^-11 + 2^-24, and only a fused multiply-add keeps the last term.
+  const Views sum{filled(ACL_FLOAT, {40}, -1)};
+  enqueue(PHASES(ForeachAddListV2), sum, Views{filled(ACL_FLOAT, {40}, 1 + 0x1p-12)}, Scalar{1 + 0x1p-12}, sum);
+  EXPECT_TRUE(holds(sum[0], Numbers(40, 0x1p-11)));
+}
+
+TEST(Rules, AddcdivDividesFirst) {
+  const View x = vector_of(ACL_FLOAT, {0});
+  const View large = vector_of(ACL_FLOAT, {0x1p100});
+  enqueue(PHASES(InplaceAddcdiv), x, large, large, Scalar{0x1p100});
+  EXPECT_TRUE(holds(x, {0x1p100}));
+}
+
+TEST(Rules, IntegersWrapInTheDeducedType) {
+  const View out = dense(ACL_INT32, {2});
+  enqueue(PHASES(Muls), vector_of(ACL_INT8, {100, -128}), Scalar{3, ACL_INT8}, out);
+  EXPECT_TRUE(holds(out, {44, -128}));
+}
+
+TEST(Rules, Int64IsExactBeyondADouble) {
+  const View x = vector_of(ACL_INT64, {0x1p60L + 1});
+  enqueue(PHASES(InplaceMuls), x, Scalar{3, ACL_INT64});
+  EXPECT_TRUE(holds(x, {0x3p60L + 3}));
+}
+
+TEST(Rules, IntegerQuotientsTruncateOnlyIntoIntegers) {
+  const View x = vector_of(ACL_INT32, {7, -7});
+  const View out = dense(ACL_FLOAT, {2});
+  enqueue(PHASES(Divs), x, Scalar{2, ACL_INT64}, out);
+  enqueue(PHASES(InplaceDivs), x, Scalar{2, ACL_INT64});
+  EXPECT_TRUE(holds(out, {3.5, -3.5}));
+  EXPECT_TRUE(holds(x, {3, -3}));
+}
+
+TEST(Rules, IntegerDivisionNeverTraps) {
+  for (const aclDataType type : {ACL_INT8, ACL_INT32, ACL_INT64}) {
+    const View x = vector_of(type, {lowest(type), 5});
+    enqueue(PHASES(InplaceDivs), x, Scalar{-1, type});
+    EXPECT_TRUE(holds(x, {lowest(type), -5}));
+    enqueue(PHASES(InplaceDivs), x, Scalar{0, type});
+    EXPECT_TRUE(holds(x, {0, 0}));
+  }
+}
+
+TEST(Rules, AnyByteButZeroIsTrue) {
+  Random random;
+  View flags = vector_of(ACL_UINT8, random.numbers(ACL_UINT8, 300));
+  const View x = vector_of(ACL_FLOAT, random.numbers(ACL_FLOAT, 300));
+  EXPECT_TRUE(computes(find_operator("SWhere"), {flags, x, filled(ACL_FLOAT, {}, 7), x}));
+  flags.type = ACL_BOOL;
+  for (const aclDataType type : {ACL_BOOL, ACL_INT32, ACL_FLOAT}) {
+    EXPECT_TRUE(computes(find_operator("Muls"), {flags, Scalar{1, type}, dense(type, flags.shape)}));
+  }
+}
+
+TEST(Rules, MinimumPropagatesNaNAndPutsMinusZeroFirst) {
+  const View x = vector_of(ACL_FLOAT, {NAN, 1, -0.0, 0});
+  enqueue(PHASES(Minimum), x, vector_of(ACL_FLOAT, {1, NAN, 0, -0.0}), x);
+  EXPECT_TRUE(holds(x, {NAN, NAN, -0.0, -0.0}));
+}
+
+TEST(Rules, CastTruncatesAndSaturates) {
+  const View out = dense(ACL_INT8, {5});
+  enqueue(PHASES(Cast), vector_of(ACL_FLOAT, {2.9, -2.9, 300, -INFINITY, NAN}), ACL_INT8, out);
+  EXPECT_TRUE(holds(out, {2, -2, 127, -128, 0}));
+}
+
+TEST(Rules, ADoubleReachesFloat16ByWayOfFloat) {
+  // Just above a tie, by less than a FLOAT can hold.
+  const View out = dense(ACL_FLOAT16, {3});
+  enqueue(PHASES(Cast), vector_of(ACL_DOUBLE, {2049 + 0x1p-30, 2051, 65520}), ACL_FLOAT16, out);
+  EXPECT_TRUE(holds(out, {2048, 2052, INFINITY}));
+}
+
+TEST(Rules, TheLowerBoundOfAClampWins) {
+  const View x = vector_of(ACL_FLOAT, {0, 9});
+  enqueue(PHASES(Clamp), x, Scalar{5}, Scalar{2}, x);
+  EXPECT_TRUE(holds(x, {5, 5}));
+}
+
+TEST(Rules, AClampTakesEitherBoundAlone) {
+  const View x = vector_of(ACL_INT32, {0, 3, 6, 9, 12});
+  enqueue(PHASES(Clamp), x, Scalar{1, ACL_INT64}, nullptr, x);
+  enqueue(PHASES(Clamp), x, nullptr, Scalar{11, ACL_INT64}, x);
+  EXPECT_TRUE(holds(x, {1, 3, 6, 9, 11}));
+  enqueue(PHASES(ClampTensor), x, filled(ACL_INT32, {}, 4), nullptr, x);
+  enqueue(PHASES(ClampTensor), x, nullptr, filled(ACL_INT32, {}, 8), x);
+  EXPECT_TRUE(holds(x, {4, 4, 6, 8, 8}));
+}
+
+TEST(Rules, ADefaultAlphaMayHaveAnyRealType) {
+  const View flags = vector_of(ACL_BOOL, {0, 0, 1});
+  const View whole = vector_of(ACL_INT32, {1, 2, 3});
+  enqueue(PHASES(InplaceAdd), flags, vector_of(ACL_BOOL, {0, 1, 1}), Scalar{1, ACL_INT64});
+  enqueue(PHASES(InplaceAdd), whole, whole, Scalar{1, ACL_FLOAT});
+  EXPECT_TRUE(holds(flags, {0, 1, 1}));
+  EXPECT_TRUE(holds(whole, {2, 4, 6}));
+}
+
+TEST(Rules, MembersOfAListRunOneAfterAnother) {
+  const View a = filled(ACL_FLOAT, {5000}, 65536);
+  const View b = dense(ACL_FLOAT, a.shape);
+  enqueue(PHASES(ForeachSqrt), Views{a, b, b}, Views{b, b, a});
+  EXPECT_TRUE(holds(b, Numbers(5000, 16)));
+  EXPECT_TRUE(holds(a, Numbers(5000, 4)));
+}
+
+TEST(Rules, ABFloat16ListTakesAFloatInATensor) {
+  Random random;
+  const Views x{random.view(ACL_BF16, {100})};
+  EXPECT_TRUE(computes(find_operator("ForeachMulScalar"), {x, filled(ACL_FLOAT, {}, 1.003), x}));
+}
+
+}  // namespace
+}  // namespace foothill::test
