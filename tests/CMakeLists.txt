@@ -4,6 +4,8 @@ find_package(GTest REQUIRED)
 add_compile_options(-O1)
 
 add_subdirectory(support)
+add_subdirectory(operators)
+add_subdirectory(sweep)
 add_subdirectory(runtime)
 add_subdirectory(system)
 add_subdirectory(cuda)
