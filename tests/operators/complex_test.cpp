@@ -19,7 +19,7 @@ Numbers extremes(aclDataType type) {
   const Real overflow = std::ldexp(Real{1}, facts(type).max_exponent);
   const Real least = unit_in_last_place(0, type);
   return all_pairs({0, least, 1001 * least, 5 / overflow, 1 / std::sqrt(overflow), 1e-5, 0.6, 0.8, 1,
-                    std::log(overflow) + 0.1, 2 * std::sqrt(overflow), overflow * 0.999});
+                    std::log(overflow) + 0.1, 2 * std::log(overflow) + 9, 2 * std::sqrt(overflow), overflow * 0.999});
 }
 
 TEST(Complex, QuotientsNeitherOverflowNorUnderflowOnTheWay) {

@@ -47,9 +47,10 @@ inline Wide complex_sqrt(Wide z) {
   return z.re >= 0 ? Wide{larger, smaller} : Wide{fabs(smaller), copysign(larger, z.im)};
 }
 
-// factor * e^x, finite wherever the product is.
-inline double times_exp(double factor, double x) {
-  return x > 709 ? factor * exp(709.0) * exp(x - 709) : factor * exp(x);
+// factor * e^x * scale, finite wherever the product is. Even a subnormal factor must not round to 0 on the way.
+inline double times_exp(double factor, double x, double scale = 1) {
+  if (x > 1418) return factor * exp(709.0) * scale * exp(709.0) * exp(x - 1418);
+  return x > 709 ? factor * exp(709.0) * scale * exp(x - 709) : factor * exp(x) * scale;
 }
 
 inline Wide complex_exp(Wide z) {
@@ -75,8 +76,8 @@ inline Wide complex_log(Wide z) {
 inline Wide hyperbolic(double x, double c, double s) {
   if (is_infinite(x) && c != c && s != s) return {infinity(), s};
   const bool large = fabs(x) > 709;
-  const double even = large ? times_exp(c / 2, fabs(x)) : c * cosh(x);
-  const double odd = large ? times_exp(s / 2, fabs(x)) * copysign(1.0, x) : s * sinh(x);
+  const double even = large ? times_exp(c, fabs(x), 0.5) : c * cosh(x);
+  const double odd = large ? times_exp(s, fabs(x), 0.5) * copysign(1.0, x) : s * sinh(x);
   if (x == 0 && s != s) return {even, x};
   return {c == 0 ? c : even, s == 0 ? s * copysign(1.0, x) : odd};
 }
