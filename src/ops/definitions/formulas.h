@@ -9,13 +9,28 @@ inline Formula function(const std::string& name, Primitive primitive) {
   return {name + "({0})", [primitive](Expr x) { return x.apply(primitive); }};
 }
 
+inline Expr is_finite(Expr x) { return equal(x * 0, 0); }
+
+// A modulus that overflows, or is subnormal and so has few digits, is scaled into range first.
+inline Expr complex_sign(Expr z) {
+  const Expr modulus = abs(z);
+  const Expr scaled = select(is_finite(modulus), select(equal(modulus * 0x1p-60, 0), z * 0x1p60, z), z * 0.5);
+  return select(equal(z, 0), 0, scaled / abs(scaled));
+}
+
+// Where e^-z overflows, the 1 beside it no longer counts.
+inline Expr complex_sigmoid(Expr z) {
+  const Expr power = exp(-z);
+  return select(is_finite(power), 1 / (1 + power), exp(z));
+}
+
 inline Expr sign(Expr x) {
-  if (is_complex(x.type())) return select(equal(x, 0), 0, x / abs(x));
+  if (is_complex(x.type())) return complex_sign(x);
   return (x > 0) - (x < 0);
 }
 
 inline Expr sigmoid(Expr x) {
-  if (is_complex(x.type())) return 1 / (1 + exp(-x));
+  if (is_complex(x.type())) return complex_sigmoid(x);
   // e^-|x| cannot overflow, so the left tail reaches the subnormals.
   const Expr small = exp(-abs(x));
   return select(x < 0, small, 1) / (1 + small);
