@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Foothill VERSION 0.1.0 DESCRIPTION "Runs AscendCL and aclnn programs on CPUs and NVIDIA GPUs" LANGUAGES C CXX)
 
 option(FOOTHILL_DEVELOP "Also build the tests, examples and benchmarks, with warnings as errors" OFF)
+option(FOOTHILL_FUZZ "Also build the libFuzzer targets, which needs clang and the address sanitizer" OFF)
 set(FOOTHILL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Unoptimised kernels are no use to anybody, so this holds inside another project too.

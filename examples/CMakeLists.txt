@@ -12,3 +12,8 @@ foreach(name IN ITEMS five_operators train_adamw)
                    -P ${CMAKE_CURRENT_SOURCE_DIR}/check_output.cmake)
   set_tests_properties(example_${name} PROPERTIES LABELS examples)
 endforeach()
+
+# Check mode gives file and line where there is debug information.
+add_executable(early_read early_read.cpp)
+target_link_libraries(early_read PRIVATE example_device)
+target_compile_options(early_read PRIVATE -g -O0)

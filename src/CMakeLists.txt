@@ -16,6 +16,12 @@ target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)
 
+# Coverage for the fuzzers. Kernels are left out, since it would slow them most and guide nothing.
+if(FOOTHILL_FUZZ)
+  target_compile_options(foothill_definitions PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(foothill_engine PRIVATE -fsanitize=fuzzer-no-link)
+endif()
+
 # Highway gives each function the attributes of its target, so no -m option can leak into shared inline code.
 function(foothill_vector_target simd highway)
   foothill_objects(foothill_vector_${simd} backend/cpu/vector)
@@ -43,7 +49,8 @@ function(foothill_library name exports)
 endfunction()
 
 foothill_library(core core)
-set_target_properties(foothill_core PROPERTIES OUTPUT_NAME foothill_core)
+# A package puts the libraries that the core needs in a folder of their own, off LD_LIBRARY_PATH.
+set_target_properties(foothill_core PROPERTIES OUTPUT_NAME foothill_core INSTALL_RPATH $ORIGIN/foothill)
 target_link_libraries(foothill_core PRIVATE foothill_definitions foothill_engine foothill_cuda)
 
 set(operator_entries ${FOOTHILL_GENERATED_DIR}/opapi.cpp)

@@ -12,4 +12,5 @@ target_compile_options(foothill_command PRIVATE -O1)
 target_link_libraries(foothill_command PRIVATE foothill_describe foothill_internal foothill_core CLI11::CLI11
                                                nlohmann_json::nlohmann_json PkgConfig::FOOTHILL_ELFUTILS)
 set_target_properties(foothill_command PROPERTIES OUTPUT_NAME foothill EXPORT_NAME command
-                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin INSTALL_RPATH $ORIGIN/../lib64)
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin 
+                      INSTALL_RPATH "$ORIGIN/../lib64;$ORIGIN/../lib64/foothill")

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <initializer_list>
+#include <span>
 
 #include "aclnn/acl_meta.h"
 
@@ -15,7 +15,7 @@ struct Passed {
   double number = 0;
 };
 
-aclnnStatus plan(const char* call, size_t op, std::initializer_list<Passed> arguments, uint64_t* workspace_size,
+aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
                  aclOpExecutor** executor) noexcept;
 aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                    aclrtStream stream) noexcept;

@@ -70,11 +70,10 @@ std::string describe(const ops::Call& call) {
 
 }  // namespace
 
-aclnnStatus plan(const char* call, size_t op, std::initializer_list<Passed> arguments, uint64_t* workspace_size,
+aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
                  aclOpExecutor** executor) noexcept {
   return aclnn_call(call, [&] {
     const ops::Operator& definition = ops::catalog()[op];
-    const std::span passed(arguments);
     Descriptors& tables = descriptors();
     for (size_t p = 0; p < passed.size(); ++p) require_no_nulls(tables, definition.parameters[p], passed[p].handle);
     aclnn_required(workspace_size, "workspaceSize");

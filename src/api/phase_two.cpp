@@ -90,7 +90,8 @@ void spend(void* handle, Executor& executor) {
 aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                    aclrtStream stream) noexcept {
   return aclnn_call(call, [&] {
-    Executor& launched = descriptors().executors.get(aclnn_required(executor, "executor"), "executor");
+    if (executor == nullptr) throw Error(ACLNN_ERR_PARAM_NULLPTR, "executor is null", Mistake::kDeadHandle);
+    Executor& launched = descriptors().executors.get(executor, "executor");
     const runtime::StreamPointer* target = nullptr;
     bool full = false;
     try {

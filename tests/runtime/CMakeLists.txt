@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(runtime_tests ${sources})
+target_link_libraries(runtime_tests PRIVATE test_support GTest::gmock nlohmann_json::nlohmann_json)
+add_test(NAME runtime COMMAND runtime_tests)
+set_tests_properties(runtime PROPERTIES LABELS "runtime;threads")
+
+# Fused programs are the longest that kernels are compiled for.
+foreach(simd IN ITEMS scalar avx2)
+  add_test(NAME fusion_${simd} COMMAND runtime_tests --gtest_filter=Fusion.*)
+  set_tests_properties(fusion_${simd} PROPERTIES LABELS runtime ENVIRONMENT FOOTHILL_SIMD=${simd})
+endforeach()

@@ -16,6 +16,12 @@ class Random {
   Random();
 
   uint64_t bits();
+  // Another sequence, unrelated to the rest of this one.
+  Random split() {
+    Random other = *this;
+    other.state_ = bits();
+    return other;
+  }
   // Both ends are included.
   int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(bits() % (high - low + 1)); }
   double uniform(double low, double high) { return low + (high - low) * static_cast<double>(bits() >> 11) * 0x1p-53; }

@@ -1,0 +1,25 @@
+add_subdirectory(../fuzz fuzz)
+
+# The sanitizers replace the allocator, which these two replace or measure.
+if(FOOTHILL_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+add_executable(faults faults.cpp injection.cpp)
+add_executable(soak soak.cpp)
+target_link_libraries(faults PRIVATE Foothill::foothill ${CMAKE_DL_LIBS})
+target_link_libraries(soak PRIVATE example_device)
+add_test(NAME faults COMMAND faults 23)
+add_test(NAME soak COMMAND soak 500000)
+add_test(NAME soak_in_check_mode COMMAND foothill_command check -- $<TARGET_FILE:soak> 100000)
+set_tests_properties(faults soak soak_in_check_mode PROPERTIES LABELS faults)
+
+function(foothill_script_test name label)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label})
+endfunction()
+foothill_script_test(command system)
+foothill_script_test(compatibility system)
+foothill_script_test(reference system)
+foothill_script_test(package ways_in)
+foothill_script_test(fetch_content ways_in)

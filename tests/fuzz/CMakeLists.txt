@@ -1,0 +1,15 @@
+foreach(name IN ITEMS calls config settings suppressions)
+  if(NOT FOOTHILL_FUZZ)
+    # Compiled all the same, so that the lint sees it.
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
+  else()
+    add_executable(fuzz_${name} ${name}.cpp)
+    target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=5000 -verbosity=0 -max_len=1024 -len_control=0
+                                       -dict=${CMAKE_CURRENT_SOURCE_DIR}/words.dict)
+    set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE Foothill::foothill foothill_core foothill_internal)
+endforeach()
+target_compile_definitions(fuzz_calls PRIVATE FOOTHILL_SUPPRESS_ALL="${CMAKE_CURRENT_SOURCE_DIR}/everything.supp")

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <future>
+#include <sstream>
+
+#include "aclnnop/aclnn_ops_math.h"
+#include "support/call.h"
+
+#define ASSERT_OK(call) ASSERT_EQ((call), 0) << recent_error()
+
+namespace foothill::test {
+
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+inline testing::AssertionResult refused(int status, int code, const std::string& words) {
+  const std::string all = recent_error();
+  const std::string newest = all.substr(0, all.find('\n'));
+  if (status == code && newest.find(words) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "wanted " << code << " with \"" << words << "\", got " << status << ": " << newest;
+}
+
+inline View floats(const Numbers& numbers) { return vector_of(ACL_FLOAT, numbers); }
+
+inline void double_on(aclrtStream stream, const View& x) { require(call_on(stream, PHASES(InplaceMuls), x, Scalar{2}), "InplaceMuls"); }
+
+// Holds a stream back until it is opened, so that tests of asynchrony need no timing.
+class Gate {
+ public:
+  explicit Gate(aclrtStream stream) {
+    const auto wait = [](void* argument) { std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(argument))->wait(); };
+    require(aclrtLaunchHostFunc(stream, wait, new std::future<void>(opened_.get_future())), "aclrtLaunchHostFunc");
+  }
+  // A broken promise ends the wait too.
+  void open() { opened_ = {}; }
+
+ private:
+  std::promise<void> opened_;
+};
+
+class Event {
+ public:
+  Event() {
+    start_runtime();
+    require(aclrtCreateEvent(&event_), "aclrtCreateEvent");
+  }
+  ~Event() { EXPECT_EQ(aclrtDestroyEvent(event_), 0); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  operator aclrtEvent() const { return event_; }  // NOLINT(google-explicit-constructor)
+
+ private:
+  aclrtEvent event_ = nullptr;
+};
+
+// Four floats of pinned memory, at first 0.
+class Pinned {
+ public:
+  static constexpr size_t kBytes = 4 * sizeof(float);
+  Pinned() {
+    require(aclrtMallocHost(reinterpret_cast<void**>(&data_), kBytes), "aclrtMallocHost");
+    std::fill_n(data_, 4, 0.0F);
+  }
+  ~Pinned() { EXPECT_EQ(aclrtFreeHost(data_), 0); }
+  Pinned(const Pinned&) = delete;
+  Pinned& operator=(const Pinned&) = delete;
+
+  float* data() const { return data_; }
+  void fetch(const View& x, aclrtStream stream) const {
+    require(aclrtMemcpyAsync(data_, kBytes, x.address(), kBytes, ACL_MEMCPY_DEVICE_TO_HOST, stream), "aclrtMemcpyAsync");
+  }
+
+ private:
+  float* data_ = nullptr;
+};
+
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(const std::string& content = "") {
+    close(mkstemp(path_.data()));
+    std::ofstream(path_) << content;
+  }
+  ~TemporaryFile() { unlink(path_.c_str()); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+
+  const std::string& path() const { return path_; }
+  std::string read() const { return (std::ostringstream() << std::ifstream(path_).rdbuf()).str(); }
+
+ private:
+  std::string path_ = std::filesystem::temp_directory_path() / "foothill-test-XXXXXX";
+};
+
+}  // namespace foothill::test

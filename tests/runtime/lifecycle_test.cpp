@@ -1,0 +1,156 @@
+// Start-up, settings, devices, contexts and messages.
+#include <sys/wait.h>
+
+#include <cmath>
+#include <thread>
+
+#include "runtime/common.h"
+
+namespace foothill::test {
+namespace {
+
+aclError init_with(const std::string& config) {
+  stop_runtime();
+  const aclError status = aclInit(TemporaryFile(config).path().c_str());
+  if (status == 0) require(aclFinalize(), "aclFinalize");
+  return status;
+}
+
+TEST(Start, CountsReferences) {
+  stop_runtime();
+  uint64_t references = 9;
+  ASSERT_OK(aclInit(nullptr) | aclnnInit(nullptr));
+  EXPECT_EQ(aclInit(nullptr), 100002);
+  ASSERT_OK(aclFinalizeReference(&references));
+  EXPECT_EQ(references, 1U);
+  ASSERT_OK(aclnnFinalize() | aclFinalizeReference(&references));
+  EXPECT_EQ(references, 0U);
+  EXPECT_TRUE(refused(aclFinalize(), 100037, "already"));
+}
+
+TEST(Start, HandlesStayDeadAfterARestart) {
+  aclrtStream old = shared_stream();
+  stop_runtime();
+  start_runtime();
+  EXPECT_TRUE(refused(aclrtSynchronizeStream(old), 107017, "not a live stream"));
+}
+
+TEST(Start, ReadsConfigFilesAsPeopleSaveThem) {
+  for (const char* config : {"{}", "", "\r\n", "\xEF\xBB\xBF{\r\n\r\n  \"dump\": {\"dump_list\": []}\r\n}\r\n"}) ASSERT_OK(init_with(config));
+  EXPECT_TRUE(refused(init_with("{\n\"a\": }"), 100006, "line 2"));
+  EXPECT_TRUE(refused(init_with("[]"), 100006, "object"));
+  EXPECT_TRUE(refused(init_with(std::string(100000, '[')), 100006, "10 levels"));
+  EXPECT_TRUE(refused(init_with(std::string(2 << 20, ' ')), 100005, "1 MiB"));
+  EXPECT_TRUE(refused(init_with(R"({"err_msg_mode": "2"})"), 100008, "err_msg_mode"));
+  EXPECT_TRUE(refused(aclInit("/no/such/file.json"), 100003, "/no/such/file.json: No such file"));
+}
+
+TEST(Start, ABadSettingListsTheGoodOnes) {
+  for (const auto& [name, value, words] : {std::tuple{"FOOTHILL_SOC", "Ascend1", "Ascend910B3"}, {"FOOTHILL_BACKEND", "gpu", "cpu, cuda"},
+                                           {"FOOTHILL_DEVICES", "17", "1 to 16"}, {"FOOTHILL_MEMORY", "lots", "512M"},
+                                           {"FOOTHILL_THREADS", "0", "from 1"}, {"FOOTHILL_SIMD", "sse", "avx2"}, {"FOOTHILL_FUSE", "no", "0, 1"}}) {
+    const ScopedSettings settings{{name, value}};
+    EXPECT_TRUE(refused(aclInit(nullptr), 100000, words));
+    EXPECT_TRUE(refused(aclrtSetDevice(0), 100000, name));
+  }
+}
+
+TEST(Start, AForkedChildIsRefusedAndCanExit) {
+  const View x = floats({1});
+  double_on(shared_stream(), x);
+  const pid_t child = fork();
+  if (child == 0) _exit(refused(aclrtSynchronizeDevice(), 207000, "fork") ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(x.values(), ElementsAre(2));
+}
+
+TEST(Messages, ComeNewestFirstAndOnce) {
+  recent_error();
+  for (int i = 0; i < 1000; ++i) aclrtFree(nullptr);
+  aclrtGetDeviceCount(nullptr);
+  EXPECT_THAT(recent_error(), AllOf(testing::StartsWith("aclrtGetDeviceCount: count is null (100000)\naclrtFree"), testing::EndsWith("(100000)")));
+  EXPECT_EQ(recent_error(), "");
+}
+
+TEST(Messages, BelongToTheirThreadUnlessShared) {
+  const auto failure_elsewhere = [] {
+    recent_error();
+    std::thread([] { aclrtFree(nullptr); }).join();
+    return recent_error();
+  };
+  EXPECT_EQ(failure_elsewhere(), "");
+  ASSERT_OK(init_with(R"({"err_msg_mode": "1"})"));
+  EXPECT_THAT(failure_elsewhere(), HasSubstr("aclrtFree"));
+  ASSERT_OK(init_with("{}"));
+}
+
+TEST(Devices, AreRenumberedByTheVisibleList) {
+  for (const auto& [list, wanted] : {std::pair{"", 8U}, {"1,3,8", 2U}, {"1, 2,3", 1U}, {"x", 0U}}) {
+    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "8"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
+    uint32_t count = 99;
+    ASSERT_OK(aclrtGetDeviceCount(&count));
+    EXPECT_EQ(count, wanted) << list;
+    EXPECT_TRUE(refused(aclrtSetDevice(static_cast<int>(wanted)), 107001, "deviceId"));
+    ASSERT_OK(aclFinalize());
+  }
+}
+
+TEST(Devices, CopyBetweenThemOnlyAsPeers) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "2"}};
+  const View here = floats({1});
+  ASSERT_OK(aclrtSetDevice(1));
+  const View there = floats({2});
+  const auto copy = [&] { return aclrtMemcpy(there.address(), 4, here.address(), 4, ACL_MEMCPY_DEVICE_TO_DEVICE); };
+  EXPECT_TRUE(refused(copy(), 100000, "aclrtDeviceEnablePeerAccess"));
+  EXPECT_TRUE(refused(aclrtDeviceEnablePeerAccess(1, 0), 100000, "current device"));
+  ASSERT_OK(aclrtDeviceEnablePeerAccess(0, 0) | aclrtDeviceEnablePeerAccess(0, 0));
+  ASSERT_OK(copy());
+  EXPECT_THAT(there.values(), ElementsAre(1));
+  EXPECT_TRUE(refused(aclrtDestroyStream(shared_stream()), 107003, "another context"));
+  ASSERT_OK(aclrtSetDevice(0));
+}
+
+TEST(Devices, StayUsableAfterAReset) {
+  const View x = floats({1});
+  ASSERT_OK(aclrtResetDeviceForce(0));
+  EXPECT_TRUE(refused(aclrtResetDeviceForce(0), 107002, "already"));
+  double_on(shared_stream(), x);
+  EXPECT_THAT(x.values(), ElementsAre(2));
+}
+
+TEST(Contexts, BelongToAThread) {
+  const View x = floats({1});
+  std::thread([&] {
+    int32_t device = -1;
+    aclrtContext context = nullptr;
+    aclrtStream stream = nullptr;
+    EXPECT_TRUE(refused(aclrtGetDevice(&device), 107002, "aclrtSetDevice"));
+    EXPECT_TRUE(refused(call(PHASES(InplaceMuls), x, Scalar{2}), 361001, "no context"));
+    ASSERT_OK(aclrtCreateContext(&context, 0));
+    ASSERT_OK(aclrtCreateStream(&stream));
+    double_on(stream, x);
+    ASSERT_OK(aclrtDestroyContext(context));
+    EXPECT_TRUE(refused(aclrtSynchronizeStream(stream), 107017, "not a live stream"));
+    EXPECT_TRUE(refused(aclrtSetCurrentContext(context), 107017, "not a live context"));
+  }).join();
+  EXPECT_THAT(x.values(), ElementsAre(2));
+  aclrtContext own = nullptr;
+  ASSERT_OK(aclrtGetCurrentContext(&own));
+  EXPECT_TRUE(refused(aclrtDestroyContext(own), 100000, "default context"));
+}
+
+TEST(Utilities, ConvertEveryFloat16) {
+  for (unsigned bits = 0; bits <= UINT16_MAX; ++bits) {
+    const auto half = static_cast<aclFloat16>(bits);
+    const float value = aclFloat16ToFloat(half);
+    ASSERT_TRUE(identical(value, load(ACL_FLOAT16, reinterpret_cast<const std::byte*>(&half)))) << bits;
+    ASSERT_TRUE(std::isnan(value) || aclFloatToFloat16(value) == half) << bits;
+  }
+  EXPECT_EQ(aclFloatToFloat16(2049), aclFloatToFloat16(2048));
+  EXPECT_THAT((std::array{aclDataTypeSize(ACL_COMPLEX128), aclDataTypeSize(ACL_INT4), aclDataTypeSize(ACL_STRING)}), ElementsAre(16, 1, 0));
+}
+
+}  // namespace
+}  // namespace foothill::test

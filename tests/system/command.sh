@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# The foothill command.
+# shellcheck source=tests/system/common.sh
+source "$(dirname "$0")/common.sh"
+PATH=$build_dir/bin:$PATH
+examples=$build_dir/examples
+bug=$examples/early_read
+json() { python3 -c "import json, sys; j = json.load(open(sys.argv[1])); assert $2, j" "$1"; }
+line_of() { grep -n "$1" "$source_dir/examples/early_read.cpp" | cut -d: -f1; }
+
+expect 0 '^foothill [0-9]+\.' foothill --version
+expect 0 'missing' foothill --help
+expect 0 'SIMD scalar, threads 3' env FOOTHILL_SIMD=Scalar FOOTHILL_THREADS=3 foothill info
+expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
+expect 0 '^aclnnForeachSqrt ' foothill ops
+expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
+expect 1 'no operator Conv' foothill ops Conv
+
+for correct in five_operators train_adamw 'early_read --fixed'; do
+  # shellcheck disable=SC2086
+  expect 0 '0 errors, 0 warnings' foothill check --warnings-as-errors -- "$examples"/$correct
+done
+expect 1 'error \[missing-sync\]' foothill check --json 'a "report".json' -- "$bug"
+for call in 'aclrtMemcpy(' 'aclnnInplaceMuls('; do
+  grep -q "early_read.cpp:$(line_of "$call") " output || fail "the report lacks the line of $call"
+done
+json 'a "report".json' 'j["errors"] == 1 and j["findings"][0]["calls"][1]["call"] == "aclnnInplaceMuls"'
+
+# shellcheck disable=SC2016
+expect 1 '2 errors.*in 2 processes' foothill check -- sh -c '"$0"; "$0"; true' "$bug"
+expect 7 'nothing was checked.*status 7' foothill check -- sh -c 'exit 7'
+expect 127 'cannot run ./absent' foothill check -- ./absent
+expect 0 '^a;b --json$' foothill check -- echo 'a;b' --json
+expect 1 'Ascend310B1.*does not have' foothill check --soc ascend310b1 -- "$examples/five_operators"
+expect 2 '--soc is "A100".*Ascend910B3' foothill check --soc A100 -- true
+expect 2 'not expected: --jason' foothill check --jason -- true
+expect 2 'cannot write absent/report' foothill check --json absent/report -- true
+
+for rule in missing-sync '*:main' "missing-sync : early_read.cpp:$(line_of 'aclrtMemcpy(') # known" 'missing-sync:aclnnInplace*'; do
+  printf '\xef\xbb\xbf# Known faults\r\n\r\n%s\r\n' "$rule" >rules
+  expect 0 '0 errors.*1 suppressed' foothill check --suppress rules -- "$bug"
+done
+printf 'leak:main\nmissing-sync:other.cpp\n' >rules
+expect 1 '1 error' foothill check --suppress rules -- "$bug"
+printf 'leak\r\n\r\nmising-sync:main\r\n' >rules
+expect 2 'rules:3: "mising-sync" is no kind' foothill check --suppress rules -- "$bug"
+
+cat >leak.c <<'PROGRAM'
+#include "acl/acl.h"
+int aclnnNoSuchOp(void) __attribute__((weak));
+int main(void) { void* block; return aclrtSetDevice(0) || aclrtMalloc(&block, 8, 0) || aclnnNoSuchOp; }
+PROGRAM
+cc leak.c -o leak -I"$source_dir/include" -L"$build_dir/lib64" -lascendcl
+expect 0 'warning \[leak\]' foothill check -- ./leak
+expect 1 'warning \[leak\]' foothill check --warnings-as-errors -- ./leak
+expect 1 '^aclnnNoSuchOp$' foothill missing leak
+expect 0 'lacks 0' foothill missing "$bug"
+expect 2 'not an ELF' foothill missing leak.c
+
+# shellcheck disable=SC2016
+expect 0 'timeline' foothill trace -o trace.json -- sh -c '"$0" && "$0"' "$examples/five_operators"
+json trace.json 'len({e["pid"] for e in j["traceEvents"] if "aclnnAddcdiv" in e["name"] and e["args"]["GB/s"] > 0}) == 2'
+json trace.json '{"copy", "wait", "operator"} <= {e.get("cat") for e in j["traceEvents"]}'
+json trace.json 'any("self FLOAT [" in c for e in j["traceEvents"] for c in e["args"].get("calls", []))'
