@@ -38,19 +38,19 @@ else()
   foothill_vector_target(Avx512 HWY_AVX3)
 endif()
 
-# Libraries find each other wherever the prefix is. They stay loaded, since their threads may outlive a dlclose.
+# Libraries find each other wherever the prefix is, and a package's third-party ones in a folder that is off
+# LD_LIBRARY_PATH. They stay loaded, since their threads may outlive a dlclose.
 function(foothill_library name exports)
   add_library(foothill_${name} SHARED ${ARGN})
   set(script ${PROJECT_SOURCE_DIR}/cmake/${exports}.map)
   target_link_options(foothill_${name} PRIVATE LINKER:--version-script=${script},-Bsymbolic,-z,nodelete)
   target_link_libraries(foothill_${name} PRIVATE foothill_internal)
   set_target_properties(foothill_${name} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name} LINK_DEPENDS ${script}
-                        LIBRARY_OUTPUT_DIRECTORY ${FOOTHILL_LIBRARY_DIR} INSTALL_RPATH $ORIGIN)
+                        LIBRARY_OUTPUT_DIRECTORY ${FOOTHILL_LIBRARY_DIR} INSTALL_RPATH "$ORIGIN;$ORIGIN/foothill")
 endfunction()
 
 foothill_library(core core)
-# A package puts the libraries that the core needs in a folder of their own, off LD_LIBRARY_PATH.
-set_target_properties(foothill_core PROPERTIES OUTPUT_NAME foothill_core INSTALL_RPATH $ORIGIN/foothill)
+set_target_properties(foothill_core PROPERTIES OUTPUT_NAME foothill_core)
 target_link_libraries(foothill_core PRIVATE foothill_definitions foothill_engine foothill_cuda)
 
 set(operator_entries ${FOOTHILL_GENERATED_DIR}/opapi.cpp)
