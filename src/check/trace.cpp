@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view kStart =
     R"({"traceEvents": [{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "Foothill"}})";
 constexpr std::string_view kEnd = "\n]}\n";
-constexpr int kFirstHostTrack = 1 << 30;
+constexpr int kFirstHostTrack = 100'000'000;  // past the streams
 
 double microseconds(Trace::Time::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
 

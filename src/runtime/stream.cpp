@@ -18,7 +18,7 @@ constexpr int kTicksBeforeSleep = 3;
 Stream::Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<check::Trace>& trace)
     : id_(id),
       ordinal_(processor.ordinal),
-      runner_(processor, fuse, trace, id + 1),
+      runner_(processor, fuse, trace, id),
       batches_{Batch(processor), Batch(processor)} {}
 
 bool Stream::submit(Command command) {

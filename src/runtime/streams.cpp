@@ -46,7 +46,7 @@ const StreamPointer& target_stream(void* handle) {
 StreamRecord& record_of(const Stream& stream) { return state().streams.at(stream.id()); }
 
 StreamRecord& open_stream(void* context) {
-  static int last_id = -1;
+  static int last_id = 0;
   close_abandoned_streams();
   State& runtime = state();
   if (runtime.streams.size() >= kMostStreams) {
@@ -55,7 +55,7 @@ StreamRecord& open_stream(void* context) {
   }
   const int device = handles().contexts.find(context)->device;
   const int id = ++last_id;
-  if (runtime.trace) runtime.trace->name_track(id + 1, fmt::format("stream {} (device {})", id, device));
+  if (runtime.trace) runtime.trace->name_track(id, fmt::format("stream {} (device {})", id, device));
   const Processor processor{runtime.backend, runtime.devices[device].ordinal};
   auto stream = std::make_shared<Stream>(id, processor, runtime.settings.fuse, runtime.trace);
   return runtime.streams[id] = {.stream = std::move(stream), .context = context};
