@@ -112,9 +112,10 @@ std::function<Work(const std::string&)> operators(aclDataType type, int64_t coun
   };
 }
 
+// A factor that is a FLOAT tensor already is the quickest form, since mul_out has nothing to convert.
 Work small_products(int calls, int64_t count) {
   return [x = uniform(count), outs = uniform_list(std::vector(calls, count)),
-          factor = at::native::wrapped_scalar_tensor(kFactor)]() mutable {
+          factor = at::full({}, kFactor, at::kFloat)]() mutable {
     for (at::Tensor& out : outs) at::mul_out(out, x, factor);
   };
 }
