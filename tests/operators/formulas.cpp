@@ -71,7 +71,7 @@ Value power(X x, X y) {
 }
 
 Value square_root(X x) {
-  if (is_complex(x.type)) return function(x, nullptr, nullptr, std::sqrt);
+  if (is_complex(x.type)) return function(x, sqrt, sqrtl, std::sqrt);
   return x.like(x.type == ACL_FLOAT ? std::sqrt(static_cast<float>(x.real())) : std::sqrt(as_double(x)));
 }
 
@@ -96,8 +96,8 @@ Value rounded(X x, int mode) {
 }
 
 Value function(X x, double (*narrow)(double), Real (*wide)(Real), Number (*complex)(const Number&)) {
-  if (!is_complex(x.type))
-    return x.near(x.type == ACL_FLOAT ? narrow(as_double(x)) : wide(x.real()), kTranscendentalUlps);
+  if (x.type == ACL_FLOAT) return x.near(narrow(as_double(x)), kTranscendentalUlps);
+  if (x.type == ACL_DOUBLE) return x.near(wide(x.real()), kTranscendentalUlps);
   // Infinite and NaN arguments have a test of their own, as C leaves some of their signs open.
   return x.finite() ? x.near(complex(x.number), kComplexUlps) : x.anything();
 }
