@@ -1,2 +1,16 @@
-add_library(foothill_cuda OBJECT cuda_backend.cpp)
-target_link_libraries(foothill_cuda PUBLIC foothill_internal)
+# This needs no CUDA toolkit: the driver and NVRTC are loaded at run time.
+
+# The text that every kernel starts with, each file after those that it includes.
+set(prelude_parts
+    core/element/primitive.h core/element/convert.h core/element/complex.h core/element/apply.h
+    backend/cuda/kernel/table.h backend/cuda/kernel/job.cuh backend/cuda/kernel/dense.cuh
+    backend/cuda/kernel/strided.cuh backend/cuda/kernel/tiled.cuh backend/cuda/kernel/reduce.cuh)
+list(TRANSFORM prelude_parts PREPEND ${PROJECT_SOURCE_DIR}/src/)
+set(prelude ${FOOTHILL_GENERATED_DIR}/cuda_prelude.cpp)
+add_custom_command(OUTPUT ${prelude} DEPENDS ${prelude_parts} embed.cmake COMMENT "Embedding the CUDA prelude" VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DPARTS=${prelude_parts}" -DOUTPUT=${prelude}
+                           -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
+
+foothill_objects(foothill_cuda .)
+target_sources(foothill_cuda PRIVATE ${prelude})
+target_link_libraries(foothill_cuda PUBLIC ${CMAKE_DL_LIBS})

@@ -1,0 +1,102 @@
+#include "backend/cuda/nvrtc.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "acl/error_codes/rt_error_codes.h"
+#include "backend/cuda/driver.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/settings.h"
+
+namespace foothill::cuda {
+namespace {
+
+constexpr std::string_view kRemedy =
+    "install NVRTC 12.1 or later, of no later major version than the driver's CUDA, and name its file in "
+    "FOOTHILL_NVRTC if it is in an unusual place";
+
+std::vector<std::string> candidate_files(int driver_version) {
+  if (const std::string_view file = environment("FOOTHILL_NVRTC"); !file.empty()) return {std::string(file)};
+  const std::string_view home = environment("CUDA_HOME");
+  std::vector<std::string> files;
+  for (int major = driver_version / 1000; major >= kOldestCuda / 1000; --major) {
+    files.push_back(fmt::format("libnvrtc.so.{}", major));
+    files.push_back(fmt::format("{}/lib64/libnvrtc.so.{}", home.empty() ? "/usr/local/cuda" : home, major));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<std::string> Target::options() const {
+  return {fmt::format("--gpu-architecture={}_{}", ptx ? "compute" : "sm", architecture),
+          "--std=c++17",
+          "--device-as-default-execution-space",
+          "--fmad=false",
+          "--ftz=false",
+          "--prec-div=true",
+          "--prec-sqrt=true"};
+}
+
+Nvrtc::Nvrtc(int driver_version) : library(candidate_files(driver_version), "NVRTC", kRemedy) {
+  get_version(&major, &minor);
+  if (major * 1000 + minor * 10 < kOldestCuda || major > driver_version / 1000) {
+    foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "NVRTC is {}.{}, and the driver is for CUDA {}; {}", major, minor,
+                   driver_version / 1000, kRemedy);
+  }
+}
+
+void Nvrtc::fail(std::string_view call, int status) const {
+  foothill::fail(ACL_ERROR_RT_INTERNAL_ERROR, "{} of NVRTC {}.{} failed with status {}", call, major, minor, status);
+}
+
+Target Nvrtc::target_for(int architecture) const {
+  int count = 0;
+  architecture_count(&count);
+  std::vector<int> known(count);
+  list_architectures(known.data());
+  int best = 0;
+  for (const int candidate : known) best = candidate <= architecture ? std::max(best, candidate) : best;
+  if (best < kOldestArchitecture) {
+    foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
+                   "the GPU has compute capability {}.{}, which is too old for Foothill with NVRTC {}.{}; NVRTC 12 "
+                   "serves 7.0 and later",
+                   architecture / 10, architecture % 10, major, minor);
+  }
+  return {.architecture = best, .ptx = best != architecture};
+}
+
+Compiled Nvrtc::compile(const std::string& source, Target target, std::span<const std::string> more_options) const {
+  // The compiler folds constants with the calling thread's arithmetic.
+  const DefaultFloatMode float_mode;
+  _nvrtcProgram* program = nullptr;
+  create_program(&program, source.c_str(), "foothill.cu", 0, nullptr, nullptr);
+  const auto destroy = [&](_nvrtcProgram* done) { destroy_program.attempt(&done); };
+  const std::unique_ptr<_nvrtcProgram, decltype(destroy)> owner(program, destroy);
+  const auto fetch = [&](const auto& get_size, const auto& get) {
+    size_t size = 0;
+    get_size(program, &size);
+    std::string bytes(size, '\0');
+    get(program, bytes.data());
+    return bytes;
+  };
+
+  std::vector<std::string> options = target.options();
+  options.insert(options.end(), more_options.begin(), more_options.end());
+  std::vector<const char*> pointers(options.size());
+  std::ranges::transform(options, pointers.begin(), [](const std::string& option) { return option.c_str(); });
+  const int status = compile_program.attempt(program, static_cast<int>(pointers.size()), pointers.data());
+
+  Compiled compiled;
+  compiled.log = fetch(log_size, get_log);
+  if (status != 0) {
+    foothill::fail(ACL_ERROR_RT_INTERNAL_ERROR, "NVRTC {}.{} could not compile a kernel (status {}): {}", major, minor,
+                   status, compiled.log.c_str());
+  }
+  compiled.ptx = fetch(ptx_size, get_ptx);
+  compiled.image = target.ptx ? compiled.ptx : fetch(cubin_size, get_cubin);
+  return compiled;
+}
+
+}  // namespace foothill::cuda

@@ -1,0 +1,48 @@
+#include "backend/cuda/variant.h"
+
+#include <algorithm>
+
+namespace foothill::cuda {
+namespace {
+
+// Of one operand in one group. More would crowd the registers, so very unequal types get narrower vectors.
+constexpr int kMostGroupBytes = 64;
+// Loads that each thread should have in flight to cover the latency of memory.
+constexpr int kBytesInFlight = 32;
+
+}  // namespace
+
+bool is_walked(const Program& program, size_t operand) {
+  const Operand& view = program.operands[operand];
+  if (program.reduces && program.code.back().slot == operand) return false;
+  return view.written || (view.read && !view.single);
+}
+
+int widest_element(const Program& program) {
+  int64_t widest = 1;
+  for (size_t i = 0; i < program.operands.size(); ++i) {
+    if (is_walked(program, i)) widest = std::max(widest, size_of(program.operands[i].type));
+  }
+  return static_cast<int>(widest);
+}
+
+Record record_of(const Program& program, Variant variant) {
+  Record record{.operands = static_cast<int>(program.operands.size()), .rank = variant.rank};
+  for (const DType type : program.arguments) record.argument_words += words_of(type);
+  return record;
+}
+
+DenseShare dense_share(const Program& program) {
+  int narrowest = kVectorBytes;
+  int bytes_read = 0;
+  for (size_t i = 0; i < program.operands.size(); ++i) {
+    if (!is_walked(program, i)) continue;
+    const auto size = static_cast<int>(size_of(program.operands[i].type));
+    narrowest = std::min(narrowest, size);
+    if (program.operands[i].read) bytes_read += size;
+  }
+  const int width = std::min(kVectorBytes / narrowest, kMostGroupBytes / widest_element(program));
+  return {.width = width, .groups = bytes_read > 0 && bytes_read * width < kBytesInFlight ? 2 : 1};
+}
+
+}  // namespace foothill::cuda
