@@ -85,9 +85,11 @@ std::string expression(const Program& program, const Instruction& step) {
     }
     case Opcode::kConstant: return literal(program.constants[step.slot], step.type);
     case Opcode::kConvert: return fmt::format("convert<{}>({})", type, inputs[0]);
-    case Opcode::kApply:
-      return fmt::format("apply<Primitive::k{}>({})", kPrimitiveNames[index_of(step.primitive)],
-                         fmt::join(inputs, ", "));
+    case Opcode::kApply: {
+      const bool function = is_transcendental(step.primitive) || step.primitive == Primitive::kSqrt;
+      return fmt::format("{}<Primitive::k{}>({})", function && is_complex(step.type) ? "apply_out_of_line" : "apply",
+                         kPrimitiveNames[index_of(step.primitive)], fmt::join(inputs, ", "));
+    }
     case Opcode::kStore:
     case Opcode::kReduce: break;
   }

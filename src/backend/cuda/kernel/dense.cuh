@@ -11,6 +11,22 @@ struct alignas(Bytes) Vector {
   unsigned parts[Bytes / 4];
 };
 
+template <int Bytes>
+__forceinline__ void store(Vector<Bytes>* memory, Vector<Bytes> vector) {
+  *memory = vector;
+}
+
+#ifdef __CUDA_ARCH__
+// Left to itself, the compiler splits this store to share its last element with the stores of a ragged tail.
+__forceinline__ void store(Vector<16>* memory, Vector<16> vector) {
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(__cvta_generic_to_global(memory)), "r"(vector.parts[0]), "r"(vector.parts[1]),
+                 "r"(vector.parts[2]), "r"(vector.parts[3])
+               : "memory");
+}
+#endif
+
 template <int Width, class T>
 using VectorOf = Vector<(Width * sizeof(T) < kVectorBytes ? Width * sizeof(T) : kVectorBytes)>;
 
@@ -31,7 +47,7 @@ __forceinline__ void store_vectors(T* memory, const T* registers) {
   for (int i = 0; i < Width; i += sizeof(V) / sizeof(T)) {
     V vector;
     memcpy(&vector, registers + i, sizeof vector);
-    *reinterpret_cast<V*>(memory + i) = vector;
+    store(reinterpret_cast<V*>(memory + i), vector);
   }
 }
 

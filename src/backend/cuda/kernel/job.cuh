@@ -127,6 +127,12 @@ struct Job {
   }
 };
 
+// For the complex functions. They are long, and NVRTC 13.0 never finishes a kernel that has them inline.
+template <Primitive P, class T>
+__noinline__ T apply_out_of_line(T a, T b = {}) {
+  return apply<P>(a, b);
+}
+
 // The tail of a task runs through the same code on zeros, which is safe because no primitive traps.
 template <class Formula, int N>
 __forceinline__ void compute_all(const typename Formula::Uniform& uniform,

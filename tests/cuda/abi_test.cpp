@@ -1,0 +1,130 @@
+// Holds Foothill's declarations of the driver and NVRTC to the toolkit's headers. It passes by compiling.
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <type_traits>
+
+#include "backend/cuda/driver.h"
+#include "backend/cuda/nvrtc.h"
+
+namespace foothill::cuda {
+namespace {
+
+// A type of the headers as Foothill spells it.
+template <class T>
+struct Spelled {
+  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+};
+template <>
+struct Spelled<const CUDA_MEMCPY2D*> {
+  using Type = const Copy2D*;
+};
+template <class Result, class... Parameters>
+struct Spelled<Result(Parameters...)> {
+  using Type = typename Spelled<Result>::Type(typename Spelled<Parameters>::Type...);
+};
+
+// Gives the bytes that the member takes, so that the sums below show that none was left out.
+template <class Ours, class Theirs>
+consteval size_t checked(std::string_view exported_name) {
+  static_assert(std::is_same_v<typename Ours::Signature, typename Spelled<Theirs>::Type>);
+  if (Ours::kName != exported_name) throw "the header exports this function under another name";
+  return sizeof(Ours);
+}
+
+// The header's macros turn `function` into the exported name, cuMemAlloc into cuMemAlloc_v2, before it is quoted.
+#define QUOTED(name) #name
+#define CHECKED(member, function) checked<decltype(member), decltype(function)>(QUOTED(function))
+
+constexpr size_t kDriverFunctions =
+    CHECKED(Driver::error_name, cuGetErrorName) +
+    CHECKED(Driver::error_text, cuGetErrorString) +
+    CHECKED(Driver::init, cuInit) +
+    CHECKED(Driver::get_version, cuDriverGetVersion) +
+    CHECKED(Driver::device_count, cuDeviceGetCount) +
+    CHECKED(Driver::device_at, cuDeviceGet) +
+    CHECKED(Driver::device_name, cuDeviceGetName) +
+    CHECKED(Driver::device_attribute, cuDeviceGetAttribute) +
+    CHECKED(Driver::retain_context, cuDevicePrimaryCtxRetain) +
+    CHECKED(Driver::release_context, cuDevicePrimaryCtxRelease) +
+    CHECKED(Driver::push_context, cuCtxPushCurrent) +
+    CHECKED(Driver::pop_context, cuCtxPopCurrent) +
+    CHECKED(Driver::enable_peer, cuCtxEnablePeerAccess) +
+    CHECKED(Driver::memory_info, cuMemGetInfo) +
+    CHECKED(Driver::allocate, cuMemAlloc) +
+    CHECKED(Driver::free, cuMemFree) +
+    CHECKED(Driver::allocate_pinned, cuMemHostAlloc) +
+    CHECKED(Driver::free_pinned, cuMemFreeHost) +
+    CHECKED(Driver::pointer_attribute, cuPointerGetAttribute) +
+    CHECKED(Driver::copy, cuMemcpyAsync) +
+    CHECKED(Driver::copy_rows, cuMemcpy2DAsync) +
+    CHECKED(Driver::fill, cuMemsetD8Async) +
+    CHECKED(Driver::create_stream, cuStreamCreate) +
+    CHECKED(Driver::destroy_stream, cuStreamDestroy) +
+    CHECKED(Driver::synchronize, cuStreamSynchronize) +
+    CHECKED(Driver::create_event, cuEventCreate) +
+    CHECKED(Driver::destroy_event, cuEventDestroy) +
+    CHECKED(Driver::record_event, cuEventRecord) +
+    CHECKED(Driver::elapsed_time, cuEventElapsedTime) +
+    CHECKED(Driver::load_module, cuModuleLoadData) +
+    CHECKED(Driver::unload_module, cuModuleUnload) +
+    CHECKED(Driver::find_kernel, cuModuleGetFunction) +
+    CHECKED(Driver::launch, cuLaunchKernel);
+static_assert(sizeof(Driver) == sizeof(Library) + kDriverFunctions + 2 * sizeof(int));
+
+constexpr size_t kNvrtcFunctions =
+    CHECKED(Nvrtc::get_version, nvrtcVersion) +
+    CHECKED(Nvrtc::architecture_count, nvrtcGetNumSupportedArchs) +
+    CHECKED(Nvrtc::list_architectures, nvrtcGetSupportedArchs) +
+    CHECKED(Nvrtc::create_program, nvrtcCreateProgram) +
+    CHECKED(Nvrtc::destroy_program, nvrtcDestroyProgram) +
+    CHECKED(Nvrtc::compile_program, nvrtcCompileProgram) +
+    CHECKED(Nvrtc::log_size, nvrtcGetProgramLogSize) +
+    CHECKED(Nvrtc::get_log, nvrtcGetProgramLog) +
+    CHECKED(Nvrtc::ptx_size, nvrtcGetPTXSize) +
+    CHECKED(Nvrtc::get_ptx, nvrtcGetPTX) +
+    CHECKED(Nvrtc::cubin_size, nvrtcGetCUBINSize) +
+    CHECKED(Nvrtc::get_cubin, nvrtcGetCUBIN);
+static_assert(sizeof(Nvrtc) == sizeof(Library) + kNvrtcFunctions + 2 * sizeof(int));
+
+static_assert(kInvalidValue == int{CUDA_ERROR_INVALID_VALUE});
+static_assert(kOutOfMemory == int{CUDA_ERROR_OUT_OF_MEMORY});
+static_assert(kStubLibrary == int{CUDA_ERROR_STUB_LIBRARY});
+static_assert(kNoDevice == int{CUDA_ERROR_NO_DEVICE});
+static_assert(kInvalidDevice == int{CUDA_ERROR_INVALID_DEVICE});
+static_assert(kInvalidHandle == int{CUDA_ERROR_INVALID_HANDLE});
+static_assert(kIllegalAddress == int{CUDA_ERROR_ILLEGAL_ADDRESS});
+static_assert(kLaunchTimeout == int{CUDA_ERROR_LAUNCH_TIMEOUT});
+static_assert(kMisalignedAddress == int{CUDA_ERROR_MISALIGNED_ADDRESS});
+static_assert(kLaunchFailed == int{CUDA_ERROR_LAUNCH_FAILED});
+static_assert(kNotSupported == int{CUDA_ERROR_NOT_SUPPORTED});
+static_assert(CUDA_SUCCESS == 0 && NVRTC_SUCCESS == 0);
+
+static_assert(kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+static_assert(kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(kPointerMemoryType == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+static_assert(kHostMemory == CU_MEMORYTYPE_HOST);
+static_assert(kDeviceMemory == CU_MEMORYTYPE_DEVICE);
+static_assert(kPortableAllocation == CU_MEMHOSTALLOC_PORTABLE);
+static_assert(kNonBlockingStream == CU_STREAM_NON_BLOCKING);
+
+static_assert(sizeof(Copy2D) == sizeof(CUDA_MEMCPY2D));
+static_assert(offsetof(Copy2D, from.x) == offsetof(CUDA_MEMCPY2D, srcXInBytes));
+static_assert(offsetof(Copy2D, from.y) == offsetof(CUDA_MEMCPY2D, srcY));
+static_assert(offsetof(Copy2D, from.memory_type) == offsetof(CUDA_MEMCPY2D, srcMemoryType));
+static_assert(offsetof(Copy2D, from.host) == offsetof(CUDA_MEMCPY2D, srcHost));
+static_assert(offsetof(Copy2D, from.device) == offsetof(CUDA_MEMCPY2D, srcDevice));
+static_assert(offsetof(Copy2D, from.array) == offsetof(CUDA_MEMCPY2D, srcArray));
+static_assert(offsetof(Copy2D, from.pitch) == offsetof(CUDA_MEMCPY2D, srcPitch));
+static_assert(offsetof(Copy2D, to.x) == offsetof(CUDA_MEMCPY2D, dstXInBytes));
+static_assert(offsetof(Copy2D, to.y) == offsetof(CUDA_MEMCPY2D, dstY));
+static_assert(offsetof(Copy2D, to.memory_type) == offsetof(CUDA_MEMCPY2D, dstMemoryType));
+static_assert(offsetof(Copy2D, to.host) == offsetof(CUDA_MEMCPY2D, dstHost));
+static_assert(offsetof(Copy2D, to.device) == offsetof(CUDA_MEMCPY2D, dstDevice));
+static_assert(offsetof(Copy2D, to.array) == offsetof(CUDA_MEMCPY2D, dstArray));
+static_assert(offsetof(Copy2D, to.pitch) == offsetof(CUDA_MEMCPY2D, dstPitch));
+static_assert(offsetof(Copy2D, width) == offsetof(CUDA_MEMCPY2D, WidthInBytes));
+static_assert(offsetof(Copy2D, rows) == offsetof(CUDA_MEMCPY2D, Height));
+
+}  // namespace
+}  // namespace foothill::cuda

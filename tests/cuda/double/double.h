@@ -1,0 +1,39 @@
+// A test double of the NVIDIA driver and NVRTC, in one library that answers to both names. Its compiler makes host
+// code, and its devices emulate it. It is stricter than a GPU, so that mistakes show on every run:
+//   - work on a stream is put off until something waits for that stream;
+//   - the host cannot touch device memory;
+//   - a call that needs a current context fails without one.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+
+namespace foothill::cuda::testing {
+
+// What a test can set and see. Only while no other thread calls the driver.
+struct Controls {
+  int devices = 2;
+  int driver_version = 13000;
+  int nvrtc_major = 13;
+  int architecture = 90;
+  std::map<std::string, int, std::less<>> failures;  // the status that a call is to return
+
+  std::map<std::string, int, std::less<>> calls;
+  std::string compiled_for;  // the last --gpu-architecture
+  int live_objects = 0;      // contexts, allocations, streams, events and modules
+};
+
+Controls& controls();
+
+// Counts the call and runs it alone, unless it is to fail.
+int serve(const char* name, const std::function<int()>& call);
+
+// What the compiler puts before a host library, since the driver is told no sizes.
+struct ImageHeader {
+  size_t library_bytes;
+  size_t table_bytes;
+};
+
+}  // namespace foothill::cuda::testing

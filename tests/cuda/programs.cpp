@@ -1,0 +1,168 @@
+#include "programs.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <set>
+
+#include "backend/cuda/source.h"
+#include "core/dispatch.h"
+#include "core/error.h"
+#include "ops/plan.h"
+
+namespace foothill::cuda::testing {
+namespace {
+
+using enum DType;
+
+// The types that are their own compute type come first.
+constexpr std::array kTypes{kFloat, kDouble, kInt32, kInt64, kUInt64, kComplex64, kComplex128, kFloat16,
+                            kBFloat16, kInt8, kUInt8, kInt16, kUInt16, kUInt32, kBool};
+// Scalars and options choose among an operator's formulas.
+constexpr std::array kNumbers{0.0, 0.5, 1.0, 2.0, 3.0, -1.0, -2.0, -0.5, std::numeric_limits<double>::infinity(),
+                              -std::numeric_limits<double>::infinity()};
+
+DType type_for(const ops::Parameter& parameter, DType wanted) {
+  const TypeSet allowed = parameter.types_with != nullptr ? parameter.types_with(wanted) : parameter.types;
+  if (allowed.empty() || allowed.has(wanted)) return wanted;
+  return *std::ranges::find_if(kTypes, [&](DType type) { return allowed.has(type); });
+}
+
+// The programs of a call on one-element tensors. None if the operator refuses it.
+std::vector<const Program*> programs_of(const ops::Operator& op, DType in, DType out, double number) {
+  const size_t count = op.parameters.size();
+  const int64_t one = 1;
+  std::vector<Tensor> tensors;
+  tensors.reserve(count);
+  std::vector<Scalar> scalars(count);
+  std::vector<const Tensor*> tensor_lists(count);
+  std::vector<const Scalar*> scalar_lists(count);
+  std::vector<ops::Argument> arguments(count);
+  for (size_t p = 0; p < count; ++p) {
+    const ops::Parameter& parameter = op.parameters[p];
+    const TypeInfo& info = info_of(parameter.role == ops::Role::kResult ? out : type_for(parameter, in));
+    arguments[p].number = parameter.form == ops::Form::kDataType ? static_cast<double>(info_of(out).code) : number;
+    if (parameter.holds_tensors()) {
+      tensor_lists[p] = &tensors.emplace_back(Dims(&one, 1), info.code, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
+      arguments[p].tensors = {&tensor_lists[p], 1};
+    } else if (parameter.form == ops::Form::kScalar || parameter.form == ops::Form::kScalarList) {
+      scalars[p] = {&info, convert(Value::of(number), kDouble, info.type)};
+      scalar_lists[p] = &scalars[p];
+      arguments[p].scalars = {&scalar_lists[p], 1};
+    }
+  }
+  ops::Plan plan;
+  try {
+    ops::plan_call({op, arguments, find_soc("Ascend910B3")}, plan);
+  } catch (const Error&) {
+    return {};
+  }
+  std::vector<const Program*> programs;
+  for (const ops::PlannedTask& planned : plan.tasks()) programs.push_back(planned.task.program);
+  return programs;
+}
+
+template <class Range>
+auto pick(std::mt19937_64& random, const Range& range) {
+  return range[random() % range.size()];
+}
+
+constexpr auto kHas = tabulate<DType, kTypeCount>([]<DType Type>() { return &element::has<ElementOf<Type>>; });
+
+bool is_exact(Primitive primitive, DType type) {
+  const bool uses_hypot = primitive == Primitive::kAbs || primitive == Primitive::kSqrt;
+  return is_integral(type) || !(is_transcendental(primitive) || (is_complex(type) && uses_hypot));
+}
+
+std::unique_ptr<const Program> random_part(std::mt19937_64& random, const std::vector<Operand>& operands) {
+  ProgramBuilder builder;
+  const DType type = compute_type(pick(random, kTypes));
+  std::vector<ValueId> values{builder.argument(type), builder.constant(convert(Value::of(3), kInt32, type), type)};
+  for (const Operand& operand : operands) {
+    values.push_back(builder.convert(builder.load(builder.add_operand(operand.type, operand.single)), type));
+  }
+  ValueId result = values.back();
+  for (int steps = 0; steps < 4;) {
+    const auto primitive = static_cast<Primitive>(random() % kPrimitiveCount);
+    if (!kHas[index_of(type)](primitive) || !is_exact(primitive, type)) continue;
+    std::array inputs{result, pick(random, values), pick(random, values)};
+    std::shuffle(inputs.begin(), inputs.begin() + arity(primitive), random);
+    result = builder.apply(primitive, inputs);
+    // Sums keep a chain from collapsing to a constant, as comparisons would make it.
+    result = builder.apply(Primitive::kAdd, {result, pick(random, values)});
+    ++steps;
+  }
+  builder.store(static_cast<uint16_t>(operands.size() - 1), result);
+  return builder.finish();
+}
+
+}  // namespace
+
+std::vector<NamedProgram> operator_programs() {
+  std::vector<NamedProgram> all;
+  std::set<std::string> texts;
+  const auto add = [&](const ops::Operator& op, DType in, DType out) {
+    bool accepted = false;
+    for (const double number : kNumbers) {
+      for (const Program* program : programs_of(op, in, out, number)) {
+        accepted = true;
+        if (!texts.insert(kernel_text(*program, {}, "")).second) continue;
+        all.push_back({fmt::format("{} of {} to {}", op.name, name_of(in), name_of(out)), program});
+      }
+    }
+    return accepted;
+  };
+
+  for (const ops::Operator& op : ops::catalog()) {
+    TypeSet covered;
+    for (const DType type : kTypes) {
+      if (op.name == "Cast") add(op, type, kFloat), add(op, kFloat, type);
+      if (!op.types.has(type) || covered.has(compute_type(type))) continue;
+      const auto accepts = [&](DType out) { return add(op, type, out); };
+      if (accepts(type) || std::ranges::any_of(kTypes, accepts)) covered = covered | compute_type(type);
+    }
+    if (covered.empty()) ADD_FAILURE() << "no call of " << op.name << " was accepted";
+  }
+  return all;
+}
+
+std::unique_ptr<const Program> random_program(std::mt19937_64& random, int parts) {
+  ProgramBuilder builder;
+  std::vector<Operand> operands(std::min<size_t>(kMaxOperands, 2 + 2 * parts));
+  for (Operand& operand : operands) {
+    operand = {.type = pick(random, kTypes), .single = &operand == operands.data() && random() % 2 == 0};
+    builder.add_operand(operand.type, operand.single);
+  }
+  for (int part = 0; part < parts; ++part) {
+    const auto any = [&](size_t first) { return static_cast<uint8_t>(first + random() % (operands.size() - first)); };
+    const std::array used{any(0), any(0), any(1)};
+    builder.append(*random_part(random, {operands[used[0]], operands[used[1]], operands[used[2]]}), used);
+  }
+  return builder.finish();
+}
+
+std::unique_ptr<const Program> scale_program(DType type) {
+  ProgramBuilder builder;
+  const ValueId x = builder.convert(builder.load(builder.add_operand(type)), compute_type(type));
+  const ValueId product = builder.apply(Primitive::kMul, {x, builder.argument(compute_type(type))});
+  builder.store(builder.add_operand(type), product);
+  return builder.finish();
+}
+
+std::unique_ptr<const Program> reduction_program(DType type, Primitive primitive, DType total) {
+  ProgramBuilder builder;
+  const ValueId x = builder.load(builder.add_operand(type));
+  builder.reduce(builder.add_operand(total, true), primitive, x);
+  return builder.finish();
+}
+
+bool is_exact(const Program& program) {
+  return std::ranges::all_of(program.code, [](const Instruction& step) {
+    return step.opcode != Opcode::kApply || is_exact(step.primitive, step.type);
+  });
+}
+
+}  // namespace foothill::cuda::testing
