@@ -1,4 +1,9 @@
 # The CUDA back end, as far as it can be tested with no GPU. docs/cuda.md says what each test shows.
+add_executable(cuda_no_driver_tests no_driver_test.cpp)
+target_link_libraries(cuda_no_driver_tests PRIVATE foothill GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+add_test(NAME cuda.no_driver COMMAND cuda_no_driver_tests)
+set_tests_properties(cuda.no_driver PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED LABELS cuda)
+
 find_package(CUDAToolkit 12.8 QUIET)
 if(NOT TARGET CUDA::nvrtc)
   add_test(NAME cuda COMMAND ${CMAKE_COMMAND} -E echo "Skipped: the CUDA tests need the CUDA toolkit, 12.8 or later")

@@ -37,54 +37,32 @@ consteval size_t checked(std::string_view exported_name) {
 #define CHECKED(member, function) checked<decltype(member), decltype(function)>(QUOTED(function))
 
 constexpr size_t kDriverFunctions =
-    CHECKED(Driver::error_name, cuGetErrorName) +
-    CHECKED(Driver::error_text, cuGetErrorString) +
-    CHECKED(Driver::init, cuInit) +
-    CHECKED(Driver::get_version, cuDriverGetVersion) +
-    CHECKED(Driver::device_count, cuDeviceGetCount) +
-    CHECKED(Driver::device_at, cuDeviceGet) +
-    CHECKED(Driver::device_name, cuDeviceGetName) +
-    CHECKED(Driver::device_attribute, cuDeviceGetAttribute) +
+    CHECKED(Driver::error_name, cuGetErrorName) + CHECKED(Driver::error_text, cuGetErrorString) +
+    CHECKED(Driver::init, cuInit) + CHECKED(Driver::get_version, cuDriverGetVersion) +
+    CHECKED(Driver::device_count, cuDeviceGetCount) + CHECKED(Driver::device_at, cuDeviceGet) +
+    CHECKED(Driver::device_name, cuDeviceGetName) + CHECKED(Driver::device_attribute, cuDeviceGetAttribute) +
     CHECKED(Driver::retain_context, cuDevicePrimaryCtxRetain) +
-    CHECKED(Driver::release_context, cuDevicePrimaryCtxRelease) +
-    CHECKED(Driver::push_context, cuCtxPushCurrent) +
-    CHECKED(Driver::pop_context, cuCtxPopCurrent) +
-    CHECKED(Driver::enable_peer, cuCtxEnablePeerAccess) +
-    CHECKED(Driver::memory_info, cuMemGetInfo) +
-    CHECKED(Driver::allocate, cuMemAlloc) +
-    CHECKED(Driver::free, cuMemFree) +
-    CHECKED(Driver::allocate_pinned, cuMemHostAlloc) +
-    CHECKED(Driver::free_pinned, cuMemFreeHost) +
-    CHECKED(Driver::pointer_attribute, cuPointerGetAttribute) +
-    CHECKED(Driver::copy, cuMemcpyAsync) +
-    CHECKED(Driver::copy_rows, cuMemcpy2DAsync) +
-    CHECKED(Driver::fill, cuMemsetD8Async) +
-    CHECKED(Driver::create_stream, cuStreamCreate) +
-    CHECKED(Driver::destroy_stream, cuStreamDestroy) +
-    CHECKED(Driver::synchronize, cuStreamSynchronize) +
-    CHECKED(Driver::create_event, cuEventCreate) +
-    CHECKED(Driver::destroy_event, cuEventDestroy) +
-    CHECKED(Driver::record_event, cuEventRecord) +
-    CHECKED(Driver::elapsed_time, cuEventElapsedTime) +
-    CHECKED(Driver::load_module, cuModuleLoadData) +
-    CHECKED(Driver::unload_module, cuModuleUnload) +
-    CHECKED(Driver::find_kernel, cuModuleGetFunction) +
-    CHECKED(Driver::launch, cuLaunchKernel);
+    CHECKED(Driver::release_context, cuDevicePrimaryCtxRelease) + CHECKED(Driver::push_context, cuCtxPushCurrent) +
+    CHECKED(Driver::pop_context, cuCtxPopCurrent) + CHECKED(Driver::enable_peer, cuCtxEnablePeerAccess) +
+    CHECKED(Driver::memory_info, cuMemGetInfo) + CHECKED(Driver::allocate, cuMemAlloc) +
+    CHECKED(Driver::free, cuMemFree) + CHECKED(Driver::allocate_pinned, cuMemHostAlloc) +
+    CHECKED(Driver::free_pinned, cuMemFreeHost) + CHECKED(Driver::pointer_attribute, cuPointerGetAttribute) +
+    CHECKED(Driver::copy, cuMemcpyAsync) + CHECKED(Driver::copy_rows, cuMemcpy2DAsync) +
+    CHECKED(Driver::fill, cuMemsetD8Async) + CHECKED(Driver::create_stream, cuStreamCreate) +
+    CHECKED(Driver::destroy_stream, cuStreamDestroy) + CHECKED(Driver::synchronize, cuStreamSynchronize) +
+    CHECKED(Driver::create_event, cuEventCreate) + CHECKED(Driver::destroy_event, cuEventDestroy) +
+    CHECKED(Driver::record_event, cuEventRecord) + CHECKED(Driver::elapsed_time, cuEventElapsedTime) +
+    CHECKED(Driver::load_module, cuModuleLoadData) + CHECKED(Driver::unload_module, cuModuleUnload) +
+    CHECKED(Driver::find_kernel, cuModuleGetFunction) + CHECKED(Driver::launch, cuLaunchKernel);
 static_assert(sizeof(Driver) == sizeof(Library) + kDriverFunctions + 2 * sizeof(int));
 
 constexpr size_t kNvrtcFunctions =
-    CHECKED(Nvrtc::get_version, nvrtcVersion) +
-    CHECKED(Nvrtc::architecture_count, nvrtcGetNumSupportedArchs) +
-    CHECKED(Nvrtc::list_architectures, nvrtcGetSupportedArchs) +
-    CHECKED(Nvrtc::create_program, nvrtcCreateProgram) +
-    CHECKED(Nvrtc::destroy_program, nvrtcDestroyProgram) +
-    CHECKED(Nvrtc::compile_program, nvrtcCompileProgram) +
-    CHECKED(Nvrtc::log_size, nvrtcGetProgramLogSize) +
-    CHECKED(Nvrtc::get_log, nvrtcGetProgramLog) +
-    CHECKED(Nvrtc::ptx_size, nvrtcGetPTXSize) +
-    CHECKED(Nvrtc::get_ptx, nvrtcGetPTX) +
-    CHECKED(Nvrtc::cubin_size, nvrtcGetCUBINSize) +
-    CHECKED(Nvrtc::get_cubin, nvrtcGetCUBIN);
+    CHECKED(Nvrtc::get_version, nvrtcVersion) + CHECKED(Nvrtc::architecture_count, nvrtcGetNumSupportedArchs) +
+    CHECKED(Nvrtc::list_architectures, nvrtcGetSupportedArchs) + CHECKED(Nvrtc::create_program, nvrtcCreateProgram) +
+    CHECKED(Nvrtc::destroy_program, nvrtcDestroyProgram) + CHECKED(Nvrtc::compile_program, nvrtcCompileProgram) +
+    CHECKED(Nvrtc::log_size, nvrtcGetProgramLogSize) + CHECKED(Nvrtc::get_log, nvrtcGetProgramLog) +
+    CHECKED(Nvrtc::ptx_size, nvrtcGetPTXSize) + CHECKED(Nvrtc::get_ptx, nvrtcGetPTX) +
+    CHECKED(Nvrtc::cubin_size, nvrtcGetCUBINSize) + CHECKED(Nvrtc::get_cubin, nvrtcGetCUBIN);
 static_assert(sizeof(Nvrtc) == sizeof(Library) + kNvrtcFunctions + 2 * sizeof(int));
 
 static_assert(kInvalidValue == int{CUDA_ERROR_INVALID_VALUE});

@@ -21,7 +21,9 @@ Backend& cuda_backend() {
   return *backend;
 }
 
-::testing::AssertionResult agree(Workload& work) { return work.same(work.run(cuda_backend()), work.run(cpu_backend())); }
+::testing::AssertionResult agree(Workload& work) {
+  return work.same(work.run(cuda_backend()), work.run(cpu_backend()));
+}
 
 // Of the task that was added last.
 Variant last_variant(Workload& work) {
@@ -31,7 +33,8 @@ Variant last_variant(Workload& work) {
 
 class Allocation {
  public:
-  Allocation(Space space, size_t bytes) : space_(space), bytes_(bytes), start_(cuda_backend().allocate(0, space, bytes)) {}
+  Allocation(Space space, size_t bytes)
+      : space_(space), bytes_(bytes), start_(cuda_backend().allocate(0, space, bytes)) {}
   ~Allocation() { cuda_backend().release(0, space_, start_, bytes_); }
   Allocation(const Allocation&) = delete;
   Allocation& operator=(const Allocation&) = delete;
@@ -125,7 +128,12 @@ TEST(Kernels, OffsetsBeyond32Bits) {
   const std::array<int64_t, 6> layout{2, 3, 1, kStride, 1, 2};
   const std::array addresses{far.at(), near.at()};
   const Value factor = Value::of(10);
-  const Task task{.program = program.get(), .count = 6, .rank = 2, .layout = layout.data(), .addresses = addresses.data(), .arguments = &factor};
+  const Task task{.program = program.get(),
+                  .count = 6,
+                  .rank = 2,
+                  .layout = layout.data(),
+                  .addresses = addresses.data(),
+                  .arguments = &factor};
   const auto queue = cuda_backend().make_queue(0);
   queue->run({&task, 1});
   queue->copy({.to = host, .from = near.at(), .width = 6});

@@ -1,14 +1,17 @@
 // What the real NVRTC makes of the kernels. Nothing here runs one.
 #include <cuda.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "backend/cuda/nvrtc.h"
 #include "backend/cuda/source.h"
+#include "core/dispatch.h"
+#include "core/settings.h"
 #include "core/tensor.h"
 #include "programs.h"
 
@@ -93,13 +96,27 @@ void compile_and_check(std::span<const Subject> subjects, int architecture) {
   }
 }
 
+// Equal for an operator's plain, in-place and list forms, which differ only in where the values come from and go.
+std::string arithmetic_of(const Program& program) {
+  std::string text;
+  for (const Instruction& step : program.code) {
+    const bool source = step.used_inputs().empty();
+    text += fmt::format("{} {} {} {};", source ? 0 : index_of(step.opcode), index_of(step.type),
+                        index_of(step.primitive), fmt::join(step.used_inputs(), " "));
+  }
+  return text;
+}
+
 class Compile : public ::testing::TestWithParam<int> {};
 
 TEST_P(Compile, EveryOperatorInEveryComputeType) {
   std::vector<Subject> subjects;
+  std::set<std::string> seen;
   for (const auto& [name, program] : operator_programs()) {
+    if (!seen.insert(arithmetic_of(*program)).second && environment("FOOTHILL_TEST_EVERY_FORM").empty()) continue;
     subjects.push_back({name, program, program->reduces ? kReduce : kDense});
   }
+  fmt::print("{} kernels\n", subjects.size());
   constexpr size_t kBatch = 32;
   for (size_t first = 0; first < subjects.size(); first += kBatch) {
     compile_and_check(std::span(subjects).subspan(first, std::min(kBatch, subjects.size() - first)), GetParam());

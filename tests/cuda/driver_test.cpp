@@ -106,10 +106,14 @@ TEST_F(Double, DriverErrorsBecomeAclCodes) {
     };
   };
   EXPECT_THAT(run_with("nvrtcCompileProgram", 1), fails_with(ACL_ERROR_RT_INTERNAL_ERROR, "asked for this failure"));
-  EXPECT_THAT(run_with("cuModuleLoadData", CUDA_ERROR_OUT_OF_MEMORY), fails_with(ACL_ERROR_RT_MEMORY_ALLOCATION, "cuModuleLoadData"));
-  EXPECT_THAT(run_with("cuModuleGetFunction", CUDA_ERROR_NOT_FOUND), fails_with(ACL_ERROR_RT_DRV_INTERNAL_ERROR, "status 500"));
-  EXPECT_THAT(run_with("cuLaunchKernel", CUDA_ERROR_INVALID_VALUE), fails_with(ACL_ERROR_RT_PARAM_INVALID, "cuLaunchKernel"));
-  controls().failures = {{"cuStreamSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS}, {"cuMemHostAlloc", CUDA_ERROR_OUT_OF_MEMORY}};
+  EXPECT_THAT(run_with("cuModuleLoadData", CUDA_ERROR_OUT_OF_MEMORY),
+              fails_with(ACL_ERROR_RT_MEMORY_ALLOCATION, "cuModuleLoadData"));
+  EXPECT_THAT(run_with("cuModuleGetFunction", CUDA_ERROR_NOT_FOUND),
+              fails_with(ACL_ERROR_RT_DRV_INTERNAL_ERROR, "status 500"));
+  EXPECT_THAT(run_with("cuLaunchKernel", CUDA_ERROR_INVALID_VALUE),
+              fails_with(ACL_ERROR_RT_PARAM_INVALID, "cuLaunchKernel"));
+  controls().failures = {{"cuStreamSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS},
+                         {"cuMemHostAlloc", CUDA_ERROR_OUT_OF_MEMORY}};
   EXPECT_THAT([&] { queue->finish(); }, fails_with(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "CUDA_ERROR_ILLEGAL_ADDRESS"));
   EXPECT_THAT([&] { backend->allocate(0, Space::kPinned, 64); }, fails_with(ACL_ERROR_RT_MEMORY_ALLOCATION, "pinned"));
   controls().failures.clear();

@@ -11,6 +11,7 @@
 #include "backend/cuda/source.h"
 #include "core/dispatch.h"
 #include "core/error.h"
+#include "core/settings.h"
 #include "ops/plan.h"
 
 namespace foothill::cuda::testing {
@@ -19,10 +20,18 @@ namespace {
 using enum DType;
 
 // The types that are their own compute type come first.
-constexpr std::array kTypes{kFloat, kDouble, kInt32, kInt64, kUInt64, kComplex64, kComplex128, kFloat16,
-                            kBFloat16, kInt8, kUInt8, kInt16, kUInt16, kUInt32, kBool};
+constexpr std::array kTypes{kFloat,    kDouble, kInt32, kInt64, kUInt64, kComplex64, kComplex128, kFloat16,
+                            kBFloat16, kInt8,   kUInt8, kInt16, kUInt16, kUInt32,    kBool};
 // Scalars and options choose among an operator's formulas.
-constexpr std::array kNumbers{0.0, 0.5, 1.0, 2.0, 3.0, -1.0, -2.0, -0.5, std::numeric_limits<double>::infinity(),
+constexpr std::array kNumbers{0.0,
+                              0.5,
+                              1.0,
+                              2.0,
+                              3.0,
+                              -1.0,
+                              -2.0,
+                              -0.5,
+                              std::numeric_limits<double>::infinity(),
                               -std::numeric_limits<double>::infinity()};
 
 DType type_for(const ops::Parameter& parameter, DType wanted) {
@@ -56,7 +65,7 @@ std::vector<const Program*> programs_of(const ops::Operator& op, DType in, DType
   }
   ops::Plan plan;
   try {
-    ops::plan_call({op, arguments, find_soc("Ascend910B3")}, plan);
+    ops::plan_call({op, arguments, Settings::from_environment().soc}, plan);
   } catch (const Error&) {
     return {};
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
@@ -27,6 +28,9 @@ Value value_at(const std::byte* start, DType type) {
 double number_at(const std::byte* start, DType type) {
   return convert(value_at(start, type), type, DType::kDouble).as<double>();
 }
+
+// As InplaceFloor of integers does.
+bool stores_what_it_loads(const Task& task) { return task.operand_count() == 1 && task.program->code.size() == 2; }
 
 }  // namespace
 
@@ -116,7 +120,9 @@ Bytes Workload::run(const std::function<void(std::span<const Task>)>& on_host) {
 }
 
 ::testing::AssertionResult Workload::same(const Bytes& found, const Bytes& expected) const {
-  if (expected == memory_) return ::testing::AssertionFailure() << "the reference changed nothing";
+  if (expected == memory_ && !std::ranges::all_of(tasks_, stores_what_it_loads)) {
+    return ::testing::AssertionFailure() << "the reference changed nothing, so the comparison shows nothing";
+  }
   Bytes forgiven = found;
   for (size_t r = 0; r < regions_.size(); ++r) {
     const auto [start, end, type] = regions_[r];
@@ -127,8 +133,9 @@ Bytes Workload::run(const std::function<void(std::span<const Task>)>& on_host) {
       const double ours = number_at(&found[at], part);
       const double theirs = number_at(&expected[at], part);
       if (!std::isnan(ours) || !std::isnan(theirs)) {
-        return ::testing::AssertionFailure() << fmt::format("element {} of view {} ({}) is {}, but should be {}",
-                                                            (at - start) / size_of(type), r, name_of(type), ours, theirs);
+        return ::testing::AssertionFailure()
+               << fmt::format("element {} of view {} ({}) is {}, but should be {}", (at - start) / size_of(type), r,
+                              name_of(type), ours, theirs);
       }
       std::memcpy(&forgiven[at], &expected[at], size);
     }
@@ -144,7 +151,9 @@ void interpret(std::span<const Task> tasks) {
     for (int64_t n = 0; n < task.count; ++n) {
       for (size_t i = 0; i < code.size(); ++i) {
         const Instruction& step = code[i];
-        const auto element = [&] { return task.addresses[step.slot] + n * task.stride(step.slot, 0) * size_of(step.type); };
+        const auto element = [&] {
+          return task.addresses[step.slot] + n * task.stride(step.slot, 0) * size_of(step.type);
+        };
         const auto [a, b, c] = step.inputs;
         switch (step.opcode) {
           case Opcode::kLoad: values[i] = value_at(element(), step.type); break;
@@ -154,7 +163,8 @@ void interpret(std::span<const Task> tasks) {
           case Opcode::kApply: values[i] = evaluate(step.primitive, step.type, values[a], values[b], values[c]); break;
           case Opcode::kStore: std::memcpy(element(), values[a].bytes.data(), size_of(step.type)); break;
           case Opcode::kReduce:
-            values[i] = evaluate(step.primitive, step.type, n == 0 ? identity_of(step.primitive, step.type) : values[i], values[a]);
+            values[i] = evaluate(step.primitive, step.type, n == 0 ? identity_of(step.primitive, step.type) : values[i],
+                                 values[a]);
             std::memcpy(element(), values[i].bytes.data(), size_of(step.type));
             break;
         }

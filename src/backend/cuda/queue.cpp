@@ -90,7 +90,8 @@ Place place_of(const Context::Scope& driver, const std::byte* pointer) {
   const int status = driver->pointer_attribute.attempt(&type, kPointerMemoryType, address_of(pointer));
   if (status == kInvalidValue) return Place::kPageable;
   driver->pointer_attribute.check(status);
-  return type == kHostMemory ? Place::kPinned : Place::kDevice;
+  if (type == kDeviceMemory) return Place::kDevice;
+  return type == kHostMemory ? Place::kPinned : Place::kPageable;
 }
 
 Copy2D::Side side_of(const std::byte* start, size_t pitch, Place place) {

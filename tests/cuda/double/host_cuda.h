@@ -21,10 +21,10 @@ __attribute__((visibility("default"))) foothill::cuda::testing::ThreadState* emu
 #define __cvta_global_to_generic(address) reinterpret_cast<void*>(address)
 #define memcpy __builtin_memcpy
 
-#define UNARY(name)                \
+#define UNARY(name)               \
   extern "C" double name(double); \
   inline float name(float x) { return __builtin_##name##f(x); }
-#define BINARY(name)                       \
+#define BINARY(name)                      \
   extern "C" double name(double, double); \
   inline float name(float x, float y) { return __builtin_##name##f(x, y); }
 // clang-format off
