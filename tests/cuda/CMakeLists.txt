@@ -53,5 +53,6 @@ add_dependencies(cuda_backend_tests cuda_double)
 run_as(backend COMMAND cuda_backend_tests ENVIRONMENT ${on_the_double})
 
 if(TARGET runtime_tests)
-  run_as(runtime COMMAND runtime_tests ENVIRONMENT FOOTHILL_BACKEND=cuda ${on_the_double})
+  # Each random program takes dozens of kernels.
+  run_as(runtime COMMAND runtime_tests ENVIRONMENT FOOTHILL_BACKEND=cuda PROGRAMS=5 ${on_the_double})
 endif()
