@@ -13,7 +13,12 @@ namespace {
 // A type of the headers as Foothill spells it.
 template <class T>
 struct Spelled {
-  using Type = std::conditional_t<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T>;
+  using Type = T;
+};
+template <class T>
+  requires(std::is_enum_v<T> && sizeof(std::underlying_type_t<T>) == sizeof(int))
+struct Spelled<T> {
+  using Type = int;
 };
 template <>
 struct Spelled<const CUDA_MEMCPY2D*> {
