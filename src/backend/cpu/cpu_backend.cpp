@@ -6,6 +6,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/pages.h"
+#include "backend/cpu/tables.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 
@@ -31,7 +32,12 @@ class CpuQueue final : public Queue {
     const DefaultFloatMode float_mode;
     if (kernels_.size() > kMostKernels) forget_kernels();
     work_.clear();
-    for (const Task& task : wave) work_.emplace_back(task, kernel_of(*task.program));
+    std::vector<std::shared_ptr<const Kernel>> lookups;
+    for (const Task& task : wave) {
+      const Kernel* kernel = &kernel_of(*task.program);
+      if (auto lookup = tables_.find(task, *kernel, walker_)) kernel = lookups.emplace_back(std::move(lookup)).get();
+      work_.emplace_back(task, *kernel);
+    }
     engine_.run(work_, walker_);
   }
   void copy(const Copy& copy) override { engine_.copy(copy); }
@@ -61,6 +67,7 @@ class CpuQueue final : public Queue {
 
   Engine& engine_;
   Walker walker_;
+  Tables tables_;
   std::vector<Work> work_;
   std::unordered_map<uint64_t, Kernel> kernels_;
   uint64_t latest_id_ = 0;

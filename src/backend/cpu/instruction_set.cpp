@@ -60,6 +60,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   set.simd = Target;
   add_vector_steps<Target>(set);
   add_vector_loops<Target>(set);
+  add_direct_loops<Target>(set);
 }
 
 }  // namespace

@@ -8,7 +8,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/program.h"
 #include "core/settings.h"
@@ -43,12 +46,17 @@ using StepFunction = void (*)();
 struct Step {
   StepFunction function = nullptr;
   Ref out{};
-  std::array<Ref, 3> in{};
+  std::array<Ref, 4> in{};
   Loop loop = nullptr;
+  const uint16_t* table = nullptr;
 };
 
 // How FLOAT values lie in memory. A uniform is one value that stands for the whole block.
 enum class Format : uint8_t { kFloat, kFloat16, kBFloat16, kUniform };
+constexpr Format format_of(DType type) {
+  if (type == DType::kFloat16) return Format::kFloat16;
+  return type == DType::kBFloat16 ? Format::kBFloat16 : Format::kFloat;
+}
 template <class T>
 using ByFormat = std::array<T, 4>;
 template <class T>
@@ -64,7 +72,9 @@ struct AccumulatorSteps {
   ByFormat<ByFormat<StepFunction>> select{};  // the accumulator is the condition
   StepFunction store_bytes = nullptr;         // from one block to another, one of them an operand's
   StepFunction call_loop = nullptr;           // leaves the accumulator undefined
+  StepFunction call_loop_into_operand = nullptr;
   StepFunction stop = nullptr;
+  std::vector<std::array<StepFunction, 3>> pairs;  // two steps, and one that does both
 };
 
 // The operands to fetch ahead of the block being worked on.
@@ -73,14 +83,24 @@ struct Prefetch {
   std::array<Ref, kMaxOperands> operands;
 };
 
+// Runs steps over `count` elements, a multiple of the block.
+using Run = void (*)(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch);
+
+// A small tree of primitives in prefix order. Its leaves are tensors and uniforms.
+using Pattern = std::string;
+inline constexpr char kTensorLeaf = 'T';
+inline constexpr char kUniformLeaf = 'U';
+static_assert(kPrimitiveCount < kTensorLeaf);
+
 struct InstructionSet {
   Simd simd = Simd::kScalar;
   size_t block = kLargestBlock;
   std::array<std::array<Loop, kTypeCount>, kTypeCount> convert{};  // from, to
   std::array<ByPrimitive<Loop>, kTypeCount> apply{};
   std::optional<AccumulatorSteps> accumulator{};
-  // Runs steps over `count` elements, a multiple of the block.
-  void (*run)(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch) = nullptr;
+  Run run = nullptr;
+  // Whole loops for the commonest short formulas on one Format. They take one Step, with a leaf in each input.
+  std::map<Pattern, ByFormat<Run>> direct{};
 };
 
 // The best that this processor has, up to `limit`. The scalar one has plain loops for everything, and no accumulator.
@@ -91,5 +111,7 @@ template <Simd Target>
 void add_vector_steps(InstructionSet& set);
 template <Simd Target>
 void add_vector_loops(InstructionSet& set);
+template <Simd Target>
+void add_direct_loops(InstructionSet& set);
 
 }  // namespace foothill::cpu

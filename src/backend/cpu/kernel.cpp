@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "backend/cpu/rows.h"
 #include "core/dispatch.h"
 
 namespace foothill::cpu {
@@ -13,11 +12,6 @@ namespace {
 constexpr ValueId kNone = UINT16_MAX;
 constexpr int64_t kLoopCost = 3;
 constexpr int64_t kTranscendentalCost = 24;
-
-Format format_of(DType type) {
-  if (type == DType::kFloat16) return Format::kFloat16;
-  return type == DType::kBFloat16 ? Format::kBFloat16 : Format::kFloat;
-}
 
 class Compiler {
  public:
@@ -38,6 +32,8 @@ class Compiler {
       release_dead_locals();
     }
     kernel_.steps.push_back({.function = steps_ != nullptr ? steps_->stop : nullptr});
+    if (steps_ != nullptr) pair_steps();
+    kernel_.run = set_.run;
     return std::move(kernel_);
   }
 
@@ -45,6 +41,7 @@ class Compiler {
   struct State {
     ValueId source = kNone;  // itself, or for a conversion that its users do on the fly, the value that they read
     size_t last_use = 0;
+    int uses = 0;
     std::optional<Ref> home;  // a block in memory
     DType home_type{};
   };
@@ -73,6 +70,7 @@ class Compiler {
       if (step.opcode == Opcode::kLoad && !step.uniform) set_home(i, operand_ref(step), step.type);
       if (on_the_fly) continue;
       for (const ValueId used : step.used_inputs()) {
+        ++values_[source(used)].uses;
         size_t& last_use = values_[source(used)].last_use;
         last_use = std::max(last_use, step.has_effect() ? time_of_store(i) : i);
       }
@@ -116,6 +114,7 @@ class Compiler {
     const bool on_left =
         inputs.size() == 2 && inputs[0] != accumulator_ && (inputs[1] == accumulator_ || code_[inputs[0]].uniform);
     if (on_left) std::swap(inputs[0], inputs[1]);
+    const bool reversed = on_left && step.primitive != Primitive::kAdd && step.primitive != Primitive::kMul;
     take(inputs[0]);
     save_accumulator(std::ranges::count(inputs, inputs[0]) > 1 ? now_ : now_ + 1);
 
@@ -128,7 +127,7 @@ class Compiler {
     } else if (inputs.size() == 1) {
       next.function = steps_->unary[primitive];
     } else if (inputs.size() == 2) {
-      next.function = (on_left ? steps_->with_left : steps_->with_right)[primitive][formats[0]];
+      next.function = (reversed ? steps_->with_left : steps_->with_right)[primitive][formats[0]];
     } else {
       next.function = steps_->select[formats[0]][formats[1]];
     }
@@ -140,7 +139,11 @@ class Compiler {
 
   void store(const Instruction& effect) {
     const ValueId value = effect.inputs[0];
-    if (steps_ != nullptr && (effect.type == DType::kFloat || source(value) != value)) {
+    const bool just_looped = steps_ != nullptr && value == now_ && kernel_.steps.back().function == steps_->call_loop;
+    if (just_looped && values_[value].uses == 1) {
+      kernel_.steps.back().function = steps_->call_loop_into_operand;
+      copy_block(operand_ref(effect), block_of(value), effect.type);
+    } else if (steps_ != nullptr && (effect.type == DType::kFloat || source(value) != value)) {
       take(source(value));
       emit({.function = steps_->store[index_of(format_of(effect.type))], .out = operand_ref(effect)});
     } else {
@@ -178,7 +181,7 @@ class Compiler {
   // Where a step of the accumulator finds a value, and in which Format.
   std::pair<Ref, size_t> floats_of(ValueId value) const {
     if (code_[value].uniform)
-      return {{.offset = static_cast<uint32_t>(value * sizeof(Value))}, index_of(Format::kUniform)};
+      return {uniform_ref(value), index_of(Format::kUniform)};
     return {*values_[value].home, index_of(format_of(values_[value].home_type))};
   }
 
@@ -201,10 +204,6 @@ class Compiler {
     emit({.function = steps_->store[index_of(Format::kFloat)], .out = widened});
     short_lived_.push_back(widened);
     return widened;
-  }
-
-  static Ref operand_ref(const Instruction& step) {
-    return {.base = static_cast<uint8_t>(step.slot), .scale = static_cast<uint8_t>(size_of(step.type))};
   }
 
   void set_home(ValueId value, Ref home, DType type) {
@@ -235,6 +234,14 @@ class Compiler {
     }
   }
 
+  void pair_steps() {
+    std::vector<Step>& steps = kernel_.steps;
+    for (size_t i = 0; i + 1 < steps.size(); ++i) {
+      const auto fits = [&](const auto& pair) { return pair[0] == steps[i].function && pair[1] == steps[i + 1].function; };
+      if (const auto pair = std::ranges::find_if(steps_->pairs, fits); pair != steps_->pairs.end()) steps[i++].function = (*pair)[2];
+    }
+  }
+
   void emit(const Step& step, int64_t cost = 1) {
     kernel_.steps.push_back(step);
     kernel_.cost += cost;
@@ -251,43 +258,12 @@ class Compiler {
   Kernel kernel_;
 };
 
-void spread(const Value& value, DType type, std::byte* block, size_t count) {
-  copy_rows(size_of(type), {block, 1, 0}, {const_cast<std::byte*>(value.bytes.data()), 0, 0}, 1,
-            static_cast<int64_t>(count));
-}
-
-// Fusion can make a value uniform, and that may not change its bits. So it goes through the same loop as any other.
-Value through_loop(const Instruction& step, const Value* values, const InstructionSet& set) {
-  alignas(Value) std::array<std::array<std::byte, kLoopGrain * sizeof(Value)>, 2> blocks;
-  for (size_t k = 0; k < arity(step.primitive); ++k)
-    spread(values[step.inputs[k]], step.type, blocks[k].data(), kLoopGrain);
-  set.apply[index_of(step.type)][index_of(step.primitive)](blocks[0].data(), blocks[0].data(), blocks[1].data(),
-                                                           nullptr, kLoopGrain);
-  return Value::at(blocks[0].data(), step.type);
-}
-
-Value uniform_value(const Instruction& step, const Task& task, const Value* values, const InstructionSet& set) {
-  const auto [a, b, c] = step.inputs;
-  switch (step.opcode) {
-    case Opcode::kArgument: return task.arguments[step.slot];
-    case Opcode::kConstant: return task.program->constants[step.slot];
-    case Opcode::kLoad: return Value::at(task.addresses[step.slot], step.type);
-    case Opcode::kConvert: return convert(values[a], task.program->code[a].type, step.type);
-    default: break;
-  }
-  if (is_transcendental(step.primitive)) return through_loop(step, values, set);
-  return evaluate(step.primitive, step.type, values[a], values[b], values[c]);
-}
-
 }  // namespace
 
-Kernel compile(const Program& program, const InstructionSet& set) { return Compiler(program, set).compile(); }
-
-void prepare_locals(const Kernel& kernel, const Task& task, const InstructionSet& set, std::byte* locals) {
-  const std::vector<Instruction>& code = task.program->code;
-  auto* values = reinterpret_cast<Value*>(locals);
-  for (const ValueId i : kernel.uniforms) values[i] = uniform_value(code[i], task, values, set);
-  for (const auto [i, offset] : kernel.spreads) spread(values[i], code[i].type, locals + offset, set.block);
+Kernel compile(const Program& program, const InstructionSet& set) {
+  Kernel kernel = Compiler(program, set).compile();
+  use_direct_loop(program, set, kernel);
+  return kernel;
 }
 
 }  // namespace foothill::cpu

@@ -142,7 +142,7 @@ void Walker::run_kernel(int64_t count, unsigned direct) {
                                              .scale = static_cast<uint8_t>(element_size(i))};
     });
   }
-  set_.run(work_->kernel->steps.data(), frame_, (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1),
+  work_->kernel->run(work_->kernel->steps.data(), frame_, (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1),
            prefetch);
 }
 
@@ -158,6 +158,12 @@ void Walker::run_rows(int64_t begin, int64_t end) {
 }
 
 void Walker::run_row(const Rows& rows, int64_t count) {
+  repeated_ = 0;
+  for_each_bit(read_, [&](size_t i) {
+    if (rows[i].step != 0) return;
+    repeated_ |= 1U << i;
+    copy_rows(element_size(i), {tile(i)}, {rows[i].start, 0}, 1, std::min(count, kTile));
+  });
   int64_t done = 0;
   if (streamable_ != 0 && count >= kLongRow) {
     // Streaming stores need whole lines.
@@ -187,7 +193,7 @@ void Walker::run_part_of_row(const Rows& rows, int64_t begin, int64_t count) {
     direct |= unsigned{in_place} << i;
     frame_.bases[i] = in_place ? grid(i).start : tile(i);
   });
-  for_each_bit(read_ & ~direct, [&](size_t i) { copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
+  for_each_bit(read_ & ~direct & ~repeated_, [&](size_t i) { copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
   run_kernel(count, direct);
   for_each_bit(written_ & ~direct, [&](size_t i) { copy_rows(element_size(i), grid(i), {tile(i)}, 1, count); });
 }

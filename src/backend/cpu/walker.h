@@ -79,6 +79,7 @@ class Walker {
   unsigned read_ = 0;
   unsigned written_ = 0;
   unsigned streamable_ = 0;
+  unsigned repeated_ = 0;  // along the present row, so its tile is filled once
 };
 
 // Combines a reduction's partial results, once all its pieces have run.

@@ -47,7 +47,7 @@ inline T transcendental(T a, T b) {
 template <class T>
 inline T lesser(T a, T b) {
   const T tie = copysign(static_cast<T>(1), a) < 0 ? a : b;
-  const T apart = a < b || a != a ? a : b;
+  const T apart = a < b || a != a ? a : b;  // NOLINT(misc-redundant-expression)
   return a == b ? tie : apart;
 }
 
@@ -83,12 +83,17 @@ inline T integer_power(T base, T exponent) {
   return static_cast<T>(result);
 }
 
+unsigned unsigned_like(int);
+UInt64 unsigned_like(Int64);
+UInt64 unsigned_like(UInt64);
+
 // Everything wraps and nothing traps.
 template <Primitive P, class T>
 inline T on_integer(T a, T b) {
   constexpr bool kSigned = !kSame<T, UInt64>;
-  const auto x = static_cast<UInt64>(a);
-  const auto y = static_cast<UInt64>(b);
+  using Unsigned = decltype(unsigned_like(a));
+  const auto x = static_cast<Unsigned>(a);
+  const auto y = static_cast<Unsigned>(b);
   const auto negated = static_cast<T>(0 - x);
   if constexpr (P == Primitive::kNeg) return negated;
   if constexpr (P == Primitive::kAbs) return kSigned && a < 1 ? negated : a;

@@ -30,7 +30,13 @@ inline int exponent_of(Wide z) {
 
 inline Wide scaled(Wide z, int exponent) { return {scalbn(z.re, exponent), scalbn(z.im, exponent)}; }
 
+inline bool is_moderate(Wide z) {
+  const double size = fabs(z.re) + fabs(z.im);
+  return size > 0x1p-200 && size < 0x1p200;
+}
+
 inline Wide divide(Wide a, Wide b) {
+  if (is_moderate(a) && is_moderate(b)) return divide_unscaled(a, b);
   const int above = exponent_of(a);
   const int below = exponent_of(b);
   return scaled(divide_unscaled(scaled(a, -above), scaled(b, -below)), above - below);

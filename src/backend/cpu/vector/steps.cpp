@@ -1,29 +1,16 @@
 // The accumulator's steps, for the target that FOOTHILL_TARGET names.
-#include <hwy/highway.h>
-
-#include "backend/cpu/instruction_set.h"
+#include "backend/cpu/vector/floats.h"
 #include "core/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using V = hn::Vec<Floats>;
-
-constexpr Floats kFloats;
-constexpr hn::RebindToUnsigned<Floats> kWords;
-constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
-constexpr hn::Rebind<uint16_t, Floats> kHalfBits;
-constexpr hn::Repartition<uint16_t, Floats> kPairedHalfBits;
+using namespace HWY_NAMESPACE;
 
 // Both calling conventions pass eight vectors in registers.
 constexpr size_t kRegisters = 8;
-constexpr size_t kLanes = hn::MaxLanes(kFloats);
 constexpr size_t kBlock = kRegisters * kLanes;
-constexpr size_t kCacheLine = 64;
-constexpr size_t kPrefetchElements = 512;
 
 using Accumulator = std::array<V, kRegisters>;
 using Function = void (*)(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V);
@@ -35,84 +22,19 @@ HWY_INLINE void start(const Step* step, const Frame& frame, size_t index) {
   function_of(step)(step, frame, index, none, none, none, none, none, none, none, none);
 }
 
-// Runs Body, and jumps to the next step.
-template <void (*Body)(Accumulator&, const Step&, const Frame&, size_t)>
+using Body = void (*)(Accumulator&, const Step&, const Frame&, size_t);
+
+// Does one step for each body, and jumps to the next.
+template <Body... Bodies>
 void chained(const Step* step, const Frame& frame, size_t index, V v0, V v1, V v2, V v3, V v4, V v5, V v6, V v7) {
   Accumulator v{v0, v1, v2, v3, v4, v5, v6, v7};
-  Body(v, *step, frame, index);
-  function_of(step + 1)(step + 1, frame, index, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
+  (Bodies(v, *step++, frame, index), ...);
+  function_of(step)(step, frame, index, v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]);
 }
 
-template <void (*Body)(Accumulator&, const Step&, const Frame&, size_t)>
+template <Body... Bodies>
 StepFunction step_of() {
-  return reinterpret_cast<StepFunction>(Function{chained<Body>});
-}
-
-template <Format F>
-HWY_INLINE V read(const std::byte* block, size_t k) {
-  if constexpr (F == Format::kUniform) {
-    return hn::Set(kFloats, *reinterpret_cast<const float*>(block));
-  } else if constexpr (F == Format::kFloat) {
-    return hn::LoadU(kFloats, reinterpret_cast<const float*>(block) + k * kLanes);
-  } else {
-    const auto bits = hn::LoadU(kHalfBits, reinterpret_cast<const uint16_t*>(block) + k * kLanes);
-    if constexpr (F == Format::kFloat16) return hn::PromoteTo(kFloats, hn::BitCast(kHalves, bits));
-    return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits)));
-  }
-}
-
-// The nearest BFLOAT16 in the upper half of each lane. Highway's own conversion truncates in some releases.
-HWY_INLINE V bfloat16_above(V x) {
-  const auto bits = hn::BitCast(kWords, x);
-  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(kWords, 1));
-  const V rounded = hn::BitCast(kFloats, hn::Add(hn::Add(bits, hn::Set(kWords, 0x7FFF)), odd));
-  return hn::IfThenElse(hn::IsNaN(x), hn::BitCast(kFloats, hn::Or(bits, hn::Set(kWords, 0x400000))), rounded);
-}
-
-template <Format F>
-HWY_INLINE V pack(V low, V high) {
-  if constexpr (F == Format::kFloat16) {
-    return hn::BitCast(kFloats, hn::Combine(kPairedHalfBits, hn::BitCast(kHalfBits, hn::DemoteTo(kHalves, high)),
-                                            hn::BitCast(kHalfBits, hn::DemoteTo(kHalves, low))));
-  } else {
-    return hn::BitCast(kFloats, hn::ConcatOdd(kPairedHalfBits, hn::BitCast(kPairedHalfBits, bfloat16_above(high)),
-                                              hn::BitCast(kPairedHalfBits, bfloat16_above(low))));
-  }
-}
-
-HWY_INLINE bool streams(const Step& step, const Frame& frame) { return (frame.streamed >> step.out.base & 1U) != 0; }
-
-template <bool Streaming>
-HWY_INLINE void write(V x, std::byte* block, size_t k) {
-  float* to = reinterpret_cast<float*>(block) + k * kLanes;
-  if constexpr (Streaming) return hn::Stream(x, kFloats, to);
-  hn::StoreU(x, kFloats, to);
-}
-
-template <Primitive P>
-HWY_INLINE V compute(V a, V b) {
-  using enum Primitive;
-  const V one = hn::Set(kFloats, 1);
-  if constexpr (P == kNeg) return hn::Neg(a);
-  if constexpr (P == kAbs) return hn::Abs(a);
-  if constexpr (P == kSqrt) return hn::Sqrt(a);
-  if constexpr (P == kFloor) return hn::Floor(a);
-  if constexpr (P == kCeil) return hn::Ceil(a);
-  if constexpr (P == kRound) return hn::Round(a);
-  if constexpr (P == kTrunc) return hn::Trunc(a);
-  if constexpr (P == kAdd) return hn::Add(a, b);
-  if constexpr (P == kSub) return hn::Sub(a, b);
-  if constexpr (P == kMul) return hn::Mul(a, b);
-  if constexpr (P == kDiv) return hn::Div(a, b);
-  if constexpr (P == kEq) return hn::IfThenElseZero(hn::Eq(a, b), one);
-  if constexpr (P == kNe) return hn::IfThenZeroElse(hn::Eq(a, b), one);
-  if constexpr (P == kLt) return hn::IfThenElseZero(hn::Lt(a, b), one);
-  if constexpr (P == kLe) return hn::IfThenElseZero(hn::Le(a, b), one);
-  // The processors' own minimum and maximum disagree about NaN and about -0.
-  if constexpr (P == kMin || P == kMax) {
-    const V apart = hn::IfThenElse(hn::Or(P == kMin ? hn::Lt(a, b) : hn::Lt(b, a), hn::IsNaN(a)), a, b);
-    return hn::IfThenElse(hn::Eq(a, b), P == kMin ? hn::Or(a, b) : hn::And(a, b), apart);
-  }
+  return reinterpret_cast<StepFunction>(Function{chained<Bodies...>});
 }
 
 template <Format F>
@@ -195,13 +117,20 @@ void call_loop(const Step* step, const Frame& frame, size_t index, V, V, V, V, V
   start(step + 1, frame, index);
 }
 
+// For a loop whose result the next step only stores.
+void call_loop_into_operand(const Step* step, const Frame& frame, size_t index, V, V, V, V, V, V, V, V) {
+  const bool direct = !streams(step[1], frame);
+  step->loop(frame.at(step[direct ? 1 : 0].out, index), frame.at(step->in[0], index), frame.at(step->in[1], index), frame.at(step->in[2], index), kBlock);
+  start(step + (direct ? 2 : 1), frame, index);
+}
+
 void stop(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V) {}
 
 void run(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch) {
   for (size_t index = 0; index < count; index += kBlock) {
     for (size_t i = 0; i < prefetch.count; ++i) {
       const Ref operand = prefetch.operands[i];
-      const std::byte* ahead = frame.at(operand, index + kPrefetchElements);
+      const std::byte* ahead = frame.at(operand, index) + kPrefetchBytes;
       for (size_t line = 0; line < kBlock * operand.scale; line += kCacheLine) __builtin_prefetch(ahead + line);
     }
     start(steps, frame, index);
@@ -215,6 +144,27 @@ void add_primitive(AccumulatorSteps& steps) {
     steps.with_right[index_of(P)] = tabulate<Format, 4>([]<Format F>() { return step_of<binary<P, F, false>>(); });
     steps.with_left[index_of(P)] = tabulate<Format, 4>([]<Format F>() { return step_of<binary<P, F, true>>(); });
   }
+}
+
+// A jump costs about as much as a step's arithmetic, so each pair of the commonest steps is a function too.
+template <Body... Common>
+struct Pairs {
+  template <Body First>
+  static void add_after(AccumulatorSteps& steps) {
+    (steps.pairs.push_back({step_of<First>(), step_of<Common>(), step_of<First, Common>()}), ...);
+  }
+  static void add(AccumulatorSteps& steps) { (add_after<Common>(steps), ...); }
+};
+
+template <Primitive P, bool OnLeft = false>
+constexpr Body kWithBlock = binary<P, Format::kFloat, OnLeft>;
+template <Primitive P, bool OnLeft = false>
+constexpr Body kWithUniform = binary<P, Format::kUniform, OnLeft>;
+
+void add_pairs(AccumulatorSteps& steps) {
+  using enum Primitive;
+  Pairs<load<Format::kFloat>, store<Format::kFloat>, kWithBlock<kAdd>, kWithBlock<kSub>, kWithBlock<kSub, true>, kWithBlock<kMul>,
+        kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>, kWithUniform<kDiv>, unary<kSqrt>>::add(steps);
 }
 
 }  // namespace
@@ -236,6 +186,8 @@ void add_vector_steps<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() { add_primitive<P>(steps); });
   steps.store_bytes = step_of<store_bytes>();
   steps.call_loop = reinterpret_cast<StepFunction>(Function{call_loop});
+  steps.call_loop_into_operand = reinterpret_cast<StepFunction>(Function{call_loop_into_operand});
+  add_pairs(steps);
   steps.stop = reinterpret_cast<StepFunction>(Function{stop});
   set.block = kBlock;
   set.run = run;
