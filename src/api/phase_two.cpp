@@ -23,7 +23,7 @@ void check_workspace(const Executor& executor, const void* workspace, uint64_t s
                 Mistake::kWorkspace);
   }
   const auto start = reinterpret_cast<uintptr_t>(workspace);
-  if (!in_device_memory(runtime::state().allocations, start, needed)) {
+  if (!runtime::state().allocations.in_device_memory(start, needed)) {
     runtime::refuse_outside_device(start, needed, "workspace", ACLNN_ERR_PARAM_INVALID, Mistake::kWorkspace);
   }
 }
@@ -34,7 +34,7 @@ void check_addresses(const ops::Plan& plan, runtime::Allocations& allocations) {
     // Measured from the caller's address, so that an offset cannot carry a view into the next block.
     const auto address = reinterpret_cast<uintptr_t>(binding.address);
     const auto reach = static_cast<size_t>(binding.offset + binding.span);
-    if (!in_device_memory(allocations, address, reach)) {
+    if (!allocations.in_device_memory(address, reach)) {
       runtime::refuse_outside_device(address, reach, plan.label(binding), ACLNN_ERR_PARAM_INVALID,
                                      Mistake::kOutOfBounds);
     }

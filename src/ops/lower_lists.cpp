@@ -82,9 +82,9 @@ void copy_to_start(Plan& plan, Place source, int64_t count, const View& out) {
   }
 }
 
-void lower_member(const Call& call, size_t first, size_t member, const Program& program, Plan& plan) {
+void lower_member(const Call& call, size_t first, size_t member, const Program& program, Operands& operands, Plan& plan) {
   const Tensor& x = *call[first].tensors[member];
-  Operands operands;
+  operands.clear();
   View* out = nullptr;
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
@@ -142,7 +142,8 @@ size_t check_lists(const Call& call, Plan& plan) {
 void lower_lists(const Call& call, Plan& plan) {
   const size_t first = check_lists(call, plan);
   const Program& program = formula_program(call, call[first].tensor().type());
-  for (size_t member = 0; member < call[first].tensors.size(); ++member) lower_member(call, first, member, program, plan);
+  Operands operands;
+  for (size_t m = 0; m < call[first].tensors.size(); ++m) lower_member(call, first, m, program, operands, plan);
 }
 
 }  // namespace foothill::ops

@@ -10,6 +10,7 @@ class Operands {
  public:
   View& add(const View& view) { return views_[view_count_++] = view; }
   void add(const Value& argument) { arguments_[argument_count_++] = argument; }
+  void clear() { view_count_ = argument_count_ = 0; }
   std::span<const View> views() const { return std::span(views_).first(view_count_); }
   std::span<const Value> arguments() const { return std::span(arguments_).first(argument_count_); }
 

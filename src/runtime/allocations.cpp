@@ -41,9 +41,14 @@ bool Allocations::was_freed(uintptr_t address) const {
                              [&](const Pointer& block) { return block->range().meets({address, address + 1}); });
 }
 
-const Allocations::Pointer* Allocations::search(uintptr_t address) const {
+const Allocations::Pointer* Allocations::find(uintptr_t address) const {
   const auto found = live_.upper_bound(address);
   return found != live_.end() && found->second->range().begin <= address ? &found->second : nullptr;
+}
+
+size_t Allocations::device_room(uintptr_t address) const {
+  const Pointer* found = find(address);
+  return found != nullptr && (*found)->space() == Space::kDevice ? (*found)->room_from(address) : 0;
 }
 
 }  // namespace foothill::runtime

@@ -53,29 +53,30 @@ class Allocations {
   size_t freed_bytes(int ordinal) const;
 
   // The live block that holds the address, or null.
-  const Pointer* find(uintptr_t address) {
-    Lookup& recent = recent_[address * 0x9E3779B97F4A7C15 >> (64 - kRecentBits)];
-    if (recent.address != address || recent.removals != removals_ || recent.found == nullptr)
-      recent = {address, removals_, search(address)};
-    return recent.found;
+  const Pointer* find(uintptr_t address) const;
+  // Whether the bytes are all in one block of device memory. Every tensor of every call comes through here.
+  bool in_device_memory(uintptr_t start, size_t bytes) {
+    Recent& recent = recent_[start / 64 % recent_.size()];
+    if (recent.address != start || recent.removals != removals_ || recent.room == 0) recent = {start, removals_, device_room(start)};
+    return bytes <= recent.room;
   }
   bool was_freed(uintptr_t address) const;
 
  private:
-  static constexpr int kRecentBits = 13;
-  struct Lookup {
+  struct Recent {
     uintptr_t address = 0;
     uint64_t removals = 0;
-    const Pointer* found = nullptr;
+    size_t room = 0;
   };
 
-  const Pointer* search(uintptr_t address) const;
+  size_t device_room(uintptr_t address) const;
 
   std::map<uintptr_t, Pointer> live_;  // by end
   std::deque<Pointer> freed_;
   size_t freed_size_ = 0;
   uint64_t removals_ = 0;
-  std::array<Lookup, 1 << kRecentBits> recent_{};
+  // A prime, so that evenly spaced tensors spread out. They also come up in order, which the prefetcher follows.
+  std::array<Recent, 8191> recent_{};
 };
 
 }  // namespace foothill::runtime

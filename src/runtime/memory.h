@@ -19,9 +19,4 @@ Allocations::Pointer locate(const void* start, size_t bytes, std::string_view pa
 [[noreturn]] void refuse_outside_device(uintptr_t start, size_t bytes, std::string_view parameter, int code,
                                         Mistake mistake);
 
-inline bool in_device_memory(Allocations& allocations, uintptr_t start, size_t bytes) {
-  const Allocations::Pointer* found = allocations.find(start);
-  return found != nullptr && (*found)->space() == Space::kDevice && bytes <= (*found)->room_from(start);
-}
-
 }  // namespace foothill::runtime

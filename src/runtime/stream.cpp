@@ -12,6 +12,9 @@ using namespace std::chrono_literals;
 constexpr auto kTick = 1ms;
 constexpr int kMostTicksGathering = 20;
 constexpr int kTicksBeforeSleep = 3;
+// Each tick also takes a core from the work for a moment. While callers keep running short batches themselves, it waits longer.
+constexpr auto kLongTick = 8ms;
+constexpr int kManyBatches = 3;
 
 }  // namespace
 
@@ -59,6 +62,7 @@ bool Stream::wait(uint64_t position, Deadline deadline) {
   Lock lock(mutex_);
   while (completed_ < position) {
     if (!deadline && has_work() && position == submitted_ && !pending_->has_host_steps()) {
+      ++run_by_callers_;
       run_pending(lock);
       continue;
     }
@@ -110,9 +114,10 @@ void Stream::serve() {
   uint64_t seen = 0;
   for (int idle_ticks = 0; !closing_ || completed_ < submitted_;) {
     if (std::exchange(seen, submitted_) != submitted_) idle_ticks = 0;
-    if (has_work()) {
-      gather(lock);
-      if (has_work()) run_pending(lock);
+    if (std::exchange(run_by_callers_, 0) >= kManyBatches && !closing_) {
+      work_arrived_.wait_for(lock, kLongTick, [&] { return hurried_ || closing_; });
+    } else if (has_work()) {
+      if (gather(lock)) run_pending(lock);
     } else if (++idle_ticks <= kTicksBeforeSleep || closing_) {
       work_arrived_.wait_for(lock, kTick);
     } else {
@@ -123,14 +128,14 @@ void Stream::serve() {
   }
 }
 
-void Stream::gather(Lock& lock) {
-  uint64_t batch = taken_;
-  for (int ticks = 0; ticks < kMostTicksGathering; ++ticks) {
+// Returns false if a caller has taken the batch meanwhile.
+bool Stream::gather(Lock& lock) {
+  const uint64_t batch = taken_;
+  for (int ticks = 0; ticks < kMostTicksGathering && taken_ == batch; ++ticks) {
     const uint64_t seen = submitted_;
-    if (work_arrived_.wait_for(lock, kTick, [&] { return hurried_ || closing_; }) || seen == submitted_) return;
-    // A waiting caller has run that batch, and this is a younger one.
-    if (std::exchange(batch, taken_) != taken_) ticks = 0;
+    if (work_arrived_.wait_for(lock, kTick, [&] { return hurried_ || closing_; }) || seen == submitted_) break;
   }
+  return taken_ == batch;
 }
 
 void Stream::run_pending(Lock& lock) {

@@ -63,7 +63,7 @@ class Stream {
   bool has_work() const { return taken_ < submitted_ && !running_now_; }
   void hurry_locked();
   void serve();
-  void gather(Lock& lock);
+  bool gather(Lock& lock);
   void run_pending(Lock& lock);
   void run_batch(const Batch& batch);
   template <class Work>
@@ -83,6 +83,7 @@ class Stream {
   uint64_t submitted_ = 0;
   uint64_t taken_ = 0;
   uint64_t completed_ = 0;
+  int64_t run_by_callers_ = 0;  // batches, since the thread last looked
   bool running_now_ = false;
   bool hurried_ = false;
   bool asleep_ = false;

@@ -32,12 +32,17 @@ void walk(std::span<const Work> wave, Walker& walker, Next next) {
 
 Engine::Engine(const Settings& settings)
     : set_(best_instruction_set(settings.simd)),
-      cache_bytes_(static_cast<int64_t>(last_level_cache())),
+      cache_bytes_(static_cast<int64_t>(last_level_cache()) * 5 / 8),  // others use it too
       pool_(settings.threads ? *settings.threads : usable_threads()) {
   for (size_t thread = 1; thread < pool_.size(); ++thread) walkers_.emplace_back(set_);
 }
 
 void Engine::run(std::span<Work> wave, Walker& own) {
+  if (const Work& only = wave[0]; wave.size() == 1 && only.pieces == 1 && !only.task->program->reduces) {
+    own.reserve(only.kernel->local_bytes, only.route == Route::kBlocked);
+    own.begin(only);
+    return own.run(0);
+  }
   int64_t pieces = 0;
   int64_t effort = 0;
   size_t local_bytes = 0;
@@ -66,7 +71,7 @@ void Engine::run(std::span<Work> wave, Walker& own) {
       const DefaultFloatMode float_mode;
       walk(wave, thread == 0 ? own : walkers_[thread - 1], [&](int64_t& piece) { return share.next(piece); });
     };
-    pool_.run(pieces, std::ref(job));
+    pool_.run(pieces, std::ref(job), traffic <= cache_bytes_);
   } else {
     walk(wave, own, [next = int64_t{0}, pieces](int64_t& piece) mutable { return (piece = next++) < pieces; });
   }

@@ -16,12 +16,13 @@ constexpr int64_t kTranscendentalCost = 24;
 class Compiler {
  public:
   Compiler(const Program& program, const InstructionSet& set)
-      : code_(program.code), set_(set), steps_(set.accumulator ? &*set.accumulator : nullptr), values_(code_.size()) {
+      : code_(program.code), operands_(program.operands), set_(set), steps_(set.accumulator ? &*set.accumulator : nullptr), values_(code_.size()) {
     kernel_.local_bytes = (code_.size() * sizeof(Value) + 63) / 64 * 64;
   }
 
   Kernel compile() {
     find_lifetimes();
+    if (steps_ != nullptr) defer_products();
     save_overwritten_inputs();
     for (now_ = 0; now_ < code_.size(); ++now_) {
       if (code_[now_].uniform && !code_[now_].has_effect()) kernel_.uniforms.push_back(now_);
@@ -42,6 +43,7 @@ class Compiler {
     ValueId source = kNone;  // itself, or for a conversion that its users do on the fly, the value that they read
     size_t last_use = 0;
     int uses = 0;
+    bool deferred = false;  // a product that the sum which uses it computes
     std::optional<Ref> home;  // a block in memory
     DType home_type{};
   };
@@ -50,7 +52,7 @@ class Compiler {
 
   bool is_computed(ValueId value) const {
     const Instruction& step = code_[value];
-    return !step.uniform && source(value) == value &&
+    return !step.uniform && source(value) == value && !values_[value].deferred &&
            (step.opcode == Opcode::kConvert || step.opcode == Opcode::kApply);
   }
 
@@ -77,6 +79,40 @@ class Compiler {
     }
   }
 
+  bool is_float(ValueId value, Primitive primitive) const {
+    const Instruction& step = code_[value];
+    return step.opcode == Opcode::kApply && step.primitive == primitive && step.type == DType::kFloat && !step.uniform;
+  }
+
+  // The uniform factor of a product, then the other.
+  std::pair<ValueId, ValueId> factors(ValueId product) const {
+    const auto [a, b, unused] = code_[product].inputs;
+    return code_[a].uniform ? std::pair(a, b) : std::pair(b, a);
+  }
+
+  // A sum of two products would have to put the first aside. A multiple of an input can wait until it is added.
+  void defer_products() {
+    for (ValueId sum = 0; sum < code_.size(); ++sum) {
+      if (!is_float(sum, Primitive::kAdd)) continue;
+      for (const ValueId term : code_[sum].used_inputs()) {
+        if (!is_float(term, Primitive::kMul) || values_[term].uses != 1) continue;
+        const auto [scale, input] = factors(term);
+        if (!code_[scale].uniform || code_[input].opcode != Opcode::kLoad) continue;
+        values_[term].deferred = true;
+        values_[input].last_use = std::max<size_t>(values_[input].last_use, sum);
+        break;
+      }
+    }
+  }
+
+  void add_product(ValueId other, ValueId product) {
+    const auto [scale, input] = factors(product);
+    take(source(other));
+    save_accumulator(now_ + 1);
+    emit({.function = steps_->add_scaled, .in = {uniform_ref(scale), *values_[input].home}}, 2);
+    accumulator_ = now_;
+  }
+
   // Inputs are read where they lie, unless a store would get there before their last use.
   void save_overwritten_inputs() {
     for (size_t effect = 0; effect < code_.size(); ++effect) {
@@ -91,6 +127,9 @@ class Compiler {
   }
 
   void compute(const Instruction& step) {
+    for (size_t k = 0; k < step.used_inputs().size(); ++k) {
+      if (values_[step.inputs[k]].deferred) return add_product(step.inputs[1 - k], step.inputs[k]);
+    }
     const DType from = code_[step.inputs[0]].type;
     const bool in_registers = steps_ != nullptr && step.type == DType::kFloat &&
                               (step.opcode == Opcode::kConvert ? is_half(from) : !is_transcendental(step.primitive));
@@ -146,6 +185,9 @@ class Compiler {
     } else if (steps_ != nullptr && (effect.type == DType::kFloat || source(value) != value)) {
       take(source(value));
       emit({.function = steps_->store[index_of(format_of(effect.type))], .out = operand_ref(effect)});
+      // An operand that is also read is never streamed, so the value can be read back from it.
+      const bool stays = effect.type == DType::kFloat && operands_[effect.slot].read && is_computed(value);
+      if (stays && !values_[value].home) set_home(value, operand_ref(effect), effect.type);
     } else {
       copy_block(operand_ref(effect), block_of(value), effect.type);
     }
@@ -248,6 +290,7 @@ class Compiler {
   }
 
   const std::vector<Instruction>& code_;
+  const std::vector<Operand>& operands_;
   const InstructionSet& set_;
   const AccumulatorSteps* steps_;
   std::vector<State> values_;

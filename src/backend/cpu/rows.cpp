@@ -91,7 +91,7 @@ void copy_as(Grid to, Grid from, int64_t rows, int64_t columns) {
 
 }  // namespace
 
-void copy_rows(int64_t size, Grid to, Grid from, int64_t rows, int64_t columns) {
+void copy_rows(int64_t size, const Grid& to, const Grid& from, int64_t rows, int64_t columns) {
   switch (size) {
     case 1: return copy_as<uint8_t>(to, from, rows, columns);
     case 2: return copy_as<uint16_t>(to, from, rows, columns);

@@ -13,6 +13,6 @@ struct Grid {
 };
 
 // The grids are apart, and their elements have `size` bytes.
-void copy_rows(int64_t size, Grid to, Grid from, int64_t rows, int64_t columns);
+void copy_rows(int64_t size, const Grid& to, const Grid& from, int64_t rows, int64_t columns);
 
 }  // namespace foothill::cpu

@@ -26,7 +26,9 @@ bool ThreadPool::Pieces::next(int64_t& piece) {
   for (; untried_ > 0; --untried_, share_ = (share_ + 1) % pool_.size()) {
     Share& share = pool_.shares_[share_];
     piece = share.next.fetch_add(1, std::memory_order_relaxed);
-    if (piece < share.end) return true;
+    if (piece >= share.end) continue;
+    if (pool_.backwards_) piece = share.begin + (share.end - 1 - piece);
+    return true;
   }
   return false;
 }
@@ -51,12 +53,14 @@ void ThreadPool::stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void ThreadPool::run(int64_t pieces, const Job& job) {
+void ThreadPool::run(int64_t pieces, const Job& job, bool fits_cache) {
   const auto threads = static_cast<int64_t>(size());
   for (int64_t t = 0; t < threads; ++t) {
-    shares_[t].next.store(pieces * t / threads, std::memory_order_relaxed);
+    shares_[t].begin = pieces * t / threads;
+    shares_[t].next.store(shares_[t].begin, std::memory_order_relaxed);
     shares_[t].end = pieces * (t + 1) / threads;
   }
+  backwards_ = fits_cache && !backwards_;
   job_ = &job;
   ++epoch_;
   if (sleeping_ > 0) {

@@ -36,11 +36,13 @@ class ThreadPool {
   size_t size() const { return shares_.size(); }
   // The pool serves one caller at a time. One who doesn't get it has a busy machine, and does best to work alone.
   std::unique_lock<std::mutex> try_acquire() { return {owner_, std::try_to_lock}; }
-  void run(int64_t pieces, const Job& job);
+  // Of the jobs that fit the cache, every other one goes backwards, and so starts with what the last left nearest.
+  void run(int64_t pieces, const Job& job, bool fits_cache = false);
 
  private:
   struct alignas(64) Share {
     std::atomic<int64_t> next = 0;
+    int64_t begin = 0;
     int64_t end = 0;
   };
 
@@ -52,6 +54,7 @@ class ThreadPool {
   std::vector<std::thread> threads_;
   std::mutex owner_;
   const Job* job_ = nullptr;
+  bool backwards_ = false;
   alignas(64) std::atomic<uint64_t> epoch_ = 0;  // odd while a job is open
   std::atomic<bool> stopping_ = false;
   alignas(64) std::atomic<int> working_ = 0;

@@ -146,7 +146,23 @@ void Walker::run_kernel(int64_t count, unsigned direct) {
            prefetch);
 }
 
+// The commonest case by far. For small tensors, the bookkeeping of rows would cost more than the work.
+void Walker::run_dense(int64_t begin, int64_t end) {
+  const auto place = [&](size_t i) { return task_->addresses[i] + begin * element_size(i); };
+  if (const int64_t whole_blocks = (end - begin) & -static_cast<int64_t>(set_.block); whole_blocks > 0) {
+    for_each_bit(read_ | written_, [&](size_t i) { frame_.bases[i] = place(i); });
+    run_kernel(whole_blocks, read_ | written_);
+    begin += whole_blocks;
+  }
+  if (begin == end) return;
+  for_each_bit(read_ | written_, [&](size_t i) { frame_.bases[i] = tile(i); });
+  for_each_bit(read_, [&](size_t i) { std::memcpy(tile(i), place(i), (end - begin) * element_size(i)); });
+  run_kernel(end - begin, 0);
+  for_each_bit(written_, [&](size_t i) { std::memcpy(place(i), tile(i), (end - begin) * element_size(i)); });
+}
+
 void Walker::run_rows(int64_t begin, int64_t end) {
+  if (task_->layout == nullptr && streamable_ == 0) return run_dense(begin, end);
   while (begin < end) {
     const Index index = index_at(begin);
     const int64_t count = std::min(end - begin, task_->extent(0) - index[0]);

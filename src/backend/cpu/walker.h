@@ -48,6 +48,7 @@ class Walker {
   };
   using Rows = std::array<Row, kMaxOperands>;
 
+  void run_dense(int64_t begin, int64_t end);
   void run_rows(int64_t begin, int64_t end);
   void run_packed(int64_t begin, int64_t end, Value* partial);
   void run_blocked(int64_t piece);

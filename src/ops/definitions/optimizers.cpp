@@ -23,9 +23,7 @@ void build_adamw(ProgramBuilder& builder, const Call& call, bool amsgrad, bool m
 
   const Expr var = load(var_operand);
   const Expr g = maximize ? -grad : grad;
-  const Expr m = beta1 * load(m_operand) + (1 - beta1) * g;
   const Expr v = beta2 * load(v_operand) + (1 - beta2) * (g * g);
-  builder.store(m_operand, m.id());
   builder.store(v_operand, v.id());
   Expr second_moment = v;
   if (amsgrad) {
@@ -33,8 +31,13 @@ void build_adamw(ProgramBuilder& builder, const Call& call, bool amsgrad, bool m
     second_moment = max(load(max_operand), v);
     builder.store(max_operand, second_moment.id());
   }
-  const Expr update = m / correction(beta1) / (sqrt(second_moment / correction(beta2)) + eps);
-  builder.store(var_operand, (var - (lr * update + lr * weight_decay * var)).id());
+  // The slow square root starts first, so that m is computed in its shadow.
+  const Expr denominator = sqrt(second_moment / correction(beta2)) + eps;
+  const Expr m = beta1 * load(m_operand) + (1 - beta1) * g;
+  builder.store(m_operand, m.id());
+  const Expr update = m / correction(beta1) / denominator;
+  const Expr descent = lr * update;
+  builder.store(var_operand, (var - (descent + lr * weight_decay * var)).id());
 }
 
 void lower_adamw(const Call& call, Plan& plan) {

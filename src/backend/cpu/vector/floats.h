@@ -19,7 +19,7 @@ inline constexpr hn::Rebind<uint16_t, Floats> kHalfBits;
 inline constexpr hn::Repartition<uint16_t, Floats> kPairedHalfBits;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr size_t kCacheLine = 64;
-inline constexpr size_t kPrefetchBytes = 1024;
+inline constexpr size_t kPrefetchBytes = 512;
 
 template <Format F>
 HWY_INLINE V read(const std::byte* block, size_t k) {

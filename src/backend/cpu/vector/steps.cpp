@@ -38,8 +38,13 @@ StepFunction step_of() {
 }
 
 template <Format F>
+HWY_INLINE const std::byte* source(Ref ref, const Frame& frame, size_t index) {
+  return F == Format::kUniform ? frame.bases[Ref::kLocals] + ref.offset : frame.at(ref, index);
+}
+
+template <Format F>
 HWY_INLINE void load(Accumulator& v, const Step& step, const Frame& frame, size_t index) {
-  const std::byte* block = frame.at(step.in[0], index);
+  const std::byte* block = source<F>(step.in[0], frame, index);
 #pragma GCC unroll 8
   for (size_t k = 0; k < kRegisters; ++k) v[k] = read<F>(block, k);
 }
@@ -83,17 +88,24 @@ HWY_INLINE void unary(Accumulator& v, const Step& /*step*/, const Frame& /*frame
 
 template <Primitive P, Format F, bool OnLeft>
 HWY_INLINE void binary(Accumulator& v, const Step& step, const Frame& frame, size_t index) {
-  const std::byte* block = frame.at(step.in[0], index);
+  const std::byte* block = source<F>(step.in[0], frame, index);
 #pragma GCC unroll 8
   for (size_t k = 0; k < kRegisters; ++k) {
     v[k] = OnLeft ? compute<P>(read<F>(block, k), v[k]) : compute<P>(v[k], read<F>(block, k));
   }
 }
 
+HWY_INLINE void add_scaled(Accumulator& v, const Step& step, const Frame& frame, size_t index) {
+  const V scale = read<Format::kUniform>(source<Format::kUniform>(step.in[0], frame, index), 0);
+  const std::byte* block = frame.at(step.in[1], index);
+#pragma GCC unroll 8
+  for (size_t k = 0; k < kRegisters; ++k) v[k] = hn::Add(v[k], hn::Mul(scale, read<Format::kFloat>(block, k)));
+}
+
 template <Format IfTrue, Format IfFalse>
 HWY_INLINE void select(Accumulator& v, const Step& step, const Frame& frame, size_t index) {
-  const std::byte* if_true = frame.at(step.in[0], index);
-  const std::byte* if_false = frame.at(step.in[1], index);
+  const std::byte* if_true = source<IfTrue>(step.in[0], frame, index);
+  const std::byte* if_false = source<IfFalse>(step.in[1], frame, index);
 #pragma GCC unroll 8
   for (size_t k = 0; k < kRegisters; ++k) {
     v[k] = hn::IfThenElse(hn::Eq(v[k], hn::Zero(kFloats)), read<IfFalse>(if_false, k), read<IfTrue>(if_true, k));
@@ -126,12 +138,20 @@ void call_loop_into_operand(const Step* step, const Frame& frame, size_t index, 
 
 void stop(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V) {}
 
+template <size_t Bytes>
+HWY_INLINE void prefetch_lines(const std::byte* start) {
+#pragma GCC unroll 4
+  for (size_t line = 0; line < Bytes; line += kCacheLine) __builtin_prefetch(start + line);
+}
+
 void run(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch) {
   for (size_t index = 0; index < count; index += kBlock) {
     for (size_t i = 0; i < prefetch.count; ++i) {
       const Ref operand = prefetch.operands[i];
       const std::byte* ahead = frame.at(operand, index) + kPrefetchBytes;
-      for (size_t line = 0; line < kBlock * operand.scale; line += kCacheLine) __builtin_prefetch(ahead + line);
+      // A loop over the lines would cost as much as a few steps.
+      prefetch_lines<2 * kBlock>(ahead);
+      if (operand.scale >= 4) prefetch_lines<2 * kBlock>(ahead + 2 * kBlock);
     }
     start(steps, frame, index);
   }
@@ -164,7 +184,7 @@ constexpr Body kWithUniform = binary<P, Format::kUniform, OnLeft>;
 void add_pairs(AccumulatorSteps& steps) {
   using enum Primitive;
   Pairs<load<Format::kFloat>, store<Format::kFloat>, kWithBlock<kAdd>, kWithBlock<kSub>, kWithBlock<kSub, true>, kWithBlock<kMul>,
-        kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>, kWithUniform<kDiv>, unary<kSqrt>>::add(steps);
+        kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>, kWithUniform<kDiv>, unary<kSqrt>, add_scaled>::add(steps);
 }
 
 }  // namespace
@@ -184,6 +204,7 @@ void add_vector_steps<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
     return tabulate<Format, 4>([]<Format IfFalse>() { return step_of<select<IfTrue, IfFalse>>(); });
   });
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() { add_primitive<P>(steps); });
+  steps.add_scaled = step_of<add_scaled>();
   steps.store_bytes = step_of<store_bytes>();
   steps.call_loop = reinterpret_cast<StepFunction>(Function{call_loop});
   steps.call_loop_into_operand = reinterpret_cast<StepFunction>(Function{call_loop_into_operand});
