@@ -23,7 +23,8 @@ unsigned endangered_inputs(const Plan& plan, const PlannedTask& planned, const T
       if (!share_bytes(task.footprint(i), task.footprint(out))) continue;
       if (other.written) {
         fail(ACLNN_ERR_PARAM_INVALID, "{} and {} share memory, but both are written",
-             plan.label(plan.bindings()[planned.places[out].binding]), plan.label(plan.bindings()[planned.places[i].binding]));
+             plan.label(plan.bindings()[planned.places[out].binding]),
+             plan.label(plan.bindings()[planned.places[i].binding]));
       }
       endangered |= 1U << i;
     }
@@ -72,11 +73,13 @@ void add_staged(Task task, unsigned endangered, std::span<std::byte*> addresses,
 
 }  // namespace
 
-Task with_addresses(const Plan& plan, const PlannedTask& planned, std::byte* scratch, std::span<std::byte*, kMaxOperands> addresses) {
+Task with_addresses(const Plan& plan, const PlannedTask& planned, std::byte* scratch,
+                    std::span<std::byte*, kMaxOperands> addresses) {
   Task task = planned.task;
   for (size_t i = 0; i < task.operand_count(); ++i) {
     const Place& place = planned.places[i];
-    const uintptr_t base = place.binding == Place::kScratch ? reinterpret_cast<uintptr_t>(scratch) : plan.bindings()[place.binding].start();
+    const uintptr_t base = place.binding == Place::kScratch ? reinterpret_cast<uintptr_t>(scratch)
+                                                            : plan.bindings()[place.binding].start();
     addresses[i] = reinterpret_cast<std::byte*>(base + static_cast<uintptr_t>(place.offset));
   }
   task.addresses = addresses.data();

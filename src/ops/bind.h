@@ -12,6 +12,7 @@ namespace foothill::ops {
 const Binding* bind(const Plan& plan, TaskSink& sink);
 
 // The planned task on its bindings' addresses, which are put in `addresses`.
-Task with_addresses(const Plan& plan, const PlannedTask& planned, std::byte* scratch, std::span<std::byte*, kMaxOperands> addresses);
+Task with_addresses(const Plan& plan, const PlannedTask& planned, std::byte* scratch,
+                    std::span<std::byte*, kMaxOperands> addresses);
 
 }  // namespace foothill::ops

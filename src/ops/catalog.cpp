@@ -18,7 +18,8 @@ Operator twin_of(Operator op) {
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
   if (std::ranges::none_of(op.parameters, &Parameter::written)) op.parameters.push_back(result("out", op.is_foreach()));
-  if (op.is_foreach()) op.missing_on.insert(op.missing_on.begin(), {Product::kTraining, Product::kInference, Product::kEdge});
+  if (op.is_foreach())
+    op.missing_on.insert(op.missing_on.begin(), {Product::kTraining, Product::kInference, Product::kEdge});
   if (op.lower == nullptr) op.lower = op.is_foreach() ? lower_lists : lower_tensors;
   op.function = "aclnn" + op.name;
   return op;
@@ -45,7 +46,8 @@ const std::vector<Operator>& catalog() {
 
 void plan_call(const Call& call, Plan& plan) {
   if (std::ranges::find(call.op.missing_on, call.soc.product) != call.op.missing_on.end()) {
-    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name, name_of(call.soc.product));
+    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name,
+           name_of(call.soc.product));
   }
   const DefaultFloatMode float_mode;
   plan.start(call);

@@ -25,7 +25,8 @@ void check_types_and_formats(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     TypeSet allowed = listed_types(call.op, parameter);
-    if (!has_bfloat16(call.soc.product) && !parameter.bfloat16_on_any_product) allowed = allowed.without(DType::kBFloat16);
+    if (!has_bfloat16(call.soc.product) && !parameter.bfloat16_on_any_product)
+      allowed = allowed.without(DType::kBFloat16);
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (!allowed.has(tensor.type())) refuse_type(call, p, m, tensor.info(), allowed);
@@ -46,7 +47,8 @@ void check_ranks_and_outputs(const Call& call) {
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (tensor.rank() > kMaxRank) {
-        fail(call.op.shape_code, "{} has {} dimensions, but at most {} are allowed", label(call.parameter(p), m), tensor.rank(), kMaxRank);
+        fail(call.op.shape_code, "{} has {} dimensions, but at most {} are allowed", label(call.parameter(p), m),
+             tensor.rank(), kMaxRank);
       }
       if (!tensor.contiguous() && call.parameter(p).written && !tensor.distinct()) {
         refuse("{} has shape {} and strides {}, but the elements of an output may not overlap",
@@ -67,8 +69,9 @@ void check_same_shape(const Call& call, size_t parameter, size_t model, size_t m
   const Dims found = call[parameter].tensors[member]->shape();
   const Dims wanted = call[model].tensors[member]->shape();
   if (!std::ranges::equal(found, wanted, [](int64_t a, int64_t b) { return a == b; })) {
-    fail(call.op.shape_code, "{} has shape {}, but it must have the shape of {}, {}", label(call.parameter(parameter), member),
-         to_text(found), label(call.parameter(model), member), to_text(wanted));
+    fail(call.op.shape_code, "{} has shape {}, but it must have the shape of {}, {}",
+         label(call.parameter(parameter), member), to_text(found), label(call.parameter(model), member),
+         to_text(wanted));
   }
 }
 

@@ -19,7 +19,8 @@ void check_lengths(const Call& call, size_t first) {
     const size_t found = parameter.form == Form::kTensor ? static_cast<size_t>(call[p].tensor().count())
                                                          : call[p].tensors.size() + call[p].scalars.size();
     if (found != members) {
-      refuse("{} has length {}, but it must have the length of {}, {}", parameter.name, found, call.parameter(first).name, members);
+      refuse("{} has length {}, but it must have the length of {}, {}", parameter.name, found,
+             call.parameter(first).name, members);
     }
   }
 }
@@ -52,7 +53,8 @@ void note_mixed_formats(const Call& call, size_t first, Plan& plan) {
       const aclFormat found = call[p].tensors[m]->format();
       if (found == wanted) continue;
       plan.add_caveat(fmt::format("{} has format {} and {} has {}, but the manual asks for one format",
-                                  label(call.parameter(p), m), name_of(found), label(call.parameter(first)), name_of(wanted)));
+                                  label(call.parameter(p), m), name_of(found), label(call.parameter(first)),
+                                  name_of(wanted)));
       return;
     }
   }
@@ -61,7 +63,8 @@ void note_mixed_formats(const Call& call, size_t first, Plan& plan) {
 // Bytes from the first element of a tensor to element `index` in row-major order.
 int64_t offset_of(const Tensor& tensor, int64_t index) {
   int64_t offset = 0;
-  for (size_t d = tensor.rank(); d-- > 0; index /= tensor.shape()[d]) offset += index % tensor.shape()[d] * tensor.strides()[d];
+  for (size_t d = tensor.rank(); d-- > 0; index /= tensor.shape()[d])
+    offset += index % tensor.shape()[d] * tensor.strides()[d];
   return offset * size_of(tensor.type());
 }
 
@@ -82,7 +85,8 @@ void copy_to_start(Plan& plan, Place source, int64_t count, const View& out) {
   }
 }
 
-void lower_member(const Call& call, size_t first, size_t member, const Program& program, Operands& operands, Plan& plan) {
+void lower_member(const Call& call, size_t first, size_t member, const Program& program, Operands& operands,
+                  Plan& plan) {
   const Tensor& x = *call[first].tensors[member];
   operands.clear();
   View* out = nullptr;
@@ -106,7 +110,8 @@ void lower_member(const Call& call, size_t first, size_t member, const Program& 
     const Tensor& y = *out->tensor;
     if (y.count() < x.count()) {
       fail(call.op.shape_code, "{} has shape {}, but it must have at least the {} elements of {}",
-           label(call.op.parameters.back(), member), to_text(y.shape()), x.count(), label(call.parameter(first), member));
+           label(call.op.parameters.back(), member), to_text(y.shape()), x.count(),
+           label(call.parameter(first), member));
     }
     if (y.contiguous()) {
       out->tensor = nullptr;

@@ -7,11 +7,14 @@
 namespace foothill::ops {
 namespace {
 
-bool is_operand_tensor(const Call& call, size_t p) { return call.parameter(p).role == Role::kOperand && !call[p].tensors.empty(); }
+bool is_operand_tensor(const Call& call, size_t p) {
+  return call.parameter(p).role == Role::kOperand && !call[p].tensors.empty();
+}
 
 DType combined(const Call& call, size_t p, DType so_far, DType type, std::optional<DType> result) {
   if (!result) {
-    refuse("{} is {}, which has no common data type with the {} of the other inputs", call.parameter(p).name, name_of(type), name_of(so_far));
+    refuse("{} is {}, which has no common data type with the {} of the other inputs", call.parameter(p).name,
+           name_of(type), name_of(so_far));
   }
   return *result;
 }
@@ -50,7 +53,8 @@ void check_coefficient(const Call& call, size_t p, DType deduced) {
   const Scalar& scalar = call[p].scalar();
   if (castable(scalar.type(), deduced)) return;
   if (call.op.basis != Basis::kPage && !is_complex(scalar.type()) && (scalar.real() == 0 || scalar.real() == 1)) return;
-  refuse("{} is {}, which cannot be cast to the deduced type {}", call.parameter(p).name, scalar.info->name, name_of(deduced));
+  refuse("{} is {}, which cannot be cast to the deduced type {}", call.parameter(p).name, scalar.info->name,
+         name_of(deduced));
 }
 
 void check_shapes(const Call& call, size_t output) {
@@ -71,7 +75,8 @@ void check_shapes(const Call& call, size_t output) {
   }
   const Dims out = call[output].tensor().shape();
   if (!std::ranges::equal(out, shape(), [](int64_t a, int64_t b) { return a == b; })) {
-    refuse("{} has shape {}, but it must have the shape that the inputs give, {}", call.parameter(output).name, to_text(out), to_text(shape()));
+    refuse("{} has shape {}, but it must have the shape that the inputs give, {}", call.parameter(output).name,
+           to_text(out), to_text(shape()));
   }
 }
 
@@ -85,7 +90,8 @@ void lower_tensors(const Call& call, Plan& plan) {
   check_types_and_formats(call);
   const DType deduced = deduce(call, output);
   if (rule != Rule::kConvert && rule != Rule::kCompare && !castable(deduced, out.type())) {
-    refuse("{} is {}, but the result is {}, which cannot be cast to it", call.parameter(output).name, name_of(out.type()), name_of(deduced));
+    refuse("{} is {}, but the result is {}, which cannot be cast to it", call.parameter(output).name,
+           name_of(out.type()), name_of(deduced));
   }
   check_ranks_and_outputs(call);
   check_shapes(call, output);

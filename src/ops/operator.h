@@ -40,7 +40,7 @@ struct Parameter {
   const char* name = "";
   Form form{};
   Role role{};
-  TypeSet types{};                        // empty: the operator's
+  TypeSet types{};                         // empty: the operator's
   TypeSet (*types_with)(DType) = nullptr;  // in a foreach operator, the types that go with a type of list
   bool optional = false;
   bool written = false;
@@ -74,7 +74,9 @@ class Formula {
   template <class... Inputs>
   static Build spread(const std::function<Expr(Inputs...)>& function) {
     return [function](std::span<const Expr> inputs) {
-      return [&]<size_t... I>(std::index_sequence<I...>) { return function(inputs[I]...); }(std::index_sequence_for<Inputs...>());
+      return [&]<size_t... I>(std::index_sequence<I...>) {
+        return function(inputs[I]...);
+      }(std::index_sequence_for<Inputs...>());
     };
   }
 
@@ -84,14 +86,14 @@ class Formula {
 
 // How the deduced type leads to the type of the result.
 enum class Rule : uint8_t {
-  kPromote,       // it is the deduced type
-  kSameInputs,    // likewise, and the tensor inputs have one type
-  kSameType,      // likewise, and the output has it too
-  kToFloating,    // integers and BOOL compute in DOUBLE for a DOUBLE or COMPLEX128 output, otherwise in FLOAT
-  kToFloat,       // integers and BOOL compute in FLOAT
-  kDivide,        // as kToFloating, but an integer or BOOL output gets the truncated quotient
-  kCompare,       // the result is BOOL, and a scalar is rounded to the deduced type first
-  kConvert,       // nothing is deduced: inputs keep their types, and any type converts to any other
+  kPromote,     // it is the deduced type
+  kSameInputs,  // likewise, and the tensor inputs have one type
+  kSameType,    // likewise, and the output has it too
+  kToFloating,  // integers and BOOL compute in DOUBLE for a DOUBLE or COMPLEX128 output, otherwise in FLOAT
+  kToFloat,     // integers and BOOL compute in FLOAT
+  kDivide,      // as kToFloating, but an integer or BOOL output gets the truncated quotient
+  kCompare,     // the result is BOOL, and a scalar is rounded to the deduced type first
+  kConvert,     // nothing is deduced: inputs keep their types, and any type converts to any other
 };
 
 // Where the facts of a definition come from.

@@ -51,7 +51,8 @@ void Plan::start(const Call& call) {
 
 Place Plan::add_scratch(int64_t bytes) {
   const Place place{.offset = scratch_bytes_};
-  if (bytes > INT64_MAX - 8 - scratch_bytes_) fail(ACLNN_ERR_PARAM_INVALID, "the call needs over 2^63 bytes of scratch memory");
+  if (bytes > INT64_MAX - 8 - scratch_bytes_)
+    fail(ACLNN_ERR_PARAM_INVALID, "the call needs over 2^63 bytes of scratch memory");
   scratch_bytes_ += (bytes + 7) / 8 * 8;
   return place;
 }

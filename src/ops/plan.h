@@ -55,9 +55,13 @@ class Plan {
   int64_t scratch_bytes() const { return scratch_bytes_; }
   // What Foothill computes although the vendor's page excludes it.
   const std::vector<std::string>& caveats() const { return caveats_; }
-  std::string label(const Binding& binding) const { return ops::label(op_->parameters[binding.parameter], binding.member); }
+  std::string label(const Binding& binding) const {
+    return ops::label(op_->parameters[binding.parameter], binding.member);
+  }
 
-  Place place(size_t parameter, size_t member = 0) const { return {first_binding_[parameter] + static_cast<uint32_t>(member)}; }
+  Place place(size_t parameter, size_t member = 0) const {
+    return {first_binding_[parameter] + static_cast<uint32_t>(member)};
+  }
   View view(const Call& call, size_t parameter, size_t member = 0) const {
     return {place(parameter, member), call[parameter].tensors[member]};
   }
@@ -65,7 +69,8 @@ class Plan {
   void add_caveat(std::string text) { caveats_.push_back(std::move(text)); }
 
   // Runs `program` over the shape of `domain`, with a view for each operand. Does nothing if `domain` is empty.
-  void add_task(const Program& program, const Tensor& domain, std::span<const View> views, std::span<const Value> arguments = {});
+  void add_task(const Program& program, const Tensor& domain, std::span<const View> views,
+                std::span<const Value> arguments = {});
 
  private:
   void lay_out_strided(Task& task, const Tensor& domain, std::span<const View> views);

@@ -59,7 +59,8 @@ const Program& formula_program(const Call& call, DType deduced) {
   for (const Argument& argument : call.arguments) {
     if (!argument.tensors.empty()) variant.add(argument.tensor().type());
   }
-  return cached_program(&call.op, &formula, variant, [&](ProgramBuilder& builder) { build_formula(builder, call, formula, deduced); });
+  return cached_program(&call.op, &formula, variant,
+                        [&](ProgramBuilder& builder) { build_formula(builder, call, formula, deduced); });
 }
 
 Value argument_value(const Scalar& scalar, DType deduced, Rule rule) {

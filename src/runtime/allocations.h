@@ -57,7 +57,8 @@ class Allocations {
   // Whether the bytes are all in one block of device memory. Every tensor of every call comes through here.
   bool in_device_memory(uintptr_t start, size_t bytes) {
     Recent& recent = recent_[start / 64 % recent_.size()];
-    if (recent.address != start || recent.removals != removals_ || recent.room == 0) recent = {start, removals_, device_room(start)};
+    if (recent.address != start || recent.removals != removals_ || recent.room == 0)
+      recent = {start, removals_, device_room(start)};
     return bytes <= recent.room;
   }
   bool was_freed(uintptr_t address) const;

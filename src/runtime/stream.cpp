@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 constexpr auto kTick = 1ms;
 constexpr int kMostTicksGathering = 20;
 constexpr int kTicksBeforeSleep = 3;
-// Each tick also takes a core from the work for a moment. While callers keep running short batches themselves, it waits longer.
+// Each tick also takes a core from the work for a moment. While callers keep running short batches themselves, it waits
+// longer.
 constexpr auto kLongTick = 8ms;
 constexpr int kManyBatches = 3;
 

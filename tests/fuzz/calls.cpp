@@ -16,7 +16,8 @@ constexpr size_t kLargestBlock = 140'000;
 constexpr int kMostSteps = 100;
 
 void settle(int status) {
-  if ((status == 0) != (*aclGetRecentErrMsg() == '\0') || status / 1000 == 507 || status == ACLNN_ERR_INNER) std::abort();
+  if ((status == 0) != (*aclGetRecentErrMsg() == '\0') || status / 1000 == 507 || status == ACLNN_ERR_INNER)
+    std::abort();
 }
 
 class Player {
@@ -31,7 +32,10 @@ class Player {
     for (int i = 0; i < 2; ++i) settle(allocate(kLargestBlock, false));
     for (int step = 0; step < kMostSteps && !choose_.empty(); ++step) {
       const size_t family = choose_.below(8);
-      settle(family < 4 ? operator_call() : family == 4 ? descriptor_call() : family == 5 ? memory_call() : stream_call());
+      settle(family < 4    ? operator_call()
+             : family == 4 ? descriptor_call()
+             : family == 5 ? memory_call()
+                           : stream_call());
     }
     for (void* each : executors_) aclDestroyAclOpExecutor(static_cast<aclOpExecutor*>(each));
     for (void* each : tensor_lists_) aclDestroyTensorList(static_cast<aclTensorList*>(each));
@@ -58,18 +62,26 @@ class Player {
   }
 
   int allocate(size_t size, bool pinned) {
-    const int status = keep(blocks_, [&](void** block) { return pinned ? aclrtMallocHost(block, size) : aclrtMalloc(block, size, ACL_MEM_MALLOC_HUGE_FIRST); });
+    const int status = keep(blocks_, [&](void** block) {
+      return pinned ? aclrtMallocHost(block, size) : aclrtMalloc(block, size, ACL_MEM_MALLOC_HUGE_FIRST);
+    });
     if (status == 0) std::memset(blocks_.back(), static_cast<int>(choose_.below(256)), size);
     return status;
   }
 
   // Inside a block, since the runtime has to trust any other mapped address to be the caller's own memory.
-  void* address() { return choose_.rarely() ? nullptr : static_cast<char*>(blocks_[choose_.below(blocks_.size())]) + choose_.among({0, 0, 0, 16, 4, 1}); }
+  void* address() {
+    return choose_.rarely()
+               ? nullptr
+               : static_cast<char*>(blocks_[choose_.below(blocks_.size())]) + choose_.among({0, 0, 0, 16, 4, 1});
+  }
   size_t size() { return choose_.among<size_t>({64, 1, 0, 1000, kLargestBlock, SIZE_MAX, size_t{1} << 50}); }
   aclrtStream stream() { return choose_.below(2) == 0 ? nullptr : choose_.from(streams_); }
 
   aclDataType type() {
-    if (choose_.below(6) == 5) type_ = choose_.rarely() ? static_cast<int>(choose_.below(44)) - 1 : choose_.among({0, 1, 27, 3, 9, 11, 12, 2, 4, 6, 16, 17});
+    if (choose_.below(6) == 5)
+      type_ = choose_.rarely() ? static_cast<int>(choose_.below(44)) - 1
+                               : choose_.among({0, 1, 27, 3, 9, 11, 12, 2, 4, 6, 16, 17});
     return static_cast<aclDataType>(type_);  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
   }
 
@@ -87,11 +99,17 @@ class Player {
     if (choose_.below(8) == 7) reshape();
     std::vector<int64_t> shape = choose_.below(12) == 11 ? std::vector<int64_t>{1} : shape_;
     std::vector<int64_t> strides(choose_.below(4) == 3 ? shape.size() : 0);
-    for (int64_t& stride : strides) stride = choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 60}) : choose_.among({1, 130, 0, 2, 3, 20, 600});
-    if (strides.empty() && !shape.empty() && choose_.rarely()) shape[0] = choose_.among<int64_t>({-1, int64_t{1} << 40, INT64_MAX});
-    const int64_t offset = choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 59}) : choose_.among({0, 0, 1, 16});
+    for (int64_t& stride : strides)
+      stride = choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 60})
+                                : choose_.among({1, 130, 0, 2, 3, 20, 600});
+    if (strides.empty() && !shape.empty() && choose_.rarely())
+      shape[0] = choose_.among<int64_t>({-1, int64_t{1} << 40, INT64_MAX});
+    const int64_t offset =
+        choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 59}) : choose_.among({0, 0, 1, 16});
     const auto format = static_cast<aclFormat>(choose_.rarely() ? choose_.below(60) : 2);
-    return kept(tensors_, aclCreateTensor(shape.data(), shape.size(), type(), strides.empty() ? nullptr : strides.data(), offset, format, nullptr, 0, address()));
+    return kept(tensors_,
+                aclCreateTensor(shape.data(), shape.size(), type(), strides.empty() ? nullptr : strides.data(), offset,
+                                format, nullptr, 0, address()));
   }
 
   void* new_scalar() {
@@ -107,7 +125,8 @@ class Player {
     if (choose_.rarely()) length_ = choose_.below(5);
     std::vector<void*> members(length_);
     for (void*& member : members) member = of_tensors ? tensor() : scalar();
-    if (of_tensors) return kept(tensor_lists_, aclCreateTensorList(reinterpret_cast<aclTensor**>(members.data()), length_));
+    if (of_tensors)
+      return kept(tensor_lists_, aclCreateTensorList(reinterpret_cast<aclTensor**>(members.data()), length_));
     return kept(scalar_lists_, aclCreateScalarList(reinterpret_cast<aclScalar**>(members.data()), length_));
   }
 
@@ -122,14 +141,18 @@ class Player {
     }
   }
 
-  int launch(size_t op, aclOpExecutor* executor) { return api::launch("phase two", op, address(), 1024, executor, stream()); }
+  int launch(size_t op, aclOpExecutor* executor) {
+    return api::launch("phase two", op, address(), 1024, executor, stream());
+  }
 
   int operator_call() {
     const size_t op = choose_.below(ops::catalog().size());
     std::vector<api::Passed> passed;
     for (const ops::Parameter& parameter : ops::catalog()[op].parameters) passed.push_back(argument(parameter.form));
     uint64_t workspace = 0;
-    const int status = keep(executors_, [&](void** made) { return api::plan("phase one", op, passed, &workspace, reinterpret_cast<aclOpExecutor**>(made)); });
+    const int status = keep(executors_, [&](void** made) {
+      return api::plan("phase one", op, passed, &workspace, reinterpret_cast<aclOpExecutor**>(made));
+    });
     return status != 0 || choose_.below(8) == 7 ? status : launch(op, static_cast<aclOpExecutor*>(executors_.back()));
   }
 
@@ -173,7 +196,10 @@ class Player {
     aclrtStreamStatus status{};
     switch (choose_.below(16)) {
       case 0: return keep(streams_, aclrtCreateStream);
-      case 1: return keep(events_, [&](void** event) { return aclrtCreateEventWithFlag(event, static_cast<uint32_t>(choose_.below(64))); });
+      case 1:
+        return keep(events_, [&](void** event) {
+          return aclrtCreateEventWithFlag(event, static_cast<uint32_t>(choose_.below(64)));
+        });
       case 2: return keep(contexts_, [&](void** context) { return aclrtCreateContext(context, number); });
       case 3: return number < 1 ? aclrtDestroyStream(stream()) : aclrtDestroyStreamForce(stream());
       case 4: return aclrtDestroyEvent(choose_.from(events_));
@@ -195,7 +221,8 @@ class Player {
   std::vector<int64_t> shape_{3, 17};
   int type_ = ACL_FLOAT;
   size_t length_ = 2;
-  std::vector<void*> blocks_, streams_, events_, contexts_, tensors_, scalars_, tensor_lists_, scalar_lists_, executors_;
+  std::vector<void*> blocks_, streams_, events_, contexts_, tensors_, scalars_, tensor_lists_, scalar_lists_,
+      executors_;
 };
 
 }  // namespace

@@ -34,7 +34,7 @@ class Choices {
   Handle* from(const std::vector<void*>& handles) {
     if (handles.empty()) return nullptr;
     auto bits = reinterpret_cast<uintptr_t>(handles[handles.size() - 1 - below(std::min<size_t>(handles.size(), 4))]);
-    if (rarely()) bits = below(2) == 0 ? 0 : bits ^ uintptr_t{1} << below(64);
+    if (rarely()) bits = below(2) == 0 ? 0 : bits ^ uintptr_t { 1 } << below(64);
     return reinterpret_cast<Handle*>(bits);
   }
 

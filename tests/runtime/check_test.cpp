@@ -31,8 +31,10 @@ TEST(Check, CountsRepeatsFromOnePlace) {
       fetch(x);
     }
   });
-  EXPECT_THAT(report, AllOf(HasSubstr("foothill: error [missing-sync] aclrtMemcpy reads src, while aclnnInplaceMuls writes selfRef"),
-                            HasSubstr("fix: "), HasSubstr("seen 5 times")));
+  EXPECT_THAT(
+      report,
+      AllOf(HasSubstr("foothill: error [missing-sync] aclrtMemcpy reads src, while aclnnInplaceMuls writes selfRef"),
+            HasSubstr("fix: "), HasSubstr("seen 5 times")));
   EXPECT_EQ(report.find("foothill: error"), report.rfind("foothill: error"));
 }
 
@@ -59,7 +61,8 @@ TEST(Check, ShowsWhereADeadHandleEnded) {
     ASSERT_OK(aclrtDestroyEvent(event));
     aclrtRecordEvent(event, nullptr);
   });
-  EXPECT_THAT(report, AllOf(HasSubstr("error [dead-handle] aclrtRecordEvent"), HasSubstr("aclrtDestroyEvent ended it")));
+  EXPECT_THAT(report,
+              AllOf(HasSubstr("error [dead-handle] aclrtRecordEvent"), HasSubstr("aclrtDestroyEvent ended it")));
 }
 
 TEST(Check, NamesLeaksByTheirCreators) {
@@ -139,7 +142,9 @@ class Model {
 
 class RandomStreams {
  public:
-  explicit RandomStreams(Random& random) : random_(random) { require(aclrtMalloc(&memory_, 1024, ACL_MEM_MALLOC_HUGE_FIRST), "aclrtMalloc"); }
+  explicit RandomStreams(Random& random) : random_(random) {
+    require(aclrtMalloc(&memory_, 1024, ACL_MEM_MALLOC_HUGE_FIRST), "aclrtMalloc");
+  }
   ~RandomStreams() {
     aclrtSynchronizeDevice();
     aclrtFree(memory_);
@@ -160,9 +165,13 @@ class RandomStreams {
       case 2: aclrtSynchronizeEvent(events_[e]), model_.merge(Model::kHost, Model::kFirstEvent + e); return {};
       case 3: aclrtSynchronizeStream(streams_[s]), model_.merge(Model::kHost, s); return {};
       case 4: aclrtMemset(at(a), size, 0, size); return model_.access(Model::kHost, {}, run(a, size), false);
-      case 5: aclrtMemcpy(host.data(), size, at(a), size, ACL_MEMCPY_DEFAULT); return model_.access(Model::kHost, run(a, size), {}, false);
+      case 5:
+        aclrtMemcpy(host.data(), size, at(a), size, ACL_MEMCPY_DEFAULT);
+        return model_.access(Model::kHost, run(a, size), {}, false);
       case 6: aclrtMemsetAsync(at(a), size, 0, size, streams_[s]); return model_.access(s, {}, run(a, size), false);
-      case 7: aclrtMemcpyAsync(at(a), size, at(b), size, ACL_MEMCPY_DEFAULT, streams_[s]); return model_.access(s, run(b, size), run(a, size), true);
+      case 7:
+        aclrtMemcpyAsync(at(a), size, at(b), size, ACL_MEMCPY_DEFAULT, streams_[s]);
+        return model_.access(s, run(b, size), run(a, size), true);
       default: return copy_of_views(s);
     }
   }
@@ -184,8 +193,10 @@ class RandomStreams {
       const aclDataType type = random_.pick(std::array{ACL_UINT8, ACL_INT16, ACL_INT32});
       const int64_t step = random_.between(1, 4);
       const View view{{}, type, shape, {3 * step + random_.between(0, 5), step}, random_.between(0, 50)};
-      for (const size_t position : view.positions()) bytes[side].merge(run(static_cast<int64_t>(position), static_cast<int64_t>(size_of(type))));
-      tensors[side] = aclCreateTensor(shape.data(), 2, type, view.strides.data(), view.offset, ACL_FORMAT_ND, nullptr, 0, memory_);
+      for (const size_t position : view.positions())
+        bytes[side].merge(run(static_cast<int64_t>(position), static_cast<int64_t>(size_of(type))));
+      tensors[side] =
+          aclCreateTensor(shape.data(), 2, type, view.strides.data(), view.offset, ACL_FORMAT_ND, nullptr, 0, memory_);
     }
     require(call_on(streams_[stream], PHASES(InplaceCopy), tensors[0], tensors[1]), "InplaceCopy");
     for (const aclTensor* tensor : tensors) aclDestroyTensor(tensor);
@@ -206,7 +217,8 @@ std::set<std::string> errors_of(Random random, size_t steps, std::vector<std::se
     for (modelled.clear(); modelled.size() < steps;) modelled.push_back(program.step());
   });
   std::set<std::string> kinds;
-  for (const std::string kind : {"missing-sync", "stream-race", "uninitialized", "workspace", "out-of-bounds", "dead-handle"}) {
+  for (const std::string kind :
+       {"missing-sync", "stream-race", "uninitialized", "workspace", "out-of-bounds", "dead-handle"}) {
     if (report.find("[" + kind + "]") != std::string::npos) kinds.insert(kind);
   }
   return kinds;

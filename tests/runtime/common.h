@@ -26,18 +26,23 @@ inline testing::AssertionResult refused(int status, int code, const std::string&
   const std::string all = recent_error();
   const std::string newest = all.substr(0, all.find('\n'));
   if (status == code && newest.find(words) != std::string::npos) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "wanted " << code << " with \"" << words << "\", got " << status << ": " << newest;
+  return testing::AssertionFailure() << "wanted " << code << " with \"" << words << "\", got " << status << ": "
+                                     << newest;
 }
 
 inline View floats(const Numbers& numbers) { return vector_of(ACL_FLOAT, numbers); }
 
-inline void double_on(aclrtStream stream, const View& x) { require(call_on(stream, PHASES(InplaceMuls), x, Scalar{2}), "InplaceMuls"); }
+inline void double_on(aclrtStream stream, const View& x) {
+  require(call_on(stream, PHASES(InplaceMuls), x, Scalar{2}), "InplaceMuls");
+}
 
 // Holds a stream back until it is opened, so that tests of asynchrony need no timing.
 class Gate {
  public:
   explicit Gate(aclrtStream stream) {
-    const auto wait = [](void* argument) { std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(argument))->wait(); };
+    const auto wait = [](void* argument) {
+      std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(argument))->wait();
+    };
     require(aclrtLaunchHostFunc(stream, wait, new std::future<void>(opened_.get_future())), "aclrtLaunchHostFunc");
   }
   // A broken promise ends the wait too.
@@ -76,7 +81,8 @@ class Pinned {
 
   float* data() const { return data_; }
   void fetch(const View& x, aclrtStream stream) const {
-    require(aclrtMemcpyAsync(data_, kBytes, x.address(), kBytes, ACL_MEMCPY_DEVICE_TO_HOST, stream), "aclrtMemcpyAsync");
+    require(aclrtMemcpyAsync(data_, kBytes, x.address(), kBytes, ACL_MEMCPY_DEVICE_TO_HOST, stream),
+            "aclrtMemcpyAsync");
   }
 
  private:

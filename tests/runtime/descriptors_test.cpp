@@ -19,7 +19,9 @@ struct Planned {
   uint64_t size = 0;
   aclOpExecutor* executor = nullptr;
 
-  aclnnStatus launch(PhaseTwo phase_two) const { return phase_two(workspace_for(shared_stream(), size), size, executor, shared_stream()); }
+  aclnnStatus launch(PhaseTwo phase_two) const {
+    return phase_two(workspace_for(shared_stream(), size), size, executor, shared_stream());
+  }
 };
 
 Planned planned_doubling(const View& x) {
@@ -43,7 +45,8 @@ TEST(Descriptors, GettersGiveWhatWasPutIn) {
   aclDataType type{};
   aclFormat format{};
   void* address = nullptr;
-  ASSERT_OK(aclGetViewOffset(tensor, &offset) | aclGetDataType(tensor, &type) | aclGetFormat(tensor, &format) | aclGetRawTensorAddr(tensor, &address));
+  ASSERT_OK(aclGetViewOffset(tensor, &offset) | aclGetDataType(tensor, &type) | aclGetFormat(tensor, &format) |
+            aclGetRawTensorAddr(tensor, &address));
   EXPECT_EQ(std::tuple(offset, type, format, address), std::tuple(22, ACL_INT4, ACL_FORMAT_FRACTAL_NZ, &storage));
   EXPECT_TRUE(refused(aclGetViewOffset(tensor, nullptr), 161001, "offset is null"));
   ASSERT_OK(aclDestroyTensor(tensor));
@@ -57,7 +60,8 @@ TEST(Descriptors, BadTensorsAreNotCreated) {
   EXPECT_THAT(why(create({2}, nullptr, -5)), HasSubstr("offset is -5"));
   EXPECT_THAT(why(create({int64_t{1} << 40, int64_t{1} << 40})), HasSubstr("overflows"));
   EXPECT_THAT(why(create(Shape(1025, 1))), HasSubstr("limit is 1024"));
-  EXPECT_THAT(why(aclCreateTensor(nullptr, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, nullptr)), HasSubstr("viewDims is null"));
+  EXPECT_THAT(why(aclCreateTensor(nullptr, 2, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, nullptr)),
+              HasSubstr("viewDims is null"));
 }
 
 TEST(Descriptors, ArraysKnowTheirSize) {
@@ -67,9 +71,11 @@ TEST(Descriptors, ArraysKnowTheirSize) {
   aclFloatArray* reals = aclCreateFloatArray(real, 2);
   aclBoolArray* bools = aclCreateBoolArray(nullptr, 0);
   uint64_t sizes[] = {9, 9, 9};
-  ASSERT_OK(aclGetIntArraySize(ints, &sizes[0]) | aclGetFloatArraySize(reals, &sizes[1]) | aclGetBoolArraySize(bools, &sizes[2]));
+  ASSERT_OK(aclGetIntArraySize(ints, &sizes[0]) | aclGetFloatArraySize(reals, &sizes[1]) |
+            aclGetBoolArraySize(bools, &sizes[2]));
   EXPECT_THAT(sizes, ElementsAre(3, 2, 0));
-  ASSERT_OK(aclDestroyIntArray(ints) | aclDestroyFloatArray(reals) | aclDestroyBoolArray(bools) | aclDestroyIntArray(nullptr));
+  ASSERT_OK(aclDestroyIntArray(ints) | aclDestroyFloatArray(reals) | aclDestroyBoolArray(bools) |
+            aclDestroyIntArray(nullptr));
 }
 
 TEST(Descriptors, AListPastTheLimitIsRefusedUnread) {
@@ -90,7 +96,8 @@ TEST(Descriptors, AListTakesItsMembersWithIt) {
 TEST(Descriptors, AHandleOfAnotherKindIsRefused) {
   Descriptors describe;
   int not_a_handle = 0;
-  EXPECT_TRUE(refused(aclDestroyTensor(reinterpret_cast<aclTensor*>(describe(Scalar{1}))), 161002, "not a live tensor"));
+  EXPECT_TRUE(
+      refused(aclDestroyTensor(reinterpret_cast<aclTensor*>(describe(Scalar{1}))), 161002, "not a live tensor"));
   EXPECT_TRUE(refused(aclDestroyScalar(reinterpret_cast<aclScalar*>(&not_a_handle)), 161002, "not a live scalar"));
 }
 
@@ -115,8 +122,10 @@ TEST(Executors, RefuseHostAndMisalignedMemory) {
   const View x = floats({1, 2, 3, 4});
   const Pinned pinned;
   float on_stack = 0;
-  for (const auto& [address, words] : {std::pair<void*, const char*>{&on_stack, "host memory"}, {pinned.data(), "pinned"},
-                                       {nullptr, "0x0"}, {static_cast<char*>(x.address()) + 2, "multiple of 4"}}) {
+  for (const auto& [address, words] : {std::pair<void*, const char*>{&on_stack, "host memory"},
+                                       {pinned.data(), "pinned"},
+                                       {nullptr, "0x0"},
+                                       {static_cast<char*>(x.address()) + 2, "multiple of 4"}}) {
     aclTensor* tensor = create({1}, nullptr, 0, address);
     EXPECT_TRUE(refused(call(PHASES(InplaceMuls), tensor, Scalar{2}), 161002, words));
     ASSERT_OK(aclDestroyTensor(tensor));

@@ -97,9 +97,11 @@ class RandomProgram {
   explicit RandomProgram(Random random) : random_(random), tangle_(random_.pick(std::array{1000, 12, 4})) {
     const bool mixed = random_.one_in(2);
     for (View& buffer : buffers_) {
-      const aclDataType type = mixed ? random_.pick(std::array{ACL_FLOAT, ACL_FLOAT16, ACL_BF16, ACL_INT32, ACL_DOUBLE}) : ACL_FLOAT;
+      const aclDataType type =
+          mixed ? random_.pick(std::array{ACL_FLOAT, ACL_FLOAT16, ACL_BF16, ACL_INT32, ACL_DOUBLE}) : ACL_FLOAT;
       Bytes bytes((2 * kCount + 8) * size_of(type));
-      for (size_t at = 0; at < 101 * size_of(type); at += size_of(type)) store(type, convert(random_.uniform(-3, 3), type), &bytes[at]);
+      for (size_t at = 0; at < 101 * size_of(type); at += size_of(type))
+        store(type, convert(random_.uniform(-3, 3), type), &bytes[at]);
       for (size_t at = 101 * size_of(type); at < bytes.size(); ++at) bytes[at] = bytes[at - 101 * size_of(type)];
       buffer = vector_of_bytes(type, bytes);
     }
@@ -137,7 +139,8 @@ class RandomProgram {
     chosen.strides = {kSide, 1};
     chosen.offset = random_.one_in(3) ? kCount : 0;
     if (!random_.one_in(tangle_)) return chosen;
-    chosen.strides = random_.pick(std::array<Shape, 4>{{{kSide, 1}, {1, kSide}, {2 * kSide, 2}, {output ? kSide : 0, 1}}});
+    chosen.strides =
+        random_.pick(std::array<Shape, 4>{{{kSide, 1}, {1, kSide}, {2 * kSide, 2}, {output ? kSide : 0, 1}}});
     chosen.offset = random_.between(0, 1) * random_.between(0, 7);
     // Only integers are read as another type, since the payload of a NaN is not promised.
     if (chosen.type == ACL_INT32 && !output && random_.one_in(2)) chosen.type = ACL_FLOAT;
@@ -186,7 +189,8 @@ TEST(Fusion, RandomProgramsKeepTheirBits) {
     const Random random = seeds.split();
     std::vector<Bytes> fused;
     std::vector<Bytes> separate;
-    saved += passes_of([&] { separate = RandomProgram(random).run(); }, "0") - passes_of([&] { fused = RandomProgram(random).run(); });
+    saved += passes_of([&] { separate = RandomProgram(random).run(); }, "0") -
+             passes_of([&] { fused = RandomProgram(random).run(); });
     ASSERT_TRUE(fused == separate) << "program " << round;
   }
   EXPECT_GT(saved, 0);

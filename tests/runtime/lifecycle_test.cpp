@@ -36,7 +36,8 @@ TEST(Start, HandlesStayDeadAfterARestart) {
 }
 
 TEST(Start, ReadsConfigFilesAsPeopleSaveThem) {
-  for (const char* config : {"{}", "", "\r\n", "\xEF\xBB\xBF{\r\n\r\n  \"dump\": {\"dump_list\": []}\r\n}\r\n"}) ASSERT_OK(init_with(config));
+  for (const char* config : {"{}", "", "\r\n", "\xEF\xBB\xBF{\r\n\r\n  \"dump\": {\"dump_list\": []}\r\n}\r\n"})
+    ASSERT_OK(init_with(config));
   EXPECT_TRUE(refused(init_with("{\n\"a\": }"), 100006, "line 2"));
   EXPECT_TRUE(refused(init_with("[]"), 100006, "object"));
   EXPECT_TRUE(refused(init_with(std::string(100000, '[')), 100006, "10 levels"));
@@ -46,9 +47,13 @@ TEST(Start, ReadsConfigFilesAsPeopleSaveThem) {
 }
 
 TEST(Start, ABadSettingListsTheGoodOnes) {
-  for (const auto& [name, value, words] : {std::tuple{"FOOTHILL_SOC", "Ascend1", "Ascend910B3"}, {"FOOTHILL_BACKEND", "gpu", "cpu, cuda"},
-                                           {"FOOTHILL_DEVICES", "17", "1 to 16"}, {"FOOTHILL_MEMORY", "lots", "512M"},
-                                           {"FOOTHILL_THREADS", "0", "from 1"}, {"FOOTHILL_SIMD", "sse", "avx2"}, {"FOOTHILL_FUSE", "no", "0, 1"}}) {
+  for (const auto& [name, value, words] : {std::tuple{"FOOTHILL_SOC", "Ascend1", "Ascend910B3"},
+                                           {"FOOTHILL_BACKEND", "gpu", "cpu, cuda"},
+                                           {"FOOTHILL_DEVICES", "17", "1 to 16"},
+                                           {"FOOTHILL_MEMORY", "lots", "512M"},
+                                           {"FOOTHILL_THREADS", "0", "from 1"},
+                                           {"FOOTHILL_SIMD", "sse", "avx2"},
+                                           {"FOOTHILL_FUSE", "no", "0, 1"}}) {
     const ScopedSettings settings{{name, value}};
     EXPECT_TRUE(refused(aclInit(nullptr), 100000, words));
     EXPECT_TRUE(refused(aclrtSetDevice(0), 100000, name));
@@ -70,7 +75,8 @@ TEST(Messages, ComeNewestFirstAndOnce) {
   recent_error();
   for (int i = 0; i < 1000; ++i) aclrtFree(nullptr);
   aclrtGetDeviceCount(nullptr);
-  EXPECT_THAT(recent_error(), AllOf(testing::StartsWith("aclrtGetDeviceCount: count is null (100000)\naclrtFree"), testing::EndsWith("(100000)")));
+  EXPECT_THAT(recent_error(), AllOf(testing::StartsWith("aclrtGetDeviceCount: count is null (100000)\naclrtFree"),
+                                    testing::EndsWith("(100000)")));
   EXPECT_EQ(recent_error(), "");
 }
 
@@ -88,7 +94,8 @@ TEST(Messages, BelongToTheirThreadUnlessShared) {
 
 TEST(Devices, AreRenumberedByTheVisibleList) {
   for (const auto& [list, wanted] : {std::pair{"", 8U}, {"1,3,8", 2U}, {"1, 2,3", 1U}, {"x", 0U}}) {
-    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "8"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
+    const ScopedSettings settings{
+        {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "8"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
     uint32_t count = 99;
     ASSERT_OK(aclrtGetDeviceCount(&count));
     EXPECT_EQ(count, wanted) << list;
@@ -149,7 +156,8 @@ TEST(Utilities, ConvertEveryFloat16) {
     ASSERT_TRUE(std::isnan(value) || aclFloatToFloat16(value) == half) << bits;
   }
   EXPECT_EQ(aclFloatToFloat16(2049), aclFloatToFloat16(2048));
-  EXPECT_THAT((std::array{aclDataTypeSize(ACL_COMPLEX128), aclDataTypeSize(ACL_INT4), aclDataTypeSize(ACL_STRING)}), ElementsAre(16, 1, 0));
+  EXPECT_THAT((std::array{aclDataTypeSize(ACL_COMPLEX128), aclDataTypeSize(ACL_INT4), aclDataTypeSize(ACL_STRING)}),
+              ElementsAre(16, 1, 0));
 }
 
 }  // namespace

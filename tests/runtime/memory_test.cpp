@@ -5,11 +5,14 @@
 namespace foothill::test {
 namespace {
 
-aclError copy(void* to, const void* from, size_t bytes) { return aclrtMemcpy(to, bytes, from, bytes, ACL_MEMCPY_DEFAULT); }
+aclError copy(void* to, const void* from, size_t bytes) {
+  return aclrtMemcpy(to, bytes, from, bytes, ACL_MEMCPY_DEFAULT);
+}
 
 TEST(Memory, IsAlignedAndPadded) {
   start_runtime();
-  for (const auto& [allocate, room] : {std::pair{&aclrtMalloc, 160}, {&aclrtMallocCached, 160}, {&aclrtMallocAlign32, 128}}) {
+  for (const auto& [allocate, room] :
+       {std::pair{&aclrtMalloc, 160}, {&aclrtMallocCached, 160}, {&aclrtMallocAlign32, 128}}) {
     void* block = nullptr;
     ASSERT_OK(allocate(&block, 100, ACL_MEM_MALLOC_NORMAL_ONLY));
     EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 64, 0U);
@@ -106,7 +109,8 @@ TEST(Memory, RowsKeepTheirPitches) {
   ASSERT_OK(aclrtMemcpy2dAsync(host, 4, x.address(), 16, 4, 2, ACL_MEMCPY_DEVICE_TO_HOST, shared_stream()));
   EXPECT_THAT(host, ElementsAre(1, 4, 3, 4, 5, 6));
   EXPECT_TRUE(refused(aclrtMemcpy2d(x.address(), 4, host, 12, 8, 2, ACL_MEMCPY_HOST_TO_DEVICE), 100000, "dpitch"));
-  EXPECT_TRUE(refused(aclrtMemcpy2d(x.address(), SIZE_MAX / 2, host, 12, 8, 4, ACL_MEMCPY_HOST_TO_DEVICE), 100000, "dst spans"));
+  EXPECT_TRUE(refused(aclrtMemcpy2d(x.address(), SIZE_MAX / 2, host, 12, 8, 4, ACL_MEMCPY_HOST_TO_DEVICE), 100000,
+                      "dst spans"));
 }
 
 TEST(Memory, FillsAndOverlappingCopiesKeepStreamOrder) {

@@ -50,7 +50,8 @@ TEST(Streams, MakeProgressUnwatched) {
   const Stream stream;
   std::promise<void> reached;
   double_on(stream, x);
-  ASSERT_OK(aclrtLaunchHostFunc(stream, [](void* promise) { static_cast<std::promise<void>*>(promise)->set_value(); }, &reached));
+  ASSERT_OK(aclrtLaunchHostFunc(
+      stream, [](void* promise) { static_cast<std::promise<void>*>(promise)->set_value(); }, &reached));
   reached.get_future().wait();
   double_on(stream, x);
   while (!is_done(stream)) std::this_thread::yield();
@@ -69,7 +70,8 @@ TEST(Streams, AFullQueueHoldsTheCallerBack) {
     require(aclrtSetDevice(0), "aclrtSetDevice");
     const Views counts(kMembers, count);
     for (; queued < kCalls; ++queued) {
-      require(call_on(stream, PHASES(ForeachAddListV2), counts, Views(kMembers, one), Scalar{1, ACL_INT32}, counts), "the call");
+      require(call_on(stream, PHASES(ForeachAddListV2), counts, Views(kMembers, one), Scalar{1, ACL_INT32}, counts),
+              "the call");
     }
   });
   // The call that brings the queue to 65,536 tasks cannot return while the gate is shut.
@@ -155,7 +157,8 @@ TEST(Events, TimeTheWorkBetweenThem) {
   ASSERT_OK(aclrtSynchronizeEvent(end));
   ASSERT_OK(aclrtEventElapsedTime(&milliseconds, start, end));
   EXPECT_GE(milliseconds, 4.9F);
-  EXPECT_TRUE(refused(aclrtEventElapsedTime(&milliseconds, end, start), 107007, "before"));  // NOLINT(readability-suspicious-call-argument)
+  EXPECT_TRUE(refused(aclrtEventElapsedTime(&milliseconds, end, start), 107007,
+                      "before"));  // NOLINT(readability-suspicious-call-argument)
 }
 
 TEST(Events, KeepToTheirFlags) {
@@ -199,7 +202,8 @@ TEST(Callbacks, AnExceptionSurfacesOnceAndCanStopTheStream) {
   ASSERT_OK(aclrtSetStreamFailureMode(stream, 1));
   ASSERT_OK(aclrtLaunchHostFunc(stream, [](void*) { throw std::logic_error("the user's fault"); }, nullptr));
   double_on(stream, x);
-  EXPECT_TRUE(refused(aclrtSynchronizeStream(stream), 507000, "aclrtLaunchHostFunc: unexpected exception: the user's fault"));
+  EXPECT_TRUE(
+      refused(aclrtSynchronizeStream(stream), 507000, "aclrtLaunchHostFunc: unexpected exception: the user's fault"));
   double_on(stream, x);
   synchronize(stream);
   EXPECT_THAT(x.values(), ElementsAre(2));

@@ -25,17 +25,23 @@ void one_round(Random& random, aclrtStream common) {
   for (int64_t step = 0; step < steps; ++step) {
     stream = step % 2 == 0 ? own : common;
     require(aclrtStreamWaitEvent(stream, event), "aclrtStreamWaitEvent");
-    for (const int addend : {3, -2}) require(call_on(stream, PHASES(InplaceAdds), x, Scalar{addend}, Scalar{1}), "InplaceAdds");
-    require(aclrtLaunchHostFunc(stream, [](void* counter) { ++*static_cast<std::atomic<int64_t>*>(counter); }, &callbacks), "the callback");
+    for (const int addend : {3, -2})
+      require(call_on(stream, PHASES(InplaceAdds), x, Scalar{addend}, Scalar{1}), "InplaceAdds");
+    require(aclrtLaunchHostFunc(
+                stream, [](void* counter) { ++*static_cast<std::atomic<int64_t>*>(counter); }, &callbacks),
+            "the callback");
     require(aclrtRecordEvent(event, stream), "aclrtRecordEvent");
   }
   const int64_t way = random.between(0, 2);
-  require(way == 0 ? aclrtSynchronizeEvent(event) : aclrtSynchronizeStreamWithTimeout(stream, way == 1 ? -1 : INT32_MAX), "the wait");
+  require(
+      way == 0 ? aclrtSynchronizeEvent(event) : aclrtSynchronizeStreamWithTimeout(stream, way == 1 ? -1 : INT32_MAX),
+      "the wait");
   require(random.one_in(2) ? aclrtDestroyStream(own) : aclrtDestroyStreamForce(own), "destroying the stream");
   if (random.one_in(4)) require(aclrtResetDevice(device), "aclrtResetDevice");
 
   float last = 0;
-  require(aclrtMemcpy(&last, 4, static_cast<float*>(x.address()) + count - 1, 4, ACL_MEMCPY_DEVICE_TO_HOST), "aclrtMemcpy");
+  require(aclrtMemcpy(&last, 4, static_cast<float*>(x.address()) + count - 1, 4, ACL_MEMCPY_DEVICE_TO_HOST),
+          "aclrtMemcpy");
   EXPECT_EQ(last, static_cast<float>(steps));
   EXPECT_EQ(callbacks, steps);
 }

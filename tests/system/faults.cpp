@@ -29,7 +29,8 @@ template <class Step>
 void persist(Step step) {
   const int status = step();
   if (status == 0) return;
-  if (!failure_happened() || (status != ACL_ERROR_RT_MEMORY_ALLOCATION && status != ACLNN_ERR_RUNTIME_ERROR)) give_up("status", status);
+  if (!failure_happened() || (status != ACL_ERROR_RT_MEMORY_ALLOCATION && status != ACLNN_ERR_RUNTIME_ERROR))
+    give_up("status", status);
   if (const int again = step()) give_up("status of the second try", again);
 }
 
@@ -43,7 +44,10 @@ auto made(Create create) {
 aclTensor* square(void* memory, int64_t offset = 0, bool transposed = false) {
   const int64_t shape[] = {kSide, kSide};
   const int64_t strides[] = {1, kSide};
-  return made([&] { return aclCreateTensor(shape, 2, ACL_FLOAT, transposed ? strides : nullptr, offset, ACL_FORMAT_ND, nullptr, 0, memory); });
+  return made([&] {
+    return aclCreateTensor(shape, 2, ACL_FLOAT, transposed ? strides : nullptr, offset, ACL_FORMAT_ND, nullptr, 0,
+                           memory);
+  });
 }
 
 template <class PhaseOne, class PhaseTwo, class... Arguments>
@@ -88,7 +92,8 @@ void program() {
     run(stream, aclnnForeachNormGetWorkspaceSize, aclnnForeachNorm, ys, scalar, xs);
     persist([&] { return aclrtRecordEvent(event, stream); });
     persist([&] { return aclrtStreamWaitEvent(nullptr, event); });
-    persist([&] { return aclrtMemcpyAsync(host, sizeof(float), a, sizeof(float), ACL_MEMCPY_DEVICE_TO_HOST, nullptr); });
+    persist(
+        [&] { return aclrtMemcpyAsync(host, sizeof(float), a, sizeof(float), ACL_MEMCPY_DEVICE_TO_HOST, nullptr); });
     return aclrtSynchronizeDevice();
   });
   if (*static_cast<float*>(host) != 2 * kSide) give_up("the norm is", static_cast<long>(*static_cast<float*>(host)));

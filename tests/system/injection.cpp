@@ -47,7 +47,9 @@ long live_blocks() { return blocks; }
 using namespace foothill::test;
 
 void* operator new(size_t size) { return counted(should_fail() ? nullptr : std::malloc(size)); }
-void* operator new(size_t size, std::align_val_t alignment) { return counted(aligned_alloc(static_cast<size_t>(alignment), size)); }
+void* operator new(size_t size, std::align_val_t alignment) {
+  return counted(aligned_alloc(static_cast<size_t>(alignment), size));
+}
 
 void operator delete(void* block) noexcept {
   if (block != nullptr) --blocks;
@@ -66,10 +68,13 @@ int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
 }
 
 void* mmap(void* hint, size_t size, int protection, int flags, int file, off_t offset) noexcept {
-  return should_fail() ? MAP_FAILED : real<void*(void*, size_t, int, int, int, off_t)>(__func__)(hint, size, protection, flags, file, offset);
+  return should_fail()
+             ? MAP_FAILED
+             : real<void*(void*, size_t, int, int, int, off_t)>(__func__)(hint, size, protection, flags, file, offset);
 }
 
-int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*), void* argument) noexcept {
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                   void* argument) noexcept {
   using Create = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
   return should_fail() ? EAGAIN : real<Create>(__func__)(thread, attributes, start, argument);
 }

@@ -1,4 +1,5 @@
-// Makes CALLS operator calls, with descriptors, memory, events and streams coming and going, and fails if the heap grows.
+// Makes CALLS operator calls, with descriptors, memory, events and streams coming and going, and fails if the heap
+// grows.
 //   soak CALLS
 #include <malloc.h>
 #include <sys/resource.h>
@@ -52,6 +53,7 @@ int main(int argc, char** argv) {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   const long growth = heap_in_use() - warm;
-  std::printf("%ld calls: the heap grew by %ld bytes after the first tenth; peak resident memory %ld KiB\n", rounds * kCallsPerRound, growth, usage.ru_maxrss);
+  std::printf("%ld calls: the heap grew by %ld bytes after the first tenth; peak resident memory %ld KiB\n",
+              rounds * kCallsPerRound, growth, usage.ru_maxrss);
   return growth <= kAllowedGrowth ? 0 : 1;
 }

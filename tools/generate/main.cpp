@@ -70,8 +70,10 @@ void write_entries(const fs::path& path) {
                        ? fmt::format("{{{}}}, ", parameter.name)
                        : fmt::format("{{nullptr, static_cast<double>({})}}, ", parameter.name);
     }
-    text += fmt::format("{} {{\n  const foothill::api::Passed passed[] = {{{}}};\n  return foothill::api::plan(__func__, {}, passed, workspaceSize, executor);\n}}\n",
-                        phase_one(op), arguments, index);
+    text += fmt::format(
+        "{} {{\n  const foothill::api::Passed passed[] = {{{}}};\n  return foothill::api::plan(__func__, {}, passed, "
+        "workspaceSize, executor);\n}}\n",
+        phase_one(op), arguments, index);
     text += fmt::format(
         "{} {{\n  return foothill::api::launch(__func__, {}, workspace, workspaceSize, executor, stream);\n}}\n\n",
         phase_two(op), index++);

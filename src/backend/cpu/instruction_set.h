@@ -69,7 +69,7 @@ struct AccumulatorSteps {
   ByPrimitive<StepFunction> unary{};
   ByPrimitive<ByFormat<StepFunction>> with_right{};  // the accumulator is the left operand
   ByPrimitive<ByFormat<StepFunction>> with_left{};
-  StepFunction add_scaled = nullptr;  // adds a uniform times a FLOAT block, rounding twice
+  StepFunction add_scaled = nullptr;          // adds a uniform times a FLOAT block, rounding twice
   ByFormat<ByFormat<StepFunction>> select{};  // the accumulator is the condition
   StepFunction store_bytes = nullptr;         // from one block to another, one of them an operand's
   StepFunction call_loop = nullptr;           // leaves the accumulator undefined

@@ -16,7 +16,11 @@ constexpr int64_t kTranscendentalCost = 24;
 class Compiler {
  public:
   Compiler(const Program& program, const InstructionSet& set)
-      : code_(program.code), operands_(program.operands), set_(set), steps_(set.accumulator ? &*set.accumulator : nullptr), values_(code_.size()) {
+      : code_(program.code),
+        operands_(program.operands),
+        set_(set),
+        steps_(set.accumulator ? &*set.accumulator : nullptr),
+        values_(code_.size()) {
     kernel_.local_bytes = (code_.size() * sizeof(Value) + 63) / 64 * 64;
   }
 
@@ -43,7 +47,7 @@ class Compiler {
     ValueId source = kNone;  // itself, or for a conversion that its users do on the fly, the value that they read
     size_t last_use = 0;
     int uses = 0;
-    bool deferred = false;  // a product that the sum which uses it computes
+    bool deferred = false;    // a product that the sum which uses it computes
     std::optional<Ref> home;  // a block in memory
     DType home_type{};
   };
@@ -222,8 +226,7 @@ class Compiler {
 
   // Where a step of the accumulator finds a value, and in which Format.
   std::pair<Ref, size_t> floats_of(ValueId value) const {
-    if (code_[value].uniform)
-      return {uniform_ref(value), index_of(Format::kUniform)};
+    if (code_[value].uniform) return {uniform_ref(value), index_of(Format::kUniform)};
     return {*values_[value].home, index_of(format_of(values_[value].home_type))};
   }
 
@@ -279,8 +282,11 @@ class Compiler {
   void pair_steps() {
     std::vector<Step>& steps = kernel_.steps;
     for (size_t i = 0; i + 1 < steps.size(); ++i) {
-      const auto fits = [&](const auto& pair) { return pair[0] == steps[i].function && pair[1] == steps[i + 1].function; };
-      if (const auto pair = std::ranges::find_if(steps_->pairs, fits); pair != steps_->pairs.end()) steps[i++].function = (*pair)[2];
+      const auto fits = [&](const auto& pair) {
+        return pair[0] == steps[i].function && pair[1] == steps[i + 1].function;
+      };
+      if (const auto pair = std::ranges::find_if(steps_->pairs, fits); pair != steps_->pairs.end())
+        steps[i++].function = (*pair)[2];
     }
   }
 

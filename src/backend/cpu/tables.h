@@ -1,5 +1,5 @@
-// A costly function of one 16-bit tensor has only 65,536 results. On a large tensor it is quicker to compute each of them
-// once and look them up, and the bits are the same.
+// A costly function of one 16-bit tensor has only 65,536 results. On a large tensor it is quicker to compute each of
+// them once and look them up, and the bits are the same.
 #pragma once
 
 #include <deque>

@@ -142,8 +142,8 @@ void Walker::run_kernel(int64_t count, unsigned direct) {
                                              .scale = static_cast<uint8_t>(element_size(i))};
     });
   }
-  work_->kernel->run(work_->kernel->steps.data(), frame_, (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1),
-           prefetch);
+  work_->kernel->run(work_->kernel->steps.data(), frame_,
+                     (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1), prefetch);
 }
 
 // The commonest case by far. For small tensors, the bookkeeping of rows would cost more than the work.
@@ -209,7 +209,8 @@ void Walker::run_part_of_row(const Rows& rows, int64_t begin, int64_t count) {
     direct |= unsigned{in_place} << i;
     frame_.bases[i] = in_place ? grid(i).start : tile(i);
   });
-  for_each_bit(read_ & ~direct & ~repeated_, [&](size_t i) { copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
+  for_each_bit(read_ & ~direct & ~repeated_,
+               [&](size_t i) { copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
   run_kernel(count, direct);
   for_each_bit(written_ & ~direct, [&](size_t i) { copy_rows(element_size(i), grid(i), {tile(i)}, 1, count); });
 }

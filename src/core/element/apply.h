@@ -8,7 +8,8 @@
 namespace foothill::element {
 
 template <class T>
-inline constexpr bool kIsComputed = kIsFloating<T> || kIsComplex<T> || kSame<T, int> || kSame<T, Int64> || kSame<T, UInt64>;
+inline constexpr bool kIsComputed =
+    kIsFloating<T> || kIsComplex<T> || kSame<T, int> || kSame<T, Int64> || kSame<T, UInt64>;
 
 // Whether apply<P> exists for T.
 template <class T>

@@ -16,7 +16,8 @@ void note_addcdiv_value(const Call& call, Plan& plan) {
 void note_large_integer(const Call& call, Plan& plan) {
   const Scalar& other = call[1].scalar();
   if (call.wants_caveats && is_integral(other.type()) && std::abs(other.real()) > 0x1p24) {
-    plan.add_caveat(fmt::format("other is an {} above 2^24, where the manual warns of lost precision and advises aclnnMul", other.info->name));
+    plan.add_caveat(fmt::format(
+        "other is an {} above 2^24, where the manual warns of lost precision and advises aclnnMul", other.info->name));
   }
 }
 

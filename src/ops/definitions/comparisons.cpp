@@ -3,10 +3,19 @@
 namespace foothill::ops {
 namespace {
 
-Operator comparison(const std::string& name, Header header, const Formula& formula, TypeSet types, Basis basis, const char* guessed = "") {
+Operator comparison(const std::string& name, Header header, const Formula& formula, TypeSet types, Basis basis,
+                    const char* guessed = "") {
   const Parameter other = name.ends_with("Scalar") ? scalar("other", types) : tensor("other");
-  return {.name = name, .header = std::move(header), .parameters = {tensor("self"), other}, .formula = formula, .types = types,
-          .out_types = kAll | types, .rule = Rule::kCompare, .twin = true, .basis = basis, .guessed = guessed};
+  return {.name = name,
+          .header = std::move(header),
+          .parameters = {tensor("self"), other},
+          .formula = formula,
+          .types = types,
+          .out_types = kAll | types,
+          .rule = Rule::kCompare,
+          .twin = true,
+          .basis = basis,
+          .guessed = guessed};
 }
 
 }  // namespace

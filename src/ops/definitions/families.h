@@ -19,7 +19,8 @@ std::vector<Operator> foreach_forms();
 std::vector<Operator> reductions();
 std::vector<Operator> optimizers();
 
-inline constexpr std::array kFamilies{arithmetic, functions, activations, comparisons, moves, foreach_forms, reductions, optimizers};
+inline constexpr std::array kFamilies{arithmetic, functions,     activations, comparisons,
+                                      moves,      foreach_forms, reductions,  optimizers};
 
 using enum DType;
 
@@ -36,7 +37,9 @@ inline Parameter tensor(const char* name, TypeSet types = {}) { return {name, Fo
 inline Parameter list(const char* name) { return {name, Form::kTensorList, Role::kOperand}; }
 inline Parameter mask(const char* name, TypeSet types) { return {name, Form::kTensor, Role::kMask, types}; }
 inline Parameter scalar(const char* name, TypeSet types = kAll) { return {name, Form::kScalar, Role::kOperand, types}; }
-inline Parameter coefficient(const char* name, TypeSet types = kAll) { return {name, Form::kScalar, Role::kCoefficient, types}; }
+inline Parameter coefficient(const char* name, TypeSet types = kAll) {
+  return {name, Form::kScalar, Role::kCoefficient, types};
+}
 inline Parameter option(const char* name, Form form, TypeSet types = {}) { return {name, form, Role::kOption, types}; }
 
 inline Parameter result(const char* name, bool list = false) {
@@ -59,7 +62,9 @@ inline Header guessed(const char* name) { return {name, true}; }
 Header foreach_header(const std::string& name);
 
 // The scalar types that the Norm, LerpScalar and PowScalarAndTensor lists take.
-inline TypeSet wide_scalar_types(DType list) { return list == kInt32 ? TypeSet{kInt64} : TypeSet{kFloat, kDouble, kInt64}; }
+inline TypeSet wide_scalar_types(DType list) {
+  return list == kInt32 ? TypeSet{kInt64} : TypeSet{kFloat, kDouble, kInt64};
+}
 
 // Caveats of foreach operators.
 void note_strided_lists(const Call& call, Plan& plan);

@@ -26,15 +26,22 @@ Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficie
 Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kAny, wide_scalar_types}; }
 Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kAny, held_scalar_types}; }
 
-Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types, Basis basis) {
-  return {.name = "Foreach" + name, .header = foreach_header(name), .parameters = std::move(parameters), .formula = formula,
-          .types = types, .basis = basis, .check = name.ends_with("V2") ? note_strided_lists : nullptr};
+Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
+                    Basis basis) {
+  return {.name = "Foreach" + name,
+          .header = foreach_header(name),
+          .parameters = std::move(parameters),
+          .formula = formula,
+          .types = types,
+          .basis = basis,
+          .check = name.ends_with("V2") ? note_strided_lists : nullptr};
 }
 
 void check_sqrt_on_950(const Call& call, Plan& /*plan*/) {
   if (call.soc.product != Product::kAscend950) return;
   const size_t members = call[0].tensors.size();
-  if (members > kShortList) fail(call.op.shape_code, "x has {} members, but {} takes at most {}", members, call.soc.name, kShortList);
+  if (members > kShortList)
+    fail(call.op.shape_code, "x has {} members, but {} takes at most {}", members, call.soc.name, kShortList);
   for (size_t m = 0; m < members; ++m) {
     const Tensor& x = *call[0].tensors[m];
     const Tensor& out = *call[1].tensors[m];
@@ -85,14 +92,16 @@ void add_particulars(Operator& op) {
   if (name == "Copy") op.rule = Rule::kConvert;
   if (name == "AddListV2") op.missing_on = {Product::kAscend950};
   if (name == "AddListV2") op.mutable_output = true;
-  if (name == "AddList" || name == "SubList" || name == "AddcmulScalarList" || name == "AddcdivScalar") op.guessed = "types";
+  if (name == "AddList" || name == "SubList" || name == "AddcmulScalarList" || name == "AddcdivScalar")
+    op.guessed = "types";
   if (name == "DivScalarList") op.check = [](const Call& call, Plan& plan) { note_long_list(call, plan, kShortList); };
   if (name == "PowScalarV2") op.choose = square_if_two;
   if (name == "RoundOffNumberV2") op.choose = rounding_by_mode;
   if (name == "RoundOffNumber") op.guessed = "any other mode copies x";
   if (name.starts_with("RoundOffNumber")) {
-    op.note = "Modes: 1 ties to even, 2 floor, 3 ceil, 4 ties away from zero, 5 toward zero, 6 to odd, 7 the fraction "
-              "`x - trunc(x)` (known from clients alone).";
+    op.note =
+        "Modes: 1 ties to even, 2 floor, 3 ceil, 4 ties away from zero, 5 toward zero, 6 to odd, 7 the fraction "
+        "`x - trunc(x)` (known from clients alone).";
   }
 }
 
@@ -121,7 +130,8 @@ void note_strided_lists(const Call& call, Plan& plan) {
 
 void note_long_list(const Call& call, Plan& plan, size_t most) {
   if (call.wants_caveats && call[0].tensors.size() > most) {
-    plan.add_caveat(fmt::format("{} has {} members, but the manual allows at most {}", call.parameter(0).name, call[0].tensors.size(), most));
+    plan.add_caveat(fmt::format("{} has {} members, but the manual allows at most {}", call.parameter(0).name,
+                                call[0].tensors.size(), most));
   }
 }
 
@@ -179,11 +189,13 @@ std::vector<Operator> foreach_forms() {
       foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kF3, kManual),
       foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kF3, kManual),
       foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kF3, kManual),
-      foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kF3, kManual),
+      foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kF3,
+                 kManual),
   };
 
   // One number for the call, as a scalar or in a tensor, or one for each member.
-  const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types, std::array<Basis, 3> basis) {
+  const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types,
+                                std::array<Basis, 3> basis) {
     all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, basis[0]));
     all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, basis[1]));
     all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2]));

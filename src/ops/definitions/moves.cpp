@@ -9,7 +9,8 @@ void check_cast_type(const Call& call, Plan& /*plan*/) {
   const int code = static_cast<int>(call[1].number);
   const TypeInfo* asked = find_type(code);
   if (asked == nullptr) refuse("dtype is {}, which is not an aclDataType", code);
-  if (asked != &call[2].tensor().info()) refuse("out is {}, but it must be dtype, {}", call[2].tensor().info().name, asked->name);
+  if (asked != &call[2].tensor().info())
+    refuse("out is {}, but it must be dtype, {}", call[2].tensor().info().name, asked->name);
 }
 
 void note_strided_complex(const Call& call, Plan& plan) {

@@ -18,7 +18,8 @@ void build_adamw(ProgramBuilder& builder, const Call& call, bool amsgrad, bool m
   const Expr grad = load(operand(kGrad));
   // Clients pass the number of steps taken before this one.
   const Expr t = Expr(builder, builder.load(operand(kStep))).to(kDouble) + 1;
-  const auto [lr, beta1, beta2, weight_decay, eps] = std::array{argument(), argument(), argument(), argument(), argument()};
+  const auto [lr, beta1, beta2, weight_decay, eps] =
+      std::array{argument(), argument(), argument(), argument(), argument()};
   const auto correction = [&](Expr beta) { return (1 - pow(beta.to(kDouble), t)).to(kFloat); };
 
   const Expr var = load(var_operand);
@@ -43,7 +44,8 @@ void build_adamw(ProgramBuilder& builder, const Call& call, bool amsgrad, bool m
 void lower_adamw(const Call& call, Plan& plan) {
   const bool amsgrad = call[kAmsgrad].number != 0;
   const bool maximize = call[kMaximize].number != 0;
-  if (amsgrad && !call[kMaxV].present()) fail(ACLNN_ERR_PARAM_NULLPTR, "maxGradNormOptionalRef is null, but amsgrad needs it");
+  if (amsgrad && !call[kMaxV].present())
+    fail(ACLNN_ERR_PARAM_NULLPTR, "maxGradNormOptionalRef is null, but amsgrad needs it");
   check_types_and_formats(call);
   check_same_type(call, kM, kVar);
   check_same_type(call, kV, kVar);
@@ -54,8 +56,9 @@ void lower_adamw(const Call& call, Plan& plan) {
 
   const auto type = [&](size_t p) { return call[p].tensor().type(); };
   Variant variant{type(kVar), type(kGrad), type(kStep), amsgrad ? type(kMaxV) : kOther};
-  const Program& program = cached_program(&call.op, nullptr, variant.add_option(maximize ? 1 : 0),
-                                          [&](ProgramBuilder& builder) { build_adamw(builder, call, amsgrad, maximize); });
+  const Program& program =
+      cached_program(&call.op, nullptr, variant.add_option(maximize ? 1 : 0),
+                     [&](ProgramBuilder& builder) { build_adamw(builder, call, amsgrad, maximize); });
   const std::array views{plan.view(call, kVar),  plan.view(call, kM),     plan.view(call, kV),
                          plan.view(call, kGrad), View{plan.place(kStep)}, amsgrad ? plan.view(call, kMaxV) : View{}};
   const auto number = [&](size_t p) { return Value::of(static_cast<float>(call[p].number)); };

@@ -12,7 +12,9 @@ constexpr size_t kMostGradients = 256;
 
 Tensor vector_of(int64_t count) { return {{&count, 1}, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, {}, nullptr}; }
 
-Expr load(ProgramBuilder& builder, DType type, bool single = false) { return {builder, builder.load(builder.add_operand(type, single))}; }
+Expr load(ProgramBuilder& builder, DType type, bool single = false) {
+  return {builder, builder.load(builder.add_operand(type, single))};
+}
 
 // What a pass over a member gathers. The sums are in DOUBLE, which keeps 100M elements well within 1e-6.
 enum class Pass : uint8_t { kCount, kSum, kSquares, kLargest, kSmallest, kScaledPowers };
@@ -69,12 +71,14 @@ void lower_norm(const Call& call, Plan& plan) {
   for (size_t m = 0; m < call[0].tensors.size(); ++m) {
     const View x = plan.view(call, 0, m);
     const Tensor& out = *call[2].tensors[m];
-    if (out.count() == 0) refuse("out[{}] has shape {}, but it must have room for one element", m, to_text(out.shape()));
+    if (out.count() == 0)
+      refuse("out[{}] has shape {}, but it must have room for one element", m, to_text(out.shape()));
     const View total{plan.add_scratch(sizeof(double))};
     const View scale{plan.add_scratch(sizeof(double))};
     if (pass == Pass::kScaledPowers) {
       // Dividing by the element that dominates keeps every power in range.
-      plan.add_task(pass_program(call, type, p > 0 ? Pass::kLargest : Pass::kSmallest), *x.tensor, std::array{x, scale});
+      plan.add_task(pass_program(call, type, p > 0 ? Pass::kLargest : Pass::kSmallest), *x.tensor,
+                    std::array{x, scale});
       plan.add_task(pass_program(call, type, pass), *x.tensor, std::array{x, scale, total}, order);
     } else {
       plan.add_task(pass_program(call, type, pass), *x.tensor, std::array{x, total});
@@ -91,7 +95,8 @@ void lower_unscale(const Call& call, Plan& plan) {
   const Program& unscale = cached_program(&call.op, nullptr, Variant{type}.add_option(0), [&](ProgramBuilder& builder) {
     const Expr x = load(builder, type).to(kFloat);
     builder.store(0, (x * load(builder, kFloat, true)).id());
-    builder.reduce(builder.add_operand(kFloat, true), Primitive::kAdd, (x - x).id());  // NOLINT(misc-redundant-expression)
+    builder.reduce(builder.add_operand(kFloat, true), Primitive::kAdd,
+                   (x - x).id());  // NOLINT(misc-redundant-expression)
   });
   const Program& gather = cached_program(&call.op, nullptr, Variant{}.add_option(1), [](ProgramBuilder& builder) {
     const Expr sum = load(builder, kFloat);
@@ -109,7 +114,8 @@ void lower_unscale(const Call& call, Plan& plan) {
   for (size_t m = 0; m < call[0].tensors.size(); ++m) {
     const View x = plan.view(call, 0, m);
     if (x.tensor->count() == 0) continue;
-    plan.add_task(unscale, *x.tensor, std::array{x, View{plan.place(2)}, View{{.offset = sums.offset + kSize * count++}}});
+    plan.add_task(unscale, *x.tensor,
+                  std::array{x, View{plan.place(2)}, View{{.offset = sums.offset + kSize * count++}}});
   }
   if (count == 0) return;
   plan.add_task(gather, vector_of(count), std::array{View{sums}, total});

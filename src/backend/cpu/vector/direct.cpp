@@ -45,7 +45,8 @@ template <Format F>
 HWY_INLINE V pack_any_order(V first, V second) {
   if constexpr (F != Format::kBFloat16) return pack<F>(first, second);
   const auto even = hn::ShiftRight<16>(hn::BitCast(kWords, round_upper_half(first)));
-  return hn::BitCast(kFloats, hn::OddEven(hn::BitCast(kPairedHalfBits, round_upper_half(second)), hn::BitCast(kPairedHalfBits, even)));
+  return hn::BitCast(
+      kFloats, hn::OddEven(hn::BitCast(kPairedHalfBits, round_upper_half(second)), hn::BitCast(kPairedHalfBits, even)));
 }
 
 template <class Formula, Format F, bool BeyondCache>
@@ -68,15 +69,18 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
 #pragma GCC unroll 4
       for (size_t i = 0; i < in.size(); ++i) {
         if ((Formula::kUniforms >> i & 1U) != 0) continue;
-        if (BeyondCache && k * kLanes * kSize % kCacheLine == 0) __builtin_prefetch(in[i] + at + k * kLanes * kSize + kPrefetchBytes);
+        if (BeyondCache && k * kLanes * kSize % kCacheLine == 0)
+          __builtin_prefetch(in[i] + at + k * kLanes * kSize + kPrefetchBytes);
         leaves[i] = read_any_order<F>(in[i] + at, k);
       }
       results[k] = Formula::of(leaves.data());
     }
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors * kSize / 4; ++k) {
-      const V packed = F == Format::kFloat ? results[k] : pack_any_order<F>(results[2 * k % kVectors], results[(2 * k + 1) % kVectors]);
-      BeyondCache && streaming ? write<true>(packed, out + at, k) : write<false>(packed, out + at, k);
+      const V packed = F == Format::kFloat
+                           ? results[k]
+                           : pack_any_order<F>(results[2 * k % kVectors], results[(2 * k + 1) % kVectors]);
+      BeyondCache&& streaming ? write<true>(packed, out + at, k) : write<false>(packed, out + at, k);
     }
   }
 }
@@ -91,7 +95,9 @@ void run(const Step* step, const Frame& frame, size_t count, const Prefetch& pre
 template <class... Formulas>
 void add(InstructionSet& set) {
   using enum Format;
-  (set.direct.insert_or_assign(Formulas::pattern(), ByFormat<Run>{run<Formulas, kFloat>, run<Formulas, kFloat16>, run<Formulas, kBFloat16>}), ...);
+  (set.direct.insert_or_assign(Formulas::pattern(),
+                               ByFormat<Run>{run<Formulas, kFloat>, run<Formulas, kFloat16>, run<Formulas, kBFloat16>}),
+   ...);
 }
 
 using T = Leaf<kTensorLeaf>;
@@ -110,12 +116,14 @@ namespace foothill::cpu {
 
 template <>
 void add_direct_loops<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
-  add<Unary<kNeg, T>, Unary<kAbs, T>, Unary<kSqrt, T>, Unary<kFloor, T>, Unary<kCeil, T>, Unary<kRound, T>, Unary<kTrunc, T>>(set);
+  add<Unary<kNeg, T>, Unary<kAbs, T>, Unary<kSqrt, T>, Unary<kFloor, T>, Unary<kCeil, T>, Unary<kRound, T>,
+      Unary<kTrunc, T>>(set);
   add_primitives<kAdd, kSub, kMul, kDiv, kMin, kMax>(set);
   add<Binary<kDiv, U, T>, Binary<kDiv, U, Unary<kSqrt, T>>>(set);
   // A tensor, with a multiple of something added.
-  add<Binary<kAdd, T, Binary<kMul, U, T>>, Binary<kSub, T, Binary<kMul, U, T>>, Binary<kAdd, T, Binary<kMul, Binary<kMul, U, T>, T>>,
-      Binary<kAdd, T, Binary<kMul, U, Binary<kDiv, T, T>>>, Binary<kAdd, T, Binary<kMul, U, Binary<kSub, T, T>>>>(set);
+  add<Binary<kAdd, T, Binary<kMul, U, T>>, Binary<kSub, T, Binary<kMul, U, T>>,
+      Binary<kAdd, T, Binary<kMul, Binary<kMul, U, T>, T>>, Binary<kAdd, T, Binary<kMul, U, Binary<kDiv, T, T>>>,
+      Binary<kAdd, T, Binary<kMul, U, Binary<kSub, T, T>>>>(set);
 }
 
 }  // namespace foothill::cpu

@@ -19,7 +19,7 @@ inline constexpr hn::Rebind<uint16_t, Floats> kHalfBits;
 inline constexpr hn::Repartition<uint16_t, Floats> kPairedHalfBits;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr size_t kCacheLine = 64;
-inline constexpr size_t kPrefetchBytes = 512;
+inline constexpr size_t kPrefetchBytes = 384;
 
 template <Format F>
 HWY_INLINE V read(const std::byte* block, size_t k) {
@@ -41,7 +41,9 @@ HWY_INLINE V round_upper_half(V x) {
   return hn::BitCast(kFloats, hn::Add(hn::Add(bits, hn::Set(kWords, 0x7FFF)), odd));
 }
 
-HWY_INLINE V with_plain_nans(V x) { return hn::IfThenElse(hn::IsNaN(x), hn::BitCast(kFloats, hn::Set(kWords, 0x7FC00000)), x); }
+HWY_INLINE V with_plain_nans(V x) {
+  return hn::IfThenElse(hn::IsNaN(x), hn::BitCast(kFloats, hn::Set(kWords, 0x7FC00000)), x);
+}
 
 // Highway's own conversion truncates in some releases.
 HWY_INLINE V bfloat16_above(V x) { return round_upper_half(with_plain_nans(x)); }

@@ -132,7 +132,8 @@ void call_loop(const Step* step, const Frame& frame, size_t index, V, V, V, V, V
 // For a loop whose result the next step only stores.
 void call_loop_into_operand(const Step* step, const Frame& frame, size_t index, V, V, V, V, V, V, V, V) {
   const bool direct = !streams(step[1], frame);
-  step->loop(frame.at(step[direct ? 1 : 0].out, index), frame.at(step->in[0], index), frame.at(step->in[1], index), frame.at(step->in[2], index), kBlock);
+  step->loop(frame.at(step[direct ? 1 : 0].out, index), frame.at(step->in[0], index), frame.at(step->in[1], index),
+             frame.at(step->in[2], index), kBlock);
   start(step + (direct ? 2 : 1), frame, index);
 }
 
@@ -183,8 +184,9 @@ constexpr Body kWithUniform = binary<P, Format::kUniform, OnLeft>;
 
 void add_pairs(AccumulatorSteps& steps) {
   using enum Primitive;
-  Pairs<load<Format::kFloat>, store<Format::kFloat>, kWithBlock<kAdd>, kWithBlock<kSub>, kWithBlock<kSub, true>, kWithBlock<kMul>,
-        kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>, kWithUniform<kDiv>, unary<kSqrt>, add_scaled>::add(steps);
+  Pairs<load<Format::kFloat>, store<Format::kFloat>, kWithBlock<kAdd>, kWithBlock<kSub>, kWithBlock<kSub, true>,
+        kWithBlock<kMul>, kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>,
+        kWithUniform<kDiv>, unary<kSqrt>, add_scaled>::add(steps);
 }
 
 }  // namespace
