@@ -3,6 +3,9 @@ set(FOOTHILL_TORCH "" CACHE PATH "Prefix of a libtorch to measure against, with 
 add_executable(foothill_bench data.cpp lists.cpp main.cpp operators.cpp timing.cpp)
 target_link_libraries(foothill_bench PRIVATE example_device fmt::fmt)
 
+add_executable(foothill_overheads overheads.cpp)
+target_link_libraries(foothill_overheads PRIVATE example_device foothill_core foothill_internal)
+
 if(FOOTHILL_TORCH)
   # A library of its own, so that the other headers in that prefix reach no other file.
   add_library(torch_peer STATIC torch_peer.cpp)

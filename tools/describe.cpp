@@ -38,6 +38,7 @@ std::string header_path(const Operator& op) { return fmt::format("aclnnop/aclnn_
 
 std::string operand_list(const Operator& op) {
   std::vector<std::string> parameters;
+  parameters.reserve(op.parameters.size());
   for (const Parameter& parameter : op.parameters) parameters.push_back(declaration(op, parameter));
   return fmt::to_string(fmt::join(parameters, ", "));
 }

@@ -14,6 +14,12 @@ using ops::Parameter;
 // Nothing is written to it. It makes the caller's workspace code run, as it would on a card.
 constexpr uint64_t kCheckedWorkspace = 1024;
 
+Arena& cleared_arena() {
+  static auto& arena = *new Arena;
+  arena.clear();
+  return arena;
+}
+
 bool is_handle(const Parameter& parameter) { return parameter.form <= Form::kScalarList; }
 
 HandleTable<List>* lists_of(Descriptors& tables, const Parameter& parameter) {
@@ -80,8 +86,7 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     aclnn_required(executor, "executor");
 
     const runtime::State& state = runtime::state();
-    static auto& arena = *new Arena;
-    arena.clear();
+    Arena& arena = cleared_arena();
     auto* resolved = arena.allocate<ops::Argument>(passed.size());
     for (size_t p = 0; p < passed.size(); ++p)
       resolved[p] = resolve(tables, definition.parameters[p], passed[p], arena);

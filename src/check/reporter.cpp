@@ -44,8 +44,9 @@ void Reporter::report(Mistake mistake, const std::string& message, const std::ve
     finding = {.number = findings_.size(), .kind = &kind, .message = message, .suppressed = suppressed};
     announce(finding, sides, places);
   }
+  ++finding.count;
   // A process that is killed still leaves a count within a factor of two.
-  if (std::has_single_bit(++finding.count) && finding.count > 1) log_count(finding);
+  if (std::has_single_bit(finding.count) && finding.count > 1) log_count(finding);
 }
 
 void Reporter::announce(const Finding& finding, const std::vector<Side>& sides, const std::string& places) {

@@ -31,7 +31,7 @@ class Group {
   struct View {
     const Task* task;
     Cells::Span cells;
-    uint8_t operand;
+    size_t operand;
     bool written;
 
     bool same_as(const View& other) const;

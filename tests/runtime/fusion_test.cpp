@@ -113,8 +113,8 @@ class RandomProgram {
       for (int step = 0; step < 40; ++step) accepted_ += queue_one() == 0 ? 1 : 0;
     });
     EXPECT_GT(accepted_, 8);
-    std::vector<Bytes> contents;
-    for (const View& buffer : buffers_) contents.push_back(without_payloads(buffer));
+    std::vector<Bytes> contents(buffers_.size());
+    std::ranges::transform(buffers_, contents.begin(), without_payloads);
     return contents;
   }
 
@@ -153,7 +153,7 @@ class RandomProgram {
     const View y = view(false);
     const View z = view(false);
     const Scalar s{random_.uniform(0.6, 1.5)};
-    const auto element_of = [](View whole) { return View{whole.buffer, whole.type, {1}, {1}, whole.offset}; };
+    const auto element_of = [](const View& whole) { return View{whole.buffer, whole.type, {1}, {1}, whole.offset}; };
     switch (random_.between(0, 15)) {
       case 0: return call(PHASES(Muls), x, s, out);
       case 1: return call(PHASES(InplaceDivs), out, s);

@@ -28,7 +28,7 @@ class Compiler {
     find_lifetimes();
     if (steps_ != nullptr) defer_products();
     save_overwritten_inputs();
-    for (now_ = 0; now_ < code_.size(); ++now_) {
+    for (now_ = 0; now_ < end(); ++now_) {
       if (code_[now_].uniform && !code_[now_].has_effect()) kernel_.uniforms.push_back(now_);
       if (is_computed(now_)) compute(code_[now_]);
       for (size_t effect = now_; effect < code_.size(); ++effect) {
@@ -52,6 +52,7 @@ class Compiler {
     DType home_type{};
   };
 
+  ValueId end() const { return static_cast<ValueId>(code_.size()); }
   ValueId source(ValueId value) const { return values_[value].source; }
 
   bool is_computed(ValueId value) const {
@@ -67,7 +68,7 @@ class Compiler {
   }
 
   void find_lifetimes() {
-    for (ValueId i = 0; i < code_.size(); ++i) {
+    for (ValueId i = 0; i < end(); ++i) {
       const Instruction& step = code_[i];
       const Instruction& input = code_[step.inputs[0]];
       const bool on_the_fly = steps_ != nullptr && step.opcode == Opcode::kConvert && !step.uniform &&
@@ -96,7 +97,7 @@ class Compiler {
 
   // A sum of two products would have to put the first aside. A multiple of an input can wait until it is added.
   void defer_products() {
-    for (ValueId sum = 0; sum < code_.size(); ++sum) {
+    for (ValueId sum = 0; sum < end(); ++sum) {
       if (!is_float(sum, Primitive::kAdd)) continue;
       for (const ValueId term : code_[sum].used_inputs()) {
         if (!is_float(term, Primitive::kMul) || values_[term].uses != 1) continue;

@@ -90,8 +90,8 @@ inline To saturate(From value) {
   // As a From, kHighest is exact or rounds up to the first value out of range.
   const bool high = value >= static_cast<From>(kHighest);
   const bool low = value <= static_cast<From>(kLowest);
-  const auto inside = static_cast<To>(high || low || value != value ? static_cast<From>(0)
-                                                                    : value);  // NOLINT(misc-redundant-expression)
+  const bool is_nan = value != value;  // NOLINT(misc-redundant-expression)
+  const auto inside = static_cast<To>(high || low || is_nan ? static_cast<From>(0) : value);
   const To not_high = low ? kLowest : inside;
   return high ? kHighest : not_high;
 }

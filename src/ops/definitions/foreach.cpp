@@ -26,15 +26,17 @@ Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficie
 Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kAny, wide_scalar_types}; }
 Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kAny, held_scalar_types}; }
 
+// `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
-                    Basis basis) {
-  return {.name = "Foreach" + name,
-          .header = foreach_header(name),
-          .parameters = std::move(parameters),
-          .formula = formula,
-          .types = types,
-          .basis = basis,
-          .check = name.ends_with("V2") ? note_strided_lists : nullptr};
+                    Basis basis, Operator op = {}) {
+  op.name = "Foreach" + name;
+  op.header = foreach_header(name);
+  op.parameters = std::move(parameters);
+  op.formula = formula;
+  op.types = types;
+  op.basis = basis;
+  if (name.ends_with("V2")) op.check = note_strided_lists;
+  return op;
 }
 
 void check_sqrt_on_950(const Call& call, Plan& /*plan*/) {
@@ -84,26 +86,11 @@ Expr round_by_held_mode(Expr x, Expr mode) {
   return rounded;
 }
 
-// The operators that their name, parameters, formula and types do not fully describe.
-void add_particulars(Operator& op) {
-  const std::string_view name = std::string_view(op.name).substr(std::string_view("Foreach").size());
-  if (name == "Sqrt" || name == "Copy" || name == "ZeroInplace") op.shape_code = ACLNN_ERR_INNER_TILING_ERROR;
-  if (name == "Sqrt") op.check = check_sqrt_on_950;
-  if (name == "Copy") op.rule = Rule::kConvert;
-  if (name == "AddListV2") op.missing_on = {Product::kAscend950};
-  if (name == "AddListV2") op.mutable_output = true;
-  if (name == "AddList" || name == "SubList" || name == "AddcmulScalarList" || name == "AddcdivScalar")
-    op.guessed = "types";
-  if (name == "DivScalarList") op.check = [](const Call& call, Plan& plan) { note_long_list(call, plan, kShortList); };
-  if (name == "PowScalarV2") op.choose = square_if_two;
-  if (name == "RoundOffNumberV2") op.choose = rounding_by_mode;
-  if (name == "RoundOffNumber") op.guessed = "any other mode copies x";
-  if (name.starts_with("RoundOffNumber")) {
-    op.note =
-        "Modes: 1 ties to even, 2 floor, 3 ceil, 4 ties away from zero, 5 toward zero, 6 to odd, 7 the fraction "
-        "`x - trunc(x)` (known from clients alone).";
-  }
-}
+void note_over_fifty(const Call& call, Plan& plan) { note_long_list(call, plan, kShortList); }
+
+constexpr const char* kModesNote =
+    "Modes: 1 ties to even, 2 floor, 3 ceil, 4 ties away from zero, 5 toward zero, 6 to odd, 7 the fraction "
+    "`x - trunc(x)` (known from clients alone).";
 
 }  // namespace
 
@@ -145,7 +132,8 @@ std::vector<Operator> foreach_forms() {
   const Parameter x3 = list("x3");
 
   std::vector<Operator> all{
-      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kF3, kPage),
+      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kF3, kPage,
+                 {.shape_code = ACLNN_ERR_INNER_TILING_ERROR, .check = check_sqrt_on_950}),
       foreach_op("Abs", {x}, function("abs", kAbs), kF3, kClient),
       foreach_op("Acos", {x}, function("acos", kAcos), kF3, kClient),
       foreach_op("Asin", {x}, function("asin", kAsin), kF3, kClient),
@@ -168,12 +156,15 @@ std::vector<Operator> foreach_forms() {
       foreach_op("Tanh", {x}, function("tanh", kTanh), kF3, kClient),
       foreach_op("Neg", {x}, f.neg, kF3AndInt32, kClient),
       foreach_op("Sign", {x}, f.sign, kF3AndInt32 | kInt8 | kInt64, kClient),
-      foreach_op("Copy", {x}, f.identity, kReal | kUInt16 | kUInt32, kManual),
-      foreach_op("ZeroInplace", {updated(x)}, f.zero, kF3AndInt32 | kInt16, kManual),
-      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kF3AndInt32, kPage),
-      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kF3AndInt32, kClient),
+      foreach_op("Copy", {x}, f.identity, kReal | kUInt16 | kUInt32, kManual,
+                 {.rule = Rule::kConvert, .shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
+      foreach_op("ZeroInplace", {updated(x)}, f.zero, kF3AndInt32 | kInt16, kManual,
+                 {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
+      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kF3AndInt32, kPage,
+                 {.missing_on = {Product::kAscend950}, .mutable_output = true}),
+      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kF3AndInt32, kClient, {.guessed = "types"}),
       foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kF3AndInt32, kManual),
-      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kF3AndInt32, kClient),
+      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kF3AndInt32, kClient, {.guessed = "types"}),
       foreach_op("MulList", {x1, x2}, f.mul, kF3AndInt32, kClient),
       foreach_op("DivList", {x1, x2}, f.div, kF3, kClient),
       foreach_op("MaximumList", {x1, x2}, f.maximum, kF3AndInt32, kClient),
@@ -182,33 +173,33 @@ std::vector<Operator> foreach_forms() {
       foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kF3AndInt32, kManual),
       foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kF3AndInt32, kManual),
       foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kF3AndInt32, kManual),
-      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kF3AndInt32, kClient),
+      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kF3AndInt32, kClient, {.guessed = "types"}),
       foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kF3, kManual),
-      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kF3, kClient),
+      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kF3, kClient, {.guessed = "types"}),
       foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kF3, kManual),
       foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kF3, kManual),
       foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kF3, kManual),
-      foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kF3, kManual),
+      foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kF3, kManual,
+                 {.note = kModesNote, .choose = rounding_by_mode}),
       foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kF3,
-                 kManual),
+                 kManual, {.note = kModesNote, .guessed = "any other mode copies x"}),
   };
 
   // One number for the call, as a scalar or in a tensor, or one for each member.
   const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types,
-                                std::array<Basis, 3> basis) {
-    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, basis[0]));
+                                std::array<Basis, 3> basis, const Operator& of_v2 = {}, const Operator& of_list = {}) {
+    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, basis[0], of_v2));
     all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, basis[1]));
-    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2]));
+    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2], of_list));
   };
   scalar_forms("Add", f.sum, kF3AndInt32, {kClient, kClient, kManual});
   scalar_forms("Sub", f.difference, kF3AndInt32, {kClient, kManual, kClient});
   scalar_forms("Mul", f.mul, kF3AndInt32, {kManual, kManual, kClient});
-  scalar_forms("Div", f.div, kF3, {kClient, kManual, kManual});
+  scalar_forms("Div", f.div, kF3, {kClient, kManual, kManual}, {}, {.check = note_over_fifty});
   scalar_forms("Maximum", f.maximum, kF3AndInt32, {kClient, kClient, kClient});
   scalar_forms("Minimum", f.minimum, kF3AndInt32, {kClient, kManual, kClient});
-  scalar_forms("Pow", f.power, kF3AndInt32, {kClient, kManual, kManual});
+  scalar_forms("Pow", f.power, kF3AndInt32, {kClient, kManual, kManual}, {.choose = square_if_two});
 
-  for (Operator& op : all) add_particulars(op);
   return all;
 }
 
