@@ -15,6 +15,8 @@ foothill_objects(foothill_engine api runtime check fusion backend/cpu)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)
+foothill_unity(foothill_definitions)
+foothill_unity(foothill_engine)
 
 # Coverage for the fuzzers. Kernels are left out, since it would slow them most and guide nothing.
 if(FOOTHILL_FUZZ)
@@ -65,6 +67,8 @@ foothill_library(opapi vendor ${operator_entries})
 foreach(name IN ITEMS ascendcl nnopbase opapi)
   target_link_libraries(foothill_${name} PRIVATE foothill_core)
 endforeach()
+foothill_unity(foothill_ascendcl)
+foothill_unity(foothill_nnopbase)
 target_include_directories(foothill_opapi PRIVATE ${FOOTHILL_GENERATED_DIR}/include)
 # Clients look up aclCreateTensor through their handle to libopapi.so.
 target_link_libraries(foothill_opapi PRIVATE foothill_nnopbase)

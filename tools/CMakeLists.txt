@@ -9,6 +9,7 @@ add_executable(foothill_command ${command_sources})
 target_compile_definitions(foothill_command PRIVATE FOOTHILL_VERSION="${PROJECT_VERSION}")
 # Nothing in it is hot, and its libraries of templates are slow to optimise.
 target_compile_options(foothill_command PRIVATE -O1)
+foothill_unity(foothill_command)
 target_link_libraries(foothill_command PRIVATE foothill_describe foothill_internal foothill_core CLI11::CLI11
                                                nlohmann_json::nlohmann_json PkgConfig::FOOTHILL_ELFUTILS)
 set_target_properties(foothill_command PROPERTIES OUTPUT_NAME foothill EXPORT_NAME command

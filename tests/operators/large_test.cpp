@@ -48,6 +48,38 @@ TEST(Large, AnOutputBeyondTheCachesIsRightAtAnyOffset) {
   }
 }
 
+// A large call may stream its stores or look its results up in a table, and a small one does neither.
+TEST(Large, ACallGivesTheBitsOfItsPieces) {
+  constexpr int64_t kCount = 12'000'017;
+  constexpr int64_t kPiece = 60'000;
+  using Queue = void (*)(const View& x, const View& out);
+  const std::array<Queue, 5> calls{
+      [](const View& x, const View& out) { enqueue(PHASES(Elu), x, Scalar{1}, Scalar{1}, Scalar{1}, out); },
+      [](const View& x, const View& out) { enqueue(PHASES(Elu), x, Scalar{2}, Scalar{1}, Scalar{1}, out); },
+      [](const View& x, const View& out) { enqueue(PHASES(Sin), x, out); },
+      [](const View& x, const View& out) { enqueue(PHASES(Addcdiv), x, x, x, Scalar{3}, out); },
+      [](const View& x, const View& out) { enqueue(PHASES(Threshold), x, Scalar{0.5}, Scalar{7}, out); }};
+  const View floats = vector_of_bytes(ACL_FLOAT, std::as_bytes(std::span<const float>(random_floats(kCount))));
+  for (const aclDataType type : {ACL_FLOAT16, ACL_BF16, ACL_FLOAT}) {
+    const View x = strided(type, {kCount}, {1}, 0);
+    const View whole = strided(type, {kCount}, {1}, 3);
+    const View pieces = strided(type, {kCount}, {1}, 3);
+    enqueue(PHASES(Subs), floats, Scalar{0.25}, Scalar{1}, x);
+    for (size_t i = 0; i < calls.size(); ++i) {
+      synchronize();
+      calls[i](x, whole);
+      for (int64_t at = 0; at < kCount; at += kPiece) {
+        const auto piece = [&](const View& all) {
+          return View{all.buffer, type, {std::min(kPiece, kCount - at)}, {1}, all.offset + at};
+        };
+        synchronize();
+        calls[i](piece(x), piece(pieces));
+      }
+      EXPECT_TRUE(whole.buffer->read() == pieces.buffer->read()) << name_of(type) << ", call " << i;
+    }
+  }
+}
+
 TEST(Large, IndicesHave64Bits) {
   // Only the pages that the view touches take memory.
   constexpr int64_t kFar = (int64_t{1} << 32) + 5;

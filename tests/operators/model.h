@@ -9,6 +9,8 @@
 
 namespace foothill::test {
 
+inline constexpr aclnnStatus kInvalid = ACLNN_ERR_PARAM_INVALID;
+
 // The type that the inputs convert to, or nothing if the call has to be refused for its types.
 std::optional<aclDataType> deduced_type(const Operator& op, const Arguments& arguments);
 

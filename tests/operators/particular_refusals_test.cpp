@@ -8,7 +8,6 @@ namespace foothill::test {
 namespace {
 
 constexpr aclnnStatus kNull = ACLNN_ERR_PARAM_NULLPTR;
-constexpr aclnnStatus kInvalid = ACLNN_ERR_PARAM_INVALID;
 constexpr aclnnStatus kTiling = ACLNN_ERR_INNER_TILING_ERROR;
 
 View ones(aclDataType type = ACL_FLOAT, const Shape& shape = {4, 2}) { return filled(type, shape, 1); }

@@ -6,8 +6,6 @@
 namespace foothill::test {
 namespace {
 
-constexpr aclnnStatus kInvalid = ACLNN_ERR_PARAM_INVALID;
-
 Real reference_norm(const Numbers& numbers, Real p) {
   Real total = p == -INFINITY ? INFINITY : 0;
   for (const Number number : numbers) {

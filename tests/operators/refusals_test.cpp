@@ -8,8 +8,6 @@ namespace {
 
 using enum Role;
 
-constexpr aclnnStatus kInvalid = ACLNN_ERR_PARAM_INVALID;
-
 class Refusals : public testing::TestWithParam<Operator> {
  protected:
   const Operator& op = GetParam();

@@ -29,7 +29,7 @@ void put_special_pairs(const Operator& op, const Arguments& arguments, aclDataTy
   }
 }
 
-class Values : public testing::TestWithParam<Operator> {
+class Results : public testing::TestWithParam<Operator> {
  protected:
   const Operator& op = GetParam();
   Random random;
@@ -37,7 +37,7 @@ class Values : public testing::TestWithParam<Operator> {
   std::vector<Shape> some_shapes() { return {random.shape(200), random.shape(20), random.shape(50)}; }
 };
 
-TEST_P(Values, AreRightForSpecialValuesOfEachType) {
+TEST_P(Results, AreRightForSpecialValuesOfEachType) {
   for (const aclDataType type : op.types) {
     const Arguments arguments = make_arguments(op, type, {{701}, {}, {3, 5}}, Layout::kDense, random);
     put_special_pairs(op, arguments, type);
@@ -46,7 +46,7 @@ TEST_P(Values, AreRightForSpecialValuesOfEachType) {
   }
 }
 
-TEST_P(Values, AreRightForAnyStridesAndScalars) {
+TEST_P(Results, AreRightForAnyStridesAndScalars) {
   for (const aclDataType type : op.types) {
     if (!takes(op, type)) continue;
     Arguments arguments = make_arguments(op, type, some_shapes(), Layout::kStrided, random);
@@ -55,7 +55,7 @@ TEST_P(Values, AreRightForAnyStridesAndScalars) {
   }
 }
 
-TEST_P(Values, AreRightForBroadcastInputs) {
+TEST_P(Results, AreRightForBroadcastInputs) {
   for (const aclDataType type : op.types) {
     if (takes(op, type)) {
       EXPECT_TRUE(computes(op, make_arguments(op, type, some_shapes(), Layout::kBroadcast, random)));
@@ -63,7 +63,7 @@ TEST_P(Values, AreRightForBroadcastInputs) {
   }
 }
 
-TEST_P(Values, AreRightWhenTheOutputIsAnInput) {
+TEST_P(Results, AreRightWhenTheOutputIsAnInput) {
   Arguments arguments = make_arguments(op, ACL_FLOAT, some_shapes(), Layout::kStrided, random);
   for (size_t p = 0; p < arguments.size(); ++p) {
     if (op.parameters[p].role != Role::kTensor && op.parameters[p].role != Role::kList) continue;
@@ -73,7 +73,7 @@ TEST_P(Values, AreRightWhenTheOutputIsAnInput) {
   }
 }
 
-TEST_P(Values, OfEmptyTensorsNeedNoMemory) {
+TEST_P(Results, OfEmptyTensorsNeedNoMemory) {
   Arguments arguments = make_arguments(op, ACL_FLOAT, {{2, 0, 3}, {0}}, Layout::kDense, random);
   for (Argument& argument : arguments) {
     for (View& view : views_of(argument)) {
@@ -83,7 +83,7 @@ TEST_P(Values, OfEmptyTensorsNeedNoMemory) {
   EXPECT_TRUE(computes(op, arguments));
 }
 
-INSTANTIATE_TEST_SUITE_P(Table, Values, testing::ValuesIn(operator_table()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Table, Results, testing::ValuesIn(operator_table()), testing::PrintToStringParamName());
 
 TEST(MixedTypes, AreDeducedOrRefused) {
   Random random;

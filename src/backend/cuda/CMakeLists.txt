@@ -13,4 +13,5 @@ add_custom_command(OUTPUT ${prelude} DEPENDS ${prelude_parts} embed.cmake COMMEN
 
 foothill_objects(foothill_cuda .)
 target_sources(foothill_cuda PRIVATE ${prelude})
+foothill_unity(foothill_cuda)
 target_link_libraries(foothill_cuda PUBLIC ${CMAKE_DL_LIBS})

@@ -8,7 +8,7 @@
 namespace foothill::cuda {
 namespace {
 
-constexpr std::string_view kRemedy = "install NVIDIA's driver, release 530 or later, or set FOOTHILL_BACKEND=cpu";
+constexpr std::string_view kDriverRemedy = "install NVIDIA's driver, release 530 or later, or set FOOTHILL_BACKEND=cpu";
 
 int code_of(int status) {
   switch (status) {
@@ -28,12 +28,12 @@ int code_of(int status) {
 
 }  // namespace
 
-Driver::Driver() : library(std::array<std::string, 1>{"libcuda.so.1"}, "the NVIDIA driver", kRemedy) {
+Driver::Driver() : library(std::array<std::string, 1>{"libcuda.so.1"}, "the NVIDIA driver", kDriverRemedy) {
   const int status = init.attempt(0);
   if (status == kStubLibrary) {
     foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
                    "FOOTHILL_BACKEND=cuda needs the NVIDIA driver, but libcuda.so.1 is the toolkit's stub; {}",
-                   kRemedy);
+                   kDriverRemedy);
   }
   if (status != kNoDevice) {
     init.check(status);
@@ -47,7 +47,7 @@ Driver::Driver() : library(std::array<std::string, 1>{"libcuda.so.1"}, "the NVID
   get_version(&version);
   if (version < kOldestCuda) {
     foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the NVIDIA driver is for CUDA {}.{}, which is too old; {}",
-                   version / 1000, version % 1000 / 10, kRemedy);
+                   version / 1000, version % 1000 / 10, kDriverRemedy);
   }
 }
 

@@ -12,7 +12,7 @@
 namespace foothill::cuda {
 namespace {
 
-constexpr std::string_view kRemedy =
+constexpr std::string_view kNvrtcRemedy =
     "install NVRTC 12.1 or later, of no later major version than the driver's CUDA, and name its file in "
     "FOOTHILL_NVRTC if it is in an unusual place";
 
@@ -39,11 +39,11 @@ std::vector<std::string> Target::options() const {
           "--prec-sqrt=true"};
 }
 
-Nvrtc::Nvrtc(int driver_version) : library(candidate_files(driver_version), "NVRTC", kRemedy) {
+Nvrtc::Nvrtc(int driver_version) : library(candidate_files(driver_version), "NVRTC", kNvrtcRemedy) {
   get_version(&major, &minor);
   if (major * 1000 + minor * 10 < kOldestCuda || major > driver_version / 1000) {
     foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "NVRTC is {}.{}, and the driver is for CUDA {}; {}", major, minor,
-                   driver_version / 1000, kRemedy);
+                   driver_version / 1000, kNvrtcRemedy);
   }
 }
 

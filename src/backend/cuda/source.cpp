@@ -86,7 +86,8 @@ std::string expression(const Program& program, const Instruction& step) {
     case Opcode::kConstant: return literal(program.constants[step.slot], step.type);
     case Opcode::kConvert: return fmt::format("convert<{}>({})", type, inputs[0]);
     case Opcode::kApply: {
-      const bool function = is_transcendental(step.primitive) || step.primitive == Primitive::kSqrt;
+      const bool function =
+          is_transcendental(step.primitive) || step.primitive == Primitive::kSqrt || step.primitive == Primitive::kDiv;
       return fmt::format("{}<Primitive::k{}>({})", function && is_complex(step.type) ? "apply_out_of_line" : "apply",
                          kPrimitiveNames[index_of(step.primitive)], fmt::join(inputs, ", "));
     }

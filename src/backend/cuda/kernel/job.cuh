@@ -127,7 +127,7 @@ struct Job {
   }
 };
 
-// For the complex functions. They are long, and NVRTC 13.0 never finishes a kernel that has them inline.
+// For complex functions and division. They are long, and NVRTC 13.0 never finishes a kernel that has them inline.
 template <Primitive P, class T>
 __noinline__ T apply_out_of_line(T a, T b = {}) {
   return apply<P>(a, b);
