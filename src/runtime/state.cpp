@@ -12,14 +12,14 @@ namespace foothill::runtime {
 namespace {
 
 // None of these has a destructor to run, since threads and the user's own destructors may use them during exit.
-constinit std::mutex lock;
+constinit std::mutex the_lock;
 constinit State* current_state = nullptr;
 constinit check::Checker* active_checker = nullptr;
 constinit const char* call_in_progress = "";
 constinit bool forked = false;
 
 void enter(const char* call) {
-  lock.lock();
+  the_lock.lock();
   call_in_progress = call;
   if (active_checker != nullptr) active_checker->enter(call);
 }
@@ -48,10 +48,10 @@ void at_exit() noexcept try {
 
 void install_handlers() {
   [[maybe_unused]] static const bool installed = [] {
-    pthread_atfork([] { lock.lock(); }, [] { lock.unlock(); },
+    pthread_atfork([] { the_lock.lock(); }, [] { the_lock.unlock(); },
                    [] {
                      forked = forked || current_state != nullptr;
-                     lock.unlock();
+                     the_lock.unlock();
                    });
     return std::atexit(at_exit) == 0;
   }();
@@ -109,9 +109,9 @@ Entered::Entered(const char* call) {
   enter(call);
 }
 
-Entered::~Entered() { lock.unlock(); }
+Entered::~Entered() { the_lock.unlock(); }
 
-Unlocked::Unlocked() : call_(call_in_progress) { lock.unlock(); }
+Unlocked::Unlocked() : call_(call_in_progress) { the_lock.unlock(); }
 Unlocked::~Unlocked() { enter(call_); }
 
 }  // namespace foothill::runtime
