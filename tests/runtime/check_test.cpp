@@ -226,6 +226,8 @@ std::set<std::string> errors_of(Random random, size_t steps, std::vector<std::se
 
 // A program is run to just before its first finding of each kind, and to just after it.
 TEST(Check, AgreesWithABruteForceModel) {
+  // The planted races then never really happen, and must be found all the same.
+  const ScopedSettings one_at_a_time{{"ASCEND_LAUNCH_BLOCKING", "1"}};
   Random seeds;
   std::map<std::string, int> met;
   for (int program = 0; program < 60; ++program) {

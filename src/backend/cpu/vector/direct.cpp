@@ -58,7 +58,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
 #pragma GCC unroll 4
   for (size_t i = 0; i < in.size(); ++i) {
     in[i] = frame.at(step.in[i], 0);
-    leaves[i] = with_plain_nans(read<Format::kUniform>(in[i], 0));
+    if ((Formula::kUniforms >> i & 1U) != 0) leaves[i] = with_plain_nans(read<Format::kUniform>(in[i], 0));
   }
   std::byte* out = frame.at(step.out, 0);
 
