@@ -63,14 +63,12 @@ double unfusable_seconds(const char* fuse, int64_t count) {
   const std::array in{buffers[0].slice(0, 16, count), buffers[1].slice(0, 16, count)};
   const std::array out{buffers[1].slice(0, 0, count), buffers[0].slice(0, 0, count)};
   const Scalar factor(1.5);
-  std::vector<double> times(9);
-  for (double& time : times) {
-    time = seconds_of([&] {
-      for (int call = 0; call < 200; ++call) RUN(device, aclnnMuls, in[call % 2], factor, out[call % 2]);
+  return seconds_of([&] {
+    for (int step = 0; step < 100; ++step) {
+      for (int call = 0; call < 20; ++call) RUN(device, aclnnMuls, in[call % 2], factor, out[call % 2]);
       device.synchronize();
-    });
-  }
-  return median(times);
+    }
+  });
 }
 
 void unfusable(int64_t count) {

@@ -9,11 +9,9 @@ namespace {
 // Numbers the distinct addresses. Most come up many times, and this spares them the sort.
 class Boundaries {
  public:
-  explicit Boundaries(size_t most) : slots_(std::bit_ceil(2 * most + 2)), shift_(std::countl_zero(slots_.size() - 1)) {}
-
   uint32_t number(uintptr_t address) {
-    size_t at = address * 0x9E3779B97F4A7C15 >> shift_;
-    while (slots_[at] != 0 && addresses_[slots_[at] - 1].first != address) at = (at + 1) & (slots_.size() - 1);
+    if (2 * addresses_.size() >= slots_.size()) grow();
+    const size_t at = slot_of(address);
     if (slots_[at] == 0) {
       addresses_.emplace_back(address, static_cast<uint32_t>(addresses_.size()));
       slots_[at] = static_cast<uint32_t>(addresses_.size());
@@ -30,8 +28,18 @@ class Boundaries {
   }
 
  private:
+  size_t slot_of(uintptr_t address) const {
+    size_t at = address * 0x9E3779B97F4A7C15 >> std::countl_zero(slots_.size() - 1);
+    while (slots_[at] != 0 && addresses_[slots_[at] - 1].first != address) at = (at + 1) & (slots_.size() - 1);
+    return at;
+  }
+
+  void grow() {
+    slots_.assign(std::max<size_t>(64, 4 * slots_.size()), 0);
+    for (const auto& [address, its_number] : addresses_) slots_[slot_of(address)] = its_number + 1;
+  }
+
   std::vector<uint32_t> slots_;  // a number plus one, or 0
-  int shift_;
   std::vector<std::pair<uintptr_t, uint32_t>> addresses_;
 };
 
@@ -40,7 +48,7 @@ class Boundaries {
 Cells cut_into_cells(std::span<const Task> batch) {
   size_t operands = 0;
   for (const Task& task : batch) operands += task.operand_count();
-  Boundaries boundaries(2 * operands);
+  Boundaries boundaries;
   Cells cells;
   cells.spans.reserve(operands);
   for (const Task& task : batch) {

@@ -18,6 +18,8 @@ class Planner {
   Planner(std::span<const Task> batch, const Cells& cells, JoinedPrograms* programs)
       : batch_(batch), programs_(programs), history_(cells.count) {
     nodes_.reserve(batch.size());
+    // Growing would copy them, and only the pages in use take memory.
+    groups_.reserve(batch.size());
     std::span<const Cells::Span> rest = cells.spans;
     for (const Task& task : batch) {
       place(task, rest.first(task.operand_count()));

@@ -13,7 +13,8 @@ bool Group::View::same_as(const View& other) const {
 Group::Group(const Task& task, std::span<const Cells::Span> cells)
     : shape_(&task), instructions_(task.program->code.size()), closed_(task.program->reduces) {
   members_[0] = &task;
-  for (size_t i = 0; i < task.operand_count(); ++i) add({&task, cells[i], i, task.operand(i).written});
+  for (size_t i = 0; i < task.operand_count(); ++i)
+    add({&task, cells[i], static_cast<uint32_t>(i), task.operand(i).written});
   // What is left on one address after that is a conversion in place, or as good as one. It must stay a lone output.
   for (const View& out : views()) {
     const auto aliases = [&](const View& in) {
@@ -89,7 +90,7 @@ Task Group::to_task(JoinedPrograms* programs, Arena& arena) const {
   for (size_t m = 0; m < member_count_; ++m) {
     parts[m].program = members_[m]->program;
     for (size_t i = 0; i < members_[m]->operand_count(); ++i) {
-      const View view{members_[m], {}, i, false};
+      const View view{members_[m], {}, static_cast<uint32_t>(i), false};
       uint8_t at = 0;
       while (at < operand_count && !operands[at].same_as(view)) ++at;
       if (at == operand_count) operands[operand_count++] = view;

@@ -31,7 +31,7 @@ class Group {
   struct View {
     const Task* task;
     Cells::Span cells;
-    size_t operand;
+    uint32_t operand;
     bool written;
 
     bool same_as(const View& other) const;

@@ -12,6 +12,10 @@ using check::Trace;
 
 // The tensors of one list are worth sorting into waves, for the threads to share, well before they are worth fusing.
 constexpr int64_t kListGrainDivisor = 8;
+// Just above the grain, a plan that finds nothing costs a sixth of the work. So after a run of those, up to 31 batches
+// go unplanned, unless their tasks are this many times larger.
+constexpr int64_t kNegligiblePlanning = 16;
+constexpr int kLongestFruitlessRun = 6;
 constexpr size_t kMostTracedCalls = 64;
 
 thread_local bool inside_host_step = false;
@@ -35,7 +39,10 @@ Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> tra
       track_(track) {}
 
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
-  if (fuse_ && worth_planning(tasks, grain_)) return run_fused(batch, tasks);
+  if (fuse_ && worth_planning(tasks, grain_)) {
+    if (batches_to_skip_ == 0 || worth_planning(tasks, grain_ * kNegligiblePlanning)) return run_fused(batch, tasks);
+    --batches_to_skip_;
+  }
   while (!tasks.empty()) {
     size_t size = 1;
     while (size < tasks.size() && tasks[size].call == tasks[0].call) ++size;
@@ -57,6 +64,8 @@ void Runner::run_call(std::span<const Task> tasks) {
 
 void Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
   const fusion::Schedule schedule = fusion::fuse(tasks, &programs_);
+  fruitless_ = schedule.wave_ends.size() < tasks.size() ? 0 : std::min(fruitless_ + 1, kLongestFruitlessRun);
+  batches_to_skip_ = fruitless_ > 0 ? (1 << (fruitless_ - 1)) - 1 : 0;
   std::vector<std::vector<Task>> queued(trace_ ? schedule.wave_ends.size() : 0);
   for (size_t i = 0; trace_ && i < tasks.size(); ++i) queued[schedule.wave_of[i]].push_back(tasks[i]);
   for (size_t wave = 0; wave < schedule.wave_ends.size(); ++wave) {

@@ -30,6 +30,8 @@ class Runner {
   fusion::JoinedPrograms programs_;
   bool fuse_;
   int64_t grain_;
+  int fruitless_ = 0;  // plans in a row that left each task in a wave of its own
+  int batches_to_skip_ = 0;
   std::shared_ptr<check::Trace> trace_;
   int track_;
 };

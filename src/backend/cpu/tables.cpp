@@ -1,6 +1,7 @@
 #include "backend/cpu/tables.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 namespace foothill::cpu {
