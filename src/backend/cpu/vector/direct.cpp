@@ -54,7 +54,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
   constexpr size_t kSize = F == Format::kFloat ? 4 : 2;
   constexpr size_t kVectors = 2 * kCacheLine / 4 / kLanes;
   std::array<const std::byte*, Formula::kLeaves> in;
-  std::array<V, Formula::kLeaves> leaves;
+  V leaves[Formula::kLeaves];  // std::array's constructor would lack the target's attributes
 #pragma GCC unroll 4
   for (size_t i = 0; i < in.size(); ++i) {
     in[i] = frame.at(step.in[i], 0);
@@ -63,7 +63,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
   std::byte* out = frame.at(step.out, 0);
 
   for (size_t at = 0; at < count * kSize; at += kVectors * kLanes * kSize) {
-    std::array<V, kVectors> results;
+    V results[kVectors];
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
 #pragma GCC unroll 4
@@ -73,7 +73,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
           __builtin_prefetch(in[i] + at + k * kLanes * kSize + kPrefetchBytes);
         leaves[i] = read_any_order<F>(in[i] + at, k);
       }
-      results[k] = Formula::of(leaves.data());
+      results[k] = Formula::of(leaves);
     }
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors * kSize / 4; ++k) {
