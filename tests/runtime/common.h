@@ -40,16 +40,28 @@ inline void double_on(aclrtStream stream, const View& x) {
 class Gate {
  public:
   explicit Gate(aclrtStream stream) {
-    const auto wait = [](void* argument) {
-      std::unique_ptr<std::future<void>>(static_cast<std::future<void>*>(argument))->wait();
+    auto* inside = new Inside{{}, opened_.get_future()};
+    reached_ = inside->reached.get_future();
+    const auto hold = [](void* argument) {
+      const std::unique_ptr<Inside> own(static_cast<Inside*>(argument));
+      own->reached.set_value();
+      own->opened.wait();
     };
-    require(aclrtLaunchHostFunc(stream, wait, new std::future<void>(opened_.get_future())), "aclrtLaunchHostFunc");
+    require(aclrtLaunchHostFunc(stream, hold, inside), "aclrtLaunchHostFunc");
   }
+  // After this, all that is queued gathers in one batch until the gate opens.
+  void await_stream() const { reached_.wait(); }
   // A broken promise ends the wait too.
   void open() { opened_ = {}; }
 
  private:
+  struct Inside {
+    std::promise<void> reached;
+    std::future<void> opened;
+  };
+
   std::promise<void> opened_;
+  std::future<void> reached_;
 };
 
 class Event {

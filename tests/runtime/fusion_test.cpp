@@ -11,22 +11,9 @@ namespace {
 constexpr int64_t kSide = 132;
 constexpr int64_t kCount = kSide * kSide;
 
-// What `queue` queues becomes one batch: it gathers while the stream is busy with an earlier one.
 void as_one_batch(const std::function<void()>& queue) {
-  struct Meeting {
-    std::promise<void> busy;
-    std::future<void> released;
-  };
-  std::promise<void> release;
-  auto* meeting = new Meeting{{}, release.get_future()};
-  const std::future<void> busy = meeting->busy.get_future();
-  const auto hold = [](void* argument) {
-    const std::unique_ptr<Meeting> own(static_cast<Meeting*>(argument));
-    own->busy.set_value();
-    own->released.wait();
-  };
-  require(aclrtLaunchHostFunc(shared_stream(), hold, meeting), "aclrtLaunchHostFunc");
-  busy.wait();
+  const Gate gate(shared_stream());
+  gate.await_stream();
   queue();
 }
 

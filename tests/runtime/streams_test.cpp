@@ -65,6 +65,7 @@ TEST(Streams, AFullQueueHoldsTheCallerBack) {
   constexpr int kCalls = 70;
   const Stream stream;
   Gate gate(stream);
+  gate.await_stream();
   std::atomic<int> queued = 0;
   std::thread caller([&] {
     require(aclrtSetDevice(0), "aclrtSetDevice");
