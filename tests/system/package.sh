@@ -13,7 +13,7 @@ for binary in "$prefix"/bin/foothill "$prefix"/lib64/libopapi.so; do
   [[ -z $outside ]] || fail "the package needs $outside"
 done
 
-cmake -S . -B found -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
+cmake -S . -B found -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
 cmake --build found >/dev/null
 expect_example found/app
 
