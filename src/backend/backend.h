@@ -8,33 +8,13 @@
 #include <span>
 #include <string>
 
+#include "core/copy.h"
 #include "core/settings.h"
 #include "core/task.h"
 
 namespace foothill {
 
 enum class Space : uint8_t { kDevice, kPinned };
-
-// Rows of bytes, between any two of device, pinned and ordinary host memory. The two sides may overlap, and then the
-// result is as if all had been read first.
-struct Copy {
-  std::byte* to = nullptr;
-  const std::byte* from = nullptr;
-  size_t width = 0;
-  size_t rows = 1;
-  size_t to_pitch = 0;
-  size_t from_pitch = 0;
-
-  Footprint target() const { return footprint(to, to_pitch); }
-  Footprint source() const { return footprint(from, from_pitch); }
-
- private:
-  Footprint footprint(const std::byte* start, size_t pitch) const {
-    Footprint bytes = Footprint::of(start, width);
-    bytes.repeat(static_cast<int64_t>(rows), static_cast<int64_t>(pitch));
-    return bytes;
-  }
-};
 
 // Of device or pinned memory.
 struct Fill {
@@ -51,13 +31,16 @@ class Timestamp {
 };
 
 // Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.
-// What the calls are given, programs included, need only last until they return.
+// Except in start(), what the calls are given, programs included, need only last until they return.
 class Queue {
  public:
   virtual ~Queue() = default;
 
   // No task of a wave writes a byte that another one touches, so they may run in any order.
   virtual void run(std::span<const Task> wave) = 0;
+  // Sets the task going without holding up the caller, or does nothing and returns false. After true the next call is
+  // finish(), and what the task points to lasts until then.
+  virtual bool start(const Task& /*task*/) noexcept { return false; }
   virtual void copy(const Copy& copy) = 0;
   virtual void fill(const Fill& fill) = 0;
   virtual std::unique_ptr<Timestamp> timestamp() = 0;

@@ -1,23 +1,16 @@
 #include "runtime/late_copies.h"
 
 #include <algorithm>
-#include <cstring>
 #include <iterator>
 #include <utility>
 
 namespace foothill::runtime {
 
 LateCopy::LateCopy(const Copy& copy)
-    : buffer(copy.width * copy.rows),
-      filling{buffer.data(), copy.from, copy.width, copy.rows, copy.width, copy.from_pitch},
-      landing{copy.to, buffer.data(), copy.width, copy.rows, copy.to_pitch, copy.width} {}
+    : buffer(copy.width * copy.rows), filling(copy.into(buffer.data())), landing(copy.out_of(buffer.data())) {}
 
 void LateCopy::land() {
-  std::call_once(landed, [&] {
-    for (size_t row = 0; row < landing.rows; ++row) {
-      std::memcpy(landing.to + row * landing.to_pitch, landing.from + row * landing.from_pitch, landing.width);
-    }
-  });
+  std::call_once(landed, [&] { copy_on_host(landing); });
 }
 
 void LateCopies::add(std::shared_ptr<LateCopy> copy) { bytes_ += copies_.emplace_back(std::move(copy))->buffer.size(); }

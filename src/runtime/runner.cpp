@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace foothill::runtime {
 namespace {
@@ -16,6 +17,7 @@ constexpr int64_t kListGrainDivisor = 8;
 // go unplanned, unless their tasks are this many times larger.
 constexpr int64_t kNegligiblePlanning = 16;
 constexpr int kLongestFruitlessRun = 6;
+constexpr int kManyLoneTasks = 4;
 constexpr size_t kMostTracedCalls = 64;
 
 thread_local bool inside_host_step = false;
@@ -38,7 +40,16 @@ Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> tra
       trace_(std::move(trace)),
       track_(track) {}
 
+void Runner::preview(std::span<const Task> tasks) noexcept {
+  first_has_started_ = lone_tasks_ == kManyLoneTasks && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
+}
+
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
+  lone_tasks_ = batch.tasks().size() == 1 ? std::min(lone_tasks_ + 1, kManyLoneTasks) : 0;
+  if (std::exchange(first_has_started_, false)) {
+    queue_->finish();
+    tasks = tasks.subspan(1);
+  }
   if (fuse_ && worth_planning(tasks, grain_)) {
     if (batches_to_skip_ == 0 || worth_planning(tasks, grain_ * kNegligiblePlanning)) return run_fused(batch, tasks);
     --batches_to_skip_;

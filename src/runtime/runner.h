@@ -14,6 +14,9 @@ class Runner {
  public:
   Runner(const Processor& processor, bool fuse, std::shared_ptr<check::Trace> trace, int track);
 
+  // The tasks of a batch's first call, as soon as it is made. On a stream whose batches have been one task each, there
+  // is no fusion to wait for, so they may start now.
+  void preview(std::span<const Task> tasks) noexcept;
   // Both leave the work under way.
   void run(const Batch& batch, std::span<const Task> tasks);
   void run(const Command& command);
@@ -32,6 +35,8 @@ class Runner {
   int64_t grain_;
   int fruitless_ = 0;  // plans in a row that left each task in a wave of its own
   int batches_to_skip_ = 0;
+  int lone_tasks_ = 0;  // batches in a row
+  bool first_has_started_ = false;
   std::shared_ptr<check::Trace> trace_;
   int track_;
 };

@@ -33,6 +33,7 @@ class Stream {
     start_thread();
     if (!description.empty()) pending_->describe_call(submitted_ + 1, description);
     pending_->add_call(submitted_ + 1, add_tasks);
+    if (completed_ == submitted_ && !running_now_ && !stopped_) runner_.preview(pending_->tasks());
     return submitted_one();
   }
   bool submit(Command command);

@@ -75,6 +75,7 @@ Conflicts find_conflicts(const Footprint& bytes, bool to_write) {
 }
 
 void wait_for(const Conflicts& conflicts) noexcept {
+  if (conflicts.points.empty() && conflicts.late_copies.empty()) return;
   const Unlocked unlocked;
   for (const Point& point : conflicts.points) point.stream->wait(point.position);
   for (const auto& copy : conflicts.late_copies) copy->land();

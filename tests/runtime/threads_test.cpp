@@ -46,6 +46,44 @@ void one_round(Random& random, aclrtStream common) {
   EXPECT_EQ(callbacks, steps);
 }
 
+// A stream that is synchronised after each call starts the next one at once, and more of those may be under way than
+// the pool has places for. Each element counts its additions, so a piece that is skipped or run twice shows.
+TEST(Threads, RunEachPieceOnceOfCallsThatStartEarly) {
+  Random random;
+  for (const char* threads : {"2", "5"}) {
+    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_THREADS", threads}};
+    struct Lane {
+      View x;
+      float additions = 0;
+      Stream stream{};
+    };
+    std::array<Lane, 6> lanes;
+    for (Lane& lane : lanes)
+      lane.x = vector_of_bytes(ACL_FLOAT, Bytes(random.between(70'000, 400'000) * sizeof(float)));
+    const auto add = [](Lane& lane) {
+      require(call_on(lane.stream, PHASES(InplaceAdds), lane.x, Scalar{1}, Scalar{1}), "InplaceAdds");
+      ++lane.additions;
+    };
+    for (int round = 0; round < 8; ++round) {
+      for (Lane& lane : lanes) {
+        for (int call = 0; call < 5; ++call) {
+          add(lane);
+          synchronize(lane.stream);
+        }
+      }
+      for (Lane& lane : lanes) {
+        for (int64_t calls = random.between(1, 3); calls > 0; --calls) add(lane);
+      }
+      for (const Lane& lane : lanes) {
+        if (random.one_in(2)) require(aclrtSynchronizeStreamWithTimeout(lane.stream, INT32_MAX), "the wait");
+        const std::vector<float> expected(lane.x.shape[0], lane.additions);
+        ASSERT_TRUE(std::ranges::equal(lane.x.buffer->read(), std::as_bytes(std::span(expected)))) << round;
+        synchronize(lane.stream);
+      }
+    }
+  }
+}
+
 // ROUNDS makes it longer.
 TEST(Threads, SixteenShareStreamsAndDevices) {
   const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "4"}, {"FOOTHILL_THREADS", "3"}};

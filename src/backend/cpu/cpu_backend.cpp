@@ -1,5 +1,6 @@
 #include <chrono>
 #include <mutex>
+#include <optional>
 #include <unordered_map>
 
 #include "backend/backend.h"
@@ -23,31 +24,56 @@ class ClockReading final : public Timestamp {
   std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
 };
 
-// Does everything at once, on the calling thread and the engine's.
+// Does everything but start() at once, on the calling thread and the engine's.
 class CpuQueue final : public Queue {
  public:
   explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()) {}
 
   void run(std::span<const Task> wave) override {
     const DefaultFloatMode float_mode;
-    if (kernels_.size() > kMostKernels) forget_kernels();
-    work_.clear();
-    std::vector<std::shared_ptr<const Kernel>> lookups;
-    for (const Task& task : wave) {
-      const Kernel* kernel = &kernel_of(*task.program);
-      if (auto lookup = tables_.find(task, *kernel, walker_)) kernel = lookups.emplace_back(std::move(lookup)).get();
-      work_.emplace_back(task, *kernel);
-    }
-    engine_.run(work_, walker_);
+    prepare(wave);
+    const Work& first = works_[0];
+    const bool slight = wave.size() == 1 && !worth_sharing(*first.task, *first.kernel) && !wave[0].program->reduces;
+    if (slight) return walker_.run_alone(first);
+    Engine::Wave(engine_, works_, walker_).finish();
   }
+
+  bool start(const Task& task) noexcept override try {
+    if (engine_.threads() == 1 || !worth_sharing(task, kernel_of(*task.program))) return false;
+    const DefaultFloatMode float_mode;
+    started_task_ = task;
+    prepare({&started_task_, 1});
+    if (!started_.emplace(engine_, works_, walker_).has_started()) started_.reset();
+    return started_.has_value();
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+
   void copy(const Copy& copy) override { engine_.copy(copy); }
   void fill(const Fill& fill) override { engine_.fill(fill); }
   std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
-  void finish() override {}
+
+  void finish() override {
+    if (!started_) return;
+    const DefaultFloatMode float_mode;
+    started_->finish();
+    started_.reset();
+  }
 
  private:
   // Fusion can make programs without end.
   static constexpr size_t kMostKernels = 2048;
+
+  void prepare(std::span<const Task> wave) {
+    if (kernels_.size() > kMostKernels) forget_kernels();
+    works_.clear();
+    lookups_.clear();
+    for (const Task& task : wave) {
+      const Kernel* kernel = &kernel_of(*task.program);
+      if (auto lookup = tables_.find(task, *kernel, walker_)) kernel = lookups_.emplace_back(std::move(lookup)).get();
+      works_.emplace_back(task, *kernel);
+    }
+  }
 
   const Kernel& kernel_of(const Program& program) {
     if (program.id != latest_id_) {
@@ -68,7 +94,10 @@ class CpuQueue final : public Queue {
   Engine& engine_;
   Walker walker_;
   Tables tables_;
-  std::vector<Work> work_;
+  std::vector<Work> works_;
+  std::vector<std::shared_ptr<const Kernel>> lookups_;
+  Task started_task_;
+  std::optional<Engine::Wave> started_;
   std::unordered_map<uint64_t, Kernel> kernels_;
   uint64_t latest_id_ = 0;
   const Kernel* latest_ = nullptr;

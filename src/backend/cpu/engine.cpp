@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <utility>
 
 #include "backend/cpu/machine.h"
@@ -10,25 +11,16 @@
 namespace foothill::cpu {
 namespace {
 
-// In elements times Kernel::cost. Less than this is over before another thread could join in.
+// In elements times Kernel::cost.
 constexpr int64_t kWorthSharing = 200'000;
-constexpr size_t kCopyPart = 256 << 10;
+constexpr size_t kCopyPart = 32 << 10;
+constexpr size_t kCopyWorthSharing = 1 << 20;
 
-// Runs the pieces that `next` hands out, which count through the whole wave.
-template <class Next>
-void walk(std::span<const Work> wave, Walker& walker, Next next) {
-  const Work* work = nullptr;
-  for (int64_t piece = 0; next(piece);) {
-    if (work == nullptr || piece < work->first_piece || piece >= work->first_piece + work->pieces) {
-      work = &*std::prev(std::ranges::upper_bound(wave, piece, {}, &Work::first_piece));
-      walker.begin(*work);
-    }
-    walker.run(piece - work->first_piece);
-  }
-  if (wave[0].beyond_cache) flush_streams();
-}
+int64_t effort_of(const Task& task, const Kernel& kernel) { return std::min(task.count, kWorthSharing) * kernel.cost; }
 
 }  // namespace
+
+bool worth_sharing(const Task& task, const Kernel& kernel) { return effort_of(task, kernel) >= kWorthSharing; }
 
 Engine::Engine(const Settings& settings)
     : set_(best_instruction_set(settings.simd)),
@@ -37,66 +29,82 @@ Engine::Engine(const Settings& settings)
   for (size_t thread = 1; thread < pool_.size(); ++thread) walkers_.emplace_back(set_);
 }
 
-void Engine::run(std::span<Work> wave, Walker& own) {
-  if (const Work& only = wave[0]; wave.size() == 1 && only.pieces == 1 && !only.task->program->reduces) {
-    own.reserve(only.kernel->local_bytes, only.route == Route::kBlocked);
-    own.begin(only);
-    return own.run(0);
-  }
-  int64_t pieces = 0;
+Engine::Wave::Wave(Engine& engine, std::span<Work> works, Walker& own) : engine_(engine), works_(works), own_(own) {
   int64_t effort = 0;
-  size_t local_bytes = 0;
-  bool blocked = false;
   bool reduces = false;
-  for (Work& work : wave) {
-    work.first_piece = std::exchange(pieces, pieces + work.pieces);
-    effort += std::min(work.task->count, kWorthSharing) * work.kernel->cost;
-    local_bytes = std::max(local_bytes, work.kernel->local_bytes);
-    blocked = blocked || work.route == Route::kBlocked;
+  for (Work& work : works) {
+    work.first_piece = std::exchange(pieces_, pieces_ + work.pieces);
+    effort += effort_of(*work.task, *work.kernel);
+    local_bytes_ = std::max(local_bytes_, work.kernel->local_bytes);
+    blocked_ = blocked_ || work.route == Route::kBlocked;
     reduces = reduces || work.task->program->reduces;
   }
-  std::vector<Value> partials(reduces ? pieces : 0);
+  if (reduces) partials_.resize(pieces_);
   int64_t traffic = 0;
-  for (size_t i = 0; i < wave.size() && effort >= kWorthSharing; ++i) traffic += wave[i].task->traffic();
-  for (Work& work : wave) {
-    work.beyond_cache = traffic > cache_bytes_;
-    if (reduces) work.partials = &partials[work.first_piece];
+  for (size_t i = 0; i < works.size() && effort >= kWorthSharing; ++i) traffic += works[i].task->traffic();
+  const bool fits_cache = traffic <= engine.cache_bytes_;
+  for (Work& work : works) {
+    work.beyond_cache = !fits_cache;
+    if (reduces) work.partials = &partials_[work.first_piece];
   }
+  own.reserve(local_bytes_, blocked_);
+  if (effort >= kWorthSharing && pieces_ > 1) slot_ = engine.pool_.start(pieces_, job_, fits_cache);
+}
 
-  own.reserve(local_bytes, blocked);
-  const bool shared = effort >= kWorthSharing && pieces > 1 && pool_.size() > 1;
-  if (const std::unique_lock owner = shared ? pool_.try_acquire() : std::unique_lock<std::mutex>()) {
-    for (Walker& walker : walkers_) walker.reserve(local_bytes, blocked);
-    const auto job = [&](size_t thread, ThreadPool::Pieces& share) {
-      const DefaultFloatMode float_mode;
-      walk(wave, thread == 0 ? own : walkers_[thread - 1], [&](int64_t& piece) { return share.next(piece); });
-    };
-    pool_.run(pieces, std::ref(job), traffic <= cache_bytes_);
+void Engine::Wave::finish() {
+  if (slot_ != nullptr) {
+    engine_.pool_.finish(*slot_);
   } else {
-    walk(wave, own, [next = int64_t{0}, pieces](int64_t& piece) mutable { return (piece = next++) < pieces; });
+    const Work* begun = nullptr;
+    walk({0, pieces_}, own_, begun);
+    if (works_[0].beyond_cache) flush_streams();
   }
-  for (const Work& work : wave) {
+  for (const Work& work : works_) {
     if (work.task->program->reduces) finish_reduction(work);
+  }
+}
+
+void Engine::Wave::take_part(size_t thread, Shares::Taker& taker) {
+  Walker& walker = thread == 0 ? own_ : engine_.walkers_[thread - 1];
+  try {
+    walker.reserve(local_bytes_, blocked_);
+  } catch (const std::bad_alloc&) {
+    return;  // The caller has its memory, and takes this thread's share.
+  }
+  const DefaultFloatMode float_mode;
+  const Work* begun = nullptr;
+  for (PieceRange pieces; taker.next(pieces);) walk(pieces, walker, begun);
+  if (works_[0].beyond_cache) flush_streams();
+}
+
+// The pieces count through the whole wave.
+void Engine::Wave::walk(PieceRange pieces, Walker& walker, const Work*& begun) const {
+  while (pieces.begin < pieces.end) {
+    if (begun == nullptr || pieces.begin < begun->first_piece || pieces.begin >= begun->first_piece + begun->pieces) {
+      begun = &*std::prev(std::ranges::upper_bound(works_, pieces.begin, {}, &Work::first_piece));
+      walker.begin(*begun);
+    }
+    const int64_t end = std::min(pieces.end, begun->first_piece + begun->pieces);
+    walker.run({pieces.begin - begun->first_piece, end - begun->first_piece});
+    pieces.begin = end;
   }
 }
 
 template <class Act>
 void Engine::in_parts(size_t bytes, Act act) {
-  const std::unique_lock owner = bytes >= 4 * kCopyPart ? pool_.try_acquire() : std::unique_lock<std::mutex>();
-  if (!owner) return act(0, bytes);
-  const auto job = [&](size_t /*thread*/, ThreadPool::Pieces& share) {
-    for (int64_t part = 0; share.next(part);) act(part * kCopyPart, std::min(kCopyPart, bytes - part * kCopyPart));
+  const auto take_part = [&](size_t /*thread*/, Shares::Taker& taker) {
+    for (PieceRange parts; taker.next(parts);)
+      act(parts.begin * kCopyPart, std::min(bytes, parts.end * kCopyPart) - parts.begin * kCopyPart);
   };
-  pool_.run(static_cast<int64_t>((bytes + kCopyPart - 1) / kCopyPart), std::ref(job));
+  const ThreadPool::Job job = std::ref(take_part);
+  const auto parts = static_cast<int64_t>((bytes + kCopyPart - 1) / kCopyPart);
+  ThreadPool::Slot* slot = bytes >= kCopyWorthSharing ? pool_.start(parts, job, false) : nullptr;
+  if (slot == nullptr) return act(0, bytes);
+  pool_.finish(*slot);
 }
 
 void Engine::copy(const Copy& copy) {
-  if (copy.target().range().meets(copy.source().range())) {
-    if (copy.rows == 1) return static_cast<void>(std::memmove(copy.to, copy.from, copy.width));
-    std::vector<std::byte> between(copy.rows * copy.width);
-    this->copy({between.data(), copy.from, copy.width, copy.rows, copy.width, copy.from_pitch});
-    return this->copy({copy.to, between.data(), copy.width, copy.rows, copy.to_pitch, copy.width});
-  }
+  if (copy.target().range().meets(copy.source().range())) return copy_on_host(copy);
   for (size_t row = 0; row < copy.rows; ++row) {
     in_parts(copy.width, [&](size_t offset, size_t bytes) {
       std::memcpy(copy.to + row * copy.to_pitch + offset, copy.from + row * copy.from_pitch + offset, bytes);

@@ -13,13 +13,38 @@ namespace foothill::cpu {
 
 class Engine {
  public:
+  // A wave of independent tasks, run as one job. The pool starts on it at once, if it is worth sharing.
+  class Wave {
+   public:
+    // `own` is the walker of the thread that will call finish(). It and the works last until then.
+    Wave(Engine& engine, std::span<Work> works, Walker& own);
+    Wave(const Wave&) = delete;
+    Wave& operator=(const Wave&) = delete;
+
+    bool has_started() const { return slot_ != nullptr; }
+    // Needs a DefaultFloatMode.
+    void finish();
+
+   private:
+    void take_part(size_t thread, Shares::Taker& taker);
+    void walk(PieceRange pieces, Walker& walker, const Work*& begun) const;
+
+    Engine& engine_;
+    std::span<Work> works_;
+    Walker& own_;
+    int64_t pieces_ = 0;
+    size_t local_bytes_ = 0;
+    bool blocked_ = false;
+    ThreadPool::Job job_ = [this](size_t thread, Shares::Taker& taker) { take_part(thread, taker); };
+    ThreadPool::Slot* slot_ = nullptr;
+    std::vector<Value> partials_;
+  };
+
   explicit Engine(const Settings& settings);
 
   const InstructionSet& instruction_set() const { return set_; }
   size_t threads() const { return pool_.size(); }
 
-  // Runs independent tasks as one job. `own` is the calling thread's walker.
-  void run(std::span<Work> wave, Walker& own);
   void copy(const Copy& copy);
   void fill(const Fill& fill);
 
@@ -33,5 +58,8 @@ class Engine {
   std::vector<Walker> walkers_;  // of the pool's threads, from 1
   ThreadPool pool_;
 };
+
+// Otherwise it is over before another thread could join in.
+bool worth_sharing(const Task& task, const Kernel& kernel);
 
 }  // namespace foothill::cpu

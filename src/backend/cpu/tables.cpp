@@ -53,9 +53,7 @@ std::shared_ptr<const Kernel> Tables::find(const Task& task, const Kernel& kerne
   const Task every_input{
       .program = &program, .count = kEntries, .addresses = addresses.data(), .arguments = task.arguments};
   const Work work(every_input, kernel);
-  walker.reserve(kernel.local_bytes, false);
-  walker.begin(work);
-  for (int64_t piece = 0; piece < work.pieces; ++piece) walker.run(piece);
+  walker.run_alone(work);
 
   table->lookup.run = look_up;
   table->lookup.steps = {{.out = operand_ref(store),

@@ -22,18 +22,8 @@ bool spin_until(Done done) {
 
 }  // namespace
 
-bool ThreadPool::Pieces::next(int64_t& piece) {
-  for (; untried_ > 0; --untried_, share_ = (share_ + 1) % pool_.size()) {
-    Share& share = pool_.shares_[share_];
-    piece = share.next.fetch_add(1, std::memory_order_relaxed);
-    if (piece >= share.end) continue;
-    if (pool_.backwards_) piece = share.begin + (share.end - 1 - piece);
-    return true;
-  }
-  return false;
-}
-
-ThreadPool::ThreadPool(size_t threads) : shares_(threads) {
+ThreadPool::ThreadPool(size_t threads) : size_(threads) {
+  for (Slot& slot : slots_) slot.shares_ = Shares(threads);
   try {
     for (size_t thread = 1; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
   } catch (...) {
@@ -53,53 +43,61 @@ void ThreadPool::stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-void ThreadPool::run(int64_t pieces, const Job& job, bool fits_cache) {
-  const auto threads = static_cast<int64_t>(size());
-  for (int64_t t = 0; t < threads; ++t) {
-    shares_[t].begin = pieces * t / threads;
-    shares_[t].next.store(shares_[t].begin, std::memory_order_relaxed);
-    shares_[t].end = pieces * (t + 1) / threads;
+ThreadPool::Slot* ThreadPool::start(int64_t pieces, const Job& job, bool fits_cache) {
+  for (size_t i = 0; i < kSlots && size_ > 1; ++i) {
+    Slot& slot = slots_[i];
+    if (slot.taken_.exchange(true, std::memory_order_acquire)) continue;
+    slot.job_ = &job;
+    slot.shares_.divide(pieces, fits_cache);
+    board_ += kOneStart + (1U << i);
+    if (sleeping_ > 0) {
+      // A thread that saw no job is inside its wait once it has let go of the lock.
+      std::unique_lock{sleep_}.unlock();
+      wake_.notify_all();
+    }
+    return &slot;
   }
-  backwards_ = fits_cache && !backwards_;
-  job_ = &job;
-  ++epoch_;
-  if (sleeping_ > 0) {
-    {
-      const std::lock_guard lock(sleep_);
-    }  // A thread that saw no job is now inside its wait.
-    wake_.notify_all();
-  }
-  Pieces mine(*this, 0);
-  job(0, mine);
-  // A thread that wakes after this finds the job closed, so a slow start costs the caller nothing.
-  ++epoch_;
-  if (spin_until([&] { return working_ == 0; })) return;
-  while (working_ != 0) std::this_thread::yield();
+  return nullptr;
 }
 
-uint64_t ThreadPool::await_job(uint64_t last) {
-  uint64_t epoch = 0;
-  const auto changed = [&] {
-    epoch = epoch_;
-    return epoch != last || stopping_;
+void ThreadPool::finish(Slot& slot) {
+  Shares::Taker pieces(slot.shares_, 0);
+  (*slot.job_)(0, pieces);
+  // A thread that wakes after this finds the job closed, so a slow start costs the caller nothing.
+  board_ -= 1U << (&slot - slots_.data());
+  const auto all_left = [&] { return slot.working_ == 0; };
+  if (!spin_until(all_left)) {
+    while (!all_left()) std::this_thread::yield();
+  }
+  slot.taken_.store(false, std::memory_order_release);
+}
+
+uint64_t ThreadPool::await_start(uint64_t seen) {
+  uint64_t board = 0;
+  const auto started = [&] {
+    board = board_;
+    return board / kOneStart != seen / kOneStart || stopping_;
   };
-  if (spin_until(changed)) return epoch;
+  if (spin_until(started)) return board;
   std::unique_lock lock(sleep_);
   ++sleeping_;
-  wake_.wait(lock, changed);
+  wake_.wait(lock, started);
   --sleeping_;
-  return epoch;
+  return board;
 }
 
 void ThreadPool::serve(size_t thread) {
-  for (uint64_t epoch = await_job(0); !stopping_; epoch = await_job(epoch)) {
-    if (epoch % 2 == 0) continue;
-    ++working_;
-    if (epoch_ == epoch) {
-      Pieces pieces(*this, thread);
-      (*job_)(thread, pieces);
+  for (uint64_t board = await_start(0); !stopping_; board = await_start(board)) {
+    for (size_t i = 0; i < kSlots; ++i) {
+      if ((board >> i & 1U) == 0) continue;
+      Slot& slot = slots_[i];
+      ++slot.working_;
+      if ((board_ >> i & 1U) != 0) {
+        Shares::Taker pieces(slot.shares_, thread);
+        (*slot.job_)(thread, pieces);
+      }
+      --slot.working_;
     }
-    --working_;
   }
 }
 

@@ -1,6 +1,7 @@
 // Threads that share out numbered pieces of a job. OpenMP's and Highway's pools hang after a fork.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
@@ -9,56 +10,51 @@
 #include <thread>
 #include <vector>
 
+#include "backend/cpu/shares.h"
+
 namespace foothill::cpu {
 
+// Any thread may call it.
 class ThreadPool {
  public:
-  // Hands out the pieces. A thread starts on its own share, so that a repeated job finds its data in the same cache,
-  // and then helps with the others.
-  class Pieces {
-   public:
-    bool next(int64_t& piece);
+  // Called on each thread that takes part, and may not throw. Thread 0 is the one that calls finish().
+  using Job = std::function<void(size_t thread, Shares::Taker& pieces)>;
 
-   private:
+  // The place of a job that is under way.
+  class alignas(64) Slot {
     friend class ThreadPool;
-    Pieces(ThreadPool& pool, size_t thread) : pool_(pool), share_(thread), untried_(pool.size()) {}
-    ThreadPool& pool_;
-    size_t share_;
-    size_t untried_;
+    std::atomic<bool> taken_ = false;
+    const Job* job_ = nullptr;
+    Shares shares_;
+    alignas(64) std::atomic<int> working_ = 0;
   };
-  // Called at most once on each thread. Thread 0 is the caller. It may not throw.
-  using Job = std::function<void(size_t thread, Pieces& pieces)>;
 
   // `threads` counts the caller.
   explicit ThreadPool(size_t threads);
   ~ThreadPool();
 
-  size_t size() const { return shares_.size(); }
-  // The pool serves one caller at a time. One who doesn't get it has a busy machine, and does best to work alone.
-  std::unique_lock<std::mutex> try_acquire() { return {owner_, std::try_to_lock}; }
-  // Of the jobs that fit the cache, every other one goes backwards, and so starts with what the last left nearest.
-  void run(int64_t pieces, const Job& job, bool fits_cache = false);
+  size_t size() const { return size_; }
+  // Sets the pool's threads to work, and returns at once. Null if it has none or they have jobs enough, and then the
+  // caller does best to work alone.
+  Slot* start(int64_t pieces, const Job& job, bool fits_cache);
+  // Joins in, and returns when the job is done.
+  void finish(Slot& slot);
 
  private:
-  struct alignas(64) Share {
-    std::atomic<int64_t> next = 0;
-    int64_t begin = 0;
-    int64_t end = 0;
-  };
+  static constexpr size_t kSlots = 4;
+  static constexpr uint64_t kOneStart = 1 << kSlots;
 
   void serve(size_t thread);
-  uint64_t await_job(uint64_t last);
+  uint64_t await_start(uint64_t seen);
   void stop();
 
-  std::vector<Share> shares_;
+  std::array<Slot, kSlots> slots_;
+  size_t size_;
   std::vector<std::thread> threads_;
-  std::mutex owner_;
-  const Job* job_ = nullptr;
-  bool backwards_ = false;
-  alignas(64) std::atomic<uint64_t> epoch_ = 0;  // odd while a job is open
+  // A bit for each slot whose job may be joined, and above those the count of starts.
+  alignas(64) std::atomic<uint64_t> board_ = 0;
   std::atomic<bool> stopping_ = false;
-  alignas(64) std::atomic<int> working_ = 0;
-  std::atomic<int> sleeping_ = 0;
+  alignas(64) std::atomic<int> sleeping_ = 0;
   std::mutex sleep_;
   std::condition_variable wake_;
 };

@@ -13,7 +13,7 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t kPiece = kReductionRun;
+constexpr int64_t kPiece = 2048;
 constexpr int64_t kTile = 512;
 constexpr int64_t kLongRow = 512;
 constexpr int64_t kCacheLine = 64;
@@ -59,7 +59,9 @@ std::byte* zeroed(size_t bytes) {
 }  // namespace
 
 Work::Work(const Task& its_task, const Kernel& its_kernel)
-    : task(&its_task), kernel(&its_kernel), pieces(ceiling(task->count, kPiece)) {
+    : task(&its_task),
+      kernel(&its_kernel),
+      pieces(ceiling(task->count, task->program->reduces ? kReductionRun : kPiece)) {
   if (task->rank == 1 && !task->program->reduces) return;
   across =
       task->program->reduces || task->extent(0) < static_cast<int64_t>(kLargestBlock) ? 0 : dimension_across(*task);
@@ -103,14 +105,24 @@ void Walker::begin(const Work& work) {
   prepare_locals(*work.kernel, *task_, set_, locals_.get());
 }
 
-void Walker::run(int64_t piece) {
-  const int64_t begin = piece * kPiece;
-  const int64_t end = std::min(begin + kPiece, task_->count);
-  switch (work_->route) {
-    case Route::kRows: return run_rows(begin, end);
-    case Route::kPacked: return run_packed(begin, end, task_->program->reduces ? work_->partials + piece : nullptr);
-    case Route::kBlocked: return run_blocked(piece);
+void Walker::run(PieceRange pieces) {
+  const auto element = [&](int64_t piece, int64_t size) { return std::min(piece * size, task_->count); };
+  if (work_->route == Route::kBlocked) {
+    for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) run_blocked(piece);
+  } else if (task_->program->reduces) {
+    for (int64_t piece = pieces.begin; piece < pieces.end; ++piece)
+      run_packed(element(piece, kReductionRun), element(piece + 1, kReductionRun), work_->partials + piece);
+  } else if (work_->route == Route::kPacked) {
+    run_packed(element(pieces.begin, kPiece), element(pieces.end, kPiece), nullptr);
+  } else {
+    run_rows(element(pieces.begin, kPiece), element(pieces.end, kPiece));
   }
+}
+
+void Walker::run_alone(const Work& work) {
+  reserve(work.kernel->local_bytes, work.route == Route::kBlocked);
+  begin(work);
+  run({0, work.pieces});
 }
 
 Walker::Index Walker::index_at(int64_t position) const {

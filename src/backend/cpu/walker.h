@@ -6,6 +6,7 @@
 #include <span>
 
 #include "backend/cpu/kernel.h"
+#include "backend/cpu/shares.h"
 
 namespace foothill::cpu {
 
@@ -36,9 +37,11 @@ class Walker {
 
   // Gets the memory for these, so that nothing after it can fail.
   void reserve(size_t local_bytes, bool blocked);
-  // Both need a DefaultFloatMode.
+  // These need a DefaultFloatMode.
   void begin(const Work& work);
-  void run(int64_t piece);
+  void run(PieceRange pieces);
+  // All three, for work that is no reduction.
+  void run_alone(const Work& work);
 
  private:
   using Index = std::array<int64_t, kMaxRank>;

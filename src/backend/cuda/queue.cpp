@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstring>
-#include <vector>
 
 #include "backend/cuda/launch.h"
 
@@ -99,27 +98,6 @@ Copy2D::Side side_of(const std::byte* start, size_t pitch, Place place) {
   return {.memory_type = kHostMemory, .host = start, .pitch = pitch};
 }
 
-// The two halves of a copy that goes by way of `buffer`.
-Copy gathering(const Copy& copy, std::byte* buffer) {
-  return {buffer, copy.from, copy.width, copy.rows, copy.width, copy.from_pitch};
-}
-Copy scattering(const Copy& copy, const std::byte* buffer) {
-  return {copy.to, buffer, copy.width, copy.rows, copy.to_pitch, copy.width};
-}
-
-void move_rows(const Copy& copy) {
-  for (size_t row = 0; row < copy.rows; ++row) {
-    std::memmove(copy.to + row * copy.to_pitch, copy.from + row * copy.from_pitch, copy.width);
-  }
-}
-
-void copy_on_host(const Copy& copy) {
-  if (copy.rows == 1 || !share_bytes(copy.source(), copy.target())) return move_rows(copy);
-  std::vector<std::byte> buffer(copy.width * copy.rows);
-  move_rows(gathering(copy, buffer.data()));
-  move_rows(scattering(copy, buffer.data()));
-}
-
 class StreamQueue final : public Queue {
  public:
   StreamQueue(std::shared_ptr<const Context> context, Kernels& kernels)
@@ -127,7 +105,7 @@ class StreamQueue final : public Queue {
 
   void run(std::span<const Task> wave) override {
     const Context::Scope driver(*context_);
-    planner_.plan(wave, [&](const Launch& launch) { start(driver, launch); });
+    planner_.plan(wave, [&](const Launch& launch) { send(driver, launch); });
   }
 
   void copy(const Copy& copy) override {
@@ -143,8 +121,8 @@ class StreamQueue final : public Queue {
 
     Scratch staging(*context_, stream_.handle());
     std::byte* buffer = staging.at_least(copy.width * copy.rows);
-    transfer(driver, gathering(copy, buffer), from, to);
-    transfer(driver, scattering(copy, buffer), from, to);
+    transfer(driver, copy.into(buffer), from, to);
+    transfer(driver, copy.out_of(buffer), from, to);
   }
 
   void fill(const Fill& fill) override {
@@ -167,7 +145,7 @@ class StreamQueue final : public Queue {
   void finish() override { context_->enter()->synchronize(stream_.handle()); }
 
  private:
-  void start(const Context::Scope& driver, const Launch& launch) {
+  void send(const Context::Scope& driver, const Launch& launch) {
     const Kernel kernel = kernels_.get(*launch.program, launch.variant);
     const auto pass = [&](CUfunc_st* function, unsigned blocks) {
       void* table = launch.table;
