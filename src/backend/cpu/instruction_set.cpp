@@ -22,10 +22,12 @@ constexpr Loop conversion() {
 template <DType Type, Primitive P>
 constexpr Loop application() {
   if constexpr (Type == DType::kFloat && is_transcendental(P)) {
+    // The C library's FLOAT functions can be over 2 units off, and its DOUBLE ones rounded to FLOAT cannot.
     return [](void* out, const void* a, const void* b, const void*, size_t count) {
       const auto* x = static_cast<const float*>(a);
       const auto* y = static_cast<const float*>(arity(P) > 1 ? b : a);
-      for (size_t i = 0; i < count; ++i) static_cast<float*>(out)[i] = by_way_of_double<P>(x[i], y[i]);
+      for (size_t i = 0; i < count; ++i)
+        static_cast<float*>(out)[i] = static_cast<float>(element::apply<P, double>(x[i], y[i]));
     };
   } else if constexpr (element::has<ElementOf<Type>>(P)) {
     return [](void* out, const void* a, const void* b, const void* c, size_t count) {
@@ -60,6 +62,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   set.simd = Target;
   add_vector_steps<Target>(set);
   add_vector_loops<Target>(set);
+  add_float_functions<Target>(set);
   add_direct_loops<Target>(set);
 }
 

@@ -113,6 +113,8 @@ void add_vector_steps(InstructionSet& set);
 template <Simd Target>
 void add_vector_loops(InstructionSet& set);
 template <Simd Target>
+void add_float_functions(InstructionSet& set);
+template <Simd Target>
 void add_direct_loops(InstructionSet& set);
 
 }  // namespace foothill::cpu

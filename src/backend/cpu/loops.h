@@ -27,10 +27,4 @@ template <Primitive P, class T>
   for (size_t i = 0; i < count; ++i) static_cast<T*>(out)[i] = element::apply<P>(x[i], y[i], z[i]);
 }
 
-// The C library's FLOAT functions can be over 2 units off, and its DOUBLE ones rounded to FLOAT cannot.
-template <Primitive P, class T>
-T by_way_of_double(T a, T b) {
-  return static_cast<T>(element::apply<P, double>(a, b));
-}
-
 }  // namespace foothill::cpu

@@ -60,30 +60,32 @@ extern "C" RawDoubles FOOTHILL_SLEEF_DOUBLE(pow, u10)(RawDoubles, RawDoubles);
 HWY_INLINE RawFloats sleef(Tag<kPow>, RawFloats x, RawFloats y) { return FOOTHILL_SLEEF_FLOAT(pow, u10)(x, y); }
 HWY_INLINE RawDoubles sleef(Tag<kPow>, RawDoubles x, RawDoubles y) { return FOOTHILL_SLEEF_DOUBLE(pow, u10)(x, y); }
 
-// SLEEF overflows early in three functions. Operands of a greater magnitude than this go to the C library.
+// FLOAT's other functions are in functions.cpp.
 template <Primitive P, class T>
-constexpr T trusted_up_to() {
-  constexpr bool kSingle = sizeof(T) == sizeof(float);
-  if (P == kSinh || P == kCosh) return kSingle ? 88 : 709;
-  return P == kLog1p ? static_cast<T>(kSingle ? 1e38 : 1e307) : std::numeric_limits<T>::infinity();
+constexpr bool kFromSleef = sizeof(T) == sizeof(double) || (P >= kSin && P <= kAtan) || P == kPow;
+
+// SLEEF overflows early in three functions. Operands of a greater magnitude than this go to the C library.
+constexpr double trusted_up_to(Primitive primitive) {
+  if (primitive == kSinh || primitive == kCosh) return 709;
+  return primitive == kLog1p ? 1e307 : std::numeric_limits<double>::infinity();
 }
 
 template <Primitive P, class T>
 void transcendental(void* out, const void* a, const void* b, const void* /*c*/, size_t count) {
   constexpr hn::ScalableTag<T> kTag;
   constexpr size_t kLanes = hn::MaxLanes(kTag);
-  constexpr T kTrusted = trusted_up_to<P, T>();
+  constexpr double kTrusted = trusted_up_to(P);
   for (size_t i = 0; i < count; i += kLanes) {
     const auto x = hn::LoadU(kTag, static_cast<const T*>(a) + i);
     const auto y = arity(P) == 1 ? x : hn::LoadU(kTag, static_cast<const T*>(b) + i);
     T* results = static_cast<T*>(out) + i;
     hn::StoreU(decltype(x){sleef(Tag<P>(), x.raw, y.raw)}, kTag, results);
-    if constexpr (kTrusted < std::numeric_limits<T>::infinity()) {
+    if constexpr (kTrusted < std::numeric_limits<double>::infinity()) {
       if (hn::AllFalse(kTag, hn::Gt(hn::Abs(x), hn::Set(kTag, kTrusted)))) continue;
       std::array<T, kLanes> lanes;
       hn::StoreU(x, kTag, lanes.data());
       for (size_t k = 0; k < kLanes; ++k) {
-        if (fabs(lanes[k]) > kTrusted) results[k] = by_way_of_double<P>(lanes[k], T{});
+        if (fabs(lanes[k]) > kTrusted) results[k] = element::apply<P>(lanes[k]);
       }
     }
   }
@@ -116,7 +118,7 @@ void add_loops_of(InstructionSet& set) {
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() {
     Loop& loop = set.apply[index_of(Type)][index_of(P)];
     if constexpr (element::kIsFloating<T> && is_transcendental(P)) {
-      loop = HWY_NAMESPACE::transcendental<P, T>;
+      if constexpr (HWY_NAMESPACE::kFromSleef<P, T>) loop = HWY_NAMESPACE::transcendental<P, T>;
     } else if constexpr (element::has<T>(P)) {
       loop = HWY_NAMESPACE::exact<P, T>;
     }
