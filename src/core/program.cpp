@@ -57,6 +57,16 @@ ValueId ProgramBuilder::convert(ValueId value, DType type) {
   return add({.opcode = Opcode::kConvert, .type = type, .inputs = {value}});
 }
 
+ValueId ProgramBuilder::narrow(ValueId value, DType type) {
+  const Instruction step = program_.code[value];
+  if (step.uniform || step.type == type || size_of(step.type) < size_of(type)) return convert(value, type);
+  if (step.opcode == Opcode::kConvert && is_integral(type_of(step.inputs[0]))) return narrow(step.inputs[0], type);
+  if (step.opcode != Opcode::kApply || !is_modular(step.primitive)) return convert(value, type);
+  std::array<ValueId, 3> inputs{};
+  std::ranges::transform(step.used_inputs(), inputs.begin(), [&](ValueId input) { return narrow(input, type); });
+  return apply(step.primitive, inputs);
+}
+
 ValueId ProgramBuilder::apply(Primitive primitive, std::array<ValueId, 3> inputs) {
   std::fill(inputs.begin() + arity(primitive), inputs.end(), 0);
   return add({.opcode = Opcode::kApply, .type = type_of(inputs[0]), .primitive = primitive, .inputs = inputs});

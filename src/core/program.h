@@ -74,6 +74,8 @@ class ProgramBuilder {
   ValueId argument(DType type);
   ValueId constant(const Value& value, DType type);
   ValueId convert(ValueId value, DType type);
+  // As convert(), between integer types. Sums and products that would only be cut down are computed in `type` instead.
+  ValueId narrow(ValueId value, DType type);
   ValueId apply(Primitive primitive, std::array<ValueId, 3> inputs);
   // Converts to the operand's type, and replaces any earlier store to it. Later loads give what was stored.
   void store(uint16_t operand, ValueId value);

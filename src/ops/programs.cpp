@@ -16,10 +16,18 @@ Expr input_of(ProgramBuilder& builder, const Parameter& parameter, uint16_t oper
   return (parameter.role == Role::kMask ? element.to(DType::kBool) : element).to(compute);
 }
 
+// An INT8 product wraps to INT8 even when the output is wider.
+ValueId wrapped(ProgramBuilder& builder, ValueId result, DType deduced, DType output) {
+  if (kind_of(deduced) != Kind::kInteger) return builder.convert(result, deduced);
+  const bool narrower = kind_of(output) == Kind::kInteger && size_of(output) <= size_of(deduced);
+  return builder.narrow(result, narrower ? output : deduced);
+}
+
 void build_formula(ProgramBuilder& builder, const Call& call, const Formula& formula, DType deduced) {
   const Rule rule = call.op.rule;
   std::vector<Expr> inputs;
   uint16_t output = 0;
+  DType output_type{};
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (!call[p].present()) continue;
@@ -28,13 +36,15 @@ void build_formula(ProgramBuilder& builder, const Call& call, const Formula& for
       const bool single = parameter.role == Role::kCoefficient || parameter.role == Role::kPerMember;
       operand = builder.add_operand(call[p].tensor().type(), single);
     }
-    if (parameter.written) output = operand;
+    if (parameter.written) {
+      output = operand;
+      output_type = call[p].tensor().type();
+    }
     if (parameter.is_input()) inputs.push_back(input_of(builder, parameter, operand, compute_type(deduced), rule));
   }
-  Expr result = formula(inputs);
-  // An INT8 product wraps to INT8 even when the output is wider.
-  if (rule != Rule::kConvert && rule != Rule::kCompare && is_integral(result.type())) result = result.to(deduced);
-  builder.store(output, result.id());
+  const Expr result = formula(inputs);
+  const bool wraps = rule != Rule::kConvert && rule != Rule::kCompare && is_integral(result.type());
+  builder.store(output, wraps ? wrapped(builder, result.id(), deduced, output_type) : result.id());
 }
 
 }  // namespace

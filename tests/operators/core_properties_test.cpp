@@ -37,7 +37,7 @@ TEST_P(Core, HoldsForRandomTypesShapesAndScalars) {
 }
 
 TEST_P(Core, HoldsForLengthsAroundTheVectorWidthsAtAnyOffset) {
-  for (const aclDataType type : kF3) {
+  for (const aclDataType type : op.types) {
     for (const int64_t length :
          {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 129, 1023, 1025, 2049}) {
       const auto misaligned = [&](aclDataType of, size_t) {
@@ -132,6 +132,26 @@ TEST(CoreTypes, EveryMixOfAddcdivsTensorsIsDeducedOrRefused) {
       for (const View& tensor2 : views) {
         const View out = dense(random.pick(op.types), self.shape);
         ASSERT_TRUE(computes_or_refuses(op, {self, tensor1, tensor2, Scalar{-3, ACL_INT64}, out}));
+      }
+    }
+  }
+}
+
+// These compute in the narrowest type that keeps the result's bits, and the model computes in the deduced one.
+TEST(CoreTypes, EveryMixOfIntegersWrapsAsItsDeducedTypeDoes) {
+  Random random;
+  Views views;
+  for (const aclDataType type : {ACL_BOOL, ACL_UINT8, ACL_INT8, ACL_INT16, ACL_INT32, ACL_INT64})
+    views.push_back(vector_of(type, random.numbers(type, 300)));
+  for (const View& x : views) {
+    for (const View& y : views) {
+      for (const View& like : views) {
+        const View out = dense(like.type, x.shape);
+        const Scalar scalar{random.number(y.type), y.type};
+        ASSERT_TRUE(computes_or_refuses(find_operator("Muls"), {x, scalar, out}));
+        ASSERT_TRUE(computes_or_refuses(find_operator("Mul"), {x, y, out}));
+        ASSERT_TRUE(computes_or_refuses(find_operator("Sub"), {x, y, scalar, out}));
+        ASSERT_TRUE(computes_or_refuses(find_operator("Maximum"), {x, y, out}));
       }
     }
   }

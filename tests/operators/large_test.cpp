@@ -48,6 +48,22 @@ TEST(Large, AnOutputBeyondTheCachesIsRightAtAnyOffset) {
   }
 }
 
+TEST(Large, AnOutputOfBytesBeyondTheCachesIsRightAtAnyOffset) {
+  constexpr int64_t kCount = 30'000'011;
+  Random random;
+  Bytes bytes(kCount);
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(random.bits());
+  const View x = vector_of_bytes(ACL_INT8, bytes);
+  for (const int64_t offset : {0, 3}) {
+    const View out = strided(ACL_INT8, {kCount}, {1}, offset);
+    Bytes expected = out.buffer->read();
+    for (int64_t i = 0; i < kCount; ++i)
+      expected[offset + i] = static_cast<std::byte>(static_cast<int>(bytes[i]) * 1001);
+    enqueue(PHASES(Muls), x, Scalar{1001, ACL_INT64}, out);
+    EXPECT_TRUE(out.buffer->read() == expected) << "offset " << offset;
+  }
+}
+
 // A large call may stream its stores or look its results up in a table, and a small one does neither.
 TEST(Large, ACallGivesTheBitsOfItsPieces) {
   constexpr int64_t kCount = 12'000'017;

@@ -100,8 +100,8 @@ struct InstructionSet {
   std::array<ByPrimitive<Loop>, kTypeCount> apply{};
   std::optional<AccumulatorSteps> accumulator{};
   Run run = nullptr;
-  // Whole loops for the commonest short formulas on one Format. They take one Step, with a leaf in each input.
-  std::map<Pattern, ByFormat<Run>> direct{};
+  // Whole loops for the commonest short formulas on one type. They take one Step, with a leaf in each input.
+  std::map<Pattern, std::array<Run, kTypeCount>> direct{};
 };
 
 // The best that this processor has, up to `limit`. The scalar one has plain loops for everything, and no accumulator.

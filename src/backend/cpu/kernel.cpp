@@ -219,11 +219,13 @@ class Compiler {
     if (!values_[accumulator_].home && values_[accumulator_].last_use >= needed_from) spill();
   }
 
-  void spill() {
+  Ref store_accumulator() {
     const Ref local = new_local(DType::kFloat);
     emit({.function = steps_->store[index_of(Format::kFloat)], .out = local});
-    set_home(accumulator_, local, DType::kFloat);
+    return local;
   }
+
+  void spill() { set_home(accumulator_, store_accumulator(), DType::kFloat); }
 
   // Where a step of the accumulator finds a value, and in which Format.
   std::pair<Ref, size_t> floats_of(ValueId value) const {
@@ -242,14 +244,9 @@ class Compiler {
     }
     if (state.home && state.home_type == type) return *state.home;
     take(source(value));
-    if (!state.home) {
-      spill();
-      return *state.home;
-    }
-    const Ref widened = new_local(type);
-    emit({.function = steps_->store[index_of(Format::kFloat)], .out = widened});
-    short_lived_.push_back(widened);
-    return widened;
+    if (state.home) return short_lived_.emplace_back(store_accumulator());
+    spill();
+    return *state.home;
   }
 
   void set_home(ValueId value, Ref home, DType type) {

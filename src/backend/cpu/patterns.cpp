@@ -21,7 +21,7 @@ struct Reader {
 
   bool read(ValueId value) {
     const Instruction& node = code[value];
-    if (node.type != DType::kFloat) return false;
+    if (node.type != (is_half(type) ? DType::kFloat : type)) return false;
     if (node.uniform) return add_leaf(kUniformLeaf, uniform_ref(value));
     const Instruction& load = node.opcode == Opcode::kConvert ? code[node.inputs[0]] : node;
     if (load.opcode == Opcode::kLoad) return load.type == type && add_leaf(kTensorLeaf, operand_ref(load));
@@ -43,10 +43,10 @@ void use_direct_loop(const Program& program, const InstructionSet& set, Kernel& 
   Reader reader{program.code, store.type};
   if (!reader.read(is_half(store.type) ? stored.inputs[0] : store.inputs[0])) return;
   const auto found = set.direct.find(reader.pattern);
-  if (found == set.direct.end()) return;
+  if (found == set.direct.end() || found->second[index_of(store.type)] == nullptr) return;
   reader.step.out = operand_ref(store);
   kernel.steps = {reader.step};
-  kernel.run = found->second[index_of(format_of(store.type))];
+  kernel.run = found->second[index_of(store.type)];
 }
 
 }  // namespace foothill::cpu

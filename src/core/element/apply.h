@@ -11,11 +11,16 @@ template <class T>
 inline constexpr bool kIsComputed =
     kIsFloating<T> || kIsComplex<T> || kSame<T, int> || kSame<T, Int64> || kSame<T, UInt64>;
 
+template <class T>
+inline constexpr bool kIsNarrowInteger = kSame<T, signed char> || kSame<T, unsigned char> || kSame<T, short> ||
+                                         kSame<T, unsigned short> || kSame<T, unsigned>;
+
 // Whether apply<P> exists for T.
 template <class T>
 constexpr bool has(Primitive p) {
   using P = Primitive;
   if (kIsFloating<T>) return true;
+  if (kIsNarrowInteger<T>) return is_modular(p);
   if (!kIsComplex<T>) return kIsComputed<T> && (p <= P::kAbs || p >= P::kPow);
   const bool function = p == P::kExp || p == P::kLog || p == P::kSin || p == P::kCos;
   return p <= P::kSqrt || function || (p >= P::kPow && p <= P::kDiv) || p == P::kEq || p == P::kNe || p == P::kSelect;
@@ -85,6 +90,7 @@ inline T integer_power(T base, T exponent) {
 }
 
 unsigned unsigned_like(int);
+unsigned unsigned_like(unsigned);
 UInt64 unsigned_like(Int64);
 UInt64 unsigned_like(UInt64);
 

@@ -58,4 +58,9 @@ constexpr bool is_transcendental(Primitive primitive) {
   return primitive >= Primitive::kExp && primitive <= Primitive::kPow;
 }
 
+// On integers, the low bits of these depend on the operands' low bits alone.
+constexpr bool is_modular(Primitive primitive) {
+  return primitive == Primitive::kNeg || (primitive >= Primitive::kAdd && primitive <= Primitive::kMul);
+}
+
 }  // namespace foothill

@@ -1,4 +1,7 @@
 // Whole loops for short formulas, which in the cache would spend as long on the accumulator's jumps as on their data.
+#include <atomic>
+#include <bit>
+
 #include "backend/cpu/vector/floats.h"
 #include "core/dispatch.h"
 
@@ -9,27 +12,81 @@ namespace {
 using namespace HWY_NAMESPACE;
 using enum Primitive;
 
+// Highway has no product of 8-bit or 64-bit integers, and the compilers' own vectors have.
+template <class Lane>
+struct Builtin {
+  using Vector [[gnu::vector_size(sizeof(V))]] = Lane;
+};
+
+template <DType Type>
+constexpr bool kInFloat = Type == DType::kFloat || is_half(Type);
+
+template <DType Type>
+constexpr bool has_direct(Primitive primitive) {
+  return kInFloat<Type> || is_modular(primitive) || (Type == DType::kDouble && primitive == kDiv);
+}
+
+// For the other types, a V only carries the bits.
+template <DType Type, Primitive P>
+HWY_INLINE V compute_as(V a, V b) {
+  if constexpr (kInFloat<Type>) {
+    return compute<P>(a, b);
+  } else {
+    using Vector = typename Builtin<ElementOf<Type>>::Vector;
+    auto x = reinterpret_cast<Vector>(a.raw);
+    const auto y = reinterpret_cast<Vector>(b.raw);
+    if constexpr (P == kNeg) x = -x;
+    if constexpr (P == kAdd) x += y;
+    if constexpr (P == kSub) x -= y;
+    if constexpr (P == kMul) x *= y;
+    if constexpr (P == kDiv) x /= y;
+    return V{reinterpret_cast<decltype(V::raw)>(x)};
+  }
+}
+
+template <DType Type>
+HWY_INLINE V read_uniform(const std::byte* value) {
+  if constexpr (kInFloat<Type>) return with_plain_nans(read<Format::kUniform>(value, 0));
+  using Bits = hwy::UnsignedFromSize<size_of(Type)>;
+  return hn::BitCast(kFloats, hn::Set(hn::Repartition<Bits, Floats>(), *reinterpret_cast<const Bits*>(value)));
+}
+
 // The nodes of a formula. `leaves` has a vector for each leaf below the node, from left to right.
 template <char Kind>
 struct Leaf {
   static constexpr size_t kLeaves = 1;
   static constexpr unsigned kUniforms = Kind == kUniformLeaf ? 1 : 0;  // a bit for each leaf
+  template <DType Type>
+  static constexpr bool kHas = true;
   static Pattern pattern() { return {Kind}; }
-  static HWY_INLINE V of(const V* leaves) { return *leaves; }
+  template <DType Type>
+  static HWY_INLINE V of(const V* leaves) {
+    return *leaves;
+  }
 };
 
 template <Primitive P, class A>
 struct Unary : A {
+  template <DType Type>
+  static constexpr bool kHas = has_direct<Type>(P) && A::template kHas<Type>;
   static Pattern pattern() { return static_cast<char>(P) + A::pattern(); }
-  static HWY_INLINE V of(const V* leaves) { return compute<P>(A::of(leaves), *leaves); }
+  template <DType Type>
+  static HWY_INLINE V of(const V* leaves) {
+    return compute_as<Type, P>(A::template of<Type>(leaves), *leaves);
+  }
 };
 
 template <Primitive P, class A, class B>
 struct Binary {
   static constexpr size_t kLeaves = A::kLeaves + B::kLeaves;
   static constexpr unsigned kUniforms = A::kUniforms | B::kUniforms << A::kLeaves;
+  template <DType Type>
+  static constexpr bool kHas = has_direct<Type>(P) && A::template kHas<Type> && B::template kHas<Type>;
   static Pattern pattern() { return static_cast<char>(P) + A::pattern() + B::pattern(); }
-  static HWY_INLINE V of(const V* leaves) { return compute<P>(A::of(leaves), B::of(leaves + A::kLeaves)); }
+  template <DType Type>
+  static HWY_INLINE V of(const V* leaves) {
+    return compute_as<Type, P>(A::template of<Type>(leaves), B::template of<Type>(leaves + A::kLeaves));
+  }
 };
 
 // With BFLOAT16 throughout, the even elements can be one vector and the odd ones the next, which takes no shuffle.
@@ -49,55 +106,73 @@ HWY_INLINE V pack_any_order(V first, V second) {
       kFloats, hn::OddEven(hn::BitCast(kPairedHalfBits, round_upper_half(second)), hn::BitCast(kPairedHalfBits, even)));
 }
 
-template <class Formula, Format F, bool BeyondCache>
+template <class Formula, DType Type, bool BeyondCache>
 HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool streaming) {
-  constexpr size_t kSize = F == Format::kFloat ? 4 : 2;
-  constexpr size_t kVectors = 2 * kCacheLine / 4 / kLanes;
+  constexpr Format kFormat = format_of(Type);
+  constexpr size_t kPerStore = is_half(Type) ? 2 : 1;
+  constexpr size_t kVectorBytes = sizeof(V) / kPerStore;
+  constexpr size_t kVectors = std::min(2 * kCacheLine / sizeof(V), kBlock * size_of(Type) / kVectorBytes);
+  // About as many lines are on their way whatever the number of tensors.
+  constexpr size_t kAhead = 2048 >> (Formula::kLeaves - std::popcount(Formula::kUniforms));
   std::array<const std::byte*, Formula::kLeaves> in;
   V leaves[Formula::kLeaves];  // std::array's constructor would lack the target's attributes
 #pragma GCC unroll 4
   for (size_t i = 0; i < in.size(); ++i) {
     in[i] = frame.at(step.in[i], 0);
-    if ((Formula::kUniforms >> i & 1U) != 0) leaves[i] = with_plain_nans(read<Format::kUniform>(in[i], 0));
+    if ((Formula::kUniforms >> i & 1U) != 0) leaves[i] = read_uniform<Type>(in[i]);
   }
   std::byte* out = frame.at(step.out, 0);
 
-  for (size_t at = 0; at < count * kSize; at += kVectors * kLanes * kSize) {
+  for (size_t at = 0; at < count * size_of(Type); at += kVectors * kVectorBytes) {
     V results[kVectors];
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
 #pragma GCC unroll 4
       for (size_t i = 0; i < in.size(); ++i) {
         if ((Formula::kUniforms >> i & 1U) != 0) continue;
-        if (BeyondCache && k * kLanes * kSize % kCacheLine == 0)
-          __builtin_prefetch(in[i] + at + k * kLanes * kSize + kPrefetchBytes);
-        leaves[i] = read_any_order<F>(in[i] + at, k);
+        if (BeyondCache && k * kVectorBytes % kCacheLine == 0)
+          __builtin_prefetch(in[i] + at + k * kVectorBytes + kAhead);
+        leaves[i] = read_any_order<kFormat>(in[i] + at, k);
       }
-      results[k] = Formula::of(leaves);
+      results[k] = Formula::template of<Type>(leaves);
     }
 #pragma GCC unroll 8
-    for (size_t k = 0; k < kVectors * kSize / 4; ++k) {
-      const V packed = F == Format::kFloat
-                           ? results[k]
-                           : pack_any_order<F>(results[2 * k % kVectors], results[(2 * k + 1) % kVectors]);
-      BeyondCache&& streaming ? write<true>(packed, out + at, k) : write<false>(packed, out + at, k);
+    for (size_t k = 0; k < kVectors / kPerStore; ++k) {
+      const V packed = is_half(Type)
+                           ? pack_any_order<kFormat>(results[2 * k % kVectors], results[(2 * k + 1) % kVectors])
+                           : results[k];
+      (BeyondCache && streaming) ? write<true>(packed, out + at, k) : write<false>(packed, out + at, k);
+      // GCC would go back and forth between the lines.
+      std::atomic_signal_fence(std::memory_order_seq_cst);
     }
   }
 }
 
-template <class Formula, Format F>
+template <class Formula, DType Type>
 void run(const Step* step, const Frame& frame, size_t count, const Prefetch& prefetch) {
   const bool streaming = streams(*step, frame);
-  if (streaming || prefetch.count > 0) return sweep<Formula, F, true>(*step, frame, count, streaming);
-  sweep<Formula, F, false>(*step, frame, count, false);
+  if (streaming || prefetch.count > 0) return sweep<Formula, Type, true>(*step, frame, count, streaming);
+  sweep<Formula, Type, false>(*step, frame, count, false);
 }
+
+// A signed integer wraps to the same bits as an unsigned one.
+constexpr DType without_sign(DType type) {
+  using enum DType;
+  if (kind_of(type) != Kind::kInteger) return type;
+  return size_of(type) == 1 ? kUInt8 : size_of(type) == 2 ? kUInt16 : size_of(type) == 4 ? kUInt32 : kUInt64;
+}
+
+template <class Formula>
+constexpr auto kRuns = tabulate<DType, kTypeCount>([]<DType Type>() -> Run {
+  if constexpr (Type != DType::kBool && !is_complex(Type) && Formula::template kHas<Type>) {
+    return run<Formula, without_sign(Type)>;
+  }
+  return nullptr;
+});
 
 template <class... Formulas>
 void add(InstructionSet& set) {
-  using enum Format;
-  (set.direct.insert_or_assign(Formulas::pattern(),
-                               ByFormat<Run>{run<Formulas, kFloat>, run<Formulas, kFloat16>, run<Formulas, kBFloat16>}),
-   ...);
+  (set.direct.insert_or_assign(Formulas::pattern(), kRuns<Formulas>), ...);
 }
 
 using T = Leaf<kTensorLeaf>;

@@ -18,8 +18,10 @@ inline constexpr hn::Rebind<hwy::float16_t, Floats> kHalves;
 inline constexpr hn::Rebind<uint16_t, Floats> kHalfBits;
 inline constexpr hn::Repartition<uint16_t, Floats> kPairedHalfBits;
 inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
+// Both calling conventions pass eight vectors in registers.
+inline constexpr size_t kRegisters = 8;
+inline constexpr size_t kBlock = kRegisters * kLanes;
 inline constexpr size_t kCacheLine = 64;
-inline constexpr size_t kPrefetchBytes = 384;
 
 template <Format F>
 HWY_INLINE V read(const std::byte* block, size_t k) {

@@ -124,7 +124,7 @@ void add_loops_of(InstructionSet& set) {
     }
   });
   for_each_value<DType, kTypeCount>([&]<DType Other>() {
-    if constexpr (kConverted.has(Other) && Other != Type) {
+    if constexpr (kComputed.has(Type) && kConverted.has(Other) && Other != Type) {
       set.convert[index_of(Type)][index_of(Other)] = HWY_NAMESPACE::conversion<ElementOf<Other>, T>;
       set.convert[index_of(Other)][index_of(Type)] = HWY_NAMESPACE::conversion<T, ElementOf<Other>>;
     }
@@ -136,7 +136,7 @@ void add_loops_of(InstructionSet& set) {
 template <>
 void add_vector_loops<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   for_each_value<DType, kTypeCount>([&]<DType Type>() {
-    if constexpr (kComputed.has(Type)) add_loops_of<Type>(set);
+    if constexpr (kConverted.has(Type)) add_loops_of<Type>(set);
   });
 }
 

@@ -8,9 +8,8 @@ namespace {
 
 using namespace HWY_NAMESPACE;
 
-// Both calling conventions pass eight vectors in registers.
-constexpr size_t kRegisters = 8;
-constexpr size_t kBlock = kRegisters * kLanes;
+// A whole number of blocks, since memory serves aligned bursts best.
+constexpr size_t kPrefetchBytes = std::max<size_t>(kBlock * sizeof(float), 256);
 
 using Accumulator = std::array<V, kRegisters>;
 using Function = void (*)(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V);
