@@ -146,6 +146,25 @@ TEST(Pow, OfEachCommonExponentHasTheSpecialValuesOfC) {
   }
 }
 
+// Small integers go through DOUBLE, and one large neighbour sends a whole block the other way.
+TEST(Divs, TruncatesIntegersOnBothSidesOfEveryMultiple) {
+  Random random;
+  for (const aclDataType type : {ACL_INT32, ACL_INT64}) {
+    for (const int64_t divisor : {0, 1, -1, 3, -7, 46341, (1 << 30) - 1, -(1 << 30), 1 << 30, INT32_MIN}) {
+      Numbers numbers;
+      for (int i = 0; i < 600; ++i) {
+        const int64_t most = ((1 << 30) - 2) / std::max<int64_t>(std::abs(divisor), 1);
+        numbers.emplace_back(random.between(-most, most) * divisor + i % 3 - 1);
+      }
+      numbers[100] = -(1 << 30);
+      numbers[300] = INT32_MIN;
+      numbers[500] = type == ACL_INT64 ? 0x1p32 + 5 : 0x1p30;
+      const View x = vector_of(type, numbers);
+      EXPECT_TRUE(computes(find_operator("Divs"), {x, Scalar{divisor, type}, dense(type, x.shape)}));
+    }
+  }
+}
+
 TEST(Divs, IsCorrectlyRoundedForAnyDivisor) {
   Random random;
   for (const aclDataType type : {ACL_FLOAT, ACL_DOUBLE}) {

@@ -23,7 +23,18 @@ constexpr bool kInFloat = Type == DType::kFloat || is_half(Type);
 
 template <DType Type>
 constexpr bool has_direct(Primitive primitive) {
+  if (is_complex(Type)) return primitive == kMul;
   return kInFloat<Type> || is_modular(primitive) || (Type == DType::kDouble && primitive == kDiv);
+}
+
+template <class Part>
+HWY_INLINE V complex_product(V a, V b) {
+  constexpr hn::Repartition<Part, Floats> kParts;
+  const auto x = hn::BitCast(kParts, a);
+  const auto y = hn::BitCast(kParts, b);
+  const auto by_real = hn::Mul(hn::DupEven(x), y);
+  const auto by_imaginary = hn::Mul(hn::DupOdd(x), hn::Reverse2(kParts, y));
+  return hn::BitCast(kFloats, hn::OddEven(hn::Add(by_real, by_imaginary), hn::Sub(by_real, by_imaginary)));
 }
 
 // For the other types, a V only carries the bits.
@@ -31,6 +42,8 @@ template <DType Type, Primitive P>
 HWY_INLINE V compute_as(V a, V b) {
   if constexpr (kInFloat<Type>) {
     return compute<P>(a, b);
+  } else if constexpr (is_complex(Type)) {
+    return complex_product<decltype(ElementOf<Type>::re)>(a, b);
   } else {
     using Vector = typename Builtin<ElementOf<Type>>::Vector;
     auto x = reinterpret_cast<Vector>(a.raw);
@@ -47,7 +60,8 @@ HWY_INLINE V compute_as(V a, V b) {
 template <DType Type>
 HWY_INLINE V read_uniform(const std::byte* value) {
   if constexpr (kInFloat<Type>) return with_plain_nans(read<Format::kUniform>(value, 0));
-  using Bits = hwy::UnsignedFromSize<size_of(Type)>;
+  if constexpr (size_of(Type) == 16) return hn::LoadDup128(kFloats, reinterpret_cast<const float*>(value));
+  using Bits = hwy::UnsignedFromSize<std::min<int64_t>(size_of(Type), 8)>;
   return hn::BitCast(kFloats, hn::Set(hn::Repartition<Bits, Floats>(), *reinterpret_cast<const Bits*>(value)));
 }
 
@@ -164,7 +178,7 @@ constexpr DType without_sign(DType type) {
 
 template <class Formula>
 constexpr auto kRuns = tabulate<DType, kTypeCount>([]<DType Type>() -> Run {
-  if constexpr (Type != DType::kBool && !is_complex(Type) && Formula::template kHas<Type>) {
+  if constexpr (Type != DType::kBool && Formula::template kHas<Type>) {
     return run<Formula, without_sign(Type)>;
   }
   return nullptr;
