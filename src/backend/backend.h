@@ -38,6 +38,10 @@ class Queue {
 
   // No task of a wave writes a byte that another one touches, so they may run in any order.
   virtual void run(std::span<const Task> wave) = 0;
+  // One after another, as waves of one.
+  virtual void run_in_turn(std::span<const Task> tasks) {
+    for (const Task& task : tasks) run({&task, 1});
+  }
   // Sets the task going without holding up the caller, or does nothing and returns false. After true the next call is
   // finish(), and what the task points to lasts until then.
   virtual bool start(const Task& /*task*/) noexcept { return false; }

@@ -46,9 +46,12 @@ const Allocations::Pointer* Allocations::find(uintptr_t address) const {
   return found != live_.end() && found->second->range().begin <= address ? &found->second : nullptr;
 }
 
-size_t Allocations::device_room(uintptr_t address) const {
+size_t Allocations::remember_room(uintptr_t address, Recent* nearby) {
   const Pointer* found = find(address);
-  return found != nullptr && (*found)->space() == Space::kDevice ? (*found)->room_from(address) : 0;
+  const size_t room = found != nullptr && (*found)->space() == Space::kDevice ? (*found)->room_from(address) : 0;
+  Recent* unused = std::find_if_not(nearby, nearby + kProbes, [&](const Recent& recent) { return is_current(recent); });
+  *(unused != nearby + kProbes ? unused : nearby) = {address, removals_, room};
+  return room;
 }
 
 }  // namespace foothill::runtime

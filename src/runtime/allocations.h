@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 
 #include "backend/backend.h"
 
@@ -56,10 +57,11 @@ class Allocations {
   const Pointer* find(uintptr_t address) const;
   // Whether the bytes are all in one block of device memory. Every tensor of every call comes through here.
   bool in_device_memory(uintptr_t start, size_t bytes) {
-    Recent& recent = recent_[start / 64 % recent_.size()];
-    if (recent.address != start || recent.removals != removals_ || recent.room == 0)
-      recent = {start, removals_, device_room(start)};
-    return bytes <= recent.room;
+    Recent* nearby = &recent_[start / 64 % kRecent];
+    for (const Recent& recent : std::span(nearby, kProbes)) {
+      if (recent.address == start && is_current(recent)) return bytes <= recent.room;
+    }
+    return bytes <= remember_room(start, nearby);
   }
   bool was_freed(uintptr_t address) const;
 
@@ -70,14 +72,18 @@ class Allocations {
     size_t room = 0;
   };
 
-  size_t device_room(uintptr_t address) const;
+  // A prime, so that evenly spaced tensors spread out. They also come up in order, which the prefetcher follows.
+  static constexpr size_t kRecent = 8191;
+  static constexpr size_t kProbes = 4;
+
+  bool is_current(const Recent& recent) const { return recent.removals == removals_ && recent.room > 0; }
+  size_t remember_room(uintptr_t address, Recent* nearby);
 
   std::map<uintptr_t, Pointer> live_;  // by end
   std::deque<Pointer> freed_;
   size_t freed_size_ = 0;
   uint64_t removals_ = 0;
-  // A prime, so that evenly spaced tensors spread out. They also come up in order, which the prefetcher follows.
-  std::array<Recent, 8191> recent_{};
+  std::array<Recent, kRecent + kProbes> recent_{};
 };
 
 }  // namespace foothill::runtime

@@ -17,7 +17,9 @@ constexpr int64_t kListGrainDivisor = 8;
 // go unplanned, unless their tasks are this many times larger.
 constexpr int64_t kNegligiblePlanning = 16;
 constexpr int kLongestFruitlessRun = 6;
-constexpr int kManyLoneTasks = 4;
+// A task that starts early is left out of the plan, so only a plan of many shows that it had nothing to join.
+constexpr size_t kManyTasks = 16;
+constexpr int kLongStreak = 3;
 constexpr size_t kMostTracedCalls = 64;
 
 thread_local bool inside_host_step = false;
@@ -41,17 +43,21 @@ Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> tra
       track_(track) {}
 
 void Runner::preview(std::span<const Task> tasks) noexcept {
-  first_has_started_ = lone_tasks_ == kManyLoneTasks && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
+  first_has_started_ = nothing_to_fuse_ == kLongStreak && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
 }
 
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
-  lone_tasks_ = batch.tasks().size() == 1 ? std::min(lone_tasks_ + 1, kManyLoneTasks) : 0;
+  const int streak = std::min(std::exchange(nothing_to_fuse_, 0) + 1, kLongStreak);
+  if (batch.tasks().size() == 1) nothing_to_fuse_ = streak;
   if (std::exchange(first_has_started_, false)) {
     queue_->finish();
     tasks = tasks.subspan(1);
   }
   if (fuse_ && worth_planning(tasks, grain_)) {
-    if (batches_to_skip_ == 0 || worth_planning(tasks, grain_ * kNegligiblePlanning)) return run_fused(batch, tasks);
+    if (batches_to_skip_ == 0 || worth_planning(tasks, grain_ * kNegligiblePlanning)) {
+      if (run_fused(batch, tasks) == tasks.size() && tasks.size() >= kManyTasks) nothing_to_fuse_ = streak;
+      return;
+    }
     --batches_to_skip_;
   }
   while (!tasks.empty()) {
@@ -65,15 +71,12 @@ void Runner::run(const Batch& batch, std::span<const Task> tasks) {
 }
 
 void Runner::run_call(std::span<const Task> tasks) {
-  if (!worth_planning(tasks, grain_ / kListGrainDivisor)) {
-    for (const Task& task : tasks) queue_->run({&task, 1});
-    return;
-  }
+  if (!worth_planning(tasks, grain_ / kListGrainDivisor)) return queue_->run_in_turn(tasks);
   const fusion::Schedule schedule = fusion::fuse(tasks, nullptr);
   for (size_t wave = 0; wave < schedule.wave_ends.size(); ++wave) queue_->run(schedule.wave(wave));
 }
 
-void Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
+size_t Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
   const fusion::Schedule schedule = fusion::fuse(tasks, &programs_);
   fruitless_ = schedule.wave_ends.size() < tasks.size() ? 0 : std::min(fruitless_ + 1, kLongestFruitlessRun);
   batches_to_skip_ = fruitless_ > 0 ? (1 << (fruitless_ - 1)) - 1 : 0;
@@ -85,6 +88,7 @@ void Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
     queue_->run(schedule.wave(wave));
     if (trace_) trace_tasks(batch, queued[wave], schedule.wave(wave), start);
   }
+  return schedule.tasks.size();
 }
 
 void Runner::trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes,

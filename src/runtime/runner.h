@@ -14,8 +14,8 @@ class Runner {
  public:
   Runner(const Processor& processor, bool fuse, std::shared_ptr<check::Trace> trace, int track);
 
-  // The tasks of a batch's first call, as soon as it is made. On a stream whose batches have been one task each, there
-  // is no fusion to wait for, so they may start now.
+  // The tasks of a batch's first call, as soon as it is made. If the stream's last batches had nothing to fuse, there
+  // is no point in waiting for more, so they may start now.
   void preview(std::span<const Task> tasks) noexcept;
   // Both leave the work under way.
   void run(const Batch& batch, std::span<const Task> tasks);
@@ -24,7 +24,8 @@ class Runner {
 
  private:
   void run_call(std::span<const Task> tasks);
-  void run_fused(const Batch& batch, std::span<const Task> tasks);
+  // Returns the number of passes that the tasks became.
+  size_t run_fused(const Batch& batch, std::span<const Task> tasks);
   void trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes,
                    check::Trace::Time start);
 
@@ -35,7 +36,7 @@ class Runner {
   int64_t grain_;
   int fruitless_ = 0;  // plans in a row that left each task in a wave of its own
   int batches_to_skip_ = 0;
-  int lone_tasks_ = 0;  // batches in a row
+  int nothing_to_fuse_ = 0;  // batches in a row
   bool first_has_started_ = false;
   std::shared_ptr<check::Trace> trace_;
   int track_;

@@ -24,18 +24,42 @@ class ClockReading final : public Timestamp {
   std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
 };
 
+// A small tensor is over before the processor's own prefetcher has caught on.
+void prefetch_start(const Task& task) {
+  constexpr size_t kMostBytes = 512;
+  for (size_t i = 0; i < task.operand_count() && task.layout == nullptr; ++i) {
+    if (!task.operand(i).read) continue;
+    const ByteRange range = task.range(i);
+    const size_t bytes = std::min<size_t>(range.end - range.begin, kMostBytes);
+    for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(task.addresses[i] + at);
+  }
+}
+
 // Does everything but start() at once, on the calling thread and the engine's.
 class CpuQueue final : public Queue {
  public:
   explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()) {}
 
   void run(std::span<const Task> wave) override {
+    if (wave.size() == 1) return run_in_turn(wave);
     const DefaultFloatMode float_mode;
     prepare(wave);
-    const Work& first = works_[0];
-    const bool slight = wave.size() == 1 && !worth_sharing(*first.task, *first.kernel) && !wave[0].program->reduces;
-    if (slight) return walker_.run_alone(first);
     Engine::Wave(engine_, works_, walker_).finish();
+  }
+
+  void run_in_turn(std::span<const Task> tasks) override {
+    const DefaultFloatMode float_mode;
+    for (const Task& task : tasks) {
+      if (&task != &tasks.back()) prefetch_start(*std::next(&task));
+      forget_kernels_if_many();
+      const Kernel& kernel = kernel_of(*task.program);
+      if (worth_sharing(task, kernel) || task.program->reduces) {
+        prepare({&task, 1});
+        Engine::Wave(engine_, works_, walker_).finish();
+      } else {
+        walker_.run_alone({task, kernel});
+      }
+    }
   }
 
   bool start(const Task& task) noexcept override try {
@@ -65,7 +89,7 @@ class CpuQueue final : public Queue {
   static constexpr size_t kMostKernels = 2048;
 
   void prepare(std::span<const Task> wave) {
-    if (kernels_.size() > kMostKernels) forget_kernels();
+    forget_kernels_if_many();
     works_.clear();
     lookups_.clear();
     for (const Task& task : wave) {
@@ -86,7 +110,8 @@ class CpuQueue final : public Queue {
     return *latest_;
   }
 
-  void forget_kernels() {
+  void forget_kernels_if_many() {
+    if (kernels_.size() <= kMostKernels) return;
     kernels_.clear();
     latest_id_ = 0;
   }

@@ -88,6 +88,7 @@ void Walker::begin(const Work& work) {
   read_ = written_ = streamable_ = 0;
   for (size_t i = 0; i < task_->operand_count(); ++i) {
     const Operand& operand = task_->operand(i);
+    sizes_[i] = size_of(operand.type);
     if (operand.single) continue;
     read_ |= unsigned{operand.read} << i;
     written_ |= unsigned{operand.written} << i;
@@ -143,19 +144,19 @@ std::byte* Walker::tile(size_t operand) const { return tiles_.get() + operand * 
 
 // The frame points at `count` elements of each operand: at its own memory if it is among `direct`, or else at its tile.
 void Walker::run_kernel(int64_t count, unsigned direct) {
-  Prefetch prefetch;
+  prefetch_.count = 0;
   frame_.streamed = 0;
   if (work_->beyond_cache) {
     for_each_bit(direct & streamable_, [&](size_t i) {
       frame_.streamed |= unsigned{reinterpret_cast<uintptr_t>(frame_.bases[i]) % kCacheLine == 0} << i;
     });
     for_each_bit(work_->route == Route::kBlocked ? 0 : direct & read_, [&](size_t i) {
-      prefetch.operands[prefetch.count++] = {.base = static_cast<uint8_t>(i),
-                                             .scale = static_cast<uint8_t>(element_size(i))};
+      prefetch_.operands[prefetch_.count++] = {.base = static_cast<uint8_t>(i),
+                                               .scale = static_cast<uint8_t>(element_size(i))};
     });
   }
   work_->kernel->run(work_->kernel->steps.data(), frame_,
-                     (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1), prefetch);
+                     (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1), prefetch_);
 }
 
 // The commonest case by far. For small tensors, the bookkeeping of rows would cost more than the work.

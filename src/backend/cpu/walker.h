@@ -62,7 +62,7 @@ class Walker {
 
   Index index_at(int64_t position) const;
   std::byte* address(size_t operand, const Index& index) const;
-  int64_t element_size(size_t operand) const { return size_of(task_->operand(operand).type); }
+  int64_t element_size(size_t operand) const { return sizes_[operand]; }
   std::byte* tile(size_t operand) const;
 
   struct Free {
@@ -79,6 +79,8 @@ class Walker {
   const Work* work_ = nullptr;
   const Task* task_ = nullptr;
   Frame frame_{};
+  Prefetch prefetch_;
+  std::array<int64_t, kMaxOperands> sizes_{};
   // A bit for each operand that is not single.
   unsigned read_ = 0;
   unsigned written_ = 0;
