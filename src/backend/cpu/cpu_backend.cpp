@@ -31,7 +31,7 @@ void prefetch_start(const Task& task) {
     if (!task.operand(i).read) continue;
     const ByteRange range = task.range(i);
     const size_t bytes = std::min<size_t>(range.end - range.begin, kMostBytes);
-    for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(task.addresses[i] + at);
+    for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(task.addresses[i] + at);
   }
 }
 

@@ -37,7 +37,7 @@ constexpr Loop application() {
   return nullptr;
 }
 
-void run_loops(const Step* steps, const Frame& frame, size_t count, const Prefetch& /*prefetch*/) {
+void run_loops(const Step* steps, const Frame& frame, size_t count) {
   for (size_t i = 0; i < count; i += kLargestBlock) {
     for (const Step* step = steps; step->loop != nullptr; ++step) {
       step->loop(frame.at(step->out, i), frame.at(step->in[0], i), frame.at(step->in[1], i), frame.at(step->in[2], i),

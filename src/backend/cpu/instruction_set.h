@@ -18,6 +18,7 @@
 
 namespace foothill::cpu {
 
+inline constexpr int kCacheLine = 64;
 inline constexpr size_t kLargestBlock = 128;
 // A loop of a transcendental function takes a multiple of this many elements.
 inline constexpr size_t kLoopGrain = 16;
@@ -36,6 +37,7 @@ struct Ref {
 struct Frame {
   std::array<std::byte*, kMaxOperands + 1> bases;  // the operands, then the locals
   unsigned streamed = 0;                           // a bit for each operand whose stores bypass the cache
+  bool prefetching = false;
 
   std::byte* at(Ref ref, size_t index) const { return bases[ref.base] + ref.offset + index * ref.scale; }
 };
@@ -44,7 +46,7 @@ struct Frame {
 using StepFunction = void (*)();
 
 struct Step {
-  StepFunction function = nullptr;
+  StepFunction function = nullptr;  // null if the one before does this step too
   Ref out{};
   std::array<Ref, 4> in{};
   Loop loop = nullptr;
@@ -74,18 +76,13 @@ struct AccumulatorSteps {
   StepFunction store_bytes = nullptr;         // from one block to another, one of them an operand's
   StepFunction call_loop = nullptr;           // leaves the accumulator undefined
   StepFunction call_loop_into_operand = nullptr;
+  StepFunction prefetch = nullptr;  // a line for each input
   StepFunction stop = nullptr;
   std::vector<std::array<StepFunction, 3>> pairs;  // two steps, and one that does both
 };
 
-// The operands to fetch ahead of the block being worked on.
-struct Prefetch {
-  size_t count = 0;
-  std::array<Ref, kMaxOperands> operands;
-};
-
 // Runs steps over `count` elements, a multiple of the block.
-using Run = void (*)(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch);
+using Run = void (*)(const Step* steps, const Frame& frame, size_t count);
 
 // A small tree of primitives in prefix order. Its leaves are tensors and uniforms.
 using Pattern = std::string;

@@ -283,8 +283,10 @@ class Compiler {
       const auto fits = [&](const auto& pair) {
         return pair[0] == steps[i].function && pair[1] == steps[i + 1].function;
       };
-      if (const auto pair = std::ranges::find_if(steps_->pairs, fits); pair != steps_->pairs.end())
-        steps[i++].function = (*pair)[2];
+      const auto pair = std::ranges::find_if(steps_->pairs, fits);
+      if (pair == steps_->pairs.end()) continue;
+      steps[i].function = (*pair)[2];
+      steps[++i].function = nullptr;
     }
   }
 
@@ -309,7 +311,8 @@ class Compiler {
 
 Kernel compile(const Program& program, const InstructionSet& set) {
   Kernel kernel = Compiler(program, set).compile();
-  use_direct_loop(program, set, kernel);
+  if (!use_direct_loop(program, set, kernel) && set.accumulator)
+    kernel.prefetching_steps = with_prefetches(kernel.steps, program, set);
   return kernel;
 }
 

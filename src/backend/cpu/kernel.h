@@ -1,6 +1,7 @@
 // A kernel: a program, compiled to the steps of one instruction set.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "backend/cpu/instruction_set.h"
@@ -17,7 +18,8 @@ struct Kernel {
 
   Run run = nullptr;
   std::vector<Step> steps;
-  std::vector<ValueId> uniforms;  // each has the Value at its own position among the locals
+  std::vector<Step> prefetching_steps;  // for operands that are not in the cache, if these differ
+  std::vector<ValueId> uniforms;        // each has the Value at its own position among the locals
   std::vector<Spread> spreads;
   size_t local_bytes = 0;
   int64_t cost = 0;  // of one element, in units of the cheapest step
@@ -33,7 +35,10 @@ inline Ref operand_ref(const Instruction& step) {
 Kernel compile(const Program& program, const InstructionSet& set);
 
 // Replaces the kernel's steps, if the instruction set has one loop for the whole program.
-void use_direct_loop(const Program& program, const InstructionSet& set, Kernel& kernel);
+bool use_direct_loop(const Program& program, const InstructionSet& set, Kernel& kernel);
+
+// The accumulator's steps, with others spread among them that fetch the operands of a later block.
+std::vector<Step> with_prefetches(std::span<const Step> steps, const Program& program, const InstructionSet& set);
 
 // Works out the task's uniform values, among the locals. Needs a DefaultFloatMode.
 void prepare_locals(const Kernel& kernel, const Task& task, const InstructionSet& set, std::byte* locals);

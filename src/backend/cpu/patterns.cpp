@@ -36,17 +36,18 @@ struct Reader {
 
 }  // namespace
 
-void use_direct_loop(const Program& program, const InstructionSet& set, Kernel& kernel) {
+bool use_direct_loop(const Program& program, const InstructionSet& set, Kernel& kernel) {
   const Instruction& store = program.code.back();
   const Instruction& stored = program.code[store.inputs[0]];
-  if (program.outputs != 1 || (is_half(store.type) && stored.opcode != Opcode::kConvert)) return;
+  if (program.outputs != 1 || (is_half(store.type) && stored.opcode != Opcode::kConvert)) return false;
   Reader reader{program.code, store.type};
-  if (!reader.read(is_half(store.type) ? stored.inputs[0] : store.inputs[0])) return;
+  if (!reader.read(is_half(store.type) ? stored.inputs[0] : store.inputs[0])) return false;
   const auto found = set.direct.find(reader.pattern);
-  if (found == set.direct.end() || found->second[index_of(store.type)] == nullptr) return;
+  if (found == set.direct.end() || found->second[index_of(store.type)] == nullptr) return false;
   reader.step.out = operand_ref(store);
   kernel.steps = {reader.step};
   kernel.run = found->second[index_of(store.type)];
+  return true;
 }
 
 }  // namespace foothill::cpu

@@ -11,7 +11,7 @@ constexpr int64_t kEntries = 1 << 16;
 constexpr int64_t kLookupCost = 12;
 constexpr size_t kMostTables = 8;
 
-void look_up(const Step* step, const Frame& frame, size_t count, const Prefetch& /*prefetch*/) {
+void look_up(const Step* step, const Frame& frame, size_t count) {
   const auto* in = reinterpret_cast<const uint16_t*>(frame.at(step->in[0], 0));
   std::byte* out = frame.at(step->out, 0);
   const uint16_t* table = step->table;

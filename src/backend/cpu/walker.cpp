@@ -16,7 +16,6 @@ namespace {
 constexpr int64_t kPiece = 2048;
 constexpr int64_t kTile = 512;
 constexpr int64_t kLongRow = 512;
-constexpr int64_t kCacheLine = 64;
 // The padding keeps tiles, and a rectangle's rows, from sharing their places in the cache.
 constexpr size_t kTileBytes = kTile * sizeof(Value) + 5 * kCacheLine;
 constexpr int64_t kRectangleRows = 64;
@@ -144,19 +143,14 @@ std::byte* Walker::tile(size_t operand) const { return tiles_.get() + operand * 
 
 // The frame points at `count` elements of each operand: at its own memory if it is among `direct`, or else at its tile.
 void Walker::run_kernel(int64_t count, unsigned direct) {
-  prefetch_.count = 0;
   frame_.streamed = 0;
-  if (work_->beyond_cache) {
-    for_each_bit(direct & streamable_, [&](size_t i) {
-      frame_.streamed |= unsigned{reinterpret_cast<uintptr_t>(frame_.bases[i]) % kCacheLine == 0} << i;
-    });
-    for_each_bit(work_->route == Route::kBlocked ? 0 : direct & read_, [&](size_t i) {
-      prefetch_.operands[prefetch_.count++] = {.base = static_cast<uint8_t>(i),
-                                               .scale = static_cast<uint8_t>(element_size(i))};
-    });
-  }
-  work_->kernel->run(work_->kernel->steps.data(), frame_,
-                     (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1), prefetch_);
+  for_each_bit(direct & streamable_, [&](size_t i) {
+    frame_.streamed |= unsigned{reinterpret_cast<uintptr_t>(frame_.bases[i]) % kCacheLine == 0} << i;
+  });
+  frame_.prefetching = work_->beyond_cache && work_->route != Route::kBlocked && (direct & read_) != 0;
+  const Kernel& kernel = *work_->kernel;
+  const auto& steps = frame_.prefetching && !kernel.prefetching_steps.empty() ? kernel.prefetching_steps : kernel.steps;
+  kernel.run(steps.data(), frame_, (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1));
 }
 
 // The commonest case by far. For small tensors, the bookkeeping of rows would cost more than the work.

@@ -79,7 +79,6 @@ class Walker {
   const Work* work_ = nullptr;
   const Task* task_ = nullptr;
   Frame frame_{};
-  Prefetch prefetch_;
   std::array<int64_t, kMaxOperands> sizes_{};
   // A bit for each operand that is not single.
   unsigned read_ = 0;

@@ -126,8 +126,8 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
   constexpr size_t kPerStore = is_half(Type) ? 2 : 1;
   constexpr size_t kVectorBytes = sizeof(V) / kPerStore;
   constexpr size_t kVectors = std::min(2 * kCacheLine / sizeof(V), kBlock * size_of(Type) / kVectorBytes);
-  // About as many lines are on their way whatever the number of tensors.
-  constexpr size_t kAhead = 2048 >> (Formula::kLeaves - std::popcount(Formula::kUniforms));
+  // About as many lines are on their way whatever the number of tensors. Processors with AVX-512 have room for more.
+  constexpr size_t kAhead = (sizeof(V) == 64 ? 8192 : 2048) >> (Formula::kLeaves - std::popcount(Formula::kUniforms));
   std::array<const std::byte*, Formula::kLeaves> in;
   V leaves[Formula::kLeaves];  // std::array's constructor would lack the target's attributes
 #pragma GCC unroll 4
@@ -163,9 +163,9 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
 }
 
 template <class Formula, DType Type>
-void run(const Step* step, const Frame& frame, size_t count, const Prefetch& prefetch) {
+void run(const Step* step, const Frame& frame, size_t count) {
   const bool streaming = streams(*step, frame);
-  if (streaming || prefetch.count > 0) return sweep<Formula, Type, true>(*step, frame, count, streaming);
+  if (streaming || frame.prefetching) return sweep<Formula, Type, true>(*step, frame, count, streaming);
   sweep<Formula, Type, false>(*step, frame, count, false);
 }
 

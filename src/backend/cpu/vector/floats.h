@@ -21,7 +21,6 @@ inline constexpr size_t kLanes = hn::MaxLanes(kFloats);
 // Both calling conventions pass eight vectors in registers.
 inline constexpr size_t kRegisters = 8;
 inline constexpr size_t kBlock = kRegisters * kLanes;
-inline constexpr size_t kCacheLine = 64;
 
 template <Format F>
 HWY_INLINE V read(const std::byte* block, size_t k) {

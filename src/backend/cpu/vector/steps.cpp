@@ -8,9 +8,6 @@ namespace {
 
 using namespace HWY_NAMESPACE;
 
-// A whole number of blocks, since memory serves aligned bursts best.
-constexpr size_t kPrefetchBytes = std::max<size_t>(kBlock * sizeof(float), 256);
-
 using Accumulator = std::array<V, kRegisters>;
 using Function = void (*)(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V);
 
@@ -122,6 +119,11 @@ HWY_INLINE void store_bytes(Accumulator& /*v*/, const Step& step, const Frame& f
   }
 }
 
+HWY_INLINE void prefetch(Accumulator& /*v*/, const Step& step, const Frame& frame, size_t index) {
+#pragma GCC unroll 4
+  for (const Ref& line : step.in) __builtin_prefetch(frame.at(line, index));
+}
+
 void call_loop(const Step* step, const Frame& frame, size_t index, V, V, V, V, V, V, V, V) {
   step->loop(frame.at(step->out, index), frame.at(step->in[0], index), frame.at(step->in[1], index),
              frame.at(step->in[2], index), kBlock);
@@ -138,23 +140,8 @@ void call_loop_into_operand(const Step* step, const Frame& frame, size_t index, 
 
 void stop(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V) {}
 
-template <size_t Bytes>
-HWY_INLINE void prefetch_lines(const std::byte* start) {
-#pragma GCC unroll 4
-  for (size_t line = 0; line < Bytes; line += kCacheLine) __builtin_prefetch(start + line);
-}
-
-void run(const Step* steps, const Frame& frame, size_t count, const Prefetch& prefetch) {
-  for (size_t index = 0; index < count; index += kBlock) {
-    for (size_t i = 0; i < prefetch.count; ++i) {
-      const Ref operand = prefetch.operands[i];
-      const std::byte* ahead = frame.at(operand, index) + kPrefetchBytes;
-      // A loop over the lines would cost as much as a few steps.
-      prefetch_lines<2 * kBlock>(ahead);
-      if (operand.scale >= 4) prefetch_lines<2 * kBlock>(ahead + 2 * kBlock);
-    }
-    start(steps, frame, index);
-  }
+void run(const Step* steps, const Frame& frame, size_t count) {
+  for (size_t index = 0; index < count; index += kBlock) start(steps, frame, index);
 }
 
 template <Primitive P>
@@ -209,6 +196,7 @@ void add_vector_steps<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   steps.store_bytes = step_of<store_bytes>();
   steps.call_loop = reinterpret_cast<StepFunction>(Function{call_loop});
   steps.call_loop_into_operand = reinterpret_cast<StepFunction>(Function{call_loop_into_operand});
+  steps.prefetch = step_of<prefetch>();
   add_pairs(steps);
   steps.stop = reinterpret_cast<StepFunction>(Function{stop});
   set.block = kBlock;
