@@ -99,8 +99,8 @@ template <Primitive P, class T>
 inline T on_integer(T a, T b) {
   constexpr bool kSigned = !kSame<T, UInt64>;
   using Unsigned = decltype(unsigned_like(a));
-  const auto x = static_cast<Unsigned>(a);
-  const auto y = static_cast<Unsigned>(b);
+  const auto x = static_cast<Unsigned>(+a);
+  const auto y = static_cast<Unsigned>(+b);
   const auto negated = static_cast<T>(0 - x);
   if constexpr (P == Primitive::kNeg) return negated;
   if constexpr (P == Primitive::kAbs) return kSigned && a < 1 ? negated : a;
