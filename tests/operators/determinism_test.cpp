@@ -4,7 +4,8 @@
 #include <cfenv>
 
 #if defined(__x86_64__)
-#include <xmmintrin.h>
+#include <cpuid.h>
+#include <immintrin.h>
 #endif
 
 #include "aclnnop/aclnn_ops_math.h"
@@ -80,6 +81,30 @@ TEST(FloatModeOfTheCaller, IsNotInheritedByTheRuntimesThreads) {
   }
   expect_no_effect_of_mode(FE_UPWARD, 200'000, 0.1);
 }
+
+#if defined(__x86_64__)
+[[gnu::target("xsave")]] bool upper_halves_in_use() { return (_xgetbv(1) & 0b0100'0100) != 0; }
+
+// Returns false if the processor cannot show it.
+[[gnu::target("avx")]] bool clear_upper_halves() {
+  std::array<unsigned, 4> features{};
+  __cpuid_count(0xD, 1, features[0], features[1], features[2], features[3]);
+  _mm256_zeroupper();
+  return (features[0] & 0b100) != 0 && !upper_halves_in_use();
+}
+
+// While they are in use, the caller's SSE code runs several times slower.
+TEST(UpperHalvesOfTheVectorRegisters, AreLeftClear) {
+  const View x = vector_of(ACL_FLOAT, Random().numbers(ACL_FLOAT, 1024));
+  const View out = dense(ACL_FLOAT, x.shape);
+  for (const char* name : {"Neg", "Exp", "Sin", "Hardswish"}) {
+    if (!__builtin_cpu_supports("avx") || !clear_upper_halves()) GTEST_SKIP() << "this processor does not tell";
+    require(call_by_name(name, {x, out}), name);
+    synchronize();
+    EXPECT_FALSE(upper_halves_in_use()) << name;
+  }
+}
+#endif
 
 // The bytes that some operators leave, for finite inputs of their own. NaN payloads may differ, so none arises.
 std::vector<Bytes> results_of(std::initializer_list<const char*> names) {

@@ -142,6 +142,10 @@ void stop(const Step*, const Frame&, size_t, V, V, V, V, V, V, V, V) {}
 
 void run(const Step* steps, const Frame& frame, size_t count) {
   for (size_t index = 0; index < count; index += kBlock) start(steps, frame, index);
+#if HWY_ARCH_X86
+  // Compilers leave this out where vectors are arguments, and without it the caller's SSE code is slow.
+  _mm256_zeroupper();
+#endif
 }
 
 template <Primitive P>
