@@ -106,6 +106,21 @@ TEST(Rules, TheLowerBoundOfAClampWins) {
   EXPECT_TRUE(holds(x, {5, 5}));
 }
 
+TEST(Rules, AClampOrdersTheZerosAndPropagatesNaN) {
+  const View x = vector_of(ACL_FLOAT, {NAN, -1, -0.0, 0, 1});
+  const View out = dense(ACL_FLOAT, x.shape);
+  const auto clamped = [&](double low, double high) -> const View& {
+    enqueue(PHASES(Clamp), x, Scalar{low}, Scalar{high}, out);
+    return out;
+  };
+  EXPECT_TRUE(holds(clamped(0, 2), {NAN, 0, 0, 0, 1}));
+  EXPECT_TRUE(holds(clamped(-0.0, 2), {NAN, -0.0, -0.0, 0, 1}));
+  EXPECT_TRUE(holds(clamped(-2, 0), {NAN, -1, -0.0, 0, 0}));
+  EXPECT_TRUE(holds(clamped(-2, -0.0), {NAN, -1, -0.0, -0.0, -0.0}));
+  EXPECT_TRUE(holds(clamped(NAN, 2), {NAN, NAN, NAN, NAN, NAN}));
+  EXPECT_TRUE(holds(clamped(-2, NAN), {NAN, NAN, NAN, NAN, NAN}));
+}
+
 TEST(Rules, AClampTakesEitherBoundAlone) {
   const View x = vector_of(ACL_INT32, {0, 3, 6, 9, 12});
   enqueue(PHASES(Clamp), x, Scalar{1, ACL_INT64}, nullptr, x);

@@ -13,6 +13,11 @@ constexpr ValueId kNone = UINT16_MAX;
 constexpr int64_t kLoopCost = 3;
 constexpr int64_t kTranscendentalCost = 24;
 
+constexpr int64_t cost_of(Primitive primitive) {
+  if (is_transcendental(primitive)) return kTranscendentalCost;
+  return primitive == Primitive::kDiv || primitive == Primitive::kSqrt ? kLoopCost : 1;
+}
+
 class Compiler {
  public:
   Compiler(const Program& program, const InstructionSet& set)
@@ -131,13 +136,17 @@ class Compiler {
     }
   }
 
+  bool has_step(Primitive primitive) const {
+    return !is_transcendental(primitive) || steps_->unary[index_of(primitive)] != nullptr;
+  }
+
   void compute(const Instruction& step) {
     for (size_t k = 0; k < step.used_inputs().size(); ++k) {
       if (values_[step.inputs[k]].deferred) return add_product(step.inputs[1 - k], step.inputs[k]);
     }
     const DType from = code_[step.inputs[0]].type;
     const bool in_registers = steps_ != nullptr && step.type == DType::kFloat &&
-                              (step.opcode == Opcode::kConvert ? is_half(from) : !is_transcendental(step.primitive));
+                              (step.opcode == Opcode::kConvert ? is_half(from) : has_step(step.primitive));
     if (in_registers) return compute_in_accumulator(step, from);
 
     Step call{.loop = step.opcode == Opcode::kConvert ? set_.convert[index_of(from)][index_of(step.type)]
@@ -175,9 +184,7 @@ class Compiler {
     } else {
       next.function = steps_->select[formats[0]][formats[1]];
     }
-    const bool divides =
-        step.opcode == Opcode::kApply && (step.primitive == Primitive::kDiv || step.primitive == Primitive::kSqrt);
-    emit(next, divides ? kLoopCost : 1);
+    emit(next, step.opcode == Opcode::kApply ? cost_of(step.primitive) : 1);
     accumulator_ = now_;
   }
 

@@ -1,11 +1,11 @@
 // FLOAT's exponentials, logarithms and error functions, for the target that FOOTHILL_TARGET names.
 //
-// All but exp work in DOUBLE, where a short polynomial leaves little more than the final rounding. That is faster
-// than SLEEF, which carries each value as a pair of FLOATs. Every target does the same IEEE operations.
+// All but exp (exp.h) work in DOUBLE, where a short polynomial leaves little more than the final rounding. That is
+// faster than SLEEF, which carries each value as a pair of FLOATs. Every target does the same IEEE operations.
 #include <limits>
 #include <numbers>
 
-#include "backend/cpu/vector/floats.h"
+#include "backend/cpu/vector/exp.h"
 #include "core/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -13,51 +13,13 @@ namespace foothill::cpu {
 namespace {
 
 using namespace HWY_NAMESPACE;
-using std::numbers::ln2, std::numbers::log2e, std::numbers::log10e;
+using std::numbers::log10e;
 
 constexpr hn::ScalableTag<double> kDoubles;
 constexpr hn::RebindToUnsigned<decltype(kDoubles)> kLongs;
 using D = hn::Vec<decltype(kDoubles)>;
 
 HWY_INLINE D all(double value) { return hn::Set(kDoubles, value); }
-
-// The coefficients go from the constant one upwards.
-template <class Vector, class... Higher>
-HWY_INLINE Vector polynomial(Vector x, double lowest, Higher... higher) {
-  const Vector first = hn::Set(hn::DFromV<Vector>(), static_cast<hn::TFromV<Vector>>(lowest));
-  if constexpr (sizeof...(higher) > 0) return hn::MulAdd(polynomial(x, higher...), x, first);
-  return first;
-}
-
-// Unlike the processors' own, these keep a NaN.
-template <class Vector>
-HWY_INLINE Vector at_most(Vector x, hn::TFromV<Vector> limit) {
-  const Vector limits = hn::Set(hn::DFromV<Vector>(), limit);
-  return hn::IfThenElse(hn::Gt(x, limits), limits, x);
-}
-template <class Vector>
-HWY_INLINE Vector at_least(Vector x, hn::TFromV<Vector> limit) {
-  const Vector limits = hn::Set(hn::DFromV<Vector>(), limit);
-  return hn::IfThenElse(hn::Lt(x, limits), limits, x);
-}
-
-// e^x is 2^n e^r, for the whole n that leaves r within ln(2) / 2 of 0.
-HWY_INLINE V exp_of(V x) {
-  constexpr float kLn2High = 0x1.62e4p-1F;  // short enough that its product with n is exact
-  x = at_least(at_most(x, 89), -104);
-  // A sum this large has no fraction, and its low bits are n plus twice the exponent's bias.
-  const V shifter = hn::Set(kFloats, 0x1.8p23F + 2 * 127);
-  const V shifted = hn::MulAdd(x, hn::Set(kFloats, static_cast<float>(log2e)), shifter);
-  const V n = hn::Sub(shifted, shifter);
-  const V r = hn::NegMulAdd(n, hn::Set(kFloats, static_cast<float>(ln2 - kLn2High)),
-                            hn::NegMulAdd(n, hn::Set(kFloats, kLn2High), x));
-  const V power = polynomial(r, 1, 1, 1 / 2., 1 / 6., 1 / 24., 1 / 120., 1 / 720., 1 / 5040.);
-  // 2^n is two factors, since it may be beyond a FLOAT when the result is not.
-  const auto both = hn::BitCast(kWords, shifted);
-  const auto half = hn::ShiftRight<1>(both);
-  return hn::Mul(hn::Mul(power, hn::BitCast(kFloats, hn::ShiftLeft<23>(half))),
-                 hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Sub(both, half))));
-}
 
 // e^x + offset, for |x| up to 700. With an offset of -1 nothing cancels.
 HWY_INLINE D exp_plus(D x, double offset) {

@@ -1,5 +1,8 @@
 // The accumulator's steps, for the target that FOOTHILL_TARGET names.
-#include "backend/cpu/vector/floats.h"
+#include <bit>
+#include <cmath>
+
+#include "backend/cpu/vector/exp.h"
 #include "core/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -82,9 +85,27 @@ HWY_INLINE void unary(Accumulator& v, const Step& /*step*/, const Frame& /*frame
   for (V& x : v) x = compute<P>(x, x);
 }
 
+HWY_INLINE void exponential(Accumulator& v, const Step& /*step*/, const Frame& /*frame*/, size_t /*index*/) {
+#pragma GCC unroll 8
+  for (V& x : v) x = exp_of(x);
+}
+
+// One comparison is enough for any bound but NaN and -0. Returns false for those.
+template <Primitive P>
+HWY_INLINE bool clamp(Accumulator& v, float bound) {
+  if (std::isnan(bound) || std::bit_cast<uint32_t>(bound) == std::bit_cast<uint32_t>(-0.0F)) return false;
+  const V bounds = hn::Set(kFloats, bound);
+#pragma GCC unroll 8
+  for (V& x : v) x = hn::IfThenElse(P == Primitive::kMin ? hn::Gt(x, bounds) : hn::Le(x, bounds), bounds, x);
+  return true;
+}
+
 template <Primitive P, Format F, bool OnLeft>
 HWY_INLINE void binary(Accumulator& v, const Step& step, const Frame& frame, size_t index) {
   const std::byte* block = source<F>(step.in[0], frame, index);
+  if constexpr (F == Format::kUniform && (P == Primitive::kMin || P == Primitive::kMax)) {
+    if (clamp<P>(v, *reinterpret_cast<const float*>(block))) return;
+  }
 #pragma GCC unroll 8
   for (size_t k = 0; k < kRegisters; ++k) {
     v[k] = OnLeft ? compute<P>(read<F>(block, k), v[k]) : compute<P>(v[k], read<F>(block, k));
@@ -176,7 +197,7 @@ void add_pairs(AccumulatorSteps& steps) {
   using enum Primitive;
   Pairs<load<Format::kFloat>, store<Format::kFloat>, kWithBlock<kAdd>, kWithBlock<kSub>, kWithBlock<kSub, true>,
         kWithBlock<kMul>, kWithBlock<kDiv>, kWithBlock<kDiv, true>, kWithUniform<kAdd>, kWithUniform<kMul>,
-        kWithUniform<kDiv>, unary<kSqrt>, add_scaled>::add(steps);
+        kWithUniform<kDiv>, unary<kSqrt>, add_scaled, kWithUniform<kMin>, kWithUniform<kMax>>::add(steps);
 }
 
 }  // namespace
@@ -196,6 +217,7 @@ void add_vector_steps<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
     return tabulate<Format, 4>([]<Format IfFalse>() { return step_of<select<IfTrue, IfFalse>>(); });
   });
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() { add_primitive<P>(steps); });
+  steps.unary[index_of(Primitive::kExp)] = step_of<exponential>();
   steps.add_scaled = step_of<add_scaled>();
   steps.store_bytes = step_of<store_bytes>();
   steps.call_loop = reinterpret_cast<StepFunction>(Function{call_loop});

@@ -1,0 +1,52 @@
+// FLOAT's exponential, and the parts that the other functions share with it.
+#pragma once
+
+#include <numbers>
+
+#include "backend/cpu/vector/floats.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu::HWY_NAMESPACE {
+
+using std::numbers::ln2, std::numbers::log2e;
+
+// The coefficients go from the constant one upwards.
+template <class Vector, class... Higher>
+HWY_INLINE Vector polynomial(Vector x, double lowest, Higher... higher) {
+  const Vector first = hn::Set(hn::DFromV<Vector>(), static_cast<hn::TFromV<Vector>>(lowest));
+  if constexpr (sizeof...(higher) > 0) return hn::MulAdd(polynomial(x, higher...), x, first);
+  return first;
+}
+
+// Unlike the processors' own, these keep a NaN.
+template <class Vector>
+HWY_INLINE Vector at_most(Vector x, hn::TFromV<Vector> limit) {
+  const Vector limits = hn::Set(hn::DFromV<Vector>(), limit);
+  return hn::IfThenElse(hn::Gt(x, limits), limits, x);
+}
+template <class Vector>
+HWY_INLINE Vector at_least(Vector x, hn::TFromV<Vector> limit) {
+  const Vector limits = hn::Set(hn::DFromV<Vector>(), limit);
+  return hn::IfThenElse(hn::Lt(x, limits), limits, x);
+}
+
+// e^x is 2^n e^r, for the whole n that leaves r within ln(2) / 2 of 0.
+HWY_INLINE V exp_of(V x) {
+  constexpr float kLn2High = 0x1.62e4p-1F;  // short enough that its product with n is exact
+  x = at_least(at_most(x, 89), -104);
+  // A sum this large has no fraction, and its low bits are n plus twice the exponent's bias.
+  const V shifter = hn::Set(kFloats, 0x1.8p23F + 2 * 127);
+  const V shifted = hn::MulAdd(x, hn::Set(kFloats, static_cast<float>(log2e)), shifter);
+  const V n = hn::Sub(shifted, shifter);
+  const V r = hn::NegMulAdd(n, hn::Set(kFloats, static_cast<float>(ln2 - kLn2High)),
+                            hn::NegMulAdd(n, hn::Set(kFloats, kLn2High), x));
+  const V power = polynomial(r, 1, 1, 1 / 2., 1 / 6., 1 / 24., 1 / 120., 1 / 720., 1 / 5040.);
+  // 2^n is two factors, since it may be beyond a FLOAT when the result is not.
+  const auto both = hn::BitCast(kWords, shifted);
+  const auto half = hn::ShiftRight<1>(both);
+  return hn::Mul(hn::Mul(power, hn::BitCast(kFloats, hn::ShiftLeft<23>(half))),
+                 hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Sub(both, half))));
+}
+
+}  // namespace foothill::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
