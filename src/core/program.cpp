@@ -59,7 +59,8 @@ ValueId ProgramBuilder::convert(ValueId value, DType type) {
 
 ValueId ProgramBuilder::narrow(ValueId value, DType type) {
   const Instruction step = program_.code[value];
-  if (step.uniform || step.type == type || size_of(step.type) < size_of(type)) return convert(value, type);
+  const bool has_the_low_bits = step.type != DType::kBool && size_of(step.type) >= size_of(type);
+  if (step.uniform || step.type == type || !has_the_low_bits) return convert(value, type);
   if (step.opcode == Opcode::kConvert && is_integral(type_of(step.inputs[0]))) return narrow(step.inputs[0], type);
   if (step.opcode != Opcode::kApply || !is_modular(step.primitive)) return convert(value, type);
   std::array<ValueId, 3> inputs{};
