@@ -10,6 +10,8 @@ install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase footh
         EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
+# ASCEND_OPP_PATH names it, and clients look there for custom operators.
+install(DIRECTORY DESTINATION opp)
 install(DIRECTORY docs/ DESTINATION share/doc/foothill/docs)
 install(FILES README.md DESTINATION share/doc/foothill)
 

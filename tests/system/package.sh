@@ -22,6 +22,7 @@ python3 load_by_name.py "$prefix/lib64"
 # shellcheck source=/dev/null
 source "$prefix/set_env.sh"
 [[ $ASCEND_HOME_PATH == "$prefix" && $ASCEND_TOOLKIT_HOME == "$prefix" ]] || fail "set_env.sh names another folder"
+[[ -d $ASCEND_OPP_PATH ]] || fail "ASCEND_OPP_PATH names no folder"
 c++ -c five_operators.cpp -I"$ASCEND_HOME_PATH/include"
 c++ five_operators.o -o linked -L"$ASCEND_HOME_PATH/runtime/lib64/stub" -lascendcl -lnnopbase -lopapi -lacl_op_compiler
 expect_example ./linked
@@ -31,6 +32,9 @@ needed=$(readelf -d linked | sed -n 's/.*Shared library: \[\(.*\)\]/\1/p' | grep
 
 pkg-config --cflags --libs foothill | xargs c++ five_operators.cpp -o configured
 expect_example ./configured
+
+# CMake would take an empty prefix to mean /usr/local. Should the guard fail, DESTDIR keeps the files in here.
+expect 2 'usage' env DESTDIR="$scratch" "$source_dir/dev" install ''
 
 cc load_by_name.c -o loader -ldl
 ./loader
