@@ -6,6 +6,7 @@
 #include <bit>
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 
 #include "check/json_text.h"
 #include "core/settings.h"
@@ -19,6 +20,11 @@ std::string_view severity(const Kind& kind) { return kind.is_error ? "error" : "
 void append(std::ofstream& log, const nlohmann::json& record) { log << json_text(record) + '\n' << std::flush; }
 
 }  // namespace
+
+std::string error_destination() {
+  std::error_code closed;
+  return std::filesystem::read_symlink("/proc/self/fd/2", closed);
+}
 
 Reporter::Reporter(Sites& sites)
     : sites_(sites),
@@ -51,12 +57,9 @@ void Reporter::report(Mistake mistake, const std::string& message, const std::ve
 
 void Reporter::announce(const Finding& finding, const std::vector<Side>& sides, const std::string& places) {
   const Kind& kind = *finding.kind;
-  if (!finding.suppressed) {
-    std::fputs(
-        fmt::format("foothill: {} [{}] {}\n{}  fix: {}\n", severity(kind), kind.name, finding.message, places, kind.fix)
-            .c_str(),
-        stderr);
-  }
+  const std::string text =
+      fmt::format("foothill: {} [{}] {}\n{}  fix: {}\n", severity(kind), kind.name, finding.message, places, kind.fix);
+  if (!finding.suppressed) std::fputs(text.c_str(), stderr);
   nlohmann::json calls = nlohmann::json::array();
   for (const Side& side : sides) {
     nlohmann::json stack = nlohmann::json::array();
@@ -75,6 +78,8 @@ void Reporter::announce(const Finding& finding, const std::vector<Side>& sides, 
                 {"fix", kind.fix},
                 {"calls", calls},
                 {"suppressed", finding.suppressed},
+                {"text", text},
+                {"printed_to", error_destination()},
                 {"count", 1}});
 }
 

@@ -16,6 +16,9 @@ namespace foothill::check {
 inline constexpr const char* kLogVariable = "FOOTHILL_CHECK_LOG";
 inline constexpr const char* kSuppressVariable = "FOOTHILL_SUPPRESS";
 
+// Names the file, pipe or terminal that this process's standard error leads to.
+std::string error_destination();
+
 struct Side {
   const Site* site;
   const char* verb;  // such as "was queued"

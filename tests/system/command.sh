@@ -12,6 +12,7 @@ expect 0 '^foothill [0-9]+\.' foothill --version
 expect 0 'missing' foothill --help
 expect 0 'SIMD scalar, threads 3' env FOOTHILL_SIMD=Scalar FOOTHILL_THREADS=3 foothill info
 expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
+expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
 expect 1 'no operator Conv' foothill ops Conv
@@ -25,6 +26,10 @@ for call in 'aclrtMemcpy(' 'aclnnInplaceMuls('; do
   grep -q "early_read.cpp:$(line_of "$call") " output || fail "the report lacks the line of $call"
 done
 json 'a "report".json' 'j["errors"] == 1 and j["findings"][0]["calls"][1]["call"] == "aclnnInplaceMuls"'
+[[ $(grep -c missing-sync output) == 1 ]] || fail "a finding that was seen came twice"
+# A test runner hides the output of a test that passes.
+# shellcheck disable=SC2016
+expect 1 "early_read.cpp:$(line_of 'aclrtMemcpy(') " foothill check -- sh -c '"$0" 2>/dev/null' "$bug"
 
 # shellcheck disable=SC2016
 expect 1 '2 errors.*in 2 processes' foothill check -- sh -c '"$0"; "$0"; true' "$bug"
@@ -57,6 +62,7 @@ expect 1 '^aclnnNoSuchOp$' foothill missing leak
 expect 0 'lacks 0' foothill missing "$bug"
 expect 2 'not an ELF' foothill missing leak.c
 
+expect 0 'nothing was traced' foothill trace -o trace.json -- true
 # shellcheck disable=SC2016
 expect 0 'timeline' foothill trace -o trace.json -- sh -c '"$0" && "$0"' "$examples/five_operators"
 json trace.json 'len({e["pid"] for e in j["traceEvents"] if "aclnnAddcdiv" in e["name"] and e["args"]["GB/s"] > 0}) == 2'

@@ -39,6 +39,7 @@ class Log {
 
 struct Outcome {
   json findings = json::array();
+  std::string unseen;  // the text of findings that were printed elsewhere, as under a test runner
   size_t processes = 0;
   size_t errors = 0;
   size_t warnings = 0;
@@ -62,7 +63,8 @@ Outcome read_log(const std::string& path) {
       ++outcome.suppressed;
     } else {
       ++(record["severity"] == "error" ? outcome.errors : outcome.warnings);
-      for (const char* internal : {"process", "number", "suppressed"}) record.erase(internal);
+      if (record["printed_to"] != check::error_destination()) outcome.unseen += record.value("text", "");
+      for (const char* internal : {"process", "number", "suppressed", "text", "printed_to"}) record.erase(internal);
       positions[key] = outcome.findings.size();
       outcome.findings.push_back(std::move(record));
     }
@@ -82,7 +84,7 @@ void print_summary(const Outcome& outcome, int status) {
   if (outcome.processes == 0)
     text = "foothill: summary: nothing was checked, since no process started Foothill's runtime";
   if (status != 0) text += fmt::format("; the command failed with status {}", status);
-  fmt::print(stderr, "{}\n", text);
+  fmt::print(stderr, "{}{}\n", outcome.unseen, text);
 }
 
 void write_report(const std::string& path, const json& report) {
@@ -124,8 +126,14 @@ int trace_command(const std::string& output, const std::vector<std::string>& com
   check::Trace::create(output);
   setenv("FOOTHILL_TRACE", fs::absolute(output).c_str(), 1);
   setenv(check::kSharedTraceVariable, "1", 1);
+  std::error_code gone;
+  const uintmax_t empty_size = fs::file_size(output, gone);
   const int status = run_command(command);
-  fmt::print(stderr, "foothill: the timeline is in {}; Perfetto (ui.perfetto.dev) opens it\n", output);
+  if (!gone && fs::file_size(output, gone) == empty_size) {
+    fmt::print(stderr, "foothill: nothing was traced, since no process gave Foothill's runtime any work\n");
+  } else {
+    fmt::print(stderr, "foothill: the timeline is in {}; Perfetto (ui.perfetto.dev) opens it\n", output);
+  }
   return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "../describe.h"
 #include "backend/backend.h"
+#include "check/reporter.h"
 #include "commands.h"
 #include "process.h"
 
@@ -41,9 +42,12 @@ int info_command() {
   }
   print_row("fusion", settings.fuse ? "on" : "off");
   print_row("check mode", settings.check ? "on" : "off");
+  print_row("suppressions", environment(check::kSuppressVariable));
   print_row("trace", settings.trace.empty() ? "off" : settings.trace);
   print_row("ASCEND_LAUNCH_BLOCKING", settings.launch_blocking ? "1" : "");
   print_row("ASCEND_RT_VISIBLE_DEVICES", settings.visible_devices.value_or(""));
+  for (const char* name : {"ASCEND_SLOG_PRINT_TO_STDOUT", "ASCEND_GLOBAL_LOG_LEVEL"})
+    print_row(name, environment(name));
   return 0;
 }
 
