@@ -138,6 +138,29 @@ TEST(SameBits, ComeFromEverySimdTargetAndThreadCount) {
   }
 }
 
+TEST(SameBits, OfComplexQuotientsComeFromEverySimdTarget) {
+  constexpr int64_t kCount = 3000;
+  for (const aclDataType type : {ACL_COMPLEX64, ACL_COMPLEX128}) {
+    Random random;
+    std::array operands{random.numbers(type, kCount), random.numbers(type, kCount)};
+    // Mostly ordinary values, so that whole vectors need no scaling.
+    for (Numbers& numbers : operands) {
+      for (Number& number : numbers) {
+        if (!random.one_in(10)) number = Number(random.uniform(-9, 9), random.uniform(-9, 9));
+      }
+    }
+    const auto quotients = [&](const char* simd) {
+      const ScopedSettings settings{{"FOOTHILL_SIMD", simd}};
+      const View x = vector_of(type, operands[0]);
+      enqueue(PHASES(InplaceDiv), x, vector_of(type, operands[1]));
+      return x.read();
+    };
+    const Numbers expected = quotients("scalar");
+    for (const char* simd : {"neon", "avx2", "avx512"})
+      EXPECT_TRUE(std::ranges::equal(quotients(simd), expected, identical)) << name_of(type) << " with " << simd;
+  }
+}
+
 TEST(SameBits, OfTranscendentalFunctionsComeFromEveryThreadCount) {
   const auto inexact = {"Exp", "Sin", "Gelu"};
   const std::vector<Bytes> expected = results_of(inexact);

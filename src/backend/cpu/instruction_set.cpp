@@ -63,6 +63,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   add_vector_steps<Target>(set);
   add_vector_loops<Target>(set);
   add_float_functions<Target>(set);
+  add_quotients<Target>(set);
   add_direct_loops<Target>(set);
 }
 

@@ -112,6 +112,8 @@ void add_vector_loops(InstructionSet& set);
 template <Simd Target>
 void add_float_functions(InstructionSet& set);
 template <Simd Target>
+void add_quotients(InstructionSet& set);
+template <Simd Target>
 void add_direct_loops(InstructionSet& set);
 
 }  // namespace foothill::cpu

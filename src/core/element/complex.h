@@ -30,9 +30,11 @@ inline int exponent_of(Wide z) {
 
 inline Wide scaled(Wide z, int exponent) { return {scalbn(z.re, exponent), scalbn(z.im, exponent)}; }
 
+constexpr double kModerate = 0x1p200;
+
 inline bool is_moderate(Wide z) {
   const double size = fabs(z.re) + fabs(z.im);
-  return size > 0x1p-200 && size < 0x1p200;
+  return size > 1 / kModerate && size < kModerate;
 }
 
 inline Wide divide(Wide a, Wide b) {

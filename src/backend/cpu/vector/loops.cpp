@@ -2,7 +2,6 @@
 #include <hwy/highway.h>
 
 #include <limits>
-#include <type_traits>
 
 #include "backend/cpu/instruction_set.h"
 #include "backend/cpu/loops.h"
@@ -97,24 +96,6 @@ void exact(void* out, const void* a, const void* b, const void* c, size_t count)
   apply_each<P, T>(out, a, b, c, count);
 }
 
-// No target divides integers in vectors. For small ones, as nearly all are, the quotient in DOUBLE truncates the same.
-template <class T>
-void integer_quotient(void* out, const void* a, const void* b, const void* c, size_t count) {
-  using Unsigned = std::make_unsigned_t<T>;
-  constexpr Unsigned kSmall = 1 << 30;
-  const auto* x = static_cast<const T*>(a);
-  const auto* y = static_cast<const T*>(b);
-  Unsigned reach = 0;
-  for (size_t i = 0; i < count; ++i)
-    reach |= (static_cast<Unsigned>(x[i]) + kSmall) | (static_cast<Unsigned>(y[i]) + kSmall);
-  if (reach >= 2 * kSmall) return apply_each<kDiv, T>(out, a, b, c, count);
-  FOOTHILL_INDEPENDENT
-  for (size_t i = 0; i < count; ++i) {
-    const double quotient = static_cast<double>(static_cast<int>(x[i])) / static_cast<int>(y[i]);
-    static_cast<T*>(out)[i] = static_cast<int>(static_cast<int>(y[i]) == 0 ? 0 : quotient);
-  }
-}
-
 template <class To, class From>
 void conversion(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
   convert_each<To, From>(out, in, count);
@@ -138,8 +119,6 @@ void add_loops_of(InstructionSet& set) {
     Loop& loop = set.apply[index_of(Type)][index_of(P)];
     if constexpr (element::kIsFloating<T> && is_transcendental(P)) {
       if constexpr (HWY_NAMESPACE::kFromSleef<P, T>) loop = HWY_NAMESPACE::transcendental<P, T>;
-    } else if constexpr (P == Primitive::kDiv && is_integral(Type) && kComputed.has(Type)) {
-      loop = HWY_NAMESPACE::integer_quotient<T>;
     } else if constexpr (element::has<T>(P)) {
       loop = HWY_NAMESPACE::exact<P, T>;
     }
