@@ -64,6 +64,22 @@ TEST(Large, AnOutputOfBytesBeyondTheCachesIsRightAtAnyOffset) {
   }
 }
 
+TEST(Large, RaggedRowsBeyondTheCachesAreRightWithBroadcasting) {
+  constexpr int64_t kSide = 3417;
+  const std::vector<float> floats = random_floats(kSide * kSide);
+  const View source = vector_of_bytes(ACL_FLOAT, std::as_bytes(std::span(floats)));
+  const View x{source.buffer, ACL_FLOAT, {kSide, kSide}, {kSide, 1}, source.offset};
+  const View column{source.buffer, ACL_FLOAT, {kSide, 1}, {1, 1}, source.offset};
+  const View out = strided(ACL_FLOAT, x.shape, {kSide + 1, 1}, 0);
+  Bytes expected = out.buffer->read();
+  for (int64_t i = 0; i < kSide * kSide; ++i) {
+    const float product = floats[i] * floats[i / kSide];
+    std::memcpy(&expected[(i + i / kSide) * sizeof product], &product, sizeof product);
+  }
+  enqueue(PHASES(Mul), x, column, out);
+  EXPECT_TRUE(out.buffer->read() == expected);
+}
+
 // A large call may stream its stores or look its results up in a table, and a small one does neither.
 TEST(Large, ACallGivesTheBitsOfItsPieces) {
   constexpr int64_t kCount = 12'000'017;

@@ -7,6 +7,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/machine.h"
 #include "backend/cpu/pages.h"
+#include "backend/cpu/prefetch.h"
 #include "backend/cpu/tables.h"
 #include "core/error.h"
 #include "core/float_mode.h"
@@ -30,8 +31,7 @@ void prefetch_start(const Task& task) {
   for (size_t i = 0; i < task.operand_count() && task.layout == nullptr; ++i) {
     if (!task.operand(i).read) continue;
     const ByteRange range = task.range(i);
-    const size_t bytes = std::min<size_t>(range.end - range.begin, kMostBytes);
-    for (size_t at = 0; at < bytes; at += kCacheLine) __builtin_prefetch(task.addresses[i] + at);
+    prefetch_bytes(task.addresses[i], static_cast<int64_t>(std::min<size_t>(range.end - range.begin, kMostBytes)));
   }
 }
 

@@ -37,7 +37,7 @@ struct Ref {
 struct Frame {
   std::array<std::byte*, kMaxOperands + 1> bases;  // the operands, then the locals
   unsigned streamed = 0;                           // a bit for each operand whose stores bypass the cache
-  bool prefetching = false;
+  int fetched = 0;                                 // how many operands come from beyond the cache
 
   std::byte* at(Ref ref, size_t index) const { return bases[ref.base] + ref.offset + index * ref.scale; }
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "backend/cpu/prefetch.h"
 #include "core/dispatch.h"
 
 namespace foothill::cpu {

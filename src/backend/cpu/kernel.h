@@ -1,7 +1,6 @@
 // A kernel: a program, compiled to the steps of one instruction set.
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "backend/cpu/instruction_set.h"
@@ -36,9 +35,6 @@ Kernel compile(const Program& program, const InstructionSet& set);
 
 // Replaces the kernel's steps, if the instruction set has one loop for the whole program.
 bool use_direct_loop(const Program& program, const InstructionSet& set, Kernel& kernel);
-
-// The accumulator's steps, with others spread among them that fetch the operands of a later block.
-std::vector<Step> with_prefetches(std::span<const Step> steps, const Program& program, const InstructionSet& set);
 
 // Works out the task's uniform values, among the locals. Needs a DefaultFloatMode.
 void prepare_locals(const Kernel& kernel, const Task& task, const InstructionSet& set, std::byte* locals);

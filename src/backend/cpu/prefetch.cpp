@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "backend/cpu/prefetch.h"
 
-#include "backend/cpu/kernel.h"
+#include <algorithm>
 
 namespace foothill::cpu {
 namespace {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <new>
 
+#include "backend/cpu/prefetch.h"
 #include "backend/cpu/rows.h"
 #include "core/dispatch.h"
 
@@ -28,6 +29,13 @@ int64_t ceiling(int64_t count, int64_t unit) { return (count + unit - 1) / unit;
 template <class Visit>
 void for_each_bit(unsigned bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<size_t>(std::countr_zero(bits)));
+}
+
+bool is_broadcast(const Task& task, size_t i) {
+  for (size_t d = 0; d < task.rank; ++d) {
+    if (task.stride(i, d) == 0) return true;
+  }
+  return false;
 }
 
 bool is_turned(const Task& task, size_t i, size_t across) {
@@ -84,7 +92,7 @@ void Walker::reserve(size_t local_bytes, bool blocked) {
 void Walker::begin(const Work& work) {
   work_ = &work;
   task_ = work.task;
-  read_ = written_ = streamable_ = 0;
+  read_ = written_ = uncached_ = streamable_ = 0;
   for (size_t i = 0; i < task_->operand_count(); ++i) {
     const Operand& operand = task_->operand(i);
     sizes_[i] = size_of(operand.type);
@@ -92,8 +100,10 @@ void Walker::begin(const Work& work) {
     read_ |= unsigned{operand.read} << i;
     written_ |= unsigned{operand.written} << i;
   }
-  // A line that has just been read is in the cache, where an ordinary store finds it.
   if (work.beyond_cache) {
+    for_each_bit(work.route == Route::kBlocked ? 0 : read_,
+                 [&](size_t i) { uncached_ |= unsigned{!is_broadcast(*task_, i)} << i; });
+    // A line that has just been read is in the cache, where an ordinary store finds it.
     streamable_ = written_;
     for_each_bit(written_, [&](size_t out) {
       for_each_bit(read_, [&](size_t in) {
@@ -147,9 +157,9 @@ void Walker::run_kernel(int64_t count, unsigned direct) {
   for_each_bit(direct & streamable_, [&](size_t i) {
     frame_.streamed |= unsigned{reinterpret_cast<uintptr_t>(frame_.bases[i]) % kCacheLine == 0} << i;
   });
-  frame_.prefetching = work_->beyond_cache && work_->route != Route::kBlocked && (direct & read_) != 0;
+  frame_.fetched = std::popcount(direct & uncached_);
   const Kernel& kernel = *work_->kernel;
-  const auto& steps = frame_.prefetching && !kernel.prefetching_steps.empty() ? kernel.prefetching_steps : kernel.steps;
+  const auto& steps = frame_.fetched > 0 && !kernel.prefetching_steps.empty() ? kernel.prefetching_steps : kernel.steps;
   kernel.run(steps.data(), frame_, (static_cast<size_t>(count) + set_.block - 1) & ~(set_.block - 1));
 }
 
@@ -192,6 +202,7 @@ void Walker::run_row(const Rows& rows, int64_t count) {
     // Streaming stores need whole lines.
     const auto i = static_cast<size_t>(std::countr_zero(streamable_));
     done = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(rows[i].start) % kCacheLine) / element_size(i);
+    prefetch_tails(rows, count - (count - done) % static_cast<int64_t>(set_.block), count);
     if (done > 0) run_part_of_row(rows, 0, done);
   }
   int64_t longest = count;
@@ -202,6 +213,13 @@ void Walker::run_row(const Rows& rows, int64_t count) {
     run_part_of_row(rows, done, part);
     done += part;
   }
+}
+
+// A row's last elements get ordinary stores, and all later stores would wait while their lines are fetched.
+void Walker::prefetch_tails(const Rows& rows, int64_t begin, int64_t end) const {
+  for_each_bit(streamable_, [&](size_t i) {
+    if (rows[i].step == 1) prefetch_bytes(rows[i].start + begin * element_size(i), (end - begin) * element_size(i));
+  });
 }
 
 // A partial block goes through the tiles, so that the same instructions compute it and nothing past it is touched.

@@ -56,6 +56,7 @@ class Walker {
   void run_packed(int64_t begin, int64_t end, Value* partial);
   void run_blocked(int64_t piece);
   void run_row(const Rows& rows, int64_t count);
+  void prefetch_tails(const Rows& rows, int64_t begin, int64_t end) const;
   void run_part_of_row(const Rows& rows, int64_t begin, int64_t count);
   void run_kernel(int64_t count, unsigned direct);
   void move_packed(unsigned operands, int64_t begin, int64_t count, bool gather);
@@ -83,6 +84,7 @@ class Walker {
   // A bit for each operand that is not single.
   unsigned read_ = 0;
   unsigned written_ = 0;
+  unsigned uncached_ = 0;
   unsigned streamable_ = 0;
   unsigned repeated_ = 0;  // along the present row, so its tile is filled once
 };

@@ -1,6 +1,6 @@
 // Whole loops for short formulas, which in the cache would spend as long on the accumulator's jumps as on their data.
+#include <algorithm>
 #include <atomic>
-#include <bit>
 
 #include "backend/cpu/vector/floats.h"
 #include "core/dispatch.h"
@@ -127,7 +127,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
   constexpr size_t kVectorBytes = sizeof(V) / kPerStore;
   constexpr size_t kVectors = std::min(2 * kCacheLine / sizeof(V), kBlock * size_of(Type) / kVectorBytes);
   // About as many lines are on their way whatever the number of tensors. Processors with AVX-512 have room for more.
-  constexpr size_t kAhead = (sizeof(V) == 64 ? 8192 : 2048) >> (Formula::kLeaves - std::popcount(Formula::kUniforms));
+  const size_t ahead = (sizeof(V) == 64 ? 8192 : 2048) >> std::min(frame.fetched, 3);
   std::array<const std::byte*, Formula::kLeaves> in;
   V leaves[Formula::kLeaves];  // std::array's constructor would lack the target's attributes
 #pragma GCC unroll 4
@@ -145,7 +145,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
       for (size_t i = 0; i < in.size(); ++i) {
         if ((Formula::kUniforms >> i & 1U) != 0) continue;
         if (BeyondCache && k * kVectorBytes % kCacheLine == 0)
-          __builtin_prefetch(in[i] + at + k * kVectorBytes + kAhead);
+          __builtin_prefetch(in[i] + at + k * kVectorBytes + ahead);
         leaves[i] = read_any_order<kFormat>(in[i] + at, k);
       }
       results[k] = Formula::template of<Type>(leaves);
@@ -165,7 +165,7 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
 template <class Formula, DType Type>
 void run(const Step* step, const Frame& frame, size_t count) {
   const bool streaming = streams(*step, frame);
-  if (streaming || frame.prefetching) return sweep<Formula, Type, true>(*step, frame, count, streaming);
+  if (streaming || frame.fetched > 0) return sweep<Formula, Type, true>(*step, frame, count, streaming);
   sweep<Formula, Type, false>(*step, frame, count, false);
 }
 
