@@ -9,6 +9,7 @@ namespace foothill::bench {
 void core_in_cache(Device& device, Report& report);
 void core_in_memory(Device& device, Report& report);
 void functions(Device& device, Report& report);
+void layouts(Device& device, Report& report);
 void small_calls(Device& device, Report& report);
 void small_tensors(Device& device, Report& report);
 void adamw_step(Device& device, Report& report);

@@ -21,6 +21,7 @@ constexpr auto kGroups = std::to_array<Group>({
     {"cache", "each core operator and type on tensors of 256 KiB and 4 MiB, beside copies", core_in_cache},
     {"memory", "the same on tensors of 256 MiB", core_in_memory},
     {"functions", "each primitive and activation on 2^21 elements of FLOAT and BFLOAT16", functions},
+    {"layouts", "Mul of FLOAT matrices of 4 and 64 MiB that are broadcast or sliced", layouts},
     {"call", "both phases of a small call, with one synchronise for each 1,000", small_calls},
     {"list", "one call on 1,000 small tensors", small_tensors},
     {"adamw", "one AdamW step on the 124 million parameters of GPT-2", adamw_step},

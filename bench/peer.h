@@ -36,6 +36,9 @@ std::string start(int threads);
 // Makes the tensors that the named cases of operators.cpp share.
 std::function<Work(const std::string& name)> operators(aclDataType type, int64_t count, Range range);
 
+// The first `used` columns of a matrix, each element times a broadcast factor.
+Work matrix_product(const std::vector<int64_t>& shape, int64_t used, const std::vector<int64_t>& factor_shape);
+
 Work small_products(int calls, int64_t count);
 
 // `name` is ForeachAddListV2, ForeachSqrt or chain.

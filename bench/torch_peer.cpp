@@ -113,6 +113,11 @@ std::function<Work(const std::string&)> operators(aclDataType type, int64_t coun
 }
 
 // A factor that is a FLOAT tensor already is the quickest form, since mul_out has nothing to convert.
+Work matrix_product(const std::vector<int64_t>& shape, int64_t used, const std::vector<int64_t>& factor_shape) {
+  return [x = at::ones(shape).narrow(1, 0, used), out = at::ones(shape).narrow(1, 0, used),
+          factor = at::ones(factor_shape)]() mutable { at::mul_out(out, x, factor); };
+}
+
 Work small_products(int calls, int64_t count) {
   return [x = uniform(count), outs = uniform_list(std::vector(calls, count)),
           factor = at::full({}, kFactor, at::kFloat)]() mutable {

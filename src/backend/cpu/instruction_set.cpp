@@ -65,6 +65,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   add_float_functions<Target>(set);
   add_quotients<Target>(set);
   add_direct_loops<Target>(set);
+  add_wide_rows<Target>(set);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/cpu/rows.h"
 #include "core/program.h"
 #include "core/settings.h"
 
@@ -97,6 +98,7 @@ struct InstructionSet {
   std::array<ByPrimitive<Loop>, kTypeCount> apply{};
   std::optional<AccumulatorSteps> accumulator{};
   Run run = nullptr;
+  decltype(&cpu::copy_rows) copy_rows = cpu::copy_rows;
   // Whole loops for the commonest short formulas on one type. They take one Step, with a leaf in each input.
   std::map<Pattern, std::array<Run, kTypeCount>> direct{};
 };
@@ -115,5 +117,7 @@ template <Simd Target>
 void add_quotients(InstructionSet& set);
 template <Simd Target>
 void add_direct_loops(InstructionSet& set);
+template <Simd Target>
+void add_wide_rows(InstructionSet& set);
 
 }  // namespace foothill::cpu

@@ -28,22 +28,48 @@ void copy_short_rows(Grid to, Grid from, int64_t rows) {
   for (int64_t r = 0; r < rows; ++r) std::memcpy(at<Size>(to, r, 0), at<Size>(from, r, 0), Size * Columns);
 }
 
+// A row has at least `Run` bytes, and its last run overlaps the one before.
+template <size_t Size, int64_t Run>
+void copy_in_runs(Grid to, Grid from, int64_t rows, int64_t columns) {
+  const int64_t last = columns * int64_t{Size} - Run;
+  for (int64_t r = 0; r < rows; ++r) {
+    std::byte* target = at<Size>(to, r, 0);
+    const std::byte* source = at<Size>(from, r, 0);
+    for (int64_t done = 0; done < last; done += Run) std::memcpy(target + done, source + done, Run);
+    std::memcpy(target + last, source + last, Run);
+  }
+}
+
 template <size_t Size>
 void copy_dense_rows(Grid to, Grid from, int64_t rows, int64_t columns) {
   if (columns == 2) return copy_short_rows<Size, 2>(to, from, rows);
   if (columns == 3) return copy_short_rows<Size, 3>(to, from, rows);
   if (columns == 4) return copy_short_rows<Size, 4>(to, from, rows);
-  for (int64_t r = 0; r < rows; ++r) std::memcpy(at<Size>(to, r, 0), at<Size>(from, r, 0), Size * columns);
+  if (columns * Size >= 16) return copy_in_runs<Size, 16>(to, from, rows, columns);
+  if (columns * Size >= 4) return copy_in_runs<Size, 4>(to, from, rows, columns);
+  copy_each<Size>(to, from, rows, columns);
+}
+
+// Likewise, with runs of `Count` elements.
+template <class T, int64_t Count>
+void repeat_in_runs(Grid to, Grid from, int64_t rows, int64_t columns) {
+  for (int64_t r = 0; r < rows; ++r) {
+    T element;
+    std::memcpy(&element, at<sizeof(T)>(from, r, 0), sizeof(T));
+    std::array<T, Count> run;
+    run.fill(element);
+    for (int64_t c = 0; c < columns - Count; c += Count)
+      std::memcpy(at<sizeof(T)>(to, r, 0) + c * sizeof(T), &run, sizeof run);
+    std::memcpy(at<sizeof(T)>(to, r, columns - Count), &run, sizeof run);
+  }
 }
 
 template <class T>
 void repeat_along_rows(Grid to, Grid from, int64_t rows, int64_t columns) {
-  for (int64_t r = 0; r < rows; ++r) {
-    T element;
-    std::memcpy(&element, at<sizeof(T)>(from, r, 0), sizeof(T));
-    std::byte* row = at<sizeof(T)>(to, r, 0);
-    for (int64_t c = 0; c < columns; ++c) std::memcpy(row + c * sizeof(T), &element, sizeof(T));
-  }
+  constexpr int64_t kMany = 16 / sizeof(T);
+  if (columns >= kMany) return repeat_in_runs<T, kMany>(to, from, rows, columns);
+  if (columns >= 2) return repeat_in_runs<T, 2>(to, from, rows, columns);
+  copy_each<sizeof(T)>(to, from, rows, columns);
 }
 
 // `from` is dense down its columns and `to` along its rows. Squares of 4 by 4 turn in registers.

@@ -14,46 +14,22 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t kPiece = 2048;
 constexpr int64_t kTile = 512;
-constexpr int64_t kLongRow = 512;
 // The padding keeps tiles, and a rectangle's rows, from sharing their places in the cache.
 constexpr size_t kTileBytes = kTile * sizeof(Value) + 5 * kCacheLine;
-constexpr int64_t kRectangleRows = 64;
-constexpr int64_t kRectangleColumns = 512;
 constexpr size_t kRectangleBytes = kRectangleRows * (kRectangleColumns * sizeof(Value) + kCacheLine);
 constexpr size_t kRectangles = 3;
-
-int64_t ceiling(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
 
 template <class Visit>
 void for_each_bit(unsigned bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<size_t>(std::countr_zero(bits)));
 }
 
-bool is_broadcast(const Task& task, size_t i) {
-  for (size_t d = 0; d < task.rank; ++d) {
-    if (task.stride(i, d) == 0) return true;
+bool has_one_row(const Task& task, size_t i) {
+  for (size_t d = 1; d < task.rank; ++d) {
+    if (task.stride(i, d) != 0) return false;
   }
-  return false;
-}
-
-bool is_turned(const Task& task, size_t i, size_t across) {
-  const int64_t stride = task.stride(i, across);
-  return !task.operand(i).written && stride != 0 && stride < task.stride(i, 0) &&
-         task.stride(i, 0) * size_of(task.operand(i).type) >= kCacheLine;
-}
-
-// The dimension along which some input is much denser than along the rows, or 0.
-size_t dimension_across(const Task& task) {
-  for (size_t i = 0; i < task.operand_count(); ++i) {
-    size_t best = 0;
-    for (size_t d = 1; d < task.rank; ++d) {
-      if (is_turned(task, i, d) && task.stride(i, d) < task.stride(i, best)) best = d;
-    }
-    if (best != 0) return best;
-  }
-  return 0;
+  return true;
 }
 
 std::byte* zeroed(size_t bytes) {
@@ -64,22 +40,6 @@ std::byte* zeroed(size_t bytes) {
 }
 
 }  // namespace
-
-Work::Work(const Task& its_task, const Kernel& its_kernel)
-    : task(&its_task),
-      kernel(&its_kernel),
-      pieces(ceiling(task->count, task->program->reduces ? kReductionRun : kPiece)) {
-  if (task->rank == 1 && !task->program->reduces) return;
-  across =
-      task->program->reduces || task->extent(0) < static_cast<int64_t>(kLargestBlock) ? 0 : dimension_across(*task);
-  if (across != 0) {
-    route = Route::kBlocked;
-    pieces = task->count / task->extent(0) / task->extent(across) * ceiling(task->extent(0), kRectangleColumns) *
-             ceiling(task->extent(across), kRectangleRows);
-  } else if (task->program->reduces || task->extent(0) < kLongRow) {
-    route = Route::kPacked;
-  }
-}
 
 void Walker::reserve(size_t local_bytes, bool blocked) {
   if (!tiles_) tiles_.reset(zeroed(kMaxOperands * kTileBytes));
@@ -111,6 +71,8 @@ void Walker::begin(const Work& work) {
       });
     });
   }
+  tile_bytes_ = kTileBytes;
+  if (work.route == Route::kPacked) begin_packed();
   frame_.bases[Ref::kLocals] = locals_.get();
   prepare_locals(*work.kernel, *task_, set_, locals_.get());
 }
@@ -149,7 +111,7 @@ std::byte* Walker::address(size_t operand, const Index& index) const {
   return task_->addresses[operand] + offset * element_size(operand);
 }
 
-std::byte* Walker::tile(size_t operand) const { return tiles_.get() + operand * kTileBytes; }
+std::byte* Walker::tile(size_t operand) const { return tiles_.get() + operand * tile_bytes_; }
 
 // The frame points at `count` elements of each operand: at its own memory if it is among `direct`, or else at its tile.
 void Walker::run_kernel(int64_t count, unsigned direct) {
@@ -195,7 +157,7 @@ void Walker::run_row(const Rows& rows, int64_t count) {
   for_each_bit(read_, [&](size_t i) {
     if (rows[i].step != 0) return;
     repeated_ |= 1U << i;
-    copy_rows(element_size(i), {tile(i)}, {rows[i].start, 0}, 1, std::min(count, kTile));
+    set_.copy_rows(element_size(i), {tile(i)}, {rows[i].start, 0}, 1, std::min(count, kTile));
   });
   int64_t done = 0;
   if (streamable_ != 0 && count >= kLongRow) {
@@ -235,9 +197,9 @@ void Walker::run_part_of_row(const Rows& rows, int64_t begin, int64_t count) {
     frame_.bases[i] = in_place ? grid(i).start : tile(i);
   });
   for_each_bit(read_ & ~direct & ~repeated_,
-               [&](size_t i) { copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
+               [&](size_t i) { set_.copy_rows(element_size(i), {tile(i)}, grid(i), 1, count); });
   run_kernel(count, direct);
-  for_each_bit(written_ & ~direct, [&](size_t i) { copy_rows(element_size(i), grid(i), {tile(i)}, 1, count); });
+  for_each_bit(written_ & ~direct, [&](size_t i) { set_.copy_rows(element_size(i), grid(i), {tile(i)}, 1, count); });
 }
 
 // Between the operands and their tiles: the rest of a row, then whole rows, and so on.
@@ -251,33 +213,48 @@ void Walker::move_packed(unsigned operands, int64_t begin, int64_t count, bool g
     for_each_bit(operands, [&](size_t i) {
       const Grid view{address(i, index), task_->stride(i, 0), stacked ? task_->stride(i, 1) : 0};
       const Grid packed{tile(i) + done * element_size(i), 1, width};
-      copy_rows(element_size(i), gather ? packed : view, gather ? view : packed, rows, columns);
+      set_.copy_rows(element_size(i), gather ? packed : view, gather ? view : packed, rows, columns);
     });
     done += rows * columns;
   }
 }
 
-void Walker::run_packed(int64_t begin, int64_t end, Value* partial) {
-  unsigned dense = 0;
-  for_each_bit(read_ | written_, [&](size_t i) { dense |= unsigned{task_->is_dense(i)} << i; });
+// The fewer and the narrower the operands, the more goes into a tile.
+void Walker::begin_packed() {
+  const int64_t widest = *std::max_element(sizes_.begin(), sizes_.begin() + task_->operand_count());
+  const int64_t width = task_->extent(0);
+  tile_bytes_ *= kMaxOperands / task_->operand_count();
+  packed_count_ = std::min(kTile * int64_t{sizeof(Value)} / widest, kPiece);
+  dense_ = periodic_ = 0;
+  for_each_bit(read_ | written_, [&](size_t i) { dense_ |= unsigned{task_->is_dense(i)} << i; });
+  const int64_t rows = ceiling(packed_count_, width) + 1;
+  for_each_bit(task_->count > rows * width ? read_ & ~written_ : 0, [&](size_t i) {
+    if (!has_one_row(*task_, i) || rows * width * element_size(i) > static_cast<int64_t>(tile_bytes_)) return;
+    periodic_ |= 1U << i;
+    set_.copy_rows(element_size(i), {tile(i), 1, width}, {task_->addresses[i], task_->stride(i, 0), 0}, rows, width);
+  });
+}
 
+void Walker::run_packed(int64_t begin, int64_t end, Value* partial) {
   const Instruction& last = task_->program->code.back();
   const int64_t size = size_of(last.type);
   const Loop combine = set_.apply[index_of(last.type)][index_of(last.primitive)];
   alignas(kCacheLine) std::array<std::byte, kReductionLanes * sizeof(Value)> lanes;
   if (partial != nullptr) {
     Value identity = identity_of(last.primitive, last.type);
-    copy_rows(size, {lanes.data()}, {identity.bytes.data(), 0}, 1, kReductionLanes);
+    set_.copy_rows(size, {lanes.data()}, {identity.bytes.data(), 0}, 1, kReductionLanes);
     frame_.bases[last.slot] = tile(last.slot);
   }
 
-  for (; begin < end; begin += kTile) {
-    const int64_t count = std::min(kTile, end - begin);
-    const unsigned direct = count == kTile ? dense : 0;
+  for (int64_t count = 0; begin < end; begin += count) {
+    const int64_t whole_tiles = std::min(packed_count_, (end - begin) / kTile * kTile);
+    count = whole_tiles > 0 ? whole_tiles : end - begin;
+    const unsigned direct = whole_tiles > 0 ? dense_ : 0;
     for_each_bit(read_ | written_, [&](size_t i) {
       frame_.bases[i] = (direct >> i & 1U) != 0 ? task_->addresses[i] + begin * element_size(i) : tile(i);
     });
-    move_packed(read_ & ~direct, begin, count, true);
+    for_each_bit(periodic_, [&](size_t i) { frame_.bases[i] += begin % task_->extent(0) * element_size(i); });
+    move_packed(read_ & ~direct & ~periodic_, begin, count, true);
     run_kernel(count, direct);
     move_packed(written_ & ~direct, begin, count, false);
     for (int64_t k = 0; k < count && partial != nullptr; k += kReductionLanes) {
@@ -310,7 +287,7 @@ void Walker::run_blocked(int64_t piece) {
     if (turned == kRectangles || !is_turned(*task_, i, across)) return;
     const Grid rectangle{rectangles_.get() + turned++ * kRectangleBytes, 1,
                          kRectangleColumns + kCacheLine / element_size(i)};
-    copy_rows(element_size(i), rectangle, grids[i], height, width);
+    set_.copy_rows(element_size(i), rectangle, grids[i], height, width);
     grids[i] = rectangle;
   });
   for (int64_t r = 0; r < height; ++r) {

@@ -1,34 +1,14 @@
-// Walking a task's views: cuts it into pieces for the threads, and brings each piece to the kernel as dense blocks.
+// Walking a task's views: brings each of its pieces to the kernel as dense blocks.
 #pragma once
 
 #include <cstdlib>
 #include <memory>
 #include <span>
 
-#include "backend/cpu/kernel.h"
 #include "backend/cpu/shares.h"
+#include "backend/cpu/work.h"
 
 namespace foothill::cpu {
-
-enum class Route : uint8_t {
-  kRows,     // long rows, or one: dense operands are used where they lie
-  kPacked,   // several short rows to a tile. Reductions go this way, since it keeps to the order of the elements
-  kBlocked,  // rectangles, for an input that is dense along another dimension than the output
-};
-
-// A task, and how to go about it.
-struct Work {
-  Work(const Task& its_task, const Kernel& its_kernel);
-
-  const Task* task;
-  const Kernel* kernel;
-  Route route = Route::kRows;
-  size_t across = 0;  // kBlocked: that other dimension
-  int64_t pieces = 0;
-  int64_t first_piece = 0;    // among those of the whole wave
-  bool beyond_cache = false;  // the wave is too large for the cache to be of use
-  Value* partials = nullptr;  // of a reduction, one for each piece
-};
 
 // One thread's buffers.
 class Walker {
@@ -53,6 +33,7 @@ class Walker {
 
   void run_dense(int64_t begin, int64_t end);
   void run_rows(int64_t begin, int64_t end);
+  void begin_packed();
   void run_packed(int64_t begin, int64_t end, Value* partial);
   void run_blocked(int64_t piece);
   void run_row(const Rows& rows, int64_t count);
@@ -85,6 +66,10 @@ class Walker {
   unsigned read_ = 0;
   unsigned written_ = 0;
   unsigned uncached_ = 0;
+  unsigned dense_ = 0;
+  unsigned periodic_ = 0;  // their tiles hold their one row, over and over
+  size_t tile_bytes_ = 0;
+  int64_t packed_count_ = 0;  // the elements of a full tile
   unsigned streamable_ = 0;
   unsigned repeated_ = 0;  // along the present row, so its tile is filled once
 };
