@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "backend/cpu/prefetch.h"
 #include "backend/cpu/rows.h"
@@ -56,6 +57,7 @@ void Walker::begin(const Work& work) {
   for (size_t i = 0; i < task_->operand_count(); ++i) {
     const Operand& operand = task_->operand(i);
     sizes_[i] = size_of(operand.type);
+    repeated_from_[i] = nullptr;
     if (operand.single) continue;
     read_ |= unsigned{operand.read} << i;
     written_ |= unsigned{operand.written} << i;
@@ -157,7 +159,8 @@ void Walker::run_row(const Rows& rows, int64_t count) {
   for_each_bit(read_, [&](size_t i) {
     if (rows[i].step != 0) return;
     repeated_ |= 1U << i;
-    set_.copy_rows(element_size(i), {tile(i)}, {rows[i].start, 0}, 1, std::min(count, kTile));
+    if (std::exchange(repeated_from_[i], rows[i].start) == rows[i].start) return;
+    set_.copy_rows(element_size(i), {tile(i)}, {rows[i].start, 0}, 1, std::min(task_->extent(0), kTile));
   });
   int64_t done = 0;
   if (streamable_ != 0 && count >= kLongRow) {

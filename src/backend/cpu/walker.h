@@ -62,6 +62,7 @@ class Walker {
   const Task* task_ = nullptr;
   Frame frame_{};
   std::array<int64_t, kMaxOperands> sizes_{};
+  std::array<const std::byte*, kMaxOperands> repeated_from_{};  // the element that fills a tile
   // A bit for each operand that is not single.
   unsigned read_ = 0;
   unsigned written_ = 0;
