@@ -227,9 +227,11 @@ void Walker::begin_packed() {
   const int64_t widest = *std::max_element(sizes_.begin(), sizes_.begin() + task_->operand_count());
   const int64_t width = task_->extent(0);
   tile_bytes_ *= kMaxOperands / task_->operand_count();
-  packed_count_ = std::min(kTile * int64_t{sizeof(Value)} / widest, kPiece);
   dense_ = periodic_ = 0;
   for_each_bit(read_ | written_, [&](size_t i) { dense_ |= unsigned{task_->is_dense(i)} << i; });
+  // With long tiles, gathering from memory and streaming to it would take turns.
+  const bool gathers_and_streams = (uncached_ & ~dense_) != 0 && (streamable_ & dense_) != 0;
+  packed_count_ = gathers_and_streams ? kTile : std::min(kTile * int64_t{sizeof(Value)} / widest, kPiece);
   const int64_t rows = ceiling(packed_count_, width) + 1;
   for_each_bit(task_->count > rows * width ? read_ & ~written_ : 0, [&](size_t i) {
     if (!has_one_row(*task_, i) || rows * width * element_size(i) > static_cast<int64_t>(tile_bytes_)) return;
