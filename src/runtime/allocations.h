@@ -51,6 +51,7 @@ class Allocations {
   void remove(const Pointer& allocation);
   // Lets go of those. Returns whether there were any.
   bool release_freed();
+  size_t freed_bytes() const { return freed_size_; }
   size_t freed_bytes(int ordinal) const;
 
   // The live block that holds the address, or null.

@@ -45,7 +45,9 @@ void* allocate(Space space, size_t size, size_t padding) {
   try {
     block = attempt();
   } catch (const Error&) {
-    if (!runtime.allocations.release_freed()) throw;
+    // A stale pointer into a freed block is known only while the block is kept, so they go only if that can help.
+    const size_t within_reach = space == Space::kDevice ? device_memory().free : runtime.allocations.freed_bytes();
+    if (size > within_reach || !runtime.allocations.release_freed()) throw;
     block = attempt();
   }
   runtime.allocations.add(block);

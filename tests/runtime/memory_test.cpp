@@ -39,6 +39,17 @@ TEST(Memory, BadRequestsAreRefused) {
   EXPECT_THAT(x.values(), ElementsAre(1, 2));
 }
 
+TEST(Memory, AFreedBlockIsStillKnownAfterARequestThatCannotBeMet) {
+  start_runtime();
+  void* block = nullptr;
+  ASSERT_OK(aclrtMalloc(&block, 64, ACL_MEM_MALLOC_HUGE_FIRST));
+  ASSERT_OK(aclrtFree(block));
+  void* huge = nullptr;
+  EXPECT_TRUE(refused(aclrtMalloc(&huge, size_t{1} << 50, ACL_MEM_MALLOC_HUGE_FIRST), 207001, "out of memory"));
+  EXPECT_TRUE(refused(aclrtMallocHost(&huge, size_t{1} << 50), 207001, "out of memory"));
+  EXPECT_TRUE(refused(aclrtMemset(block, 4, 0, 4), 100000, "is in memory that was freed"));
+}
+
 TEST(Memory, AFreedBlockIsNotTakenForHostMemory) {
   start_runtime();
   float value = 0;
