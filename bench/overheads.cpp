@@ -10,7 +10,7 @@
 
 #include "aclnnop/aclnn_ops_math.h"
 #include "device.h"
-#include "fusion/fuse.h"
+#include "schedule/fuse.h"
 
 namespace {
 
@@ -37,7 +37,7 @@ Tensor zeros(const Shape& shape) {
 void planning(int64_t tensors) {
   using foothill::DType, foothill::Primitive, foothill::Program, foothill::ProgramBuilder, foothill::Task,
       foothill::ValueId;
-  namespace fusion = foothill::fusion;
+  namespace schedule = foothill::schedule;
   ProgramBuilder builder;
   const ValueId x = builder.load(builder.add_operand(DType::kFloat));
   builder.store(builder.add_operand(DType::kFloat), builder.apply(Primitive::kSqrt, {x}));
@@ -48,9 +48,9 @@ void planning(int64_t tensors) {
     addresses[i % tensors].fill(reinterpret_cast<std::byte*>((i % tensors + 1) * kGrain * 8));
     batch.push_back({.program = program.get(), .count = kGrain, .addresses = addresses[i % tensors].data()});
   }
-  fusion::JoinedPrograms programs;
+  schedule::JoinedPrograms programs;
   std::vector<double> times(21);
-  for (double& time : times) time = seconds_of([&] { fusion::fuse(batch, &programs); });
+  for (double& time : times) time = seconds_of([&] { schedule::fuse(batch, &programs); });
   fmt::print("planning 8 operators on {} tensors: {:.0f} ns a task\n", tensors,
              median(times) * 1e9 / static_cast<double>(batch.size()));
 }

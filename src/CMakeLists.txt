@@ -10,8 +10,9 @@ add_library(foothill_internal INTERFACE)
 target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads)
 
-foothill_objects(foothill_definitions core ops ops/definitions)
-foothill_objects(foothill_engine api runtime check fusion backend/cpu)
+foothill_objects(foothill_definitions core ir lower ops ops/definitions)
+foothill_objects(foothill_engine api runtime runtime/stream runtime/memory runtime/graph check trace schedule
+                 backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map backend/cpu/kinds)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)

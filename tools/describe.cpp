@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 #include "ops/checks.h"
 
 namespace foothill::tools {
@@ -87,8 +87,8 @@ std::string type_rule_of(const Operator& op) {
 
 std::string products_of(const Operator& op) {
   std::vector<std::string_view> names;
-  for (const Product product : kProducts) {
-    if (std::ranges::find(op.missing_on, product) == op.missing_on.end()) names.push_back(name_of(product));
+  for (const Chip chip : kChips) {
+    if (std::ranges::find(op.missing_on, chip) == op.missing_on.end()) names.push_back(name_of(chip));
   }
   return op.missing_on.empty() ? "all" : fmt::to_string(fmt::join(names, ", "));
 }

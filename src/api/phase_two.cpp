@@ -4,8 +4,8 @@
 #include "api/plan_pool.h"
 #include "ops/bind.h"
 #include "runtime/devices.h"
-#include "runtime/memory.h"
-#include "runtime/streams.h"
+#include "runtime/memory/memory.h"
+#include "runtime/stream/stream_handles.h"
 
 namespace foothill::api {
 namespace {

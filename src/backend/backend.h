@@ -10,7 +10,7 @@
 
 #include "core/copy.h"
 #include "core/settings.h"
-#include "core/task.h"
+#include "ir/task.h"
 
 namespace foothill {
 

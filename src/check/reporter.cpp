@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "check/json_text.h"
+#include "core/json_text.h"
 #include "core/settings.h"
 
 namespace foothill::check {

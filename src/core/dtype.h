@@ -35,17 +35,17 @@ enum class DType : uint8_t {
 inline constexpr size_t kTypeCount = static_cast<size_t>(DType::kOther);
 
 // In casting order: a result converts within its kind or to a later one.
-enum class Kind : uint8_t { kBool, kInteger, kFloating, kComplex };
+enum class Category : uint8_t { kBool, kInteger, kFloating, kComplex };
 
-constexpr Kind kind_of(DType type) {
-  if (type == DType::kBool) return Kind::kBool;
-  if (type < DType::kFloat16) return Kind::kInteger;
-  return type < DType::kComplex64 ? Kind::kFloating : Kind::kComplex;
+constexpr Category category_of(DType type) {
+  if (type == DType::kBool) return Category::kBool;
+  if (type < DType::kFloat16) return Category::kInteger;
+  return type < DType::kComplex64 ? Category::kFloating : Category::kComplex;
 }
-constexpr bool is_integral(DType type) { return kind_of(type) <= Kind::kInteger; }
-constexpr bool is_complex(DType type) { return kind_of(type) == Kind::kComplex; }
+constexpr bool is_integral(DType type) { return category_of(type) <= Category::kInteger; }
+constexpr bool is_complex(DType type) { return category_of(type) == Category::kComplex; }
 constexpr bool is_half(DType type) { return type == DType::kFloat16 || type == DType::kBFloat16; }
-constexpr bool castable(DType from, DType to) { return kind_of(from) <= kind_of(to); }
+constexpr bool castable(DType from, DType to) { return category_of(from) <= category_of(to); }
 
 inline constexpr std::array<uint8_t, kTypeCount + 1> kTypeSizes{1, 1, 1, 2, 4, 8, 2, 4, 8, 2, 2, 4, 8, 8, 16, 1};
 constexpr int64_t size_of(DType type) { return kTypeSizes[static_cast<size_t>(type)]; }

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/product.h"
+#include "core/chip.h"
 
 namespace foothill {
 

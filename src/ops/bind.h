@@ -1,7 +1,7 @@
 // Phase two's share of an operator: giving a plan's tasks their addresses.
 #pragma once
 
-#include "core/task_sink.h"
+#include "ir/task_sink.h"
 #include "ops/plan.h"
 
 namespace foothill::ops {

@@ -18,8 +18,7 @@ Operator twin_of(Operator op) {
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
   if (std::ranges::none_of(op.parameters, &Parameter::written)) op.parameters.push_back(result("out", op.is_foreach()));
-  if (op.is_foreach())
-    op.missing_on.insert(op.missing_on.begin(), {Product::kTraining, Product::kInference, Product::kEdge});
+  if (op.is_foreach()) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   if (op.lower == nullptr) op.lower = op.is_foreach() ? lower_lists : lower_tensors;
   op.function = "aclnn" + op.name;
   return op;
@@ -30,7 +29,7 @@ std::vector<Operator> collect() {
   for (const auto family : kFamilies) {
     for (const Operator& op : family()) {
       all.push_back(completed(op));
-      if (op.twin) all.push_back(completed(twin_of(op)));
+      if (op.has_inplace_form) all.push_back(completed(twin_of(op)));
     }
   }
   return all;
@@ -45,9 +44,9 @@ const std::vector<Operator>& catalog() {
 }
 
 void plan_call(const Call& call, Plan& plan) {
-  if (std::ranges::find(call.op.missing_on, call.soc.product) != call.op.missing_on.end()) {
+  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
     refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name,
-           name_of(call.soc.product));
+           name_of(call.soc.chip));
   }
   const DefaultFloatMode float_mode;
   plan.start(call);

@@ -9,7 +9,7 @@ namespace {
   const Parameter& parameter = call.parameter(p);
   if (listed_types(call.op, parameter).has(found.type)) {
     refuse("{} is {}, but on {} ({}) it must be one of {}", label(parameter, member), found.name, call.soc.name,
-           name_of(call.soc.product), to_text(allowed));
+           name_of(call.soc.chip), to_text(allowed));
   }
   refuse("{} is {}, but it must be one of {}", label(parameter, member), found.name, to_text(allowed));
 }
@@ -25,8 +25,7 @@ void check_types_and_formats(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     TypeSet allowed = listed_types(call.op, parameter);
-    if (!has_bfloat16(call.soc.product) && !parameter.bfloat16_on_any_product)
-      allowed = allowed.without(DType::kBFloat16);
+    if (!has_bfloat16(call.soc.chip) && !parameter.bfloat16_on_any_chip) allowed = allowed.without(DType::kBFloat16);
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (!allowed.has(tensor.type())) refuse_type(call, p, m, tensor.info(), allowed);

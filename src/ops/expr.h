@@ -1,7 +1,7 @@
 // The language that formulas are written in. Arithmetic on an Expr adds instructions to a program.
 #pragma once
 
-#include "core/program.h"
+#include "ir/program.h"
 
 namespace foothill::ops {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "aclnn/acl_meta.h"
-#include "core/product.h"
+#include "core/chip.h"
 #include "core/tensor.h"
-#include "core/value.h"
+#include "ir/value.h"
 #include "ops/expr.h"
 
 namespace foothill::ops {
@@ -44,7 +44,7 @@ struct Parameter {
   TypeSet (*types_with)(DType) = nullptr;  // in a foreach operator, the types that go with a type of list
   bool optional = false;
   bool written = false;
-  bool bfloat16_on_any_product = false;
+  bool bfloat16_on_any_chip = false;
 
   bool holds_tensors() const { return form == Form::kTensor || form == Form::kTensorList; }
   bool is_input() const { return role <= Role::kMask; }
@@ -121,12 +121,12 @@ struct Operator {
   TypeSet types{};
   TypeSet out_types{};  // empty: `types`
   Rule rule = Rule::kPromote;
-  bool twin = false;  // Inplace<name> exists too
+  bool has_inplace_form = false;  // Inplace<name> exists too
   Basis basis = Basis::kManual;
   const char* note = "";     // more of its behaviour, for the reference
   const char* guessed = "";  // which of its facts are Foothill's own
 
-  std::vector<Product> missing_on{};
+  std::vector<Chip> missing_on{};
   bool mutable_output = false;               // the header declares the written parameter without const
   int shape_code = ACLNN_ERR_PARAM_INVALID;  // foreach: the status of a bad shape, rank or mixed list
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "core/task.h"
+#include "ir/task.h"
 #include "ops/operator.h"
 
 namespace foothill::ops {

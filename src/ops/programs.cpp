@@ -18,8 +18,8 @@ Expr input_of(ProgramBuilder& builder, const Parameter& parameter, uint16_t oper
 
 // An INT8 product wraps to INT8 even when the output is wider.
 ValueId wrapped(ProgramBuilder& builder, ValueId result, DType deduced, DType output) {
-  if (kind_of(deduced) != Kind::kInteger) return builder.convert(result, deduced);
-  const bool narrower = kind_of(output) == Kind::kInteger && size_of(output) <= size_of(deduced);
+  if (category_of(deduced) != Category::kInteger) return builder.convert(result, deduced);
+  const bool narrower = category_of(output) == Category::kInteger && size_of(output) <= size_of(deduced);
   return builder.narrow(result, narrower ? output : deduced);
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "core/program.h"
+#include "ir/program.h"
 #include "ops/operator.h"
 
 namespace foothill::ops {

@@ -1,6 +1,6 @@
 #include "runtime/devices.h"
 
-#include "runtime/streams.h"
+#include "runtime/stream/stream_handles.h"
 
 namespace foothill::runtime {
 namespace {

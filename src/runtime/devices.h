@@ -1,7 +1,7 @@
 // Devices, and the contexts through which threads use them.
 #pragma once
 
-#include "runtime/waits.h"
+#include "runtime/stream/waits.h"
 
 namespace foothill::runtime {
 

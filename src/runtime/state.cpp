@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/waits.h"
+#include "runtime/stream/waits.h"
 
 namespace foothill::runtime {
 namespace {
@@ -71,7 +71,7 @@ void install_handlers() {
 }  // namespace
 
 State::State(Settings its_settings) : settings(std::move(its_settings)), backend(make_backend(settings)) {
-  if (!settings.trace.empty()) trace = std::make_shared<check::Trace>(settings.trace);
+  if (!settings.trace.empty()) trace = std::make_shared<Trace>(settings.trace);
   for (const int ordinal : settings.visible(backend->device_count())) devices.push_back({.ordinal = ordinal});
 }
 

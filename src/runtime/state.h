@@ -9,10 +9,10 @@
 #include "check/checker.h"
 #include "core/handle_table.h"
 #include "core/settings.h"
-#include "runtime/allocations.h"
-#include "runtime/late_copies.h"
-#include "runtime/mailbox.h"
-#include "runtime/stream.h"
+#include "runtime/memory/allocations.h"
+#include "runtime/memory/late_copies.h"
+#include "runtime/stream/mailbox.h"
+#include "runtime/stream/stream.h"
 
 namespace foothill::runtime {
 
@@ -62,7 +62,7 @@ struct State {
 
   Settings settings;
   std::shared_ptr<Backend> backend;
-  std::shared_ptr<check::Trace> trace;
+  std::shared_ptr<Trace> trace;
   std::vector<Device> devices;
   Allocations allocations;
   std::map<int, StreamRecord> streams;  // by id

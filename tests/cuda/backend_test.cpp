@@ -28,7 +28,7 @@ Backend& cuda_backend() {
 // Of the task that was added last.
 Variant last_variant(Workload& work) {
   alignas(64) static std::byte aligned;
-  return route_of(work.tasks(&aligned).back()).variant;
+  return assignment_of(work.tasks(&aligned).back()).variant;
 }
 
 class Allocation {

@@ -10,9 +10,9 @@
 
 #include "backend/cuda/nvrtc.h"
 #include "backend/cuda/source.h"
-#include "core/dispatch.h"
 #include "core/settings.h"
 #include "core/tensor.h"
+#include "ir/dispatch.h"
 #include "programs.h"
 
 namespace foothill::cuda::testing {

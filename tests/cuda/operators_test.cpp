@@ -14,7 +14,7 @@ namespace {
 std::string kernel_name(size_t i) { return fmt::format("kernel{}", i); }
 
 void run_on_host(const HostModule& module, const std::string& name, std::span<const Task> tasks) {
-  LaunchPlanner().plan(tasks, [&](const Launch& launch) {
+  LaunchPacker().pack(tasks, [&](const Launch& launch) {
     ASSERT_EQ(launch.variant.walk, launch.program->reduces ? Walk::kReduce : Walk::kDense);
     ASSERT_FALSE(launch.has_second_pass());
     emulate(module.find(name), launch.blocks, launch.variant.threads(), launch.table);

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "backend/cuda/source.h"
-#include "core/dispatch.h"
 #include "core/error.h"
 #include "core/settings.h"
+#include "ir/dispatch.h"
 #include "ops/plan.h"
 
 namespace foothill::cuda::testing {

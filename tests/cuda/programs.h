@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/program.h"
+#include "ir/program.h"
 
 namespace foothill::cuda::testing {
 

@@ -6,12 +6,12 @@
 #include <fstream>
 #include <map>
 
-#include "check/json_text.h"
 #include "check/reporter.h"
-#include "check/trace.h"
 #include "commands.h"
-#include "core/product.h"
+#include "core/chip.h"
+#include "core/json_text.h"
 #include "process.h"
+#include "trace/trace.h"
 
 namespace foothill::tools {
 namespace {
@@ -88,7 +88,7 @@ void print_summary(const Outcome& outcome, int status) {
 }
 
 void write_report(const std::string& path, const json& report) {
-  if (path.empty() || std::ofstream(path) << check::json_text(report, 2) << '\n' << std::flush) return;
+  if (path.empty() || std::ofstream(path) << json_text(report, 2) << '\n' << std::flush) return;
   throw std::system_error(errno, std::generic_category(), "cannot write " + path);
 }
 
@@ -123,9 +123,9 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
 
 int trace_command(const std::string& output, const std::vector<std::string>& command) {
   require_command(command);
-  check::Trace::create(output);
+  Trace::create(output);
   setenv("FOOTHILL_TRACE", fs::absolute(output).c_str(), 1);
-  setenv(check::kSharedTraceVariable, "1", 1);
+  setenv(kSharedTraceVariable, "1", 1);
   std::error_code gone;
   const uintmax_t empty_size = fs::file_size(output, gone);
   const int status = run_command(command);

@@ -32,7 +32,7 @@ int info_command() {
   const std::unique_ptr<Backend> backend = make_backend(settings);
   print_row("version", FOOTHILL_VERSION);
   print_row("libraries", library_folder().string());
-  print_row("product", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.product)));
+  print_row("product", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.chip)));
   print_row("back end", settings.backend == BackendKind::kCuda ? "cuda" : "cpu");
   const std::vector<int> visible = settings.visible(backend->device_count());
   print_row("devices", std::to_string(visible.size()));

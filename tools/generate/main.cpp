@@ -84,7 +84,8 @@ void write_entries(const fs::path& path) {
 void print_entry(const Operator& op) {
   fmt::print("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name, formula_of(op), op.function,
              operand_list(op), header_path(op));
-  if (op.twin) fmt::print("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
+  if (op.has_inplace_form)
+    fmt::print("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
   for (const std::string& line : type_lines(op)) fmt::print("- {}\n", line);
   for (const std::string& line : {type_rule_of(op), std::string(op.note)}) {
     if (!line.empty()) fmt::print("- {}\n", line);
@@ -105,7 +106,7 @@ have no BFLOAT16. Promotion, rounding and the treatment of special values are Fo
 )",
              ops::catalog().size());
   for (const Operator& op : ops::catalog()) {
-    if (!op.twin || !op.name.starts_with("Inplace")) print_entry(op);
+    if (!op.has_inplace_form || !op.name.starts_with("Inplace")) print_entry(op);
   }
 }
 

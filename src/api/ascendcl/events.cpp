@@ -1,4 +1,4 @@
-#include "runtime/events.h"
+#include "runtime/stream/events.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"

@@ -1,9 +1,9 @@
-#include "runtime/memory.h"
+#include "runtime/memory/memory.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/devices.h"
-#include "runtime/transfers.h"
+#include "runtime/memory/transfers.h"
 
 using namespace foothill;
 using api::required;

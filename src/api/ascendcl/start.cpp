@@ -4,7 +4,7 @@
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "api/messages.h"
-#include "core/element/convert.h"
+#include "ir/element/convert.h"
 #include "runtime/config.h"
 
 using namespace foothill;

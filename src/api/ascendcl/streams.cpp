@@ -1,9 +1,9 @@
 // Streams, and the callbacks on them.
-#include "runtime/streams.h"
+#include "runtime/stream/stream_handles.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/callbacks.h"
+#include "runtime/stream/callbacks.h"
 
 using namespace foothill;
 using api::required;

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "backend/cpu/machine.h"
+#include "backend/cpu/device/machine.h"
 #include "core/float_mode.h"
 
 namespace foothill::cpu {

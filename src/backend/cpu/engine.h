@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/cpu/thread_pool.h"
-#include "backend/cpu/walker.h"
+#include "backend/cpu/map/walker.h"
+#include "backend/cpu/threads/thread_pool.h"
 
 namespace foothill::cpu {
 

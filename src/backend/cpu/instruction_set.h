@@ -13,9 +13,9 @@
 #include <string>
 #include <vector>
 
-#include "backend/cpu/rows.h"
-#include "core/program.h"
+#include "backend/cpu/grid.h"
 #include "core/settings.h"
+#include "ir/program.h"
 
 namespace foothill::cpu {
 

@@ -1,7 +1,7 @@
 // Loops over the element functions. They are always inlined, so they take on the SIMD target of their caller.
 #pragma once
 
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 // An output is apart from the inputs or exactly on one, so iterations never depend on each other.
 #ifdef __clang__

@@ -2,7 +2,7 @@
 
 # The text that every kernel starts with, each file after those that it includes.
 set(prelude_parts
-    core/element/primitive.h core/element/convert.h core/element/complex.h core/element/apply.h
+    ir/element/primitive.h ir/element/convert.h ir/element/complex.h ir/element/apply.h
     backend/cuda/kernel/table.h backend/cuda/kernel/job.cuh backend/cuda/kernel/dense.cuh
     backend/cuda/kernel/strided.cuh backend/cuda/kernel/tiled.cuh backend/cuda/kernel/reduce.cuh)
 list(TRANSFORM prelude_parts PREPEND ${PROJECT_SOURCE_DIR}/src/)

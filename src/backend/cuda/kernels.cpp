@@ -5,7 +5,7 @@
 #include <array>
 
 #include "backend/cuda/source.h"
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 namespace foothill::cuda {
 namespace {

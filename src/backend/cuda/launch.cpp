@@ -55,9 +55,9 @@ unsigned turned_operands(const Task& task, size_t dim) {
   return turned;
 }
 
-// Makes the route a tiled one if some operand is better met along another dimension.
-void consider_tiles(Route& route) {
-  const Task& task = *route.task;
+// Makes the assignment a tiled one if some operand is better met along another dimension.
+void consider_tiles(Assignment& assignment) {
+  const Task& task = *assignment.task;
   if (task.extent(0) < kLeastTiledExtent) return;
   int64_t closest = INT64_MAX;
   for (size_t d = 1; d < task.rank; ++d) {
@@ -65,32 +65,32 @@ void consider_tiles(Route& route) {
     for (size_t i = 0; i < task.operand_count(); ++i) {
       if ((turned >> i & 1U) == 0 || task.stride(i, d) >= closest) continue;
       closest = task.stride(i, d);
-      route.variant.walk = Walk::kTiled;
-      route.detail = turned;
-      route.across = static_cast<uint8_t>(d);
+      assignment.variant.walk = Walk::kTiled;
+      assignment.detail = turned;
+      assignment.across = static_cast<uint8_t>(d);
       const int64_t planes = task.count / task.extent(0) / task.extent(d);
-      route.blocks = planes * divide_up(task.extent(0), kTileSide) * divide_up(task.extent(d), kTileSide);
+      assignment.blocks = planes * divide_up(task.extent(0), kTileSide) * divide_up(task.extent(d), kTileSide);
     }
   }
 }
 
-void write_layout(Word* words, const Record& record, const Route& route) {
-  const Task& task = *route.task;
+void write_layout(Word* words, const Record& record, const Assignment& assignment) {
+  const Task& task = *assignment.task;
   for (int dim = 0; dim < record.rank; ++dim) {
-    size_t d = dim == route.across ? 1 : dim;
-    if (dim == 1) d = route.across;
-    const bool in_tiles = route.variant.walk == Walk::kTiled && dim < 2;
+    size_t d = dim == assignment.across ? 1 : dim;
+    if (dim == 1) d = assignment.across;
+    const bool in_tiles = assignment.variant.walk == Walk::kTiled && dim < 2;
     const auto steps = static_cast<Word>(divide_up(task.extent(d), in_tiles ? kTileSide : 1));
     words[record.extent(dim)] = task.extent(d);
     words[record.steps(dim)] = steps;
-    words[record.reciprocal(dim)] = route.variant.wide ? 0 : reciprocal_of(steps);
+    words[record.reciprocal(dim)] = assignment.variant.wide ? 0 : reciprocal_of(steps);
     for (int i = 0; i < record.operands; ++i) words[record.stride(i, dim)] = task.stride(i, d);
   }
 }
 
-void write_record(Word* words, const Record& record, const Route& route, unsigned end_block) {
-  const Task& task = *route.task;
-  words[Record::kBlocks] = Word{route.detail} << 32 | end_block;
+void write_record(Word* words, const Record& record, const Assignment& assignment, unsigned end_block) {
+  const Task& task = *assignment.task;
+  words[Record::kBlocks] = Word{assignment.detail} << 32 | end_block;
   words[Record::kCount] = task.count;
   for (int i = 0; i < record.operands; ++i) words[Record::address(i)] = reinterpret_cast<uintptr_t>(task.addresses[i]);
   Word* argument = words + record.argument(0);
@@ -99,44 +99,44 @@ void write_record(Word* words, const Record& record, const Route& route, unsigne
     std::memcpy(argument, task.arguments[i].bytes.data(), count * sizeof(Word));
     argument += count;
   }
-  write_layout(words, record, route);
+  write_layout(words, record, assignment);
 }
 
-auto kernel_of(const Route& route) { return std::tuple(route.task->program->id, route.variant); }
+auto kernel_of(const Assignment& assignment) { return std::tuple(assignment.task->program->id, assignment.variant); }
 
 }  // namespace
 
-Route route_of(const Task& task) {
-  Route route{.task = &task};
+Assignment assignment_of(const Task& task) {
+  Assignment assignment{.task = &task};
   if (!task.program->reduces) {
     const DenseShare share = dense_share(*task.program);
     if (const std::optional<unsigned> shift = common_shift(task, share.width)) {
-      route.variant = {.walk = Walk::kDense, .wide = true};
-      route.detail = *shift;
-      route.blocks = divide_up(task.count + *shift, share.width * share.groups * kBlockThreads);
-      return route;
+      assignment.variant = {.walk = Walk::kDense, .wide = true};
+      assignment.detail = *shift;
+      assignment.blocks = divide_up(task.count + *shift, share.width * share.groups * kBlockThreads);
+      return assignment;
     }
   }
-  route.variant = {.walk = task.program->reduces ? Walk::kReduce : Walk::kStrided,
-                   .rank = static_cast<uint8_t>(task.rank),
-                   .wide = needs_wide_offsets(task)};
-  route.blocks = divide_up(task.count, task.program->reduces ? kReductionRun : kStridedBatch * kBlockThreads);
-  if (!task.program->reduces) consider_tiles(route);
-  return route;
+  assignment.variant = {.walk = task.program->reduces ? Walk::kReduce : Walk::kStrided,
+                        .rank = static_cast<uint8_t>(task.rank),
+                        .wide = needs_wide_offsets(task)};
+  assignment.blocks = divide_up(task.count, task.program->reduces ? kReductionRun : kStridedUnroll * kBlockThreads);
+  if (!task.program->reduces) consider_tiles(assignment);
+  return assignment;
 }
 
-void LaunchPlanner::plan(std::span<const Task> wave, const std::function<void(const Launch&)>& start) {
-  routes_.clear();
-  for (const Task& task : wave) routes_.push_back(route_of(task));
-  if (!std::ranges::is_sorted(routes_, {}, kernel_of)) std::ranges::sort(routes_, {}, kernel_of);
-  for (auto first = routes_.begin(); first != routes_.end();) {
-    const auto last = std::ranges::upper_bound(first, routes_.end(), kernel_of(*first), {}, kernel_of);
-    plan_group({first, last}, start);
+void LaunchPacker::pack(std::span<const Task> wave, const std::function<void(const Launch&)>& start) {
+  assignments_.clear();
+  for (const Task& task : wave) assignments_.push_back(assignment_of(task));
+  if (!std::ranges::is_sorted(assignments_, {}, kernel_of)) std::ranges::sort(assignments_, {}, kernel_of);
+  for (auto first = assignments_.begin(); first != assignments_.end();) {
+    const auto last = std::ranges::upper_bound(first, assignments_.end(), kernel_of(*first), {}, kernel_of);
+    pack_group({first, last}, start);
     first = last;
   }
 }
 
-void LaunchPlanner::plan_group(std::span<const Route> group, const std::function<void(const Launch&)>& start) {
+void LaunchPacker::pack_group(std::span<const Assignment> group, const std::function<void(const Launch&)>& start) {
   Launch launch{.program = group[0].task->program, .variant = group[0].variant, .table = table_.data()};
   const Record record = record_of(*launch.program, launch.variant);
   const auto capacity = [&] {
@@ -146,10 +146,10 @@ void LaunchPlanner::plan_group(std::span<const Route> group, const std::function
 
   while (!group.empty()) {
     launch.tasks = launch.blocks = 0;
-    for (const Route& route : group.first(std::min(group.size(), capacity()))) {
-      if (route.blocks > kMostBlocks - launch.blocks) break;
-      launch.blocks += static_cast<unsigned>(route.blocks);
-      write_record(&table_[kHeaderWords + launch.tasks++ * record.words()], record, route, launch.blocks);
+    for (const Assignment& assignment : group.first(std::min(group.size(), capacity()))) {
+      if (assignment.blocks > kMostBlocks - launch.blocks) break;
+      launch.blocks += static_cast<unsigned>(assignment.blocks);
+      write_record(&table_[kHeaderWords + launch.tasks++ * record.words()], record, assignment, launch.blocks);
     }
     if (launch.tasks == 0) {
       fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} on {} elements is more than one CUDA launch can hold",

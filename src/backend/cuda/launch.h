@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backend/cuda/variant.h"
-#include "core/task.h"
+#include "ir/task.h"
 
 namespace foothill::cuda {
 
@@ -24,7 +24,7 @@ struct Launch {
 };
 
 // How one task is to be walked.
-struct Route {
+struct Assignment {
   const Task* task = nullptr;
   Variant variant{};
   unsigned detail = 0;
@@ -32,18 +32,18 @@ struct Route {
   int64_t blocks = 0;
 };
 
-Route route_of(const Task& task);
+Assignment assignment_of(const Task& task);
 
 // Keeps its memory from wave to wave.
-class LaunchPlanner {
+class LaunchPacker {
  public:
   // Tasks with one program and variant share launches. A launch's table lasts until `start` returns.
-  void plan(std::span<const Task> wave, const std::function<void(const Launch&)>& start);
+  void pack(std::span<const Task> wave, const std::function<void(const Launch&)>& start);
 
  private:
-  void plan_group(std::span<const Route> group, const std::function<void(const Launch&)>& start);
+  void pack_group(std::span<const Assignment> group, const std::function<void(const Launch&)>& start);
 
-  std::vector<Route> routes_;
+  std::vector<Assignment> assignments_;
   std::array<Word, kLongTableWords> table_{};
 };
 

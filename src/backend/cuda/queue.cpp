@@ -82,19 +82,19 @@ class Event final : public Timestamp {
   CUevent_st* handle_ = nullptr;
 };
 
-enum class Place : uint8_t { kDevice, kPinned, kPageable };
+enum class MemoryKind : uint8_t { kDevice, kPinned, kPageable };
 
-Place place_of(const Context::Scope& driver, const std::byte* pointer) {
+MemoryKind memory_kind_of(const Context::Scope& driver, const std::byte* pointer) {
   unsigned type = 0;
   const int status = driver->pointer_attribute.attempt(&type, kPointerMemoryType, address_of(pointer));
-  if (status == kInvalidValue) return Place::kPageable;
+  if (status == kInvalidValue) return MemoryKind::kPageable;
   driver->pointer_attribute.check(status);
-  if (type == kDeviceMemory) return Place::kDevice;
-  return type == kHostMemory ? Place::kPinned : Place::kPageable;
+  if (type == kDeviceMemory) return MemoryKind::kDevice;
+  return type == kHostMemory ? MemoryKind::kPinned : MemoryKind::kPageable;
 }
 
-Copy2D::Side side_of(const std::byte* start, size_t pitch, Place place) {
-  if (place == Place::kDevice) return {.memory_type = kDeviceMemory, .device = address_of(start), .pitch = pitch};
+Copy2D::Side side_of(const std::byte* start, size_t pitch, MemoryKind kind) {
+  if (kind == MemoryKind::kDevice) return {.memory_type = kDeviceMemory, .device = address_of(start), .pitch = pitch};
   return {.memory_type = kHostMemory, .host = start, .pitch = pitch};
 }
 
@@ -105,17 +105,17 @@ class StreamQueue final : public Queue {
 
   void run(std::span<const Task> wave) override {
     const Context::Scope driver(*context_);
-    planner_.plan(wave, [&](const Launch& launch) { send(driver, launch); });
+    packer_.pack(wave, [&](const Launch& launch) { send(driver, launch); });
   }
 
   void copy(const Copy& copy) override {
     if (copy.width == 0 || copy.rows == 0) return;
     const Context::Scope driver(*context_);
-    const Place from = place_of(driver, copy.from);
-    const Place to = place_of(driver, copy.to);
-    const bool on_host = from != Place::kDevice && to != Place::kDevice;
+    const MemoryKind from = memory_kind_of(driver, copy.from);
+    const MemoryKind to = memory_kind_of(driver, copy.to);
+    const bool on_host = from != MemoryKind::kDevice && to != MemoryKind::kDevice;
     // The driver may read pageable memory at the call, before earlier work has written it.
-    if (on_host || from == Place::kPageable) finish();
+    if (on_host || from == MemoryKind::kPageable) finish();
     if (on_host) return copy_on_host(copy);
     if (!share_bytes(copy.source(), copy.target())) return transfer(driver, copy, from, to);
 
@@ -128,7 +128,7 @@ class StreamQueue final : public Queue {
   void fill(const Fill& fill) override {
     if (fill.bytes == 0) return;
     const Context::Scope driver(*context_);
-    if (place_of(driver, fill.to) == Place::kDevice) {
+    if (memory_kind_of(driver, fill.to) == MemoryKind::kDevice) {
       driver->fill(address_of(fill.to), fill.value, fill.bytes, stream_.handle());
     } else {
       finish();
@@ -159,7 +159,7 @@ class StreamQueue final : public Queue {
   }
 
   // The two sides share no byte.
-  void transfer(const Context::Scope& driver, const Copy& copy, Place from, Place to) {
+  void transfer(const Context::Scope& driver, const Copy& copy, MemoryKind from, MemoryKind to) {
     if (copy.rows > 1) {
       const Copy2D rows{side_of(copy.from, copy.from_pitch, from), side_of(copy.to, copy.to_pitch, to), copy.width,
                         copy.rows};
@@ -177,7 +177,7 @@ class StreamQueue final : public Queue {
   Kernels& kernels_;
   Stream stream_{*context_};
   Scratch partials_{*context_, stream_.handle()};
-  LaunchPlanner planner_;
+  LaunchPacker packer_;
 };
 
 }  // namespace

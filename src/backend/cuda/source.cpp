@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 namespace foothill::cuda {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace foothill::cuda {
 
-// The files of core/element and kernel/, with no #include. Every kernel's text follows it.
+// The files of ir/element and kernel/, with no #include. Every kernel's text follows it.
 std::string_view prelude();
 
 // Defines the kernel `name`, and for a reduction also second_pass(name). Texts with different names can be joined.

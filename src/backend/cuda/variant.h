@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "backend/cuda/kernel/table.h"
-#include "core/program.h"
+#include "ir/program.h"
 
 namespace foothill::cuda {
 

@@ -11,9 +11,9 @@ Operator comparison(const std::string& name, Header header, const Formula& formu
           .parameters = {tensor("self"), other},
           .formula = formula,
           .types = types,
-          .out_types = kAll | types,
+          .out_types = kUsualTypes | types,
           .rule = Rule::kCompare,
-          .twin = true,
+          .has_inplace_form = true,
           .basis = basis,
           .guessed = guessed};
 }
@@ -29,18 +29,18 @@ std::vector<Operator> comparisons() {
   const Formula gt{"{0} > {1}", [](Expr x, Expr y) { return x > y; }};
   const Formula ge{"{0} >= {1}", [](Expr x, Expr y) { return x >= y; }};
   return {
-      comparison("EqScalar", guessed("eq_scalar"), eq, kAll, kManual),
-      comparison("EqTensor", {"eq_tensor"}, eq, kAll, kClient, "types"),
-      comparison("NeScalar", guessed("ne_scalar"), ne, kAll, kManual),
-      comparison("NeTensor", {"ne_tensor"}, ne, kAll, kManual),
-      comparison("LtScalar", guessed("lt_scalar"), lt, kReal | kU3, kManual),
-      comparison("LtTensor", {"lt_tensor"}, lt, kReal, kClient, "types"),
-      comparison("LeScalar", guessed("le_scalar"), le, kReal, kClient, "types"),
-      comparison("LeTensor", {"le_tensor"}, le, kReal | kUInt16, kManual),
-      comparison("GtScalar", {"gt_scalar"}, gt, kReal, kManual, "types"),
-      comparison("GtTensor", {"gt_tensor"}, gt, kReal | kU3, kManual),
-      comparison("GeScalar", guessed("ge_scalar"), ge, kReal, kClient, "types"),
-      comparison("GeTensor", {"ge_tensor"}, ge, kReal, kClient, "types"),
+      comparison("EqScalar", guessed("eq_scalar"), eq, kUsualTypes, kManual),
+      comparison("EqTensor", {"eq_tensor"}, eq, kUsualTypes, kClient, "types"),
+      comparison("NeScalar", guessed("ne_scalar"), ne, kUsualTypes, kManual),
+      comparison("NeTensor", {"ne_tensor"}, ne, kUsualTypes, kManual),
+      comparison("LtScalar", guessed("lt_scalar"), lt, kRealTypes | kWideUnsigned, kManual),
+      comparison("LtTensor", {"lt_tensor"}, lt, kRealTypes, kClient, "types"),
+      comparison("LeScalar", guessed("le_scalar"), le, kRealTypes, kClient, "types"),
+      comparison("LeTensor", {"le_tensor"}, le, kRealTypes | kUInt16, kManual),
+      comparison("GtScalar", {"gt_scalar"}, gt, kRealTypes, kManual, "types"),
+      comparison("GtTensor", {"gt_tensor"}, gt, kRealTypes | kWideUnsigned, kManual),
+      comparison("GeScalar", guessed("ge_scalar"), ge, kRealTypes, kClient, "types"),
+      comparison("GeTensor", {"ge_tensor"}, ge, kRealTypes, kClient, "types"),
   };
 }
 

@@ -24,20 +24,22 @@ inline constexpr std::array kFamilies{arithmetic, functions,     activations, co
 
 using enum DType;
 
-inline constexpr TypeSet kF3{kFloat, kFloat16, kBFloat16};
-inline constexpr TypeSet kF4 = kF3 | kDouble;
-inline constexpr TypeSet kI5{kInt8, kUInt8, kInt16, kInt32, kInt64};
-inline constexpr TypeSet kU3{kUInt16, kUInt32, kUInt64};
-inline constexpr TypeSet kCx{kComplex64, kComplex128};
-inline constexpr TypeSet kReal = kF4 | kI5 | kBool;
-inline constexpr TypeSet kAll = kReal | kCx;
-inline constexpr TypeSet kAny = kAll | kU3;
+inline constexpr TypeSet kFloats{kFloat, kFloat16, kBFloat16};
+inline constexpr TypeSet kFloatsAndDouble = kFloats | kDouble;
+inline constexpr TypeSet kIntegers{kInt8, kUInt8, kInt16, kInt32, kInt64};
+inline constexpr TypeSet kWideUnsigned{kUInt16, kUInt32, kUInt64};
+inline constexpr TypeSet kComplexTypes{kComplex64, kComplex128};
+inline constexpr TypeSet kRealTypes = kFloatsAndDouble | kIntegers | kBool;
+inline constexpr TypeSet kUsualTypes = kRealTypes | kComplexTypes;
+inline constexpr TypeSet kEveryType = kUsualTypes | kWideUnsigned;
 
 inline Parameter tensor(const char* name, TypeSet types = {}) { return {name, Form::kTensor, Role::kOperand, types}; }
 inline Parameter list(const char* name) { return {name, Form::kTensorList, Role::kOperand}; }
 inline Parameter mask(const char* name, TypeSet types) { return {name, Form::kTensor, Role::kMask, types}; }
-inline Parameter scalar(const char* name, TypeSet types = kAll) { return {name, Form::kScalar, Role::kOperand, types}; }
-inline Parameter coefficient(const char* name, TypeSet types = kAll) {
+inline Parameter scalar(const char* name, TypeSet types = kUsualTypes) {
+  return {name, Form::kScalar, Role::kOperand, types};
+}
+inline Parameter coefficient(const char* name, TypeSet types = kUsualTypes) {
   return {name, Form::kScalar, Role::kCoefficient, types};
 }
 inline Parameter option(const char* name, Form form, TypeSet types = {}) { return {name, form, Role::kOption, types}; }

@@ -9,7 +9,7 @@ namespace {
 
 using enum Basis;
 
-constexpr TypeSet kF3AndInt32 = kF3 | kInt32;
+constexpr TypeSet kFloatsAndInt32 = kFloats | kInt32;
 constexpr size_t kShortList = 50;
 
 TypeSet v2_scalar_types(DType list) {
@@ -20,11 +20,11 @@ TypeSet v2_scalar_types(DType list) {
 TypeSet held_scalar_types(DType list) { return list == kBFloat16 ? TypeSet{kBFloat16, kFloat} : TypeSet{list}; }
 
 // The ways in which a foreach operator takes its number.
-Parameter v2(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kAny, v2_scalar_types}; }
-Parameter wide(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kAny, wide_scalar_types}; }
-Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficient, kAny, held_scalar_types}; }
-Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kAny, wide_scalar_types}; }
-Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kAny, held_scalar_types}; }
+Parameter v2(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kEveryType, v2_scalar_types}; }
+Parameter wide(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kEveryType, wide_scalar_types}; }
+Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficient, kEveryType, held_scalar_types}; }
+Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kEveryType, wide_scalar_types}; }
+Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kEveryType, held_scalar_types}; }
 
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
@@ -40,7 +40,7 @@ Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, 
 }
 
 void check_sqrt_on_950(const Call& call, Plan& /*plan*/) {
-  if (call.soc.product != Product::kAscend950) return;
+  if (call.soc.chip != Chip::kAscend950) return;
   const size_t members = call[0].tensors.size();
   if (members > kShortList)
     fail(call.op.shape_code, "x has {} members, but {} takes at most {}", members, call.soc.name, kShortList);
@@ -132,56 +132,57 @@ std::vector<Operator> foreach_forms() {
   const Parameter x3 = list("x3");
 
   std::vector<Operator> all{
-      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kF3, kPage,
+      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kFloats, kPage,
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR, .check = check_sqrt_on_950}),
-      foreach_op("Abs", {x}, function("abs", kAbs), kF3, kClient),
-      foreach_op("Acos", {x}, function("acos", kAcos), kF3, kClient),
-      foreach_op("Asin", {x}, function("asin", kAsin), kF3, kClient),
-      foreach_op("Atan", {x}, function("atan", kAtan), kF3, kClient),
-      foreach_op("Cos", {x}, function("cos", kCos), kF3, kClient),
-      foreach_op("Cosh", {x}, function("cosh", kCosh), kF3, kClient),
-      foreach_op("Erf", {x}, function("erf", kErf), kF3, kClient),
-      foreach_op("Erfc", {x}, function("erfc", kErfc), kF3, kClient),
-      foreach_op("Exp", {x}, function("exp", kExp), kF3, kClient),
-      foreach_op("Expm1", {x}, function("expm1", kExpm1), kF3, kClient),
-      foreach_op("Log", {x}, function("log", kLog), kF3, kClient),
-      foreach_op("Log10", {x}, function("log10", kLog10), kF3, kClient),
-      foreach_op("Log1p", {x}, function("log1p", kLog1p), kF3, kClient),
-      foreach_op("Log2", {x}, function("log2", kLog2), kF3, kClient),
-      foreach_op("Reciprocal", {x}, f.reciprocal, kF3, kClient),
-      foreach_op("Sigmoid", {x}, f.sigmoid, kF3, kClient),
-      foreach_op("Sin", {x}, function("sin", kSin), kF3, kClient),
-      foreach_op("Sinh", {x}, function("sinh", kSinh), kF3, kClient),
-      foreach_op("Tan", {x}, function("tan", kTan), kF3, kClient),
-      foreach_op("Tanh", {x}, function("tanh", kTanh), kF3, kClient),
-      foreach_op("Neg", {x}, f.neg, kF3AndInt32, kClient),
-      foreach_op("Sign", {x}, f.sign, kF3AndInt32 | kInt8 | kInt64, kClient),
-      foreach_op("Copy", {x}, f.identity, kReal | kUInt16 | kUInt32, kManual,
+      foreach_op("Abs", {x}, function("abs", kAbs), kFloats, kClient),
+      foreach_op("Acos", {x}, function("acos", kAcos), kFloats, kClient),
+      foreach_op("Asin", {x}, function("asin", kAsin), kFloats, kClient),
+      foreach_op("Atan", {x}, function("atan", kAtan), kFloats, kClient),
+      foreach_op("Cos", {x}, function("cos", kCos), kFloats, kClient),
+      foreach_op("Cosh", {x}, function("cosh", kCosh), kFloats, kClient),
+      foreach_op("Erf", {x}, function("erf", kErf), kFloats, kClient),
+      foreach_op("Erfc", {x}, function("erfc", kErfc), kFloats, kClient),
+      foreach_op("Exp", {x}, function("exp", kExp), kFloats, kClient),
+      foreach_op("Expm1", {x}, function("expm1", kExpm1), kFloats, kClient),
+      foreach_op("Log", {x}, function("log", kLog), kFloats, kClient),
+      foreach_op("Log10", {x}, function("log10", kLog10), kFloats, kClient),
+      foreach_op("Log1p", {x}, function("log1p", kLog1p), kFloats, kClient),
+      foreach_op("Log2", {x}, function("log2", kLog2), kFloats, kClient),
+      foreach_op("Reciprocal", {x}, f.reciprocal, kFloats, kClient),
+      foreach_op("Sigmoid", {x}, f.sigmoid, kFloats, kClient),
+      foreach_op("Sin", {x}, function("sin", kSin), kFloats, kClient),
+      foreach_op("Sinh", {x}, function("sinh", kSinh), kFloats, kClient),
+      foreach_op("Tan", {x}, function("tan", kTan), kFloats, kClient),
+      foreach_op("Tanh", {x}, function("tanh", kTanh), kFloats, kClient),
+      foreach_op("Neg", {x}, f.neg, kFloatsAndInt32, kClient),
+      foreach_op("Sign", {x}, f.sign, kFloatsAndInt32 | kInt8 | kInt64, kClient),
+      foreach_op("Copy", {x}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual,
                  {.rule = Rule::kConvert, .shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("ZeroInplace", {updated(x)}, f.zero, kF3AndInt32 | kInt16, kManual,
+      foreach_op("ZeroInplace", {updated(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual,
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kF3AndInt32, kPage,
-                 {.missing_on = {Product::kAscend950}, .mutable_output = true}),
-      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kF3AndInt32, kClient, {.guessed = "types"}),
-      foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kF3AndInt32, kManual),
-      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kF3AndInt32, kClient, {.guessed = "types"}),
-      foreach_op("MulList", {x1, x2}, f.mul, kF3AndInt32, kClient),
-      foreach_op("DivList", {x1, x2}, f.div, kF3, kClient),
-      foreach_op("MaximumList", {x1, x2}, f.maximum, kF3AndInt32, kClient),
-      foreach_op("MinimumList", {x1, x2}, f.minimum, kF3AndInt32, kClient),
-      foreach_op("PowList", {x1, x2}, f.power, kF3AndInt32, kClient),
-      foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kF3AndInt32, kManual),
-      foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kF3AndInt32, kManual),
-      foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kF3AndInt32, kManual),
-      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kF3AndInt32, kClient, {.guessed = "types"}),
-      foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kF3, kManual),
-      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kF3, kClient, {.guessed = "types"}),
-      foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kF3, kManual),
-      foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kF3, kManual),
-      foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kF3, kManual),
-      foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kF3, kManual,
-                 {.note = kModesNote, .choose = rounding_by_mode}),
-      foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kF3,
+      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kFloatsAndInt32, kPage,
+                 {.missing_on = {Chip::kAscend950}, .mutable_output = true}),
+      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kFloatsAndInt32, kClient, {.guessed = "types"}),
+      foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kFloatsAndInt32, kManual),
+      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kFloatsAndInt32, kClient, {.guessed = "types"}),
+      foreach_op("MulList", {x1, x2}, f.mul, kFloatsAndInt32, kClient),
+      foreach_op("DivList", {x1, x2}, f.div, kFloats, kClient),
+      foreach_op("MaximumList", {x1, x2}, f.maximum, kFloatsAndInt32, kClient),
+      foreach_op("MinimumList", {x1, x2}, f.minimum, kFloatsAndInt32, kClient),
+      foreach_op("PowList", {x1, x2}, f.power, kFloatsAndInt32, kClient),
+      foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kFloatsAndInt32, kManual),
+      foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kFloatsAndInt32, kManual),
+      foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kFloatsAndInt32, kManual),
+      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kFloatsAndInt32, kClient,
+                 {.guessed = "types"}),
+      foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kFloats, kManual),
+      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kFloats, kClient, {.guessed = "types"}),
+      foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kFloats, kManual),
+      foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kFloats, kManual),
+      foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kFloats, kManual),
+      foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kFloats,
+                 kManual, {.note = kModesNote, .choose = rounding_by_mode}),
+      foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kFloats,
                  kManual, {.note = kModesNote, .guessed = "any other mode copies x"}),
   };
 
@@ -192,13 +193,13 @@ std::vector<Operator> foreach_forms() {
     all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, basis[1]));
     all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2], of_list));
   };
-  scalar_forms("Add", f.sum, kF3AndInt32, {kClient, kClient, kManual});
-  scalar_forms("Sub", f.difference, kF3AndInt32, {kClient, kManual, kClient});
-  scalar_forms("Mul", f.mul, kF3AndInt32, {kManual, kManual, kClient});
-  scalar_forms("Div", f.div, kF3, {kClient, kManual, kManual}, {}, {.check = note_over_fifty});
-  scalar_forms("Maximum", f.maximum, kF3AndInt32, {kClient, kClient, kClient});
-  scalar_forms("Minimum", f.minimum, kF3AndInt32, {kClient, kManual, kClient});
-  scalar_forms("Pow", f.power, kF3AndInt32, {kClient, kManual, kManual}, {.choose = square_if_two});
+  scalar_forms("Add", f.sum, kFloatsAndInt32, {kClient, kClient, kManual});
+  scalar_forms("Sub", f.difference, kFloatsAndInt32, {kClient, kManual, kClient});
+  scalar_forms("Mul", f.mul, kFloatsAndInt32, {kManual, kManual, kClient});
+  scalar_forms("Div", f.div, kFloats, {kClient, kManual, kManual}, {}, {.check = note_over_fifty});
+  scalar_forms("Maximum", f.maximum, kFloatsAndInt32, {kClient, kClient, kClient});
+  scalar_forms("Minimum", f.minimum, kFloatsAndInt32, {kClient, kManual, kClient});
+  scalar_forms("Pow", f.power, kFloatsAndInt32, {kClient, kManual, kManual}, {.choose = square_if_two});
 
   return all;
 }

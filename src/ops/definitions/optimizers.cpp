@@ -77,7 +77,7 @@ std::vector<Operator> optimizers() {
                       tensor("step", {kInt64, kFloat}), option("lr", Form::kFloat), option("beta1", Form::kFloat),
                       option("beta2", Form::kFloat), option("weightDecay", Form::kFloat), option("eps", Form::kFloat),
                       option("amsgrad", Form::kBool), option("maximize", Form::kBool)},
-       .formula = Formula::described("{0} - (lr * u + lr * weightDecay * {0})"), .types = kF3,
+       .formula = Formula::described("{0} - (lr * u + lr * weightDecay * {0})"), .types = kFloats,
        .note = "Here `m = beta1 * m + (1 - beta1) * g`, `v = beta2 * v + (1 - beta2) * (g * g)`, "
                "`u = (m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + eps)` and `t = step + 1`. `maximize` negates "
                "`g`. `amsgrad` keeps the largest `v` so far in `maxGradNormOptionalRef` and uses that in `u`. The "

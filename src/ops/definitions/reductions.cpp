@@ -133,15 +133,15 @@ std::vector<Operator> reductions() {
   // clang-format off
   return {
       {.name = "ForeachNorm", .header = foreach_header("Norm"),
-       .parameters = {list("x"), {"scalar", Form::kScalar, Role::kCoefficient, kAny, wide_scalar_types}},
-       .formula = Formula::described("pow(sum(pow(abs({0}), {1})), 1 / {1})"), .types = kF3,
+       .parameters = {list("x"), {"scalar", Form::kScalar, Role::kCoefficient, kEveryType, wide_scalar_types}},
+       .formula = Formula::described("pow(sum(pow(abs({0}), {1})), 1 / {1})"), .types = kFloats,
        .note = "It writes the first element of each member of `out`. The order may be any number, 0 and the "
                "infinities too.",
        .guessed = "orders other than 1 and 2; an empty member gives 0", .lower = lower_norm},
       {.name = "ForeachNonFiniteCheckAndUnscale", .header = foreach_header("NonFiniteCheckAndUnscale"),
        .parameters = {updated(list("scaledGrads")), updated(option("foundInf", Form::kTensor, {kFloat})),
                       {"invScale", Form::kTensor, Role::kCoefficient, {kFloat}}},
-       .formula = Formula::described("{0} * {1}"), .types = kF3,
+       .formula = Formula::described("{0} * {1}"), .types = kFloats,
        .note = "`foundInf` becomes 1 if any element was infinite or NaN, and otherwise keeps its value.",
        .check = note_unscale_limits, .lower = lower_unscale},
   };

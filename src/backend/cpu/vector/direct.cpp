@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "backend/cpu/vector/floats.h"
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu {
@@ -172,7 +172,7 @@ void run(const Step* step, const Frame& frame, size_t count) {
 // A signed integer wraps to the same bits as an unsigned one.
 constexpr DType without_sign(DType type) {
   using enum DType;
-  if (kind_of(type) != Kind::kInteger) return type;
+  if (category_of(type) != Category::kInteger) return type;
   return size_of(type) == 1 ? kUInt8 : size_of(type) == 2 ? kUInt16 : size_of(type) == 4 ? kUInt32 : kUInt64;
 }
 

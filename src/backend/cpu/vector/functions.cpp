@@ -6,7 +6,7 @@
 #include <numbers>
 
 #include "backend/cpu/vector/exp.h"
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu {

@@ -3,7 +3,7 @@
 
 #include "backend/cpu/loops.h"
 #include "backend/cpu/vector/floats.h"
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 namespace foothill::cpu {
 namespace {
@@ -46,7 +46,7 @@ using Parts = hn::Vec<decltype(kParts)>;
 
 HWY_INLINE Parts sum_of_parts(Parts z) { return hn::Add(z, hn::Reverse2(kParts, z)); }
 
-// These two do what their namesakes in core/element/complex.h do, operation for operation.
+// These two do what their namesakes in ir/element/complex.h do, operation for operation.
 HWY_INLINE Parts divide_unscaled(Parts a, Parts b) {
   const Parts by_real = hn::Mul(a, hn::DupEven(b));
   const Parts by_imaginary = hn::Mul(hn::Reverse2(kParts, a), hn::DupOdd(b));

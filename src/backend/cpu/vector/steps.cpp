@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "backend/cpu/vector/exp.h"
-#include "core/dispatch.h"
+#include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu {

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "backend/cuda/kernel/table.h"
-#include "core/element/apply.h"
+#include "ir/element/apply.h"
 
 namespace foothill::cuda {
 

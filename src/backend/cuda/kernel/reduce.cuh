@@ -1,4 +1,4 @@
-// Reductions, in the order that core/program.h sets: a block is a run, and a thread is a lane. The formula adds the
+// Reductions, in the order that ir/program.h sets: a block is a run, and a thread is a lane. The formula adds the
 // type `Total`, its `identity()`, `combine(a, b)` and the operand `kResult`.
 #pragma once
 

@@ -41,10 +41,10 @@ template <class Formula>
 __forceinline__ void walk_strided(const Word* table) {
   using Index = typename Formula::Index;
   const auto job = Job<Formula>::of_this_block(table);
-  const Index first = static_cast<Index>(job.block()) * (kStridedBatch * kBlockThreads) + threadIdx.x;
-  const Batch<Formula, kStridedBatch, kBlockThreads> batch{job, first};
+  const Index first = static_cast<Index>(job.block()) * (kStridedUnroll * kBlockThreads) + threadIdx.x;
+  const Batch<Formula, kStridedUnroll, kBlockThreads> batch{job, first};
   auto registers = batch.load();
-  compute_all<Formula, kStridedBatch>(job.uniform(), registers);
+  compute_all<Formula, kStridedUnroll>(job.uniform(), registers);
   batch.store(registers);
 }
 

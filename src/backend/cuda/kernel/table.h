@@ -14,7 +14,7 @@ inline constexpr int kHeaderWords = 2;
 inline constexpr int kBlockThreads = 256;
 inline constexpr int kTileSide = 32;
 // Elements that a thread has in flight where it cannot use vectors.
-inline constexpr int kStridedBatch = kTileSide * kTileSide / kBlockThreads;
+inline constexpr int kStridedUnroll = kTileSide * kTileSide / kBlockThreads;
 inline constexpr int kReductionBatch = 8;
 inline constexpr int kVectorBytes = 16;
 

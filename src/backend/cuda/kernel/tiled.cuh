@@ -11,16 +11,16 @@ namespace foothill::cuda {
 inline constexpr int kTilePitch = kTileSide + 1;
 
 inline unsigned tile_column() { return threadIdx.x % kTileSide; }
-inline unsigned tile_row(int i) { return threadIdx.x / kTileSide + i * (kTileSide / kStridedBatch); }
+inline unsigned tile_row(int i) { return threadIdx.x / kTileSide + i * (kTileSide / kStridedUnroll); }
 
 template <class T>
 __forceinline__ void transpose(T* pack, void* shared) {
   T* tile = static_cast<T*>(shared);
 #pragma unroll
-  for (int i = 0; i < kStridedBatch; ++i) tile[tile_row(i) * kTilePitch + tile_column()] = pack[i];
+  for (int i = 0; i < kStridedUnroll; ++i) tile[tile_row(i) * kTilePitch + tile_column()] = pack[i];
   __syncthreads();
 #pragma unroll
-  for (int i = 0; i < kStridedBatch; ++i) pack[i] = tile[tile_column() * kTilePitch + tile_row(i)];
+  for (int i = 0; i < kStridedUnroll; ++i) pack[i] = tile[tile_column() * kTilePitch + tile_row(i)];
   __syncthreads();
 }
 
@@ -32,7 +32,7 @@ __forceinline__ void walk_tiled(const Word* table) {
   const auto turned = [&](int operand) { return (job.detail() >> operand & 1) != 0; };
   const auto each_element = [&](int operand, auto* pack, auto move) {
 #pragma unroll
-    for (int i = 0; i < kStridedBatch; ++i) {
+    for (int i = 0; i < kStridedUnroll; ++i) {
       auto at = tile;
       at.along[0] = tile.along[0] * kTileSide + (turned(operand) ? tile_row(i) : tile_column());
       at.along[1] = tile.along[1] * kTileSide + (turned(operand) ? tile_column() : tile_row(i));
@@ -43,12 +43,12 @@ __forceinline__ void walk_tiled(const Word* table) {
     if (turned(operand)) transpose(pack, shared);
   };
 
-  typename Formula::template Registers<kStridedBatch> registers{};
+  typename Formula::template Registers<kStridedUnroll> registers{};
   Formula::inputs(registers, [&](int operand, auto* pack) {
     each_element(operand, pack, [](auto& value, auto& memory) { value = memory; });
   });
   Formula::inputs(registers, turn);
-  compute_all<Formula, kStridedBatch>(job.uniform(), registers);
+  compute_all<Formula, kStridedUnroll>(job.uniform(), registers);
   Formula::outputs(registers, turn);
   Formula::outputs(registers, [&](int operand, auto* pack) {
     each_element(operand, pack, [](auto& value, auto& memory) { memory = value; });

@@ -1,0 +1,76 @@
+#include "backend/cpu/device/machine.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace foothill::cpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The folders of the process's cgroup and of its ancestors, whose limits all apply. In a container that still has
+// version 1, the root of each controller is the container's own.
+std::vector<fs::path> cgroup_folders() {
+  const fs::path root = "/sys/fs/cgroup";
+  std::vector<fs::path> folders{root, root / "cpu", root / "memory"};
+  std::ifstream membership("/proc/self/cgroup");
+  for (std::string line; std::getline(membership, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (fs::path own = line.substr(4); !own.empty(); own = own.parent_path()) folders.push_back(root / own);
+  }
+  return folders;
+}
+
+// Empty for a missing file, and for "max" and -1, which mean no limit.
+std::optional<size_t> limit_in(std::ifstream& file) {
+  long long number = 0;
+  return file >> number && number > 0 ? std::optional<size_t>(number) : std::nullopt;
+}
+
+std::optional<size_t> limit_in(const fs::path& path) {
+  std::ifstream file(path);
+  return limit_in(file);
+}
+
+}  // namespace
+
+size_t usable_threads() {
+  cpu_set_t allowed;
+  size_t threads =
+      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  const auto limit_to = [&](std::optional<size_t> quota, std::optional<size_t> period) {
+    if (quota && period) threads = std::min(threads, (*quota + *period - 1) / *period);
+  };
+  for (const fs::path& folder : cgroup_folders()) {
+    std::ifstream both(folder / "cpu.max");
+    const std::optional<size_t> quota = limit_in(both);
+    limit_to(quota, limit_in(both));
+    limit_to(limit_in(folder / "cpu.cfs_quota_us"), limit_in(folder / "cpu.cfs_period_us"));
+  }
+  return threads;
+}
+
+size_t usable_memory() {
+  auto bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const fs::path& folder : cgroup_folders()) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"})
+      bytes = std::min(bytes, limit_in(folder / name).value_or(bytes));
+  }
+  return bytes;
+}
+
+size_t last_level_cache() {
+  // Arm's C library reports 0, and a server's figure is for many more cores than one process gets.
+  constexpr long kLeast = 8 << 20;
+  constexpr long kMost = 64 << 20;
+  return std::clamp(sysconf(_SC_LEVEL3_CACHE_SIZE), kLeast, kMost);
+}
+
+}  // namespace foothill::cpu

@@ -1,0 +1,161 @@
+#include "runtime/memory/transfers.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/memory/memory.h"
+#include "runtime/stream/stream_handles.h"
+
+namespace foothill::runtime {
+namespace {
+
+using check::Access;
+using check::Action;
+
+bool on_device(const Allocations::Pointer& block) { return block && block->space() == Space::kDevice; }
+
+// The blocks at the two ends of a copy. Null stands for ordinary host memory.
+struct Ends {
+  Allocations::Pointer to;
+  Allocations::Pointer from;
+};
+
+size_t extent(size_t width, size_t rows, size_t pitch) {
+  size_t bytes = 0;
+  return __builtin_mul_overflow(rows - 1, pitch, &bytes) || __builtin_add_overflow(bytes, width, &bytes) ? SIZE_MAX
+                                                                                                         : bytes;
+}
+
+void require_peers(int a, int b) {
+  const auto reaches = [&](const Device& device) {
+    return (device.ordinal == a || device.ordinal == b) &&
+           std::ranges::count(device.peers, device.ordinal == a ? b : a) > 0;
+  };
+  if (std::ranges::none_of(state().devices, reaches)) {
+    fail(ACL_ERROR_INVALID_PARAM, "dst and src are on two devices, which needs aclrtDeviceEnablePeerAccess first");
+  }
+}
+
+Ends ends_of(const Copy& copy) {
+  Ends ends{locate(copy.to, extent(copy.width, copy.rows, copy.to_pitch), "dst"),
+            locate(copy.from, extent(copy.width, copy.rows, copy.from_pitch), "src")};
+  if (on_device(ends.to) && on_device(ends.from) && ends.to->ordinal() != ends.from->ordinal()) {
+    require_peers(ends.to->ordinal(), ends.from->ordinal());
+  }
+  return ends;
+}
+
+// Returns the accesses, having told check mode what the copy does to the contents of memory.
+std::array<Access, 2> follow(const Copy& copy, const Ends& ends) {
+  std::array accesses{Access{copy.source(), Action::kRead, "src"}, Access{copy.target(), Action::kWrite, "dst"}};
+  if (on_device(ends.to) && on_device(ends.from)) {
+    checker()->follow_device_copy(copy);
+  } else {
+    checker()->follow_contents(accesses);
+  }
+  return accesses;
+}
+
+std::array<Access, 1> follow(const Fill& fill) {
+  std::array accesses{Access{Footprint::of(fill.to, fill.bytes), Action::kWrite, "devPtr"}};
+  checker()->follow_contents(accesses);
+  return accesses;
+}
+
+void land_copies_in_the_way(const StreamPointer& stream, const Footprint& bytes) {
+  if (!state().late_copies.meeting(bytes).empty()) land_earlier_copies(stream);
+}
+
+void copy_late(const StreamPointer& stream, const Copy& copy, check::Tick tick) {
+  const auto late = std::make_shared<LateCopy>(copy);
+  const bool full = stream->submit({.action = late->filling, .buffer = late, .name = current_call()});
+  late->tick = tick;
+  late->position = stream->submitted();
+  state().late_copies.add(late);
+  pace(stream, full);
+}
+
+// The memory may go away once the call returns, so the call waits however the stream's work turns out.
+void run_and_wait(const StreamPointer& stream, Command command) {
+  require_may_wait();
+  Point end = end_of(stream);
+  command.name = current_call();
+  stream->submit(std::move(command));
+  end.position = stream->submitted();
+  synchronize({&end, 1});
+}
+
+}  // namespace
+
+void copy_now(const Copy& copy) {
+  if (copy.width == 0 || copy.rows == 0) return;
+  const Ends ends = ends_of(copy);
+  if (checker() != nullptr) checker()->immediate(follow(copy, ends));
+  const std::array conflicts{find_conflicts(copy.target(), true), find_conflicts(copy.source(), false)};
+  const std::shared_ptr<Backend> backend = state().backend;
+  const std::shared_ptr<Trace> trace = state().trace;
+  const char* call = current_call();
+  for (const Conflicts& each : conflicts) wait_for(each);
+
+  const Allocations::Pointer& block = on_device(ends.to) || !ends.from ? ends.to : ends.from;
+  const Unlocked unlocked;
+  const Trace::Time start = Trace::now();
+  backend->copy(block ? block->ordinal() : 0, copy);
+  if (trace) {
+    trace->add({.track = trace->host_track(),
+                .category = "copy",
+                .name = call,
+                .start = start,
+                .bytes = static_cast<int64_t>(copy.width * copy.rows)});
+  }
+}
+
+void copy_async(const Copy& copy, bool stage_source, void* stream) {
+  const StreamPointer target = target_stream(stream);
+  if (copy.width == 0 || copy.rows == 0) return;
+  const Ends ends = ends_of(copy);
+  if (!on_device(ends.to) && !on_device(ends.from)) {
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "dst and src are both in host memory, which only aclrtMemcpy takes");
+  }
+  const bool staged = stage_source && !ends.from;
+  if (checker() != nullptr) {
+    const std::array<Access, 2> accesses = follow(copy, ends);
+    const check::Tick tick = checker()->queued(target->id(), std::span(accesses).last(staged ? 1 : 2));
+    if (ends.to && !on_device(ends.to) && !state().late_copies.is_full()) return copy_late(target, copy, tick);
+    for (const Access& access : accesses) land_copies_in_the_way(target, access.bytes);
+  }
+  if (staged) {
+    const auto buffer =
+        std::make_shared<std::vector<std::byte>>(copy.from, copy.from + extent(copy.width, copy.rows, copy.from_pitch));
+    Copy from_buffer = copy;
+    from_buffer.from = buffer->data();
+    return submit(target, {.action = from_buffer, .buffer = buffer});
+  }
+  if (ends.to && ends.from) return submit(target, {.action = copy});
+  run_and_wait(target, {.action = copy});
+}
+
+void fill_now(const Fill& fill) {
+  if (fill.bytes == 0) return;
+  const Allocations::Pointer block = locate(fill.to, fill.bytes, "devPtr");
+  if (checker() != nullptr) checker()->immediate(follow(fill));
+  const std::shared_ptr<Backend> backend = state().backend;
+  wait_for(find_conflicts(Footprint::of(fill.to, fill.bytes), true));
+  const Unlocked unlocked;
+  if (block) return backend->fill(block->ordinal(), fill);
+  std::memset(fill.to, fill.value, fill.bytes);
+}
+
+void fill_async(const Fill& fill, void* stream) {
+  const StreamPointer target = target_stream(stream);
+  if (fill.bytes == 0) return;
+  const bool known = locate(fill.to, fill.bytes, "devPtr") != nullptr;
+  if (checker() != nullptr) {
+    checker()->queued(target->id(), follow(fill));
+    land_copies_in_the_way(target, Footprint::of(fill.to, fill.bytes));
+  }
+  if (known) return submit(target, {.action = fill});
+  run_and_wait(target, {.action = [fill] { std::memset(fill.to, fill.value, fill.bytes); }});
+}
+
+}  // namespace foothill::runtime

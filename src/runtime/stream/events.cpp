@@ -1,0 +1,124 @@
+#include "runtime/stream/events.h"
+
+#include <algorithm>
+
+#include "acl/acl_rt.h"
+#include "runtime/devices.h"
+#include "runtime/stream/stream_handles.h"
+
+namespace foothill::runtime {
+namespace {
+
+constexpr size_t kMostEvents = 1 << 20;
+
+Event& find_event(void* handle, const char* parameter = "event") {
+  if (handle == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
+  return handles().events.get(handle, parameter);
+}
+
+Event& with_sync(Event& event) {
+  if ((event.flags & ACL_EVENT_SYNC) == 0)
+    fail(ACL_ERROR_INVALID_PARAM, "event was created without ACL_EVENT_SYNC, which this call needs");
+  return event;
+}
+
+Event& not_extended(Event& event) {
+  if (event.extended)
+    fail(ACL_ERROR_INVALID_PARAM, "event is from aclrtCreateEventExWithFlag, and this call does not take those");
+  return event;
+}
+
+void forget_finished_waits(Event& event) {
+  std::erase_if(event.waits, [](const Point& wait) { return wait.is_reached(); });
+}
+
+const Timestamp& time_of(void* handle, const char* parameter) {
+  const Event& event = find_event(handle, parameter);
+  if ((event.flags & ACL_EVENT_TIME_LINE) == 0) {
+    fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} was created without ACL_EVENT_TIME_LINE", parameter);
+  }
+  if (!event.record.is_reached())
+    fail(ACL_ERROR_RT_EVENT_NOT_COMPLETE, "{} has not been reached; synchronise its stream first", parameter);
+  if (!event.stamp.time || !*event.stamp.time)
+    fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} has not been recorded", parameter);
+  return **event.stamp.time;
+}
+
+}  // namespace
+
+void* create_event(uint32_t flags, bool extended) {
+  current_context();
+  if ((flags & ACL_EVENT_EXTERNAL) != 0)
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_EVENT_EXTERNAL is for graph capture, which Foothill lacks");
+  if (handles().events.size() >= kMostEvents)
+    fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "{} events are live, which is the limit", kMostEvents);
+  void* event = handles().events.insert({.flags = flags, .extended = extended});
+  if (checker() != nullptr) checker()->created(event, "event");
+  return event;
+}
+
+void destroy_event(void* event) {
+  find_event(event);
+  if (checker() != nullptr) checker()->destroyed(event);
+  handles().events.erase(event);
+}
+
+void record_event(void* event, void* stream) {
+  Event& recorded = find_event(event);
+  const StreamPointer& target = target_stream(stream);
+  Stamp stamp;
+  if ((recorded.flags & ACL_EVENT_TIME_LINE) != 0) stamp.time = std::make_shared<std::unique_ptr<Timestamp>>();
+  const bool full = target->submit({.action = stamp, .name = current_call()});
+  recorded.record = end_of(target);
+  recorded.stamp = stamp;
+  target->hurry();
+  pace(target, full);
+}
+
+void reset_event(void* event, void* stream) {
+  Event& reset = with_sync(not_extended(find_event(event)));
+  target_stream(stream);
+  reset.record = {};
+  reset.stamp = {};
+}
+
+void stream_wait_event(void* stream, void* event) {
+  Event& awaited = with_sync(find_event(event));
+  const StreamPointer& waiter = target_stream(stream);
+  const Point& record = awaited.record;
+  if (checker() != nullptr) checker()->stream_waits(waiter->id(), record.clock);
+  if (record.stream == waiter || record.is_reached()) return;
+  forget_finished_waits(awaited);
+  // A stream's waits end in order, so its latest stands for all.
+  std::erase_if(awaited.waits, [&](const Point& wait) { return wait.stream == waiter; });
+  awaited.waits.reserve(awaited.waits.size() + 1);
+  const HostStep wait = [other = record.stream, position = record.position] { other->wait(position); };
+  const bool full = waiter->submit({.action = wait, .name = current_call()});
+  awaited.waits.push_back({waiter, waiter->submitted()});
+  pace(waiter, full);
+}
+
+void synchronize_event(void* event, Timeout timeout) {
+  const Point record = find_event(event).record;
+  synchronize({&record, record.stream ? 1U : 0U}, timeout);
+}
+
+bool query_event(void* event, bool old_form) {
+  Event& queried = old_form ? not_extended(find_event(event)) : find_event(event);
+  return queried.record.stream ? query(queried.record) : queried.extended;
+}
+
+bool query_event_waits(void* event) {
+  Event& queried = with_sync(not_extended(find_event(event)));
+  forget_finished_waits(queried);
+  return queried.waits.empty();
+}
+
+float elapsed_milliseconds(void* start, void* end) {
+  const Timestamp& earlier = time_of(start, "startEvent");
+  const double elapsed = time_of(end, "endEvent").milliseconds_since(earlier);
+  if (elapsed < 0) fail(ACL_ERROR_RT_EVENT_TIMESTAMP_REVERSAL, "endEvent was reached before startEvent");
+  return static_cast<float>(elapsed);
+}
+
+}  // namespace foothill::runtime

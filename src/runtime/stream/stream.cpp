@@ -1,0 +1,203 @@
+#include "runtime/stream/stream.h"
+
+#include <utility>
+
+namespace foothill::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking a thread costs more than a small call, so a stream in use is polled instead: its thread starts a batch that
+// has not grown for one tick, or has gathered for long enough. After a few ticks without work it sleeps.
+constexpr auto kTick = 1ms;
+constexpr int kMostTicksGathering = 20;
+constexpr int kTicksBeforeSleep = 3;
+// Each tick also takes a core from the work for a moment. While callers keep running short batches themselves, it waits
+// longer.
+constexpr auto kLongTick = 8ms;
+constexpr int kManyBatches = 3;
+
+}  // namespace
+
+Stream::Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<Trace>& trace)
+    : id_(id),
+      ordinal_(processor.ordinal),
+      runner_(processor, fuse, trace, id),
+      batches_{Batch(processor), Batch(processor)} {}
+
+bool Stream::submit(Command command) {
+  const std::lock_guard lock(mutex_);
+  start_thread();
+  command.position = submitted_ + 1;
+  pending_->add_command(std::move(command));
+  return submitted_one();
+}
+
+bool Stream::submitted_one() {
+  ++submitted_;
+  if (std::exchange(asleep_, false)) work_arrived_.notify_one();
+  return pending_->is_full();
+}
+
+uint64_t Stream::submitted() const {
+  const std::lock_guard lock(mutex_);
+  return submitted_;
+}
+
+void Stream::hurry_locked() {
+  if (taken_ < submitted_ && !std::exchange(hurried_, true)) work_arrived_.notify_one();
+}
+
+void Stream::hurry() {
+  const std::lock_guard lock(mutex_);
+  hurry_locked();
+}
+
+bool Stream::has_reached(uint64_t position) {
+  const std::lock_guard lock(mutex_);
+  if (position > taken_) hurry_locked();
+  return completed_ >= position;
+}
+
+bool Stream::wait(uint64_t position, Deadline deadline) {
+  Lock lock(mutex_);
+  while (completed_ < position) {
+    if (!deadline && has_work() && position == submitted_ && !pending_->has_host_steps()) {
+      ++run_by_callers_;
+      run_pending(lock);
+      continue;
+    }
+    if (position > taken_) hurry_locked();
+    if (!deadline) {
+      progressed_.wait(lock);
+    } else if (progressed_.wait_until(lock, *deadline) == std::cv_status::timeout) {
+      break;
+    }
+  }
+  return completed_ >= position;
+}
+
+uint64_t Stream::last_conflict(const Footprint& bytes, bool to_write) const {
+  const std::lock_guard lock(mutex_);
+  if (completed_ == submitted_) return 0;
+  const uint64_t position =
+      std::max(running_->last_conflict(bytes, to_write), pending_->last_conflict(bytes, to_write));
+  return position > completed_ ? position : 0;
+}
+
+void Stream::stop_on_failure(bool stop) {
+  const std::lock_guard lock(mutex_);
+  stop_on_failure_ = stop;
+}
+
+void Stream::report_failure() {
+  Lock lock(mutex_);
+  if (!failure_) return;
+  const std::exception_ptr failure = std::exchange(failure_, nullptr);
+  const char* call = failed_call_;
+  stopped_ = false;
+  lock.unlock();
+  const Error cause = to_error(failure);
+  fail(cause.code(), "work on stream {} failed, at or after {}: {}", id_, call, cause.what());
+}
+
+void Stream::close() {
+  Lock lock(mutex_);
+  closing_ = true;
+  std::thread thread = std::move(thread_);
+  lock.unlock();
+  work_arrived_.notify_one();
+  if (thread.joinable()) thread.join();
+}
+
+void Stream::serve() {
+  Lock lock(mutex_);
+  uint64_t seen = 0;
+  for (int idle_ticks = 0; !closing_ || completed_ < submitted_;) {
+    if (std::exchange(seen, submitted_) != submitted_) idle_ticks = 0;
+    if (std::exchange(run_by_callers_, 0) >= kManyBatches && !closing_) {
+      work_arrived_.wait_for(lock, kLongTick, [&] { return hurried_ || closing_; });
+    } else if (has_work()) {
+      if (gather(lock)) run_pending(lock);
+    } else if (++idle_ticks <= kTicksBeforeSleep || closing_) {
+      work_arrived_.wait_for(lock, kTick);
+    } else {
+      asleep_ = true;
+      work_arrived_.wait(lock);
+      asleep_ = false;
+    }
+  }
+}
+
+// Returns false if a caller has taken the batch meanwhile.
+bool Stream::gather(Lock& lock) {
+  const uint64_t batch = taken_;
+  for (int ticks = 0; ticks < kMostTicksGathering && taken_ == batch; ++ticks) {
+    const uint64_t seen = submitted_;
+    if (work_arrived_.wait_for(lock, kTick, [&] { return hurried_ || closing_; }) || seen == submitted_) break;
+  }
+  return taken_ == batch;
+}
+
+void Stream::run_pending(Lock& lock) {
+  std::swap(pending_, running_);
+  taken_ = submitted_;
+  running_now_ = true;
+  hurried_ = false;
+  lock.unlock();
+  run_batch(*running_);
+  lock.lock();
+  running_->clear();
+  completed_ = taken_;
+  running_now_ = false;
+  progressed_.notify_all();
+  if (has_work()) work_arrived_.notify_one();
+}
+
+template <class Work>
+void Stream::attempt(const char* name, Work work) {
+  try {
+    work();
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    stopped_ = stop_on_failure_;
+    if (failure_) return;
+    failure_ = std::current_exception();
+    failed_call_ = name;
+  }
+}
+
+void Stream::run_batch(const Batch& batch) {
+  size_t done = 0;
+  const char* unfinished = nullptr;  // the first call whose work may still be under way
+  const auto run_tasks = [&](size_t end) {
+    const std::span<const Task> tasks = batch.tasks().subspan(done, end - done);
+    done = end;
+    if (tasks.empty() || stopped_) return;
+    if (unfinished == nullptr) unfinished = tasks[0].name;
+    attempt(tasks[0].name, [&] { runner_.run(batch, tasks); });
+  };
+  const auto finish = [&] {
+    if (const char* name = std::exchange(unfinished, nullptr)) attempt(name, [&] { runner_.finish(); });
+  };
+  const auto publish = [&](uint64_t position) {
+    finish();
+    const std::lock_guard lock(mutex_);
+    completed_ = position;
+    progressed_.notify_all();
+  };
+
+  for (const Command& command : batch.commands()) {
+    run_tasks(command.tasks_before);
+    const bool is_event = std::holds_alternative<Stamp>(command.action);
+    const bool on_host = std::holds_alternative<HostStep>(command.action);
+    if (on_host) publish(command.position - 1);
+    if (unfinished == nullptr) unfinished = command.name;
+    if (!stopped_ || is_event || on_host) attempt(command.name, [&] { runner_.run(command); });
+    if (is_event || on_host) publish(command.position);
+  }
+  run_tasks(batch.tasks().size());
+  finish();
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,98 @@
+// A stream: calls gather in a batch, which a thread of its own runs, or a caller who would otherwise sit and wait.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "core/error.h"
+#include "runtime/stream/batch.h"
+#include "runtime/stream/runner.h"
+
+namespace foothill::runtime {
+
+// Empty for no limit.
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+// Any thread may call it. Calls are numbered from 1 by their position.
+class Stream {
+ public:
+  Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<Trace>& trace);
+  ~Stream() { close(); }
+
+  int id() const { return id_; }
+  int ordinal() const { return ordinal_; }
+
+  // Both return whether the queue is now full, and then the caller should wait for it.
+  template <class AddTasks>
+  bool submit(AddTasks add_tasks, const std::string& description) {
+    const std::lock_guard lock(mutex_);
+    start_thread();
+    if (!description.empty()) pending_->describe_call(submitted_ + 1, description);
+    pending_->add_call(submitted_ + 1, add_tasks);
+    if (completed_ == submitted_ && !running_now_ && !stopped_) runner_.preview(pending_->tasks());
+    return submitted_one();
+  }
+  bool submit(Command command);
+
+  uint64_t submitted() const;
+  // Ends the gathering of the batch.
+  void hurry();
+  // Both hurry the work up to `position`.
+  bool has_reached(uint64_t position);
+  bool wait(uint64_t position, Deadline deadline = {});
+  uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
+
+  // Whether work after a failure is dropped, until that is reported.
+  void stop_on_failure(bool stop);
+  // Throws the first failure since the last call, if there was one.
+  void report_failure();
+
+  // Runs what is queued and ends the thread. Nothing more may be submitted.
+  void close();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  void start_thread() {
+    if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+  }
+  bool submitted_one();
+  bool has_work() const { return taken_ < submitted_ && !running_now_; }
+  void hurry_locked();
+  void serve();
+  bool gather(Lock& lock);
+  void run_pending(Lock& lock);
+  void run_batch(const Batch& batch);
+  template <class Work>
+  void attempt(const char* name, Work work);
+
+  const int id_;
+  const int ordinal_;
+  Runner runner_;
+  std::array<Batch, 2> batches_;
+  std::thread thread_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable work_arrived_;
+  std::condition_variable progressed_;
+  Batch* pending_ = &batches_[0];
+  Batch* running_ = &batches_[1];
+  uint64_t submitted_ = 0;
+  uint64_t taken_ = 0;
+  uint64_t completed_ = 0;
+  int64_t run_by_callers_ = 0;  // batches, since the thread last looked
+  bool running_now_ = false;
+  bool hurried_ = false;
+  bool asleep_ = false;
+  bool closing_ = false;
+  std::exception_ptr failure_;
+  const char* failed_call_ = "";
+  bool stop_on_failure_ = false;
+  std::atomic<bool> stopped_ = false;
+};
+
+}  // namespace foothill::runtime

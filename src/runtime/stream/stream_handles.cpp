@@ -1,0 +1,106 @@
+#include "runtime/stream/stream_handles.h"
+
+#include <utility>
+
+#include "runtime/devices.h"
+
+namespace foothill::runtime {
+namespace {
+
+constexpr size_t kMostStreams = 4096;
+
+void drop_handle(StreamRecord& record) {
+  if (record.handle != nullptr) {
+    if (checker() != nullptr) checker()->destroyed(record.handle);
+    handles().streams.erase(std::exchange(record.handle, nullptr));
+  }
+  record.abandoned = true;
+}
+
+// An idle stream's thread ends at once, so this need not release the lock.
+void close_abandoned_streams() {
+  std::erase_if(state().streams, [](const auto& entry) {
+    const auto& [id, record] = entry;
+    if (!record.abandoned || !record.stream->has_reached(record.stream->submitted())) return false;
+    // Check mode still needs a stream whose work the host has not waited for.
+    if (checker() != nullptr && !checker()->forget_stream(id)) return false;
+    record.stream->close();
+    return true;
+  });
+}
+
+}  // namespace
+
+const StreamPointer& find_stream(void* handle) {
+  return handle != nullptr ? handles().streams.get(handle, "stream") : current_context().default_stream;
+}
+
+const StreamPointer& target_stream(void* handle) {
+  const StreamPointer& stream = find_stream(handle);
+  if (checker() != nullptr && has_context() && stream->ordinal() != device_at(current_context().device).ordinal) {
+    checker()->not_portable(fmt::format("stream is not of the thread's current device, {}", current_context().device));
+  }
+  return stream;
+}
+
+StreamRecord& record_of(const Stream& stream) { return state().streams.at(stream.id()); }
+
+StreamRecord& open_stream(void* context) {
+  static int last_id = 0;
+  close_abandoned_streams();
+  State& runtime = state();
+  if (runtime.streams.size() >= kMostStreams) {
+    fail(ACL_ERROR_RT_NO_STREAM_RESOURCE, "{} streams are live, default ones included, which is the limit",
+         kMostStreams);
+  }
+  const int device = handles().contexts.find(context)->device;
+  const int id = ++last_id;
+  if (runtime.trace) runtime.trace->name_track(id, fmt::format("stream {} (device {})", id, device));
+  const Processor processor{runtime.backend, runtime.devices[device].ordinal};
+  auto stream = std::make_shared<Stream>(id, processor, runtime.settings.fuse, runtime.trace);
+  return runtime.streams[id] = {.stream = std::move(stream), .context = context};
+}
+
+void* create_stream() {
+  StreamRecord& record = open_stream(current_context_handle());
+  record.abandoned = true;  // should the next line fail
+  record.handle = handles().streams.insert(record.stream);
+  record.abandoned = false;
+  if (checker() != nullptr) checker()->created(record.handle, "stream");
+  return record.handle;
+}
+
+void destroy_stream(void* handle, bool wait) {
+  if (handle == nullptr) fail(ACL_ERROR_INVALID_PARAM, "stream is null, but the default stream cannot be destroyed");
+  const Point end = end_of(find_stream(handle));
+  StreamRecord& record = record_of(*end.stream);
+  if (record.context != current_context_handle()) {
+    fail(ACL_ERROR_RT_STREAM_CONTEXT, "stream belongs to another context than the thread's current one");
+  }
+  if (wait) return close_streams({&end, 1});
+  drop_handle(record);
+  close_abandoned_streams();
+}
+
+void close_streams(std::span<const Point> ends) {
+  require_may_wait();
+  for (const Point& end : ends) drop_handle(record_of(*end.stream));
+  synchronize(ends);
+  if (running() != nullptr) close_abandoned_streams();
+}
+
+void submit(const StreamPointer& stream, Command command) {
+  command.name = current_call();
+  pace(stream, stream->submit(std::move(command)));
+}
+
+void land_earlier_copies(const StreamPointer& stream) {
+  LateCopies::List copies = state().late_copies.known_to(stream->id(), checker()->order());
+  if (copies.empty()) return;
+  const HostStep land = [copies = std::move(copies)] {
+    for (const auto& copy : copies) copy->land();
+  };
+  stream->submit({.action = land, .name = "landing of copies"});
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,90 @@
+#include "runtime/stream/waits.h"
+
+namespace foothill::runtime {
+namespace {
+
+void observe(const Point& point) {
+  if (checker() == nullptr || running() == nullptr) return;
+  checker()->host_waits(point.clock);
+  running()->late_copies.land_known(checker()->order());
+}
+
+bool wait_unlocked(std::span<const Point> points, Deadline deadline = {}) {
+  require_may_wait();
+  const std::shared_ptr<Trace> trace = running() != nullptr ? running()->trace : nullptr;
+  const char* call = current_call();
+  const Unlocked unlocked;
+  const Trace::Time start = trace ? Trace::now() : Trace::Time();
+  for (size_t i = 1; i < points.size(); ++i) points[i].stream->hurry();
+  bool reached = true;
+  for (const Point& point : points) reached = point.stream->wait(point.position, deadline) && reached;
+  if (trace) trace->add({.track = trace->host_track(), .category = "wait", .name = call, .start = start});
+  return reached;
+}
+
+}  // namespace
+
+void require_may_wait() {
+  if (in_host_step())
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a host function may not wait for the runtime, which is waiting for it");
+}
+
+Point end_of(const StreamPointer& stream) {
+  return {stream, stream->submitted(), checker() != nullptr ? checker()->clock_of(stream->id()) : check::Clock()};
+}
+
+std::vector<Point> ends_of_streams(const std::function<bool(const StreamRecord&)>& chosen) {
+  std::vector<Point> ends;
+  for (const auto& [id, record] : state().streams) {
+    if (chosen(record)) ends.push_back(end_of(record.stream));
+  }
+  return ends;
+}
+
+Deadline deadline_after(int32_t milliseconds) {
+  if (milliseconds == -1) return std::nullopt;
+  if (milliseconds < 0)
+    fail(ACL_ERROR_INVALID_PARAM, "timeout is {}, but it must be a number of milliseconds, or -1 for no limit",
+         milliseconds);
+  return std::chrono::steady_clock::now() + std::chrono::milliseconds(milliseconds);
+}
+
+void synchronize(std::span<const Point> points, Timeout timeout) {
+  const Deadline deadline = deadline_after(timeout.milliseconds);
+  if (!wait_unlocked(points, deadline)) fail(timeout.code, "the work was not done after {} ms", timeout.milliseconds);
+  for (const Point& point : points) observe(point);
+  for (const Point& point : points) point.stream->report_failure();
+}
+
+bool query(const Point& point) {
+  const bool reached = point.is_reached();
+  if (reached) observe(point);
+  return reached;
+}
+
+Conflicts find_conflicts(const Footprint& bytes, bool to_write) {
+  Conflicts found{{}, state().late_copies.meeting(bytes)};
+  for (const auto& [id, record] : state().streams) {
+    uint64_t position = record.stream->last_conflict(bytes, to_write);
+    for (const auto& copy : found.late_copies)
+      position = copy->tick.stream == id ? std::max(position, copy->position) : position;
+    if (position != 0) found.points.push_back({record.stream, position});
+  }
+  if (!found.points.empty()) require_may_wait();
+  return found;
+}
+
+void wait_for(const Conflicts& conflicts) noexcept {
+  if (conflicts.points.empty() && conflicts.late_copies.empty()) return;
+  const Unlocked unlocked;
+  for (const Point& point : conflicts.points) point.stream->wait(point.position);
+  for (const auto& copy : conflicts.late_copies) copy->land();
+}
+
+void pace(const StreamPointer& stream, bool full) {
+  if ((!full && !state().settings.launch_blocking) || in_host_step()) return;
+  const Point end{stream, stream->submitted()};
+  wait_unlocked({&end, 1});
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,100 @@
+#include "trace/trace.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <utility>
+
+#include "core/error.h"
+#include "core/json_text.h"
+#include "core/settings.h"
+
+namespace foothill {
+namespace {
+
+// The first event is there so that every later one can start with a comma.
+constexpr std::string_view kStart =
+    R"({"traceEvents": [{"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "Foothill"}})";
+constexpr std::string_view kEnd = "\n]}\n";
+constexpr int kFirstHostTrack = 100'000'000;  // past the streams
+
+double microseconds(Trace::Time::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
+
+[[noreturn]] void refuse(const std::string& path) {
+  fail(ACL_ERROR_WRITE_FILE, "cannot write the trace to {}: {}", path, std::strerror(errno));
+}
+
+}  // namespace
+
+void Trace::create(const std::string& path) {
+  if (!(std::ofstream(path) << kStart << kEnd << std::flush)) refuse(path);
+}
+
+Trace::Trace(const std::string& path) {
+  // A runtime that starts again goes on with its timeline.
+  static auto& created = *new std::string;
+  if (environment(kSharedTraceVariable).empty() && created != path) create(path);
+  created = path;
+  file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  if (file_ < 0) refuse(path);
+}
+
+Trace::~Trace() {
+  flush();
+  close(file_);
+}
+
+void Trace::name_track(int track, const std::string& name) {
+  append(
+      json_text({{"ph", "M"}, {"name", "thread_name"}, {"pid", getpid()}, {"tid", track}, {"args", {{"name", name}}}}));
+}
+
+int Trace::host_track() {
+  thread_local const Trace* named_in = nullptr;
+  if (std::exchange(named_in, this) != this) name_track(kFirstHostTrack + gettid(), "host thread");
+  return kFirstHostTrack + gettid();
+}
+
+void Trace::add(const Span& span) {
+  const double duration = microseconds(now() - span.start);
+  nlohmann::json details = nlohmann::json::object();
+  if (span.bytes > 0)
+    details.update({{"bytes", span.bytes}, {"GB/s", static_cast<double>(span.bytes) / 1e3 / duration}});
+  if (span.tasks > 0) details.update({{"calls", span.calls}, {"tasks", span.tasks}, {"passes", span.passes}});
+  append(json_text({{"ph", "X"},
+                    {"cat", span.category},
+                    {"name", span.name},
+                    {"pid", getpid()},
+                    {"tid", span.track},
+                    {"ts", microseconds(span.start.time_since_epoch())},
+                    {"dur", duration},
+                    {"args", details}}));
+}
+
+void Trace::append(const std::string& event) {
+  std::unique_lock lock(mutex_);
+  unwritten_ += ",\n" + event;
+  // Often enough that a program which crashes leaves most of its timeline.
+  const bool due = now() - last_flush_ > std::chrono::milliseconds(100);
+  lock.unlock();
+  if (due) flush();
+}
+
+void Trace::flush() {
+  const std::lock_guard lock(mutex_);
+  last_flush_ = now();
+  if (unwritten_.empty()) return;
+  flock(file_, LOCK_EX);
+  const bool written = lseek(file_, -std::ssize(kEnd), SEEK_END) >= 0 &&
+                       write(file_, unwritten_.data(), unwritten_.size()) == std::ssize(unwritten_) &&
+                       write(file_, kEnd.data(), kEnd.size()) == std::ssize(kEnd);
+  if (!written) std::perror("foothill: cannot add to the trace");
+  flock(file_, LOCK_UN);
+  unwritten_.clear();
+}
+
+}  // namespace foothill
