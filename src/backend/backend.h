@@ -75,6 +75,8 @@ class Backend {
   virtual void fill(int device, const Fill& fill) = 0;
 
   virtual std::unique_ptr<Queue> make_queue(int device) = 0;
+  // Whether its queues take tasks of this program. Every back end runs the plain Maps.
+  virtual bool runs(const Program& program) const = 0;
 
   // Fusion repays its planning when tasks have at least this many elements on average.
   virtual int64_t fusion_grain() const = 0;

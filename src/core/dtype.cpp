@@ -8,7 +8,7 @@ namespace {
 
 using enum DType;
 
-// The computable types come first, in the order of DType.
+// The types that have a DType of their own come first, in the order of DType.
 constexpr auto kTypes = std::to_array<TypeInfo>({
     {ACL_BOOL, "BOOL", 8, kBool},
     {ACL_UINT8, "UINT8", 8, kUInt8},
@@ -25,9 +25,9 @@ constexpr auto kTypes = std::to_array<TypeInfo>({
     {ACL_DOUBLE, "DOUBLE", 64, kDouble},
     {ACL_COMPLEX64, "COMPLEX64", 64, kComplex64},
     {ACL_COMPLEX128, "COMPLEX128", 128, kComplex128},
+    {ACL_INT4, "INT4", 4, kInt4},
     {ACL_DT_UNDEFINED, "UNDEFINED", 0, kOther},
     {ACL_STRING, "STRING", 0, kOther},
-    {ACL_INT4, "INT4", 4, kOther},
     {ACL_UINT1, "UINT1", 1, kOther},
     {ACL_COMPLEX32, "COMPLEX32", 32, kOther},
     {ACL_HIFLOAT8, "HIFLOAT8", 8, kOther},

@@ -13,7 +13,8 @@
 
 namespace foothill {
 
-// The types that operators compute on, with dense numbers. Descriptors hold every other aclDataType as kOther.
+// The types that operators compute on, with dense numbers, and INT4, which is only ever read as a weight. Descriptors
+// hold every other aclDataType as kOther.
 enum class DType : uint8_t {
   kBool,
   kUInt8,
@@ -30,9 +31,10 @@ enum class DType : uint8_t {
   kDouble,
   kComplex64,
   kComplex128,
+  kInt4,
   kOther,
 };
-inline constexpr size_t kTypeCount = static_cast<size_t>(DType::kOther);
+inline constexpr size_t kTypeCount = static_cast<size_t>(DType::kInt4);
 
 // In casting order: a result converts within its kind or to a later one.
 enum class Category : uint8_t { kBool, kInteger, kFloating, kComplex };
@@ -47,7 +49,8 @@ constexpr bool is_complex(DType type) { return category_of(type) == Category::kC
 constexpr bool is_half(DType type) { return type == DType::kFloat16 || type == DType::kBFloat16; }
 constexpr bool castable(DType from, DType to) { return category_of(from) <= category_of(to); }
 
-inline constexpr std::array<uint8_t, kTypeCount + 1> kTypeSizes{1, 1, 1, 2, 4, 8, 2, 4, 8, 2, 2, 4, 8, 8, 16, 1};
+// Two INT4 elements share their byte.
+inline constexpr std::array<uint8_t, kTypeCount + 2> kTypeSizes{1, 1, 1, 2, 4, 8, 2, 4, 8, 2, 2, 4, 8, 8, 16, 1, 1};
 constexpr int64_t size_of(DType type) { return kTypeSizes[static_cast<size_t>(type)]; }
 constexpr int64_t alignment_of(DType type) { return is_complex(type) ? size_of(type) / 2 : size_of(type); }
 

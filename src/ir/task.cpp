@@ -1,7 +1,5 @@
 #include "ir/task.h"
 
-#include <algorithm>
-
 namespace foothill {
 
 bool Task::is_dense(size_t i) const {
@@ -12,10 +10,22 @@ bool Task::is_dense(size_t i) const {
   return true;
 }
 
+int64_t Task::extent_of(size_t first, size_t end) const {
+  int64_t product = 1;
+  for (size_t d = first; d < end; ++d) product *= extent(d);
+  return product;
+}
+
 Footprint Task::footprint(size_t i) const {
+  if (operand(i).type == DType::kInt4) {
+    // Rows of nibbles need not start on bytes, so the gaps between them count too.
+    int64_t last = operand(i).high_nibble ? 1 : 0;
+    for (size_t d = 0; d < dims(); ++d) last += (extent(d) - 1) * stride(i, d);
+    return Footprint::of(addresses[i], static_cast<size_t>(last / 2 + 1));
+  }
   const int64_t size = size_of(operand(i).type);
   Footprint bytes = Footprint::of(addresses[i], static_cast<size_t>(size));
-  for (size_t d = 0; d < rank; ++d) bytes.repeat(extent(d), stride(i, d) * size);
+  for (size_t d = 0; d < dims(); ++d) bytes.repeat(extent(d), stride(i, d) * size);
   return bytes;
 }
 
@@ -24,7 +34,8 @@ int64_t Task::traffic() const {
   for (size_t i = 0; i < operand_count(); ++i) {
     int64_t elements = 1;
     for (size_t d = 0; d < rank; ++d) elements *= stride(i, d) != 0 ? extent(d) : 1;
-    bytes += elements * size_of(operand(i).type) * (int{operand(i).read} + int{operand(i).written});
+    if (operand(i).sparse && program->kind != Kind::kAttention) elements = count;
+    bytes += elements * info_of(operand(i).type).bits / 8 * (int{operand(i).read} + int{operand(i).written});
   }
   return bytes;
 }
@@ -38,58 +49,17 @@ bool same_shape(const Task& a, const Task& b) {
 }
 
 bool same_elements(const Task& a, size_t i, const Task& b, size_t j) {
-  if (a.addresses[i] != b.addresses[j] || a.count != b.count || a.operand(i).single != b.operand(j).single ||
+  if (a.addresses[i] != b.addresses[j] || a.count != b.count || a.operand(i).single() != b.operand(j).single() ||
       size_of(a.operand(i).type) != size_of(b.operand(j).type)) {
     return false;
   }
   if (a.layout == nullptr && b.layout == nullptr) return true;
+  if (a.operand(i).sparse || b.operand(j).sparse) return false;
   if (!same_shape(a, b)) return a.is_dense(i) && b.is_dense(j);
   for (size_t d = 0; d < a.rank; ++d) {
     if (a.stride(i, d) != b.stride(j, d)) return false;
   }
   return true;
-}
-
-void lay_out(Task& task, Dims shape, std::span<const Strides> strides, size_t leader, Arena& arena) {
-  std::array<size_t, kMaxRank> order{};
-  size_t axes = 0;
-  task.count = 1;
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    task.count *= shape[axis];
-    if (shape[axis] == 1) continue;
-    size_t at = axes++;
-    for (; at > 0 && strides[leader][order[at - 1]] > strides[leader][axis]; --at) order[at] = order[at - 1];
-    order[at] = axis;
-  }
-
-  std::array<int64_t, kMaxRank> extents{};
-  size_t rank = 0;
-  for (size_t k = 0; k < axes; ++k) {
-    const size_t axis = order[k];
-    const auto continues = [&](const Strides& s) { return s[axis] == s[order[rank - 1]] * extents[rank - 1]; };
-    if (rank > 0 && std::ranges::all_of(strides, continues)) {
-      extents[rank - 1] *= shape[axis];
-    } else {
-      order[rank] = axis;
-      extents[rank++] = shape[axis];
-    }
-  }
-
-  task.rank = 1;
-  task.layout = nullptr;
-  bool dense = rank <= 1;
-  for (size_t i = 0; i < strides.size() && rank == 1; ++i) {
-    dense = dense && (task.operand(i).single || strides[i][order[0]] == 1);
-  }
-  if (dense) return;
-
-  auto* layout = arena.allocate<int64_t>((strides.size() + 1) * rank);
-  for (size_t d = 0; d < rank; ++d) {
-    layout[d] = extents[d];
-    for (size_t i = 0; i < strides.size(); ++i) layout[(i + 1) * rank + d] = strides[i][order[d]];
-  }
-  task.rank = rank;
-  task.layout = layout;
 }
 
 }  // namespace foothill

@@ -1,4 +1,5 @@
-// A task: a program, and the views and arguments to run it on.
+// A task: a program, and the views and arguments to run it on. Its head says what it costs and which memory it touches,
+// in the same way for every kind, and that is all that the runtime, check mode and the trace read.
 #pragma once
 
 #include <array>
@@ -16,19 +17,30 @@ namespace foothill {
 // The arrays live in an Arena. Dimension 0 is the innermost, and strides count elements.
 struct Task {
   const Program* program = nullptr;
-  const char* name = "";  // of the call that queued it, for messages alone
-  uint64_t call = 0;      // that call's position in its stream
-  int64_t count = 0;      // of elements, above 0
-  size_t rank = 1;
-  const int64_t* layout = nullptr;  // the shape, then each operand's strides; null when every operand is dense
+  const char* name = "";            // of the call that queued it, for messages alone
+  uint64_t call = 0;                // that call's position in its stream
+  int64_t count = 0;                // the product of the walked extents, above 0, and a measure of the cost
+  size_t rank = 1;                  // of the dimensions that are walked
+  uint8_t row_rank = 1;             // a row runs along this many of the innermost
+  uint8_t indexed_rank = 0;         // of further dimensions, along which only indices move
+  const int64_t* layout = nullptr;  // the extents, then each operand's strides; null for a plain Map of dense operands
   std::byte* const* addresses = nullptr;
   const Value* arguments = nullptr;
 
   size_t operand_count() const { return program->operands.size(); }
   const Operand& operand(size_t i) const { return program->operands[i]; }
+  size_t dims() const { return rank + indexed_rank; }
   int64_t extent(size_t dim) const { return layout != nullptr ? layout[dim] : count; }
   int64_t stride(size_t i, size_t dim) const {
-    return layout != nullptr ? layout[(i + 1) * rank + dim] : static_cast<int64_t>(!operand(i).single);
+    return layout != nullptr ? layout[(i + 1) * dims() + dim] : static_cast<int64_t>(!operand(i).single());
+  }
+  // The product of the extents from `first` up to `end`.
+  int64_t extent_of(size_t first, size_t end) const;
+  // In elements, of the n-th of those combinations, counted with dimension `first` the fastest.
+  int64_t offset_of(size_t i, size_t first, size_t end, int64_t n) const {
+    int64_t offset = 0;
+    for (; first + 1 < end; n /= extent(first), ++first) offset += n % extent(first) * stride(i, first);
+    return first < end ? offset + n * stride(i, first) : 0;
   }
 
   // Whether element n of the task is element n of the operand's memory.
@@ -36,14 +48,15 @@ struct Task {
   Footprint footprint(size_t i) const;
   ByteRange range(size_t i) const {
     if (layout != nullptr) return footprint(i).range();
-    return ByteRange::of(addresses[i], static_cast<size_t>(size_of(operand(i).type) * (operand(i).single ? 1 : count)));
+    return ByteRange::of(addresses[i],
+                         static_cast<size_t>(size_of(operand(i).type) * (operand(i).single() ? 1 : count)));
   }
   // The bytes of all elements read and written.
   int64_t traffic() const;
 
   Task copy_to(Arena& arena) const {
     Task copy = *this;
-    if (layout != nullptr) copy.layout = arena.copy(layout, (operand_count() + 1) * rank);
+    if (layout != nullptr) copy.layout = arena.copy(layout, (operand_count() + 1) * dims());
     copy.addresses = arena.copy(addresses, operand_count());
     copy.arguments = arena.copy(arguments, program->arguments.size());
     return copy;
@@ -55,10 +68,10 @@ bool same_shape(const Task& a, const Task& b);
 // Whether element n of one operand lies exactly on element n of the other, for every n.
 bool same_elements(const Task& a, size_t i, const Task& b, size_t j);
 
-using Strides = std::array<int64_t, kMaxRank>;
-
-// Gives the task the simplest layout that visits `shape` (outermost first, as in descriptors) with one Strides for each
-// operand: dimensions go in the memory order of operand `leader`, and neighbours merge where every operand allows it.
-void lay_out(Task& task, Dims shape, std::span<const Strides> strides, size_t leader, Arena& arena);
+// An index that a task found outside its dimension.
+struct Fault {
+  int64_t index = 0;
+  int64_t extent = 0;
+};
 
 }  // namespace foothill

@@ -10,7 +10,7 @@ namespace foothill {
 // Where the tasks of one call go.
 class TaskSink {
  public:
-  // Two areas, so that one task's inputs can be staged while the call's own intermediates are live.
+  // Two areas, so that inputs can be staged while the call's own intermediates are live.
   enum class Area : uint8_t { kCall, kStaging };
 
   // Copies the task.

@@ -41,7 +41,7 @@ struct Value {
 Value convert(const Value& value, DType from, DType to);
 Value evaluate(Primitive primitive, DType type, const Value& a, const Value& b = {}, const Value& c = {});
 
-// What a reduction by Add, Min or Max of a floating type starts from.
+// What a reduction by Add, Min or Max starts from.
 Value identity_of(Primitive primitive, DType type);
 
 struct Scalar {

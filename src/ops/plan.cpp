@@ -80,7 +80,7 @@ void Plan::lay_out_strided(Task& task, const Tensor& domain, std::span<const Vie
   std::array<Strides, kMaxOperands> strides{};
   size_t leader = 0;
   for (size_t i = 0; i < views.size(); ++i) {
-    if (task.operand(i).single) continue;
+    if (task.operand(i).single()) continue;
     const Tensor* tensor = views[i].tensor;
     strides[i] = tensor != nullptr ? broadcast_strides(*tensor, domain.rank()) : dense_strides(domain.shape());
     if (task.operand(i).written) leader = i;

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "ir/task.h"
+#include "ir/layout.h"
 #include "ops/operator.h"
 
 namespace foothill::ops {

@@ -34,7 +34,7 @@ void build_formula(ProgramBuilder& builder, const Call& call, const Formula& for
     uint16_t operand = 0;
     if (parameter.holds_tensors()) {
       const bool single = parameter.role == Role::kCoefficient || parameter.role == Role::kPerMember;
-      operand = builder.add_operand(call[p].tensor().type(), single);
+      operand = builder.add_operand(call[p].tensor().type(), single ? Level::kTask : Level::kElement);
     }
     if (parameter.written) {
       output = operand;

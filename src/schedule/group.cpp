@@ -11,11 +11,14 @@ bool Group::Touch::same_as(const Touch& other) const {
 }
 
 Group::Group(const Task& task, std::span<const Cells::Span> cells)
-    : shape_(&task), instructions_(task.program->code.size()), closed_(task.program->reduces) {
+    : shape_(&task),
+      instructions_(task.program->code.size()),
+      closed_(!task.program->plain || task.program->has_total) {
   members_[0] = &task;
   for (size_t i = 0; i < task.operand_count(); ++i)
     add({&task, cells[i], static_cast<uint32_t>(i), task.operand(i).written});
-  // What is left on one address after that is a conversion in place, or as good as one. It must stay a lone output.
+  // An input that starts where an output does, but with another type or layout, is safe only while that output is the
+  // program's only one. So such a task joins nothing.
   for (const Touch& out : touches()) {
     const auto aliases = [&](const Touch& in) {
       return &in != &out && task.addresses[in.operand] == task.addresses[out.operand];

@@ -17,7 +17,7 @@ const Program& JoinedPrograms::join(std::span<const Part> parts) {
   for (const Part& part : parts) {
     for (size_t i = 0; i < part.program->operands.size(); ++i) {
       const Operand& operand = part.program->operands[i];
-      if (part.operands[i] == operands) operands = builder.add_operand(operand.type, operand.single) + 1;
+      if (part.operands[i] == operands) operands = builder.add_operand(operand.type, operand.level) + 1;
     }
     builder.append(*part.program, part.operands);
   }

@@ -114,7 +114,7 @@ TEST_P(Compile, EveryOperatorInEveryComputeType) {
   std::set<std::string> seen;
   for (const auto& [name, program] : operator_programs()) {
     if (!seen.insert(arithmetic_of(*program)).second && environment("FOOTHILL_TEST_EVERY_FORM").empty()) continue;
-    subjects.push_back({name, program, program->reduces ? kReduce : kDense});
+    subjects.push_back({name, program, program->has_total ? kReduce : kDense});
   }
   fmt::print("{} kernels\n", subjects.size());
   constexpr size_t kBatch = 32;

@@ -33,7 +33,7 @@ void scale(Backend& backend, int tensors = 1, uint64_t seed = 0) {
   const auto program = scale_program(DType::kFloat);
   Workload work(seed);
   for (int i = 0; i < tensors; ++i) work.add(*program, {20}, Layout::kDense);
-  EXPECT_TRUE(work.same(work.run(backend), work.run(interpret)));
+  EXPECT_TRUE(work.same(work.run(backend), work.run(interpret_each)));
 }
 
 int compilations() { return controls().calls["nvrtcCompileProgram"]; }

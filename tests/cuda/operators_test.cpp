@@ -15,7 +15,7 @@ std::string kernel_name(size_t i) { return fmt::format("kernel{}", i); }
 
 void run_on_host(const HostModule& module, const std::string& name, std::span<const Task> tasks) {
   LaunchPacker().pack(tasks, [&](const Launch& launch) {
-    ASSERT_EQ(launch.variant.walk, launch.program->reduces ? Walk::kReduce : Walk::kDense);
+    ASSERT_EQ(launch.variant.walk, launch.program->has_total ? Walk::kReduce : Walk::kDense);
     ASSERT_FALSE(launch.has_second_pass());
     emulate(module.find(name), launch.blocks, launch.variant.threads(), launch.table);
   });
@@ -27,7 +27,7 @@ TEST(EmulatedOperators, GiveTheBitsOfTheCpu) {
   std::string source(prelude());
   for (size_t i = 0; i < programs.size(); ++i) {
     const Program& program = *programs[i].program;
-    const Variant variant = program.reduces ? Variant{Walk::kReduce, 1} : Variant{Walk::kDense, 0, true};
+    const Variant variant = program.has_total ? Variant{Walk::kReduce, 1} : Variant{Walk::kDense, 0, true};
     source += kernel_text(program, variant, kernel_name(i));
   }
   const HostModule module(compile_for_host(source));
@@ -36,10 +36,9 @@ TEST(EmulatedOperators, GiveTheBitsOfTheCpu) {
     const Program& program = *programs[i].program;
     const auto emulated = [&](std::span<const Task> tasks) { run_on_host(module, kernel_name(i), tasks); };
     Workload work(i);
-    // The interpreter reduces in turn, which is the canonical order for two elements.
-    work.add(program, {program.reduces && !is_exact(program) ? 1 : 1300}, Layout::kDense, program.reduces);
+    work.add(program, {1300}, Layout::kDense, program.has_total);
     work.add(program, {2}, Layout::kDense);
-    const Bytes expected = is_exact(program) ? work.run(cpu_backend()) : work.run(interpret);
+    const Bytes expected = is_exact(program) ? work.run(cpu_backend()) : work.run(interpret_each);
     EXPECT_TRUE(work.same(work.run(emulated), expected)) << programs[i].name;
   }
 }

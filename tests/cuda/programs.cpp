@@ -91,7 +91,7 @@ std::unique_ptr<const Program> random_part(std::mt19937_64& random, const std::v
   const DType type = compute_type(pick(random, kTypes));
   std::vector<ValueId> values{builder.argument(type), builder.constant(convert(Value::of(3), kInt32, type), type)};
   for (const Operand& operand : operands) {
-    values.push_back(builder.convert(builder.load(builder.add_operand(operand.type, operand.single)), type));
+    values.push_back(builder.convert(builder.load(builder.add_operand(operand.type, operand.level)), type));
   }
   ValueId result = values.back();
   for (int steps = 0; steps < 4;) {
@@ -142,8 +142,9 @@ std::unique_ptr<const Program> random_program(std::mt19937_64& random, int parts
   ProgramBuilder builder;
   std::vector<Operand> operands(std::min<size_t>(kMaxOperands, 2 + 2 * parts));
   for (Operand& operand : operands) {
-    operand = {.type = pick(random, kTypes), .single = &operand == operands.data() && random() % 2 == 0};
-    builder.add_operand(operand.type, operand.single);
+    operand.type = pick(random, kTypes);
+    if (&operand == operands.data() && random() % 2 == 0) operand.level = Level::kTask;
+    builder.add_operand(operand.type, operand.level);
   }
   for (int part = 0; part < parts; ++part) {
     const auto any = [&](size_t first) { return static_cast<uint8_t>(first + random() % (operands.size() - first)); };
@@ -164,7 +165,7 @@ std::unique_ptr<const Program> scale_program(DType type) {
 std::unique_ptr<const Program> reduction_program(DType type, Primitive primitive, DType total) {
   ProgramBuilder builder;
   const ValueId x = builder.load(builder.add_operand(type));
-  builder.reduce(builder.add_operand(total, true), primitive, x);
+  builder.total(builder.add_operand(total, Level::kTask), primitive, x);
   return builder.finish();
 }
 

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "ir/interpreter.h"
+
 namespace foothill::cuda::testing {
 namespace {
 
@@ -19,14 +21,8 @@ DType part_of(DType type) {
   return type == DType::kComplex64 ? DType::kFloat : DType::kDouble;
 }
 
-Value value_at(const std::byte* start, DType type) {
-  Value value;
-  std::memcpy(value.bytes.data(), start, size_of(type));
-  return value;
-}
-
 double number_at(const std::byte* start, DType type) {
-  return convert(value_at(start, type), type, DType::kDouble).as<double>();
+  return convert(Value::at(start, type), type, DType::kDouble).as<double>();
 }
 
 // As InplaceFloor of integers does.
@@ -48,7 +44,7 @@ Value Workload::random_value(DType type, bool tame) {
 Strides Workload::random_strides(const std::vector<int64_t>& shape, Layout layout, const Operand& operand,
                                  bool reversed) {
   Strides strides{};
-  if (operand.single) return strides;
+  if (operand.single()) return strides;
   const bool gaps = layout == Layout::kStrided;
   int64_t step = gaps ? 1 + static_cast<int64_t>(random_() % 2) : 1;
   for (size_t k = 0; k < shape.size(); ++k) {
@@ -76,8 +72,8 @@ void Workload::add(const Program& program, const std::vector<int64_t>& shape, La
   const uint64_t common_shift = random_() % 16;
   bool reversed = false;
   for (const Operand& operand : program.operands) {
-    if (!operand.single && (operand.read || operand.written)) reversed = !reversed;
-    if (operand.written && !operand.single) leader = strides.size();
+    if (!operand.single() && (operand.read || operand.written)) reversed = !reversed;
+    if (operand.written && !operand.single()) leader = strides.size();
     strides.push_back(random_strides(shape, layout, operand, layout == Layout::kTransposed && reversed));
     int64_t elements = 1;
     for (size_t d = 0; d < shape.size(); ++d) elements += (shape[d] - 1) * strides.back()[d];
@@ -144,33 +140,8 @@ Bytes Workload::run(const std::function<void(std::span<const Task>)>& on_host) {
   return ::testing::AssertionSuccess();
 }
 
-void interpret(std::span<const Task> tasks) {
-  for (const Task& task : tasks) {
-    const std::vector<Instruction>& code = task.program->code;
-    std::vector<Value> values(code.size());
-    for (int64_t n = 0; n < task.count; ++n) {
-      for (size_t i = 0; i < code.size(); ++i) {
-        const Instruction& step = code[i];
-        const auto element = [&] {
-          return task.addresses[step.slot] + n * task.stride(step.slot, 0) * size_of(step.type);
-        };
-        const auto [a, b, c] = step.inputs;
-        switch (step.opcode) {
-          case Opcode::kLoad: values[i] = value_at(element(), step.type); break;
-          case Opcode::kArgument: values[i] = task.arguments[step.slot]; break;
-          case Opcode::kConstant: values[i] = task.program->constants[step.slot]; break;
-          case Opcode::kConvert: values[i] = convert(values[a], code[a].type, step.type); break;
-          case Opcode::kApply: values[i] = evaluate(step.primitive, step.type, values[a], values[b], values[c]); break;
-          case Opcode::kStore: std::memcpy(element(), values[a].bytes.data(), size_of(step.type)); break;
-          case Opcode::kReduce:
-            values[i] = evaluate(step.primitive, step.type, n == 0 ? identity_of(step.primitive, step.type) : values[i],
-                                 values[a]);
-            std::memcpy(element(), values[i].bytes.data(), size_of(step.type));
-            break;
-        }
-      }
-    }
-  }
+void interpret_each(std::span<const Task> tasks) {
+  for (const Task& task : tasks) interpret(task);
 }
 
 Backend& cpu_backend() {

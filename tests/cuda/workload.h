@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "ir/layout.h"
 
 namespace foothill::cuda::testing {
 
@@ -58,8 +59,7 @@ class Workload {
   std::vector<std::byte*> addresses_;
 };
 
-// Runs dense tasks an element at a time, with the C library's functions.
-void interpret(std::span<const Task> tasks);
+void interpret_each(std::span<const Task> tasks);
 
 Backend& cpu_backend();
 

@@ -37,7 +37,7 @@ Engine::Wave::Wave(Engine& engine, std::span<Work> works, Walker& own) : engine_
     effort += effort_of(*work.task, *work.kernel);
     local_bytes_ = std::max(local_bytes_, work.kernel->local_bytes);
     blocked_ = blocked_ || work.route == Route::kBlocked;
-    reduces = reduces || work.task->program->reduces;
+    reduces = reduces || work.task->program->has_total;
   }
   if (reduces) partials_.resize(pieces_);
   int64_t traffic = 0;
@@ -60,7 +60,7 @@ void Engine::Wave::finish() {
     if (works_[0].beyond_cache) flush_streams();
   }
   for (const Work& work : works_) {
-    if (work.task->program->reduces) finish_reduction(work);
+    if (work.task->program->has_total) finish_reduction(work);
   }
 }
 

@@ -86,6 +86,7 @@ class CudaBackend final : public Backend {
   }
 
   // A launch costs more than planning does, however few its elements.
+  bool runs(const Program& program) const override { return program.plain; }
   int64_t fusion_grain() const override { return 1; }
 
  private:

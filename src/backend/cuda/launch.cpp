@@ -108,7 +108,7 @@ auto kernel_of(const Assignment& assignment) { return std::tuple(assignment.task
 
 Assignment assignment_of(const Task& task) {
   Assignment assignment{.task = &task};
-  if (!task.program->reduces) {
+  if (!task.program->has_total) {
     const DenseShare share = dense_share(*task.program);
     if (const std::optional<unsigned> shift = common_shift(task, share.width)) {
       assignment.variant = {.walk = Walk::kDense, .wide = true};
@@ -117,11 +117,11 @@ Assignment assignment_of(const Task& task) {
       return assignment;
     }
   }
-  assignment.variant = {.walk = task.program->reduces ? Walk::kReduce : Walk::kStrided,
+  assignment.variant = {.walk = task.program->has_total ? Walk::kReduce : Walk::kStrided,
                         .rank = static_cast<uint8_t>(task.rank),
                         .wide = needs_wide_offsets(task)};
-  assignment.blocks = divide_up(task.count, task.program->reduces ? kReductionRun : kStridedUnroll * kBlockThreads);
-  if (!task.program->reduces) consider_tiles(assignment);
+  assignment.blocks = divide_up(task.count, task.program->has_total ? kReductionRun : kStridedUnroll * kBlockThreads);
+  if (!task.program->has_total) consider_tiles(assignment);
   return assignment;
 }
 

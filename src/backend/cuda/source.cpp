@@ -68,7 +68,7 @@ std::string literal(const Value& value, DType type) {
 }
 
 std::string variable(const Program& program, size_t value) {
-  return fmt::format("{}v{}", program.code[value].uniform ? "u." : "", value);
+  return fmt::format("{}v{}", program.code[value].uniform() ? "u." : "", value);
 }
 
 std::string expression(const Program& program, const Instruction& step) {
@@ -77,7 +77,7 @@ std::string expression(const Program& program, const Instruction& step) {
   const std::string_view type = type_name(step.type);
   switch (step.opcode) {
     case Opcode::kLoad:
-      return step.uniform ? fmt::format("*job.address<{}>({})", type, step.slot) : fmt::format("r.x{}[i]", step.slot);
+      return step.uniform() ? fmt::format("*job.address<{}>({})", type, step.slot) : fmt::format("r.x{}[i]", step.slot);
     case Opcode::kArgument: {
       int word = 0;
       for (size_t i = 0; i < step.slot; ++i) word += words_of(program.arguments[i]);
@@ -91,8 +91,7 @@ std::string expression(const Program& program, const Instruction& step) {
       return fmt::format("{}<Primitive::k{}>({})", function && is_complex(step.type) ? "apply_out_of_line" : "apply",
                          kPrimitiveNames[index_of(step.primitive)], fmt::join(inputs, ", "));
     }
-    case Opcode::kStore:
-    case Opcode::kReduce: break;
+    default: break;
   }
   return inputs[0];
 }
@@ -109,9 +108,9 @@ Lines lines_of(const Program& program) {
     const std::string value = expression(program, step);
     if (step.opcode == Opcode::kStore) {
       lines.compute += fmt::format("    r.x{}[i] = {};\n", step.slot, value);
-    } else if (step.opcode == Opcode::kReduce) {
+    } else if (step.opcode == Opcode::kTotal) {
       lines.compute += fmt::format("    return {};\n", value);
-    } else if (step.uniform) {
+    } else if (step.uniform()) {
       lines.uniform_fields += fmt::format("    {} v{};\n", type_name(step.type), i);
       lines.prepare += fmt::format("    u.v{} = {};\n", i, value);
     } else {
@@ -123,14 +122,14 @@ Lines lines_of(const Program& program) {
     const Operand& operand = program.operands[i];
     const std::string visit = fmt::format("    visit({0}, r.x{0});\n", i);
     lines.register_fields += fmt::format("    {} x{}[N];\n", type_name(operand.type), i);
-    if (operand.read && !operand.single) lines.inputs += visit;
+    if (operand.read && !operand.single()) lines.inputs += visit;
     if (operand.written) lines.outputs += visit;
   }
   return lines;
 }
 
 std::string reduction_text(const Program& program) {
-  if (!program.reduces) return "";
+  if (!program.has_total) return "";
   const Instruction& step = program.code.back();
   return fmt::format(kReduction, fmt::arg("type", type_name(step.type)), fmt::arg("result", step.slot),
                      fmt::arg("identity", literal(identity_of(step.primitive, step.type), step.type)),
@@ -157,7 +156,7 @@ std::string entries_text(const Program& program, Variant variant, std::string_vi
 
 // Worth working out in one thread and sharing, as Adam's bias corrections are.
 bool is_costly_uniform(const Instruction& step) {
-  return step.uniform && step.opcode == Opcode::kApply && is_transcendental(step.primitive);
+  return step.uniform() && step.opcode == Opcode::kApply && is_transcendental(step.primitive);
 }
 
 }  // namespace

@@ -14,8 +14,8 @@ constexpr int kBytesInFlight = 32;
 
 bool is_walked(const Program& program, size_t operand) {
   const Operand& view = program.operands[operand];
-  if (program.reduces && program.code.back().slot == operand) return false;
-  return view.written || (view.read && !view.single);
+  if (program.has_total && program.code.back().slot == operand) return false;
+  return view.written || (view.read && !view.single());
 }
 
 int widest_element(const Program& program) {

@@ -9,7 +9,9 @@ enum : uint8_t { kVar, kM, kV, kMaxV, kGrad, kStep, kLr, kBeta1, kBeta2, kWeight
 
 // Operands: var, m, v, grad, step, and with amsgrad the running maximum. Arguments: lr to eps.
 void build_adamw(ProgramBuilder& builder, const Call& call, bool amsgrad, bool maximize) {
-  const auto operand = [&](size_t p) { return builder.add_operand(call[p].tensor().type(), p == kStep); };
+  const auto operand = [&](size_t p) {
+    return builder.add_operand(call[p].tensor().type(), p == kStep ? Level::kTask : Level::kElement);
+  };
   const auto load = [&](uint16_t from) { return Expr(builder, builder.load(from)).to(kFloat); };
   const auto argument = [&] { return Expr(builder, builder.argument(kFloat)); };
   const uint16_t var_operand = operand(kVar);

@@ -13,7 +13,7 @@ constexpr size_t kMostGradients = 256;
 Tensor vector_of(int64_t count) { return {{&count, 1}, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, {}, nullptr}; }
 
 Expr load(ProgramBuilder& builder, DType type, bool single = false) {
-  return {builder, builder.load(builder.add_operand(type, single))};
+  return {builder, builder.load(builder.add_operand(type, single ? Level::kTask : Level::kElement))};
 }
 
 // What a pass over a member gathers. The sums are in DOUBLE, which keeps 100M elements well within 1e-6.
@@ -33,7 +33,7 @@ const Program& pass_program(const Call& call, DType type, Pass pass) {
     Primitive combine = Primitive::kAdd;
     if (pass == Pass::kLargest) combine = Primitive::kMax;
     if (pass == Pass::kSmallest) combine = Primitive::kMin;
-    builder.reduce(builder.add_operand(kDouble, true), combine, term.id());
+    builder.total(builder.add_operand(kDouble, Level::kTask), combine, term.id());
   });
 }
 
@@ -95,12 +95,12 @@ void lower_unscale(const Call& call, Plan& plan) {
   const Program& unscale = cached_program(&call.op, nullptr, Variant{type}.add_option(0), [&](ProgramBuilder& builder) {
     const Expr x = load(builder, type).to(kFloat);
     builder.store(0, (x * load(builder, kFloat, true)).id());
-    builder.reduce(builder.add_operand(kFloat, true), Primitive::kAdd,
-                   (x - x).id());  // NOLINT(misc-redundant-expression)
+    builder.total(builder.add_operand(kFloat, Level::kTask), Primitive::kAdd,
+                  (x - x).id());  // NOLINT(misc-redundant-expression)
   });
   const Program& gather = cached_program(&call.op, nullptr, Variant{}.add_option(1), [](ProgramBuilder& builder) {
     const Expr sum = load(builder, kFloat);
-    builder.reduce(builder.add_operand(kFloat, true), Primitive::kAdd, sum.id());
+    builder.total(builder.add_operand(kFloat, Level::kTask), Primitive::kAdd, sum.id());
   });
   const Program& raise = cached_program(&call.op, nullptr, Variant{}.add_option(2), [](ProgramBuilder& builder) {
     const Expr found = load(builder, kFloat);

@@ -1,132 +1,14 @@
-#include <chrono>
 #include <mutex>
-#include <optional>
-#include <unordered_map>
 
 #include "backend/backend.h"
 #include "backend/cpu/device/machine.h"
 #include "backend/cpu/device/pages.h"
 #include "backend/cpu/engine.h"
-#include "backend/cpu/map/prefetch.h"
-#include "backend/cpu/map/tables.h"
+#include "backend/cpu/queue.h"
 #include "core/error.h"
-#include "core/float_mode.h"
 
 namespace foothill::cpu {
 namespace {
-
-class ClockReading final : public Timestamp {
- public:
-  double milliseconds_since(const Timestamp& earlier) const override {
-    return std::chrono::duration<double, std::milli>(time_ - static_cast<const ClockReading&>(earlier).time_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
-};
-
-// A small tensor is over before the processor's own prefetcher has caught on.
-void prefetch_start(const Task& task) {
-  constexpr size_t kMostBytes = 512;
-  for (size_t i = 0; i < task.operand_count() && task.layout == nullptr; ++i) {
-    if (!task.operand(i).read) continue;
-    const ByteRange range = task.range(i);
-    prefetch_bytes(task.addresses[i], static_cast<int64_t>(std::min<size_t>(range.end - range.begin, kMostBytes)));
-  }
-}
-
-// Does everything but start() at once, on the calling thread and the engine's.
-class CpuQueue final : public Queue {
- public:
-  explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()) {}
-
-  void run(std::span<const Task> wave) override {
-    if (wave.size() == 1) return run_in_turn(wave);
-    const DefaultFloatMode float_mode;
-    prepare(wave);
-    Engine::Wave(engine_, works_, walker_).finish();
-  }
-
-  void run_in_turn(std::span<const Task> tasks) override {
-    const DefaultFloatMode float_mode;
-    for (const Task& task : tasks) {
-      if (&task != &tasks.back()) prefetch_start(*std::next(&task));
-      forget_kernels_if_many();
-      const Kernel& kernel = kernel_of(*task.program);
-      if (worth_sharing(task, kernel) || task.program->reduces) {
-        prepare({&task, 1});
-        Engine::Wave(engine_, works_, walker_).finish();
-      } else {
-        walker_.run_alone({task, kernel});
-      }
-    }
-  }
-
-  bool start(const Task& task) noexcept override try {
-    if (engine_.threads() == 1 || !worth_sharing(task, kernel_of(*task.program))) return false;
-    const DefaultFloatMode float_mode;
-    started_task_ = task;
-    prepare({&started_task_, 1});
-    if (!started_.emplace(engine_, works_, walker_).has_started()) started_.reset();
-    return started_.has_value();
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-
-  void copy(const Copy& copy) override { engine_.copy(copy); }
-  void fill(const Fill& fill) override { engine_.fill(fill); }
-  std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
-
-  void finish() override {
-    if (!started_) return;
-    const DefaultFloatMode float_mode;
-    started_->finish();
-    started_.reset();
-  }
-
- private:
-  // Fusion can make programs without end.
-  static constexpr size_t kMostKernels = 2048;
-
-  void prepare(std::span<const Task> wave) {
-    forget_kernels_if_many();
-    works_.clear();
-    lookups_.clear();
-    for (const Task& task : wave) {
-      const Kernel* kernel = &kernel_of(*task.program);
-      if (auto lookup = tables_.find(task, *kernel, walker_)) kernel = lookups_.emplace_back(std::move(lookup)).get();
-      works_.emplace_back(task, *kernel);
-    }
-  }
-
-  const Kernel& kernel_of(const Program& program) {
-    if (program.id != latest_id_) {
-      auto found = kernels_.find(program.id);
-      if (found == kernels_.end())
-        found = kernels_.emplace(program.id, compile(program, engine_.instruction_set())).first;
-      latest_ = &found->second;
-      latest_id_ = program.id;
-    }
-    return *latest_;
-  }
-
-  void forget_kernels_if_many() {
-    if (kernels_.size() <= kMostKernels) return;
-    kernels_.clear();
-    latest_id_ = 0;
-  }
-
-  Engine& engine_;
-  Walker walker_;
-  Tables tables_;
-  std::vector<Work> works_;
-  std::vector<std::shared_ptr<const Kernel>> lookups_;
-  Task started_task_;
-  std::optional<Engine::Wave> started_;
-  std::unordered_map<uint64_t, Kernel> kernels_;
-  uint64_t latest_id_ = 0;
-  const Kernel* latest_ = nullptr;
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -166,7 +48,8 @@ class CpuBackend final : public Backend {
 
   void copy(int /*device*/, const Copy& copy) override { engine_.copy(copy); }
   void fill(int /*device*/, const Fill& fill) override { engine_.fill(fill); }
-  std::unique_ptr<Queue> make_queue(int /*device*/) override { return std::make_unique<CpuQueue>(engine_); }
+  std::unique_ptr<Queue> make_queue(int /*device*/) override { return cpu::make_queue(engine_); }
+  bool runs(const Program& /*program*/) const override { return true; }
   int64_t fusion_grain() const override { return 16384; }
 
  private:

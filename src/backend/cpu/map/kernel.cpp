@@ -35,7 +35,7 @@ class Compiler {
     if (steps_ != nullptr) defer_products();
     save_overwritten_inputs();
     for (now_ = 0; now_ < end(); ++now_) {
-      if (code_[now_].uniform && !code_[now_].has_effect()) kernel_.uniforms.push_back(now_);
+      if (code_[now_].uniform() && !code_[now_].has_effect()) kernel_.uniforms.push_back(now_);
       if (is_computed(now_)) compute(code_[now_]);
       for (size_t effect = now_; effect < code_.size(); ++effect) {
         if (code_[effect].has_effect() && time_of_store(effect) == now_) store(code_[effect]);
@@ -63,7 +63,7 @@ class Compiler {
 
   bool is_computed(ValueId value) const {
     const Instruction& step = code_[value];
-    return !step.uniform && source(value) == value && !values_[value].deferred &&
+    return !step.uniform() && source(value) == value && !values_[value].deferred &&
            (step.opcode == Opcode::kConvert || step.opcode == Opcode::kApply);
   }
 
@@ -77,10 +77,10 @@ class Compiler {
     for (ValueId i = 0; i < end(); ++i) {
       const Instruction& step = code_[i];
       const Instruction& input = code_[step.inputs[0]];
-      const bool on_the_fly = steps_ != nullptr && step.opcode == Opcode::kConvert && !step.uniform &&
+      const bool on_the_fly = steps_ != nullptr && step.opcode == Opcode::kConvert && !step.uniform() &&
                               (is_half(step.type) || (is_half(input.type) && input.opcode == Opcode::kLoad));
       values_[i].source = on_the_fly ? source(step.inputs[0]) : i;
-      if (step.opcode == Opcode::kLoad && !step.uniform) set_home(i, operand_ref(step), step.type);
+      if (step.opcode == Opcode::kLoad && !step.uniform()) set_home(i, operand_ref(step), step.type);
       if (on_the_fly) continue;
       for (const ValueId used : step.used_inputs()) {
         ++values_[source(used)].uses;
@@ -92,13 +92,14 @@ class Compiler {
 
   bool is_float(ValueId value, Primitive primitive) const {
     const Instruction& step = code_[value];
-    return step.opcode == Opcode::kApply && step.primitive == primitive && step.type == DType::kFloat && !step.uniform;
+    return step.opcode == Opcode::kApply && step.primitive == primitive && step.type == DType::kFloat &&
+           !step.uniform();
   }
 
   // The uniform factor of a product, then the other.
   std::pair<ValueId, ValueId> factors(ValueId product) const {
     const auto [a, b, unused] = code_[product].inputs;
-    return code_[a].uniform ? std::pair(a, b) : std::pair(b, a);
+    return code_[a].uniform() ? std::pair(a, b) : std::pair(b, a);
   }
 
   // A sum of two products would have to put the first aside. A multiple of an input can wait until it is added.
@@ -108,7 +109,7 @@ class Compiler {
       for (const ValueId term : code_[sum].used_inputs()) {
         if (!is_float(term, Primitive::kMul) || values_[term].uses != 1) continue;
         const auto [scale, input] = factors(term);
-        if (!code_[scale].uniform || code_[input].opcode != Opcode::kLoad) continue;
+        if (!code_[scale].uniform() || code_[input].opcode != Opcode::kLoad) continue;
         values_[term].deferred = true;
         values_[input].last_use = std::max<size_t>(values_[input].last_use, sum);
         break;
@@ -166,7 +167,7 @@ class Compiler {
     std::vector<ValueId> inputs(step.used_inputs().size());
     std::ranges::transform(step.used_inputs(), inputs.begin(), [&](ValueId input) { return source(input); });
     const bool on_left =
-        inputs.size() == 2 && inputs[0] != accumulator_ && (inputs[1] == accumulator_ || code_[inputs[0]].uniform);
+        inputs.size() == 2 && inputs[0] != accumulator_ && (inputs[1] == accumulator_ || code_[inputs[0]].uniform());
     if (on_left) std::swap(inputs[0], inputs[1]);
     const bool reversed = on_left && step.primitive != Primitive::kAdd && step.primitive != Primitive::kMul;
     take(inputs[0]);
@@ -223,7 +224,7 @@ class Compiler {
   }
 
   void save_accumulator(size_t needed_from) {
-    if (accumulator_ == kNone || code_[accumulator_].uniform) return;
+    if (accumulator_ == kNone || code_[accumulator_].uniform()) return;
     if (!values_[accumulator_].home && values_[accumulator_].last_use >= needed_from) spill();
   }
 
@@ -237,7 +238,7 @@ class Compiler {
 
   // Where a step of the accumulator finds a value, and in which Format.
   std::pair<Ref, size_t> floats_of(ValueId value) const {
-    if (code_[value].uniform) return {uniform_ref(value), index_of(Format::kUniform)};
+    if (code_[value].uniform()) return {uniform_ref(value), index_of(Format::kUniform)};
     return {*values_[value].home, index_of(format_of(values_[value].home_type))};
   }
 
@@ -245,7 +246,7 @@ class Compiler {
   Ref block_of(ValueId value) {
     const DType type = code_[value].type;
     State& state = values_[source(value)];
-    if (code_[value].uniform && !state.home) {
+    if (code_[value].uniform() && !state.home) {
       // It is filled once for the task, so it shares its place with nothing.
       set_home(value, fresh_local(type), type);
       kernel_.spreads.push_back({value, state.home->offset});
@@ -280,7 +281,7 @@ class Compiler {
     for (const Ref local : std::exchange(short_lived_, {})) spare_[sizeof(float)].push_back(local);
     for (size_t i = 0; i <= now_; ++i) {
       const State& value = values_[i];
-      if (value.last_use != now_ || !value.home || value.home->base != Ref::kLocals || code_[i].uniform) continue;
+      if (value.last_use != now_ || !value.home || value.home->base != Ref::kLocals || code_[i].uniform()) continue;
       spare_[size_of(value.home_type)].push_back(*value.home);
     }
   }

@@ -22,7 +22,7 @@ struct Reader {
   bool read(ValueId value) {
     const Instruction& node = code[value];
     if (node.type != (is_half(type) ? DType::kFloat : type)) return false;
-    if (node.uniform) return add_leaf(kUniformLeaf, uniform_ref(value));
+    if (node.uniform()) return add_leaf(kUniformLeaf, uniform_ref(value));
     const Instruction& load = node.opcode == Opcode::kConvert ? code[node.inputs[0]] : node;
     if (load.opcode == Opcode::kLoad) return load.type == type && add_leaf(kTensorLeaf, operand_ref(load));
     if (node.opcode != Opcode::kApply) return false;

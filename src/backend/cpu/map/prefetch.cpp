@@ -15,7 +15,7 @@ std::vector<Ref> lines_ahead(const Program& program, size_t block) {
     for (size_t i = 0; i < program.operands.size(); ++i) {
       const Operand& operand = program.operands[i];
       const auto size = static_cast<uint8_t>(size_of(operand.type));
-      if (!operand.read || operand.single || element * size % kCacheLine != 0) continue;
+      if (!operand.read || operand.single() || element * size % kCacheLine != 0) continue;
       lines.push_back({.base = static_cast<uint8_t>(i),
                        .scale = size,
                        .offset = static_cast<uint32_t>(element * size + block * kBytesAhead)});

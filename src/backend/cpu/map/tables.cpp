@@ -31,7 +31,7 @@ std::shared_ptr<const Kernel> Tables::find(const Task& task, const Kernel& kerne
   const Program& program = *task.program;
   const Instruction& store = program.code.back();
   const auto is_load = [](const Instruction& step) { return step.opcode == Opcode::kLoad; };
-  const auto is_plain_half = [](const Operand& operand) { return is_half(operand.type) && !operand.single; };
+  const auto is_plain_half = [](const Operand& operand) { return is_half(operand.type) && !operand.single(); };
   if (program.outputs != 1 || std::ranges::count_if(program.code, is_load) != 1 ||
       !std::ranges::all_of(program.operands, is_plain_half))
     return nullptr;

@@ -58,7 +58,7 @@ void Walker::begin(const Work& work) {
     const Operand& operand = task_->operand(i);
     sizes_[i] = size_of(operand.type);
     repeated_from_[i] = nullptr;
-    if (operand.single) continue;
+    if (operand.single()) continue;
     read_ |= unsigned{operand.read} << i;
     written_ |= unsigned{operand.written} << i;
   }
@@ -83,7 +83,7 @@ void Walker::run(PieceRange pieces) {
   const auto element = [&](int64_t piece, int64_t size) { return std::min(piece * size, task_->count); };
   if (work_->route == Route::kBlocked) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) run_blocked(piece);
-  } else if (task_->program->reduces) {
+  } else if (task_->program->has_total) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece)
       run_packed(element(piece, kReductionRun), element(piece + 1, kReductionRun), work_->partials + piece);
   } else if (work_->route == Route::kPacked) {

@@ -41,15 +41,15 @@ bool is_turned(const Task& task, size_t i, size_t across) {
 Work::Work(const Task& its_task, const Kernel& its_kernel)
     : task(&its_task),
       kernel(&its_kernel),
-      pieces(ceiling(task->count, task->program->reduces ? kReductionRun : kPiece)) {
-  if (task->rank == 1 && !task->program->reduces) return;
+      pieces(ceiling(task->count, task->program->has_total ? kReductionRun : kPiece)) {
+  if (task->rank == 1 && !task->program->has_total) return;
   across =
-      task->program->reduces || task->extent(0) < static_cast<int64_t>(kLargestBlock) ? 0 : dimension_across(*task);
+      task->program->has_total || task->extent(0) < static_cast<int64_t>(kLargestBlock) ? 0 : dimension_across(*task);
   if (across != 0) {
     route = Route::kBlocked;
     pieces = task->count / task->extent(0) / task->extent(across) * ceiling(task->extent(0), kRectangleColumns) *
              ceiling(task->extent(across), kRectangleRows);
-  } else if (task->program->reduces || task->extent(0) < shortest_unpacked_row(*task)) {
+  } else if (task->program->has_total || task->extent(0) < shortest_unpacked_row(*task)) {
     route = Route::kPacked;
   }
 }

@@ -1,0 +1,206 @@
+#include "ir/interpreter.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/float_mode.h"
+
+namespace foothill {
+namespace {
+
+std::byte* element_at(const Task& task, size_t slot, int64_t offset) {
+  return task.addresses[slot] + offset * size_of(task.operand(slot).type);
+}
+
+double real_at(const Task& task, size_t slot, int64_t offset) {
+  const DType type = task.operand(slot).type;
+  if (type != DType::kInt4)
+    return convert(Value::at(element_at(task, slot, offset), type), type, DType::kDouble).as<double>();
+  offset += task.operand(slot).high_nibble ? 1 : 0;
+  const int nibble = std::to_integer<int>(task.addresses[slot][offset / 2]) >> (offset % 2 * 4) & 15;
+  return nibble < 8 ? nibble : nibble - 16;
+}
+
+void put(const Task& task, size_t slot, int64_t offset, const Value& value) {
+  std::memcpy(element_at(task, slot, offset), value.bytes.data(), size_of(task.operand(slot).type));
+}
+
+void put_real(const Task& task, size_t slot, int64_t offset, double value) {
+  put(task, slot, offset, convert(Value::of(value), DType::kDouble, task.operand(slot).type));
+}
+
+Value combined(const Instruction& step, std::span<const Value> terms) {
+  const auto combine = [&](const Value& a, const Value& b) { return evaluate(step.primitive, step.type, a, b); };
+  Value total;
+  for (size_t run = 0; run < terms.size(); run += kReductionRun) {
+    std::vector<Value> lanes(kReductionLanes, identity_of(step.primitive, step.type));
+    for (size_t i = run; i < std::min<size_t>(run + kReductionRun, terms.size()); ++i)
+      lanes[i % kReductionLanes] = combine(lanes[i % kReductionLanes], terms[i]);
+    for (size_t half = kReductionLanes / 2; half > 0; half /= 2) {
+      for (size_t i = 0; i < half; ++i) lanes[i] = combine(lanes[i], lanes[i + half]);
+    }
+    total = run == 0 ? lanes[0] : combine(total, lanes[0]);
+  }
+  return total;
+}
+
+// Runs code a row at a time, and each instruction for the whole row before the next.
+class CodeInterpreter {
+ public:
+  explicit CodeInterpreter(const Task& task)
+      : task_(task),
+        code_(task.program->code),
+        length_(task.program->has_total ? task.count : task.extent_of(0, task.row_rank)),
+        values_(code_.size(), std::vector<Value>(length_)) {}
+
+  std::optional<Fault> run() {
+    for (int64_t first = 0; first < task_.count; first += length_) {
+      for (size_t i = 0; i < code_.size(); ++i) {
+        for (int64_t column = 0; column < length_; ++column) values_[i][column] = result(i, first, column);
+      }
+    }
+    return fault_;
+  }
+
+ private:
+  Value result(size_t i, int64_t first, int64_t column) {
+    const Instruction& step = code_[i];
+    const auto input = [&](size_t k) { return values_[step.inputs[k]][column]; };
+    const auto offset = [&](size_t k) { return input(k).as<int64_t>(); };
+    const auto here = [&] { return task_.offset_of(step.slot, 0, task_.rank, first + column); };
+    const auto load = [&](int64_t at) { return Value::at(element_at(task_, step.slot, at), step.type); };
+    switch (step.opcode) {
+      case Opcode::kLoad: return load(here());
+      case Opcode::kArgument: return task_.arguments[step.slot];
+      case Opcode::kConstant: return task_.program->constants[step.slot];
+      case Opcode::kConvert: return convert(input(0), code_[step.inputs[0]].type, step.type);
+      case Opcode::kApply: return evaluate(step.primitive, step.type, input(0), input(1), input(2));
+      case Opcode::kPosition: return Value::of(here());
+      case Opcode::kOffset: return Value::of(moved(step, offset(0), offset(1)));
+      case Opcode::kGather: return offset(0) == kNoOffset ? Value() : load(here() + offset(0));
+      case Opcode::kReduce: return column == 0 ? combined(step, values_[step.inputs[0]]) : values_[i][0];
+      case Opcode::kScan:
+        return column == 0 ? input(0) : evaluate(step.primitive, step.type, values_[i][column - 1], input(0));
+      case Opcode::kStore: put(task_, step.slot, here(), input(0)); break;
+      case Opcode::kScatter:
+        if (offset(1) != kNoOffset) put(task_, step.slot, here() + offset(1), input(0));
+        break;
+      case Opcode::kScatterAdd:
+        if (offset(1) == kNoOffset) break;
+        put(task_, step.slot, here() + offset(1),
+            evaluate(Primitive::kAdd, step.type, load(here() + offset(1)), input(0)));
+        break;
+      case Opcode::kTotal:
+        if (column == 0) put(task_, step.slot, 0, combined(step, values_[step.inputs[0]]));
+    }
+    return {};
+  }
+
+  int64_t moved(const Instruction& step, int64_t offset, int64_t index) {
+    const size_t dim = task_.rank + step.dim;
+    const bool inside = index >= 0 && index < task_.extent(dim);
+    if (!inside && !fault_) fault_ = {index, task_.extent(dim)};
+    return inside && offset != kNoOffset ? offset + index * task_.stride(step.slot, dim) : kNoOffset;
+  }
+
+  const Task& task_;
+  const std::vector<Instruction>& code_;
+  int64_t length_;
+  std::vector<std::vector<Value>> values_;
+  std::optional<Fault> fault_;
+};
+
+void interpret_contract(const Task& task) {
+  using namespace contract;
+  const auto group_size = task.arguments[kGroupSize].as<int64_t>();
+  for (int64_t n = 0; n < task.extent_of(kColumn, task.rank); ++n) {
+    const auto at = [&](Slot slot, Dim dim, int64_t index) {
+      return real_at(task, slot, task.offset_of(slot, kColumn, task.rank, n) + index * task.stride(slot, dim));
+    };
+    double sum = 0;
+    for (int64_t k = 0; k < task.extent(kDepth); ++k) {
+      double right = at(kRight, kDepth, k);
+      if (task.operand(kZeroPoint).read) right += at(kZeroPoint, kGroup, k / group_size);
+      if (task.operand(kScale).read) right *= at(kScale, kGroup, k / group_size);
+      sum += at(kLeft, kDepth, k) * right;
+    }
+    put_real(task, kResult, task.offset_of(kResult, kColumn, task.rank, n), sum);
+  }
+}
+
+void interpret_sort(const Task& task) {
+  using namespace sort;
+  const DType type = task.operand(kKeys).type;
+  const DType wide = compute_type(type);
+  const bool descending = task.arguments[kDescending] != Value();
+  const auto holds = [&](Primitive primitive, const Value& a, const Value& b) {
+    return evaluate(primitive, wide, a, b) != Value();
+  };
+  for (int64_t first = 0; first < task.count; first += task.extent(kAlong)) {
+    const auto key = [&](int64_t i) {
+      return convert(Value::at(element_at(task, kKeys, task.offset_of(kKeys, 0, task.rank, first + i)), type), type,
+                     wide);
+    };
+    const auto less = [&](const Value& a, const Value& b) {
+      return holds(Primitive::kLt, a, b) || (holds(Primitive::kEq, a, a) && holds(Primitive::kNe, b, b));
+    };
+    std::vector<int64_t> order(task.extent(kAlong));
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(
+        order, [&](int64_t a, int64_t b) { return descending ? less(key(b), key(a)) : less(key(a), key(b)); });
+    for (int64_t i = 0; i < std::ssize(order); ++i)
+      put(task, kPositions, task.offset_of(kPositions, 0, task.rank, first + i), Value::of(order[i]));
+  }
+}
+
+// Query n counts through the dimensions from kQueryRow up.
+void interpret_query(const Task& task, int64_t n) {
+  using namespace attention;
+  constexpr double kUnseen = -std::numeric_limits<double>::infinity();
+  const auto offset = [&](Slot slot, int64_t key, Dim dim = kDepth, int64_t index = 0) {
+    return task.offset_of(slot, kQueryRow, kDims, n) + key * task.stride(slot, kKeyRow) +
+           index * task.stride(slot, dim);
+  };
+  const int64_t query = n % task.extent(kQueryRow);
+  std::vector<std::pair<int64_t, double>> scores;
+  double largest = kUnseen;
+  for (int64_t key = 0; key < task.extent(kKeyRow); ++key) {
+    const double bias = task.operand(kBias).read ? real_at(task, kBias, offset(kBias, key)) : 0;
+    const bool masked = task.operand(kMask).read && real_at(task, kMask, offset(kMask, key)) != 0;
+    const bool near =
+        key - query >= task.arguments[kLow].as<int64_t>() && key - query <= task.arguments[kHigh].as<int64_t>();
+    if (bias == kUnseen || masked || !near) continue;
+    double sum = 0;
+    for (int64_t d = 0; d < task.extent(kDepth); ++d)
+      sum += real_at(task, kQuery, offset(kQuery, 0, kDepth, d)) * real_at(task, kKey, offset(kKey, key, kDepth, d));
+    largest = std::max(largest, scores.emplace_back(key, sum * task.arguments[kScale].as<float>() + bias).second);
+  }
+  double total = 0;
+  for (const auto& [key, score] : scores) total += std::exp(score - largest);
+  for (int64_t d = 0; d < task.extent(kValueDepth); ++d) {
+    double sum = 0;
+    for (const auto& [key, score] : scores)
+      sum += std::exp(score - largest) / total * real_at(task, kValue, offset(kValue, key, kValueDepth, d));
+    put_real(task, kResult, offset(kResult, 0, kValueDepth, d), sum);
+  }
+  if (task.operand(kLogSumExp).written) put_real(task, kLogSumExp, offset(kLogSumExp, 0), largest + std::log(total));
+}
+
+}  // namespace
+
+std::optional<Fault> interpret(const Task& task) {
+  const DefaultFloatMode float_mode;
+  switch (task.program->kind) {
+    case Kind::kContract: interpret_contract(task); break;
+    case Kind::kSort: interpret_sort(task); break;
+    case Kind::kAttention:
+      for (int64_t n = 0; n < task.extent_of(attention::kQueryRow, attention::kDims); ++n) interpret_query(task, n);
+      break;
+    default: return CodeInterpreter(task).run();
+  }
+  return std::nullopt;
+}
+
+}  // namespace foothill

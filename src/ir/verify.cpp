@@ -1,0 +1,140 @@
+#include "ir/verify.h"
+
+#include <algorithm>
+
+#include "core/error.h"
+#include "ir/dispatch.h"
+
+namespace foothill {
+namespace {
+
+using enum DType;
+
+constexpr TypeSet kProductTypes{kFloat, kFloat16, kBFloat16};
+constexpr auto kHasPrimitive = tabulate<DType, kTypeCount>([]<DType Type>() { return &element::has<ElementOf<Type>>; });
+
+void insist(const Program& program, bool holds, std::string_view rule) {
+  if (!holds)
+    fail(ACL_ERROR_RT_INTERNAL_ERROR, "Foothill built a {} task that breaks a rule: {}", name_of(program.kind), rule);
+}
+
+bool is_present(const Operand& operand) { return operand.read || operand.written; }
+
+bool is_well_typed(const Program& program, const Instruction& step) {
+  const auto input = [&](size_t k) { return program.code[step.inputs[k]].type; };
+  const auto of_operand = [&] {
+    return step.slot < program.operands.size() && program.operands[step.slot].type == step.type;
+  };
+  const auto computes = [&](Primitive primitive) { return kHasPrimitive[index_of(step.type)](primitive); };
+  const bool combines =
+      (step.primitive == Primitive::kAdd || step.primitive == Primitive::kMin || step.primitive == Primitive::kMax) &&
+      computes(step.primitive);
+  switch (step.opcode) {
+    case Opcode::kLoad: return of_operand();
+    case Opcode::kArgument: return step.slot < program.arguments.size() && program.arguments[step.slot] == step.type;
+    case Opcode::kConstant: return step.slot < program.constants.size();
+    case Opcode::kConvert:
+      return !(is_half(step.type) || is_half(input(0))) || step.type == kFloat || input(0) == kFloat;
+    case Opcode::kApply:
+      return computes(step.primitive) &&
+             std::ranges::all_of(step.used_inputs(), [&](ValueId id) { return program.code[id].type == step.type; });
+    case Opcode::kPosition: return of_operand() && step.type == kInt64;
+    case Opcode::kOffset: return step.slot < program.operands.size() && input(0) == kInt64 && input(1) == kInt64;
+    case Opcode::kGather: return of_operand() && input(0) == kInt64;
+    case Opcode::kReduce:
+    case Opcode::kScan: return combines && input(0) == step.type;
+    case Opcode::kStore: return of_operand() && input(0) == step.type;
+    case Opcode::kScatter: return of_operand() && input(0) == step.type && input(1) == kInt64;
+    case Opcode::kScatterAdd:
+      return of_operand() && input(0) == step.type && input(1) == kInt64 && computes(Primitive::kAdd);
+    case Opcode::kTotal: return of_operand() && combines && input(0) == step.type;
+  }
+  return false;
+}
+
+void verify_code(const Program& program) {
+  insist(program, !program.code.empty() && program.code.back().has_effect(), "code ends in an effect");
+  for (size_t i = 0; i < program.code.size(); ++i) {
+    const Instruction& step = program.code[i];
+    for (const ValueId input : step.used_inputs()) {
+      insist(program, input < i && !program.code[input].has_effect(), "an input is an earlier value");
+      insist(program, step.opcode == Opcode::kReduce || program.code[input].level <= step.level,
+             "a value changes no more often than its user");
+    }
+    insist(program, index_of(step.type) < kTypeCount && is_well_typed(program, step), "types agree");
+    insist(program, step.opcode != Opcode::kTotal || (program.plain && i + 1 == program.code.size()),
+           "a total ends a plain Map");
+  }
+  insist(program, program.kind != Kind::kScatter || program.outputs == 1, "there is one output");
+}
+
+void verify_contract(const Program& program) {
+  using namespace contract;
+  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kInt64}, "every slot is there");
+  const std::vector<Operand>& operands = program.operands;
+  const bool scaled = is_present(operands[kScale]);
+  insist(program, (scaled ? TypeSet{kInt8, kInt4} : kProductTypes).has(operands[kRight].type),
+         "just integers have scales");
+  insist(program, scaled || !is_present(operands[kZeroPoint]), "zero points come with scales");
+  for (const Slot slot : {kLeft, kResult, kScale, kZeroPoint})
+    insist(program, !is_present(operands[slot]) || kProductTypes.has(operands[slot].type), "types agree");
+}
+
+void verify_sort(const Program& program) {
+  using namespace sort;
+  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kBool}, "every slot is there");
+  insist(program, !is_complex(program.operands[kKeys].type) && program.operands[kPositions].type == kInt64,
+         "types agree");
+}
+
+void verify_attention(const Program& program) {
+  using namespace attention;
+  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kFloat, kInt64, kInt64},
+         "every slot is there");
+  for (size_t slot = 0; slot < kSlots; ++slot) {
+    const Operand& operand = program.operands[slot];
+    insist(program,
+           !is_present(operand) || (slot == kMask ? size_of(operand.type) == 1 : kProductTypes.has(operand.type)),
+           "types agree");
+  }
+}
+
+void verify_operand(const Task& task, size_t i) {
+  const Program& program = *task.program;
+  const Operand& operand = task.operand(i);
+  size_t moving = 0;
+  for (size_t d = 0; d < task.dims(); ++d) {
+    insist(program, task.stride(i, d) >= 0, "no stride is negative");
+    if (task.stride(i, d) == 0 || task.extent(d) == 1) continue;
+    ++moving;
+    const Level least = d < task.row_rank ? Level::kElement : Level::kRow;
+    insist(program, d >= task.rank ? operand.sparse : operand.level >= least, "an operand moves as its level says");
+  }
+  insist(program, moving <= kMaxRank, "an operand has at most 8 dimensions");
+}
+
+}  // namespace
+
+void verify(const Program& program) {
+  insist(program, program.operands.size() <= kMaxOperands, "there are at most 16 operands");
+  switch (program.kind) {
+    case Kind::kContract: return verify_contract(program);
+    case Kind::kSort: return verify_sort(program);
+    case Kind::kAttention: return verify_attention(program);
+    default: return verify_code(program);
+  }
+}
+
+void verify(const Task& task) {
+  const Program& program = *task.program;
+  insist(program, task.count > 0 && task.count == task.extent_of(0, task.rank), "the count is that of the extents");
+  insist(program, task.row_rank <= task.rank, "rows lie within the walked dimensions");
+  insist(program, program.plain ? task.rank <= kMaxRank : task.layout != nullptr, "the layout suits the kind");
+  insist(program, program.kind != Kind::kContract || task.rank >= contract::kFirstBatch, "every dimension is there");
+  insist(program, program.kind != Kind::kAttention || task.rank == attention::kDims, "every dimension is there");
+  for (const Instruction& step : program.code)
+    insist(program, step.opcode != Opcode::kOffset || step.dim < task.indexed_rank, "every dimension is there");
+  for (size_t i = 0; i < task.operand_count(); ++i) verify_operand(task, i);
+}
+
+}  // namespace foothill
