@@ -6,6 +6,7 @@
 #include "runtime/devices.h"
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
+#include "runtime/stream/submit.h"
 
 namespace foothill::api {
 namespace {
@@ -59,24 +60,23 @@ std::vector<Access> accesses_of(const ops::Plan& plan) {
         if (binding == ops::Place::kScratch ||
             !(action == Action::kRead ? task.operand(i).read : task.operand(i).written))
           continue;
-        accesses.push_back({task.footprint(i), action, plan.label(plan.bindings()[binding])});
+        accesses.push_back({task.footprint(i), action, plan.label(plan.bindings()[binding]), task.operand(i).sparse});
       }
     }
   }
   return accesses;
 }
 
-void tell_of_launch(check::Checker& checker, const Executor& executor, size_t op, const void* workspace, int stream,
-                    const ops::Binding* staged) {
+std::vector<Access> check_launch(check::Checker& checker, const Executor& executor, size_t op, const void* workspace,
+                                 const ops::Binding* staged) {
   const ops::Plan& plan = *executor.plan;
   if (&plan.op() != &ops::catalog()[op])
     checker.not_portable(fmt::format("executor is from {}GetWorkspaceSize", plan.op().function));
   if (staged != nullptr) checker.not_portable(fmt::format("{} partly overlaps an output", plan.label(*staged)));
   std::vector<Access> accesses = accesses_of(plan);
-  checker.follow_contents(accesses);
   if (executor.workspace_size > 0)
     accesses.push_back({Footprint::of(workspace, executor.workspace_size), Action::kWorkspace, "workspace"});
-  checker.queued(stream, accesses);
+  return accesses;
 }
 
 void spend(void* handle, Executor& executor) {
@@ -103,8 +103,9 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       // It has none if it was planned before the runtime last started.
       if (state.trace && launched.description.empty()) launched.description = call;
       const ops::Binding* staged = nullptr;
-      full = (*target)->submit([&](TaskSink& sink) { staged = ops::bind(*launched.plan, sink); }, launched.description);
-      if (state.settings.check) tell_of_launch(*runtime::checker(), launched, op, workspace, (*target)->id(), staged);
+      full = runtime::submit_tasks(
+          *target, launched.description, [&](TaskSink& sink) { staged = ops::bind(*launched.plan, sink); },
+          [&] { return check_launch(*runtime::checker(), launched, op, workspace, staged); });
     } catch (...) {
       spend(executor, launched);
       throw;

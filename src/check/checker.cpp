@@ -16,17 +16,6 @@ std::string phrase(const char* call, const Access& access) {
   return fmt::format("{} {} {}", call, kVerbs[static_cast<size_t>(access.action)], access.parameter);
 }
 
-bool conflict(const Access& a, const Access& b) { return (a.writes() || b.writes()) && share_bytes(a.bytes, b.bytes); }
-
-// Whatever would conflict with `earlier` conflicts with `later` too.
-bool stands_for(const Access& later, const Access& earlier) {
-  const ByteRange outer = later.bytes.range();
-  const ByteRange inner = earlier.bytes.range();
-  const bool covers =
-      later.bytes == earlier.bytes || (later.bytes.rank == 0 && outer.begin <= inner.begin && inner.end <= outer.end);
-  return covers && (later.writes() || !earlier.writes());
-}
-
 }  // namespace
 
 const Site* Checker::here() {
@@ -57,7 +46,7 @@ void Checker::freed(const void* start) {
   const auto found = live_.find(bits_of(start));
   if (found == live_.end()) return;
   const Access all{Footprint::of(start, found->second.bytes), Action::kFree, "memory"};
-  immediate({&all, 1});
+  immediate({{all}});
   uses_.sift(all.bytes.range(), [](const Use& /*use*/) { return true; });
   unwritten_.remove(all.bytes);
   destroyed(start);
@@ -71,9 +60,10 @@ void Checker::report_conflict(Mistake mistake, const Access& access, const std::
          {{earlier.site, "was queued"}});
 }
 
-Tick Checker::queued(int stream, std::span<const Access> accesses) {
+Tick Checker::queued(int stream, const Work& work) {
+  follow_contents(work);
   const Tick tick = order_.advance(stream);
-  for (const Access& access : accesses) {
+  for (const Access& access : work.accesses) {
     uses_.sift(access.bytes.range(), [&](const Use& earlier) {
       if (order_.stream_knows(stream, earlier.tick)) return stands_for(access, earlier.access);
       if (conflict(access, earlier.access)) {
@@ -88,8 +78,9 @@ Tick Checker::queued(int stream, std::span<const Access> accesses) {
   return tick;
 }
 
-void Checker::immediate(std::span<const Access> accesses) {
-  for (const Access& access : accesses) {
+void Checker::immediate(const Work& work) {
+  follow_contents(work);
+  for (const Access& access : work.accesses) {
     uses_.sift(access.bytes.range(), [&](const Use& earlier) {
       if (conflict(access, earlier.access)) report_conflict(Mistake::kMissingSync, access, "", earlier);
       return false;
@@ -104,21 +95,23 @@ void Checker::host_waits(const Clock& clock) {
   uses_.sift(kEverything, [&](const Use& use) { return order_.host_knows(use.tick); });
 }
 
-void Checker::follow_contents(std::span<const Access> accesses) {
-  for (const Access& access : accesses) {
-    if (access.action == Action::kWrite) unwritten_.remove(access.bytes);
-    const std::optional<uintptr_t> hole = access.action == Action::kRead ? unwritten_.find(access.bytes) : std::nullopt;
-    if (!hole) continue;
-    report(Mistake::kUninitialized,
-           fmt::format("{}, but nothing has written its byte {}", phrase(call_, access), *hole - access.bytes.start),
-           origin_of(*hole));
+// A read needs bytes that were written, and a write provides them. Copying unwritten bytes is no mistake yet.
+void Checker::follow_contents(const Work& work) {
+  if (const std::optional<Copy>& copy = work.device_copy) {
+    for (size_t row = 0; row < copy->rows; ++row) {
+      unwritten_.copy(ByteRange::of(copy->from + row * copy->from_pitch, copy->width),
+                      bits_of(copy->to + row * copy->to_pitch));
+    }
+    return;
   }
-}
-
-void Checker::follow_device_copy(const Copy& copy) {
-  for (size_t row = 0; row < copy.rows; ++row) {
-    unwritten_.copy(ByteRange::of(copy.from + row * copy.from_pitch, copy.width),
-                    bits_of(copy.to + row * copy.to_pitch));
+  for (const Access& access : work.accesses) {
+    if (access.action == Action::kWrite) unwritten_.remove(access.bytes);
+    if (access.action != Action::kRead || access.sparse) continue;
+    if (const std::optional<uintptr_t> hole = unwritten_.find(access.bytes)) {
+      report(Mistake::kUninitialized,
+             fmt::format("{}, but nothing has written its byte {}", phrase(call_, access), *hole - access.bytes.start),
+             origin_of(*hole));
+    }
   }
 }
 

@@ -3,7 +3,6 @@
 
 #include <deque>
 #include <map>
-#include <span>
 
 #include "backend/backend.h"
 #include "check/order.h"
@@ -26,20 +25,15 @@ class Checker {
   void allocated(const void* start, size_t bytes, Space space);
   void freed(const void* start);
 
-  // The accesses are in the order in which they happen.
-  Tick queued(int stream, std::span<const Access> accesses);
-  void immediate(std::span<const Access> accesses);
+  Tick queued(int stream, const Work& work);
+  // Work that the host does itself, before the call returns.
+  void immediate(const Work& work);
   const Order& order() const { return order_; }
   Clock clock_of(int stream) { return order_.clock_of(stream); }
   void stream_waits(int stream, const Clock& clock) { order_.stream_waits(stream, clock); }
   void host_waits(const Clock& clock);
   // Returns false, and keeps the stream, if the host has not waited for all of its work.
   bool forget_stream(int stream) { return order_.forget(stream); }
-
-  // A read needs bytes that were written, and a write provides them.
-  void follow_contents(std::span<const Access> accesses);
-  // Moving bytes that nothing wrote is no mistake yet.
-  void follow_device_copy(const Copy& copy);
 
   void refused(const Error& error);
   void not_portable(const std::string& message);
@@ -60,6 +54,7 @@ class Checker {
   const Site* here();
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
   void report_conflict(Mistake mistake, const Access& access, const std::string& where, const Use& earlier);
+  void follow_contents(const Work& work);
   std::vector<Side> origin_of(uintptr_t address) const;
 
   const char* call_ = "";

@@ -3,23 +3,12 @@
 
 #include <bit>
 #include <map>
-#include <string>
 
+#include "check/access.h"
 #include "check/order.h"
 #include "check/sites.h"
-#include "core/footprint.h"
 
 namespace foothill::check {
-
-enum class Action : uint8_t { kRead, kWrite, kWorkspace, kFree };
-
-struct Access {
-  Footprint bytes;
-  Action action{};
-  std::string parameter;
-
-  bool writes() const { return action != Action::kRead; }
-};
 
 struct Use {
   Access access;

@@ -60,6 +60,9 @@ struct StreamRecord {
 struct State {
   explicit State(Settings its_settings);
 
+  // Whether submitted work must take the slow path.
+  bool is_observed() const { return settings.check; }
+
   Settings settings;
   std::shared_ptr<Backend> backend;
   std::shared_ptr<Trace> trace;

@@ -5,12 +5,10 @@
 
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
+#include "runtime/stream/submit.h"
 
 namespace foothill::runtime {
 namespace {
-
-using check::Access;
-using check::Action;
 
 bool on_device(const Allocations::Pointer& block) { return block && block->space() == Space::kDevice; }
 
@@ -45,43 +43,11 @@ Ends ends_of(const Copy& copy) {
   return ends;
 }
 
-// Returns the accesses, having told check mode what the copy does to the contents of memory.
-std::array<Access, 2> follow(const Copy& copy, const Ends& ends) {
-  std::array accesses{Access{copy.source(), Action::kRead, "src"}, Access{copy.target(), Action::kWrite, "dst"}};
-  if (on_device(ends.to) && on_device(ends.from)) {
-    checker()->follow_device_copy(copy);
-  } else {
-    checker()->follow_contents(accesses);
-  }
-  return accesses;
-}
-
-std::array<Access, 1> follow(const Fill& fill) {
-  std::array accesses{Access{Footprint::of(fill.to, fill.bytes), Action::kWrite, "devPtr"}};
-  checker()->follow_contents(accesses);
-  return accesses;
-}
-
-void land_copies_in_the_way(const StreamPointer& stream, const Footprint& bytes) {
-  if (!state().late_copies.meeting(bytes).empty()) land_earlier_copies(stream);
-}
-
-void copy_late(const StreamPointer& stream, const Copy& copy, check::Tick tick) {
-  const auto late = std::make_shared<LateCopy>(copy);
-  const bool full = stream->submit({.action = late->filling, .buffer = late, .name = current_call()});
-  late->tick = tick;
-  late->position = stream->submitted();
-  state().late_copies.add(late);
-  pace(stream, full);
-}
-
 // The memory may go away once the call returns, so the call waits however the stream's work turns out.
 void run_and_wait(const StreamPointer& stream, Command command) {
   require_may_wait();
-  Point end = end_of(stream);
-  command.name = current_call();
-  stream->submit(std::move(command));
-  end.position = stream->submitted();
+  static_cast<void>(submit_transfer(stream, std::move(command)));
+  const Point end = end_of(stream);
   synchronize({&end, 1});
 }
 
@@ -90,7 +56,7 @@ void run_and_wait(const StreamPointer& stream, Command command) {
 void copy_now(const Copy& copy) {
   if (copy.width == 0 || copy.rows == 0) return;
   const Ends ends = ends_of(copy);
-  if (checker() != nullptr) checker()->immediate(follow(copy, ends));
+  if (checker() != nullptr) checker()->immediate(work_of(copy));
   const std::array conflicts{find_conflicts(copy.target(), true), find_conflicts(copy.source(), false)};
   const std::shared_ptr<Backend> backend = state().backend;
   const std::shared_ptr<Trace> trace = state().trace;
@@ -117,28 +83,21 @@ void copy_async(const Copy& copy, bool stage_source, void* stream) {
   if (!on_device(ends.to) && !on_device(ends.from)) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "dst and src are both in host memory, which only aclrtMemcpy takes");
   }
-  const bool staged = stage_source && !ends.from;
-  if (checker() != nullptr) {
-    const std::array<Access, 2> accesses = follow(copy, ends);
-    const check::Tick tick = checker()->queued(target->id(), std::span(accesses).last(staged ? 1 : 2));
-    if (ends.to && !on_device(ends.to) && !state().late_copies.is_full()) return copy_late(target, copy, tick);
-    for (const Access& access : accesses) land_copies_in_the_way(target, access.bytes);
-  }
-  if (staged) {
+  if (stage_source && !ends.from) {
     const auto buffer =
         std::make_shared<std::vector<std::byte>>(copy.from, copy.from + extent(copy.width, copy.rows, copy.from_pitch));
     Copy from_buffer = copy;
     from_buffer.from = buffer->data();
-    return submit(target, {.action = from_buffer, .buffer = buffer});
+    return pace(target, submit_transfer(target, {.action = from_buffer, .buffer = buffer}));
   }
-  if (ends.to && ends.from) return submit(target, {.action = copy});
+  if (ends.to && ends.from) return pace(target, submit_transfer(target, {.action = copy}));
   run_and_wait(target, {.action = copy});
 }
 
 void fill_now(const Fill& fill) {
   if (fill.bytes == 0) return;
   const Allocations::Pointer block = locate(fill.to, fill.bytes, "devPtr");
-  if (checker() != nullptr) checker()->immediate(follow(fill));
+  if (checker() != nullptr) checker()->immediate(work_of(fill));
   const std::shared_ptr<Backend> backend = state().backend;
   wait_for(find_conflicts(Footprint::of(fill.to, fill.bytes), true));
   const Unlocked unlocked;
@@ -149,13 +108,8 @@ void fill_now(const Fill& fill) {
 void fill_async(const Fill& fill, void* stream) {
   const StreamPointer target = target_stream(stream);
   if (fill.bytes == 0) return;
-  const bool known = locate(fill.to, fill.bytes, "devPtr") != nullptr;
-  if (checker() != nullptr) {
-    checker()->queued(target->id(), follow(fill));
-    land_copies_in_the_way(target, Footprint::of(fill.to, fill.bytes));
-  }
-  if (known) return submit(target, {.action = fill});
-  run_and_wait(target, {.action = [fill] { std::memset(fill.to, fill.value, fill.bytes); }});
+  if (locate(fill.to, fill.bytes, "devPtr") == nullptr) return run_and_wait(target, {.action = fill});
+  pace(target, submit_transfer(target, {.action = fill}));
 }
 
 }  // namespace foothill::runtime

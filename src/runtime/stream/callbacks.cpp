@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/stream/stream_handles.h"
+#include "runtime/stream/submit.h"
 
 namespace foothill::runtime {
 namespace {

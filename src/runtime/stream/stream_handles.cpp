@@ -89,18 +89,4 @@ void close_streams(std::span<const Point> ends) {
   if (running() != nullptr) close_abandoned_streams();
 }
 
-void submit(const StreamPointer& stream, Command command) {
-  command.name = current_call();
-  pace(stream, stream->submit(std::move(command)));
-}
-
-void land_earlier_copies(const StreamPointer& stream) {
-  LateCopies::List copies = state().late_copies.known_to(stream->id(), checker()->order());
-  if (copies.empty()) return;
-  const HostStep land = [copies = std::move(copies)] {
-    for (const auto& copy : copies) copy->land();
-  };
-  stream->submit({.action = land, .name = "landing of copies"});
-}
-
 }  // namespace foothill::runtime

@@ -13,12 +13,6 @@ StreamRecord& record_of(const Stream& stream);
 void* create_stream();
 void destroy_stream(void* handle, bool wait);
 
-// Names the command after the current call. May wait for a full queue, so it is a call's last act.
-void submit(const StreamPointer& stream, Command command);
-
-// In check mode: has the stream land the late copies that come before this point of it.
-void land_earlier_copies(const StreamPointer& stream);
-
 // For contexts: a stream without a handle, and the end of streams whose work ends at these points.
 StreamRecord& open_stream(void* context);
 void close_streams(std::span<const Point> ends);

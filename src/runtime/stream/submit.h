@@ -1,0 +1,41 @@
+// The one way onto a stream for work that touches memory: operators, copies and fills. Check mode observes it here.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/stream/waits.h"
+
+namespace foothill::runtime {
+
+// Queues the tasks that add_tasks(TaskSink&) gives, or nothing if that throws. `description` is for the trace.
+// In check mode alone, list_accesses() is then called for a std::vector<check::Access> in the order of the accesses.
+// Returns whether the stream is now full, for pace().
+template <class AddTasks, class ListAccesses>
+[[nodiscard]] bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
+                                ListAccesses list_accesses);
+
+// Queues a copy or a fill under the name of the current call. Returns as submit_tasks() does.
+[[nodiscard]] bool submit_transfer(const StreamPointer& stream, Command command);
+
+// What check mode needs to know of a copy or a fill.
+check::Work work_of(const Copy& copy);
+check::Work work_of(const Fill& fill);
+
+// In check mode: has the stream land the late copies that come before this point of it.
+void land_earlier_copies(const StreamPointer& stream);
+
+// The slow path of submit_tasks().
+bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,
+                           const std::function<void(TaskSink&)>& add_tasks,
+                           const std::function<std::vector<check::Access>()>& list_accesses);
+
+template <class AddTasks, class ListAccesses>
+bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
+                  ListAccesses list_accesses) {
+  if (!state().is_observed()) return stream->submit(add_tasks, description);
+  return submit_observed_tasks(stream, description, std::ref(add_tasks), std::ref(list_accesses));
+}
+
+}  // namespace foothill::runtime
