@@ -6,14 +6,16 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/cpu/buffer.h"
 #include "backend/cpu/map/walker.h"
+#include "backend/cpu/matrix_routines.h"
 #include "backend/cpu/threads/thread_pool.h"
 
 namespace foothill::cpu {
 
 class Engine {
  public:
-  // A wave of independent tasks, run as one job. The pool starts on it at once, if it is worth sharing.
+  // A wave of independent plain Maps, run as one job. The pool starts on it at once, if it is worth sharing.
   class Wave {
    public:
     // `own` is the walker of the thread that will call finish(). It and the works last until then.
@@ -43,7 +45,11 @@ class Engine {
   explicit Engine(const Settings& settings);
 
   const InstructionSet& instruction_set() const { return set_; }
+  const MatrixRoutines& matrix_routines() const { return matrix_routines_; }
   size_t threads() const { return pool_.size(); }
+  ThreadPool& pool() { return pool_; }
+  // Only that thread of the pool may use it.
+  Buffer& buffer_of(size_t thread) { return buffers_[thread - 1]; }
 
   void copy(const Copy& copy);
   void fill(const Fill& fill);
@@ -54,8 +60,10 @@ class Engine {
   void in_parts(size_t bytes, Act act);
 
   InstructionSet set_;
+  MatrixRoutines matrix_routines_;
   int64_t cache_bytes_;
   std::vector<Walker> walkers_;  // of the pool's threads, from 1
+  std::vector<Buffer> buffers_;  // likewise
   ThreadPool pool_;
 };
 

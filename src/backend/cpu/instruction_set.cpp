@@ -2,6 +2,7 @@
 
 #include <hwy/targets.h>
 
+#include "backend/cpu/half_conversions.h"
 #include "backend/cpu/loops.h"
 
 namespace foothill::cpu {
@@ -66,6 +67,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   add_quotients<Target>(set);
   add_direct_loops<Target>(set);
   add_wide_rows<Target>(set);
+  add_half_conversions<Target>(set);
 }
 
 }  // namespace

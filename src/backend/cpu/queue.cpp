@@ -2,10 +2,14 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 #include <unordered_map>
+#include <utility>
 
+#include "backend/cpu/kinds/split_wave.h"
 #include "backend/cpu/map/prefetch.h"
 #include "backend/cpu/map/tables.h"
+#include "core/error.h"
 #include "core/float_mode.h"
 
 namespace foothill::cpu {
@@ -34,19 +38,24 @@ void prefetch_start(const Task& task) {
 // Does everything but start() at once, on the calling thread and the engine's.
 class CpuQueue final : public Queue {
  public:
-  explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()) {}
+  explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()), split_wave_(engine) {}
 
   void run(std::span<const Task> wave) override {
     if (wave.size() == 1) return run_in_turn(wave);
     const DefaultFloatMode float_mode;
     prepare(wave);
-    Engine::Wave(engine_, works_, walker_).finish();
+    if (!works_.empty()) Engine::Wave(engine_, works_, walker_).finish();
+    if (works_.size() < wave.size()) run_splits(wave);
   }
 
   void run_in_turn(std::span<const Task> tasks) override {
     const DefaultFloatMode float_mode;
     for (const Task& task : tasks) {
       if (&task != &tasks.back()) prefetch_start(*std::next(&task));
+      if (!task.program->plain) {
+        run_splits({&task, 1});
+        continue;
+      }
       forget_kernels_if_many();
       const Kernel& kernel = kernel_of(*task.program);
       if (worth_sharing(task, kernel) || task.program->has_total) {
@@ -59,7 +68,7 @@ class CpuQueue final : public Queue {
   }
 
   bool start(const Task& task) noexcept override try {
-    if (engine_.threads() == 1 || !worth_sharing(task, kernel_of(*task.program))) return false;
+    if (engine_.threads() == 1 || !task.program->plain || !worth_sharing(task, kernel_of(*task.program))) return false;
     const DefaultFloatMode float_mode;
     started_task_ = task;
     prepare({&started_task_, 1});
@@ -74,21 +83,37 @@ class CpuQueue final : public Queue {
   std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
 
   void finish() override {
-    if (!started_) return;
-    const DefaultFloatMode float_mode;
-    started_->finish();
-    started_.reset();
+    if (started_) {
+      const DefaultFloatMode float_mode;
+      started_->finish();
+      started_.reset();
+    }
+    if (!fault_) return;
+    const NamedFault fault = *std::exchange(fault_, std::nullopt);
+    fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "{} found the index {}, but the dimension that it indexes has size {}",
+         fault.name, fault.index, fault.extent);
   }
 
  private:
   // Fusion can make programs without end.
   static constexpr size_t kMostKernels = 2048;
 
+  struct NamedFault : Fault {
+    std::string name;
+  };
+
+  void run_splits(std::span<const Task> wave) {
+    const std::optional<PlacedFault> fault = split_wave_.run(wave);
+    if (fault && !fault_) fault_ = {{fault->index, fault->extent}, fault->task->name};
+  }
+
+  // Of the wave's plain Maps.
   void prepare(std::span<const Task> wave) {
     forget_kernels_if_many();
     works_.clear();
     lookups_.clear();
     for (const Task& task : wave) {
+      if (!task.program->plain) continue;
       const Kernel* kernel = &kernel_of(*task.program);
       if (auto lookup = tables_.find(task, *kernel, walker_)) kernel = lookups_.emplace_back(std::move(lookup)).get();
       works_.emplace_back(task, *kernel);
@@ -114,6 +139,8 @@ class CpuQueue final : public Queue {
 
   Engine& engine_;
   Walker walker_;
+  SplitWave split_wave_;
+  std::optional<NamedFault> fault_;  // the first since the last finish()
   Tables tables_;
   std::vector<Work> works_;
   std::vector<std::shared_ptr<const Kernel>> lookups_;

@@ -1,0 +1,191 @@
+#include "backend/cpu/kinds/attention_split.h"
+
+#include <cmath>
+
+namespace foothill::cpu {
+namespace {
+
+constexpr int64_t kMostTileRows = 16 * kPanelRows;
+constexpr int64_t kKeyBlock = 128;
+
+}  // namespace
+
+AttentionSplit::AttentionSplit(const Task& task, Routines routines) : Split(task, routines) {
+  using namespace attention;
+  depth_ = task.extent(kDepth);
+  value_depth_ = task.extent(kValueDepth);
+  low_ = task.arguments[kLow].as<int64_t>();
+  high_ = task.arguments[kHigh].as<int64_t>();
+  tile_members_ = even_part(task.extent(kMember), kMostTileRows, 1);
+  tile_queries_ = even_part(task.extent(kQueryRow), kMostTileRows / tile_members_, 1);
+  members_share_bias_ = task.stride(kBias, kMember) == 0 && task.stride(kMask, kMember) == 0;
+  pieces_ = task.extent_of(kGroup, kDims) * ceiling(task.extent(kMember), tile_members_) *
+            ceiling(task.extent(kQueryRow), tile_queries_);
+  nanoseconds_ = static_cast<double>(task.extent_of(kKeyRow, kDims)) * static_cast<double>(depth_ + value_depth_) / 16;
+
+  const int64_t rows = tile_members_ * tile_queries_;
+  const int64_t width = routines.matrix.panel_width;
+  queries_ = set_aside_floats(rows, round_up(depth_, kMostLanes));
+  bias_ = set_aside_floats(rows, kKeyBlock + kMostLanes);
+  key_panel_ = set_aside_floats(depth_, width);
+  weights_ = set_aside_floats(rows, kKeyBlock + kMostLanes);
+  values_ = set_aside_floats(kKeyBlock, round_up(value_depth_, width));
+  sums_ = set_aside_floats(rows, values_.pitch);
+  softmaxes_ = set_aside(rows * int64_t{sizeof(RunningSoftmax)});
+}
+
+void AttentionSplit::run(PieceRange pieces, ThreadState& state) const {
+  using namespace attention;
+  const int64_t query_tiles = ceiling(task_.extent(kQueryRow), tile_queries_);
+  const int64_t member_tiles = ceiling(task_.extent(kMember), tile_members_);
+  for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
+    const Tile tile{piece / query_tiles / member_tiles,
+                    part_of(task_.extent(kMember), piece / query_tiles % member_tiles * tile_members_, tile_members_),
+                    part_of(task_.extent(kQueryRow), piece % query_tiles * tile_queries_, tile_queries_)};
+    for (int64_t m = 0; m < tile.members.size(); ++m) {
+      widen(routines_, queries_.in(state).from(m * tile.queries.size(), 0), matrix(kQuery, tile, m, kQueryRow, kDepth),
+            tile.queries.size(), depth_);
+    }
+    // An unseen value has the weight 0, which hides it unless it is infinite or NaN. That is rare, and always shows.
+    attend(tile, false, state);
+    if (has_nan(tile, state)) attend(tile, true, state);
+    write_results(tile, state);
+  }
+}
+
+// From the tile's first query, and from that member of the tile.
+Matrix AttentionSplit::matrix(attention::Slot slot, const Tile& tile, int64_t member, size_t row_dim,
+                              size_t column_dim) const {
+  using namespace attention;
+  return Matrix::of(task_, slot, row_dim, column_dim)
+      .moved(task_.offset_of(slot, kGroup, kDims, tile.group) +
+             (tile.members.begin + member) * task_.stride(slot, kMember) +
+             tile.queries.begin * task_.stride(slot, kQueryRow));
+}
+
+void AttentionSplit::attend(const Tile& tile, bool guarded, const ThreadState& state) const {
+  const FloatRows sums = sums_.in(state);
+  std::fill(sums.start, sums.row(tile.rows()), 0.0F);
+  std::fill_n(softmaxes(state), tile.rows(), RunningSoftmax());
+  const auto scale = task_.arguments[attention::kScale].as<float>();
+  const int64_t end = std::min(task_.extent(attention::kKeyRow), tile.queries.end + high_);
+  for (int64_t first = std::max<int64_t>(0, tile.queries.begin + low_); first < end; first += kKeyBlock) {
+    const Range keys = prepare_bias(tile, part_of(end, first, kKeyBlock), state);
+    if (keys.size() <= 0) continue;
+    const FloatRows bias = bias_.in(state).from(0, keys.begin - first);
+    multiply_keys(tile, keys, state);
+    for (int64_t r = 0; r < tile.rows(); ++r) {
+      const float shrink = routines_.matrix.weigh(weights_.in(state).row(r), bias.row(r % bias_rows(tile)), keys.size(),
+                                                  scale, softmaxes(state)[r]);
+      if (shrink == 1) continue;
+      for (float& sum : std::span(sums.row(r), value_depth_)) sum *= shrink;
+    }
+    add_values(tile, keys, bias, guarded, state);
+  }
+}
+
+// Returns the keys from the first that any row sees to the last.
+Range AttentionSplit::prepare_bias(const Tile& tile, Range keys, const ThreadState& state) const {
+  using namespace attention;
+  const int64_t count = keys.size();
+  Range seen{count, 0};
+  for (int64_t m = 0; m < (members_share_bias_ ? 1 : tile.members.size()); ++m) {
+    const FloatRows bias = bias_.in(state).from(m * tile.queries.size(), 0);
+    if (task_.operand(kBias).read) {
+      widen(routines_, bias, matrix(kBias, tile, m, kQueryRow, kKeyRow).from(0, keys.begin), tile.queries.size(),
+            count);
+    } else {
+      std::fill(bias.start, bias.row(tile.queries.size()), 0.0F);
+    }
+    for (int64_t q = 0; q < tile.queries.size(); ++q) {
+      float* row = bias.row(q);
+      if (task_.operand(kMask).read) {
+        const Matrix mask = matrix(kMask, tile, m, kQueryRow, kKeyRow).from(q, keys.begin);
+        const std::byte* bytes = mask.start();
+        for (int64_t k = 0; k < count; ++k) row[k] = bytes[k * mask.column_stride] != std::byte{} ? kUnseen : row[k];
+      }
+      const int64_t diagonal = tile.queries.begin + q - keys.begin;
+      std::fill(row, row + std::clamp<int64_t>(diagonal + low_, 0, count), kUnseen);
+      std::fill(row + std::clamp<int64_t>(diagonal + high_ + 1, 0, count), row + count, kUnseen);
+
+      int64_t begin = 0;
+      while (begin < seen.begin && row[begin] == kUnseen) ++begin;
+      if (begin == count) continue;
+      int64_t end = count;
+      while (end > seen.end && row[end - 1] == kUnseen) --end;
+      seen = {begin, end};
+    }
+  }
+  return {keys.begin + seen.begin, keys.begin + seen.end};
+}
+
+void AttentionSplit::multiply_keys(const Tile& tile, Range keys, const ThreadState& state) const {
+  using namespace attention;
+  const Matrix right = matrix(kKey, tile, 0, kDepth, kKeyRow).from(0, keys.begin);
+  const DotRoutines& dots = routines_.matrix.dots_of(right.type);
+  if (tile.rows() <= kMostRowsForDots && right.row_stride == 1 && dots.by_rows[0] != nullptr) {
+    const DotProducts job{.sums = weights_.in(state),
+                          .left = queries_.in(state),
+                          .right = right.start(),
+                          .column_bytes = right.bytes_of(right.column_stride),
+                          .columns = keys.size(),
+                          .depth = depth_};
+    return multiply_by_dots(dots, job, tile.rows());
+  }
+  const int64_t width = routines_.matrix.panel_width;
+  for (int64_t k = 0; k < keys.size(); k += width) {
+    widen_to_panels(routines_, key_panel_.in(state), right.from(0, k), depth_, std::min(width, keys.size() - k));
+    routines_.matrix.multiply(weights_.in(state).from(0, k), queries_.in(state), key_panel_.in(state), tile.rows(),
+                              depth_, false);
+  }
+}
+
+// When `guarded`, each row takes only the keys that it sees. The sums have the same terms in the same order either way.
+void AttentionSplit::add_values(const Tile& tile, Range keys, FloatRows bias, bool guarded,
+                                const ThreadState& state) const {
+  using namespace attention;
+  const FloatRows values = values_.in(state);
+  widen_to_panels(routines_, values, matrix(kValue, tile, 0, kKeyRow, kValueDepth).from(keys.begin, 0), keys.size(),
+                  value_depth_);
+  const auto add = [&](Range rows, Range terms) {
+    for (int64_t c = 0; c < value_depth_; c += routines_.matrix.panel_width) {
+      routines_.matrix.multiply(sums_.in(state).from(rows.begin, c), weights_.in(state).from(rows.begin, terms.begin),
+                                values.from(terms.begin, c), rows.size(), terms.size(), true);
+    }
+  };
+  if (!guarded) return add({0, tile.rows()}, {0, keys.size()});
+  for (int64_t r = 0; r < tile.rows(); ++r) {
+    const float* row = bias.row(r % bias_rows(tile));
+    for (int64_t begin = 0, end = 0; begin < keys.size(); begin = end + 1) {
+      end = std::find(row + begin, row + keys.size(), kUnseen) - row;
+      if (end > begin) add({r, r + 1}, {begin, end});
+    }
+  }
+}
+
+bool AttentionSplit::has_nan(const Tile& tile, const ThreadState& state) const {
+  const FloatRows sums = sums_.in(state);
+  // With no early exit, the loop is vectorised.
+  int found = 0;
+  for (const float sum : std::span(sums.start, sums.row(tile.rows()))) found |= int{std::isnan(sum)};
+  return found != 0;
+}
+
+void AttentionSplit::write_results(const Tile& tile, const ThreadState& state) const {
+  using namespace attention;
+  const int64_t queries = tile.queries.size();
+  for (int64_t m = 0; m < tile.members.size(); ++m) {
+    const FloatRows sums = sums_.in(state).from(m * queries, 0);
+    for (int64_t q = 0; q < queries; ++q) {
+      const RunningSoftmax softmax = softmaxes(state)[m * queries + q];
+      const float factor = softmax.total == 0 ? 0 : 1 / softmax.total;
+      for (float& sum : std::span(sums.row(q), value_depth_)) sum *= factor;
+      if (!task_.operand(kLogSumExp).written) continue;
+      float log_sum_exp = softmax.largest + std::log(softmax.total);
+      narrow(routines_, matrix(kLogSumExp, tile, m, kQueryRow, kDepth).from(q, 0), {&log_sum_exp}, 1, 1);
+    }
+    narrow(routines_, matrix(kResult, tile, m, kQueryRow, kValueDepth), sums, queries, value_depth_);
+  }
+}
+
+}  // namespace foothill::cpu

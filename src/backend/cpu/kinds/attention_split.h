@@ -1,0 +1,58 @@
+// Attention. A piece is a tile of queries, for all the heads of one group, so that they share each read of a key and a
+// value. The tile goes through the keys a block at a time, and keeps for each of its rows the largest score so far, the
+// total of the weights and the weighted sum of the values. When the largest score grows, the other two shrink to suit.
+//
+// The mask and the band are written into the block's bias as -infinity, so that is the one sign of an unseen key.
+// Take 1 query, 3 heads, and 256 keys of which the bias shows the first 40. The tile has 3 rows. The first block of 128
+// keys is trimmed to 40 before any key is read, and of the second only the bias is read.
+#pragma once
+
+#include "backend/cpu/kinds/matrix.h"
+
+namespace foothill::cpu {
+
+class AttentionSplit : public Split {
+ public:
+  AttentionSplit(const Task& task, Routines routines);
+  void run(PieceRange pieces, ThreadState& state) const;
+
+ private:
+  // Its rows are all the queries of the first member, then those of the next.
+  struct Tile {
+    int64_t group = 0;  // counted through the batches too
+    Range members;
+    Range queries;
+
+    int64_t rows() const { return members.size() * queries.size(); }
+  };
+
+  void attend(const Tile& tile, bool guarded, const ThreadState& state) const;
+  Range prepare_bias(const Tile& tile, Range keys, const ThreadState& state) const;
+  void multiply_keys(const Tile& tile, Range keys, const ThreadState& state) const;
+  void add_values(const Tile& tile, Range keys, FloatRows bias, bool guarded, const ThreadState& state) const;
+  bool has_nan(const Tile& tile, const ThreadState& state) const;
+  void write_results(const Tile& tile, const ThreadState& state) const;
+
+  Matrix matrix(attention::Slot slot, const Tile& tile, int64_t member, size_t row_dim, size_t column_dim) const;
+  int64_t bias_rows(const Tile& tile) const { return members_share_bias_ ? tile.queries.size() : tile.rows(); }
+  RunningSoftmax* softmaxes(const ThreadState& state) const {
+    return reinterpret_cast<RunningSoftmax*>(state.memory + softmaxes_);
+  }
+
+  int64_t depth_;
+  int64_t value_depth_;
+  int64_t low_;
+  int64_t high_;
+  int64_t tile_members_;
+  int64_t tile_queries_;
+  bool members_share_bias_;
+  Area queries_;
+  Area bias_;
+  Area key_panel_;
+  Area weights_;
+  Area values_;
+  Area sums_;
+  int64_t softmaxes_;
+};
+
+}  // namespace foothill::cpu

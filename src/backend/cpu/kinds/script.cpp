@@ -1,0 +1,193 @@
+#include "backend/cpu/kinds/script.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ir/dispatch.h"
+
+namespace foothill::cpu {
+namespace {
+
+template <Primitive P, class T>
+void scan_each(void* out, const void* in, const void* before, size_t count) {
+  const auto* terms = static_cast<const T*>(in);
+  T total = before != nullptr ? element::apply<P>(*static_cast<const T*>(before), terms[0]) : terms[0];
+  static_cast<T*>(out)[0] = total;
+  for (size_t i = 1; i < count; ++i) static_cast<T*>(out)[i] = total = element::apply<P>(total, terms[i]);
+}
+
+template <Primitive P>
+constexpr auto kScans = tabulate<DType, kTypeCount>([]<DType Type>() -> ScanLoop {
+  if constexpr (element::has<ElementOf<Type>>(P)) return scan_each<P, ElementOf<Type>>;
+  return nullptr;
+});
+
+ScanLoop scan_of(Primitive primitive, DType type) {
+  using enum Primitive;
+  return (primitive == kAdd ? kScans<kAdd> : primitive == kMin ? kScans<kMin> : kScans<kMax>)[index_of(type)];
+}
+
+// The level at which an instruction takes its k-th input. An offset for a whole row moves the row at once.
+Level level_of_input(const Instruction& step, size_t k, Level own) {
+  const bool is_offset = step.opcode == Opcode::kGather || (step.has_effect() && k == 1);
+  if (is_offset) return std::max(own, std::min(step.level, Level::kRow));
+  return step.opcode == Opcode::kReduce ? Level::kElement : step.level;
+}
+
+class ScriptWriter {
+ public:
+  ScriptWriter(const Program& program, const InstructionSet& set) : program_(program), set_(set) {}
+
+  Script write() {
+    for (const Instruction& step : program_.code) renamed_.push_back(add_line(step));
+    order_lines();
+    assign_blocks();
+    find_stages();
+    return std::move(script_);
+  }
+
+ private:
+  ValueId end() const { return static_cast<ValueId>(lines_.size()); }
+
+  ValueId push(const Line& line) {
+    lines_.push_back(line);
+    script_.widest = std::max(script_.widest, size_of(line.type));
+    if (line.level == Level::kElement)
+      script_.cost += line.is(Opcode::kApply) && is_transcendental(line.primitive) ? 8 : 1;
+    return static_cast<ValueId>(end() - 1);
+  }
+
+  ValueId at_level(ValueId value, Level level) {
+    if (lines_[value].level == level) return value;
+    const auto [spread, is_new] = spreads_.try_emplace({value, level}, end());
+    if (is_new)
+      push({{.opcode = Opcode::kConvert, .type = lines_[value].type, .level = level, .inputs = {value}}, true});
+    return spread->second;
+  }
+
+  ValueId add_line(const Instruction& step) {
+    Line line{step};
+    for (size_t k = 0; k < step.used_inputs().size(); ++k) {
+      const ValueId input = renamed_[step.inputs[k]];
+      line.inputs[k] = at_level(input, level_of_input(step, k, lines_[input].level));
+    }
+    const auto& loops = set_.apply[index_of(step.type)];
+    switch (step.opcode) {
+      case Opcode::kLoad:
+      case Opcode::kGather: line.may_borrow = !step.uniform(); break;
+      case Opcode::kConvert:
+        line.loop = set_.convert[index_of(lines_[line.inputs[0]].type)][index_of(step.type)];
+        break;
+      case Opcode::kApply: line.loop = loops[index_of(step.primitive)]; break;
+      case Opcode::kReduce:
+      case Opcode::kScan:
+        line.loop = loops[index_of(step.primitive)];
+        line.scan = scan_of(step.primitive, step.type);
+        line.identity = identity_of(step.primitive, step.type);
+        line.carry = script_.carries++;
+        script_.needs_whole_rows = true;
+        break;
+      case Opcode::kStore:
+        script_.needs_whole_rows |= step.level != Level::kElement;
+        script_.needs_order |= step.uniform() && program_.operands[step.slot].read;
+        break;
+      case Opcode::kScatterAdd: line.loop = loops[index_of(Primitive::kAdd)]; [[fallthrough]];
+      case Opcode::kScatter: script_.needs_order = true; break;
+      default: break;
+    }
+    return push(line);
+  }
+
+  // An output may lie on an input, so nothing is written until every other line has read what it needs.
+  void order_lines() {
+    std::vector<int> uses(end());
+    Script::Order effects;
+    for (ValueId i = 0; i < end(); ++i) {
+      for (const ValueId input : lines_[i].used_inputs()) ++uses[input];
+      if (lines_[i].has_effect()) effects.push_back(i);
+    }
+    Script::Order last;
+    for (const ValueId i : effects) {
+      const Line& effect = lines_[i];
+      for (const ValueId input : effect.used_inputs()) lines_[input].may_borrow &= effects.size() == 1;
+      Line& value = lines_[effect.inputs[0]];
+      const bool can_write = value.is(Opcode::kApply) || value.is(Opcode::kConvert) || value.is(Opcode::kGather);
+      if (last.empty() && effect.is(Opcode::kStore) && effect.level == Level::kElement && can_write &&
+          uses[effect.inputs[0]] == 1) {
+        value.output = effect.slot;
+        last.push_back(effect.inputs[0]);
+      }
+    }
+    for (ValueId i = 0; i < end(); ++i) {
+      if (!lines_[i].has_effect() && !lines_[i].output)
+        (lines_[i].uniform() ? script_.for_task : script_.for_whole_rows).push_back(i);
+    }
+    last.insert(last.end(), effects.begin(), effects.end());
+    script_.for_whole_rows.insert(script_.for_whole_rows.end(), last.begin(), last.end());
+  }
+
+  // Blocks of elements are used again once their value is dead, to stay within the nearest cache.
+  void assign_blocks() {
+    for (const ValueId i : script_.for_task) lines_[i].block = script_.blocks[index_of(Level::kTask)]++;
+    std::vector<ValueId> last_user(end());
+    for (const ValueId i : script_.for_whole_rows) {
+      for (const ValueId input : lines_[i].used_inputs()) last_user[input] = i;
+    }
+    std::vector<uint16_t> spare;
+    for (const ValueId i : script_.for_whole_rows) {
+      Line& line = lines_[i];
+      if (line.has_effect()) continue;
+      if (line.level == Level::kElement && !spare.empty()) {
+        line.block = spare.back();
+        spare.pop_back();
+      } else {
+        line.block = script_.blocks[index_of(line.level)]++;
+      }
+      for (const ValueId input : line.used_inputs()) {
+        const Line& used = lines_[input];
+        if (used.level == Level::kElement && last_user[input] == i && std::ranges::count(spare, used.block) == 0)
+          spare.push_back(used.block);
+      }
+    }
+  }
+
+  // A value belongs to the stage after the latest reduction that it depends on.
+  void find_stages() {
+    std::vector<size_t> stage_of(end());
+    for (ValueId i = 0; i < end(); ++i) {
+      for (const ValueId input : lines_[i].used_inputs()) stage_of[i] = std::max(stage_of[i], stage_of[input]);
+      if (lines_[i].is(Opcode::kReduce)) ++stage_of[i];
+    }
+    const size_t last = std::ranges::max(stage_of);
+    script_.stages.resize(last + 2);
+    for (size_t stage = 0; stage <= last; ++stage) {
+      std::vector<bool> needed(end());
+      for (ValueId i = end(); i-- > 0;) {
+        const Line& line = lines_[i];
+        if (line.is(Opcode::kReduce)) needed[i] = stage_of[i] == stage + 1;
+        if (line.has_effect()) needed[i] = stage == last && line.level == Level::kElement;
+        for (const ValueId input : line.used_inputs())
+          needed[input] = needed[input] || (needed[i] && lines_[input].level == Level::kElement);
+      }
+      for (const ValueId i : script_.for_whole_rows) {
+        const Line& line = lines_[i];
+        if (needed[i]) script_.stages[stage].for_each_part.push_back(i);
+        if (line.level == Level::kElement || line.is(Opcode::kReduce) || stage_of[i] != stage) continue;
+        script_.stages[line.has_effect() ? last + 1 : stage].once.push_back(i);
+      }
+    }
+  }
+
+  const Program& program_;
+  const InstructionSet& set_;
+  Script script_;
+  std::vector<Line>& lines_ = script_.lines;
+  std::vector<ValueId> renamed_;  // each instruction's line
+  std::map<std::pair<ValueId, Level>, ValueId> spreads_;
+};
+
+}  // namespace
+
+Script write_script(const Program& program, const InstructionSet& set) { return ScriptWriter(program, set).write(); }
+
+}  // namespace foothill::cpu

@@ -1,0 +1,15 @@
+// A Sort. A piece is a row. Each key becomes an unsigned number in the same order and is paired with its position, so
+// no two pairs are equal, and any way of sorting them is stable.
+#pragma once
+
+#include "backend/cpu/kinds/split.h"
+
+namespace foothill::cpu {
+
+class SortSplit : public Split {
+ public:
+  SortSplit(const Task& task, Routines routines);
+  void run(PieceRange pieces, ThreadState& state) const;
+};
+
+}  // namespace foothill::cpu

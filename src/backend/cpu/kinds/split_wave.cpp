@@ -1,0 +1,106 @@
+#include "backend/cpu/kinds/split_wave.h"
+
+#include "core/float_mode.h"
+
+namespace foothill::cpu {
+namespace {
+
+// A few times what it costs to hand a job to the pool and collect it.
+constexpr double kNanosecondsWorthSharing = 5000;
+constexpr size_t kMostScripts = 2048;
+// Sorting a long row takes memory in proportion to it.
+constexpr size_t kMostKeptBytes = 4 << 20;
+constexpr size_t kNoSplit = SIZE_MAX;
+
+void release_if_large(Buffer& buffer) {
+  if (buffer.size() > kMostKeptBytes) buffer = {};
+}
+
+}  // namespace
+
+std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
+  if (scripts_.size() > kMostScripts) scripts_.clear();
+  splits_.clear();
+  first_pieces_.assign(1, 0);
+  memory_bytes_ = 0;
+  double nanoseconds = 0;
+  for (const Task& task : wave) {
+    if (task.program->plain) continue;
+    add(task);
+    const Split& split = std::visit([](const Split& any) -> const Split& { return any; }, splits_.back());
+    first_pieces_.push_back(first_pieces_.back() + split.pieces());
+    memory_bytes_ = std::max(memory_bytes_, split.memory_bytes());
+    nanoseconds += split.nanoseconds();
+  }
+  own_.reserve(memory_bytes_);
+
+  fault_.reset();
+  const int64_t pieces = first_pieces_.back();
+  const bool shares = pieces > 1 && nanoseconds >= kNanosecondsWorthSharing;
+  if (ThreadPool::Slot* slot = shares ? engine_.pool().start(pieces, job_, false) : nullptr) {
+    engine_.pool().finish(*slot);
+  } else {
+    ThreadState state{own_.get()};
+    size_t latest = kNoSplit;
+    run_pieces({0, pieces}, state, latest);
+    fault_ = state.fault;
+  }
+  release_if_large(own_);
+  return fault_;
+}
+
+void SplitWave::add(const Task& task) {
+  const Routines routines{engine_.instruction_set(), engine_.matrix_routines()};
+  switch (task.program->kind) {
+    case Kind::kContract:
+      if (const Product product(task); DotSplit::suits(product, routines.matrix)) {
+        splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
+      } else {
+        splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product,
+                             static_cast<int64_t>(engine_.threads()));
+      }
+      break;
+    case Kind::kSort: splits_.emplace_back(std::in_place_type<SortSplit>, task, routines); break;
+    case Kind::kAttention: splits_.emplace_back(std::in_place_type<AttentionSplit>, task, routines); break;
+    default: splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(*task.program)); break;
+  }
+}
+
+const Script& SplitWave::script_of(const Program& program) {
+  auto found = scripts_.find(program.id);
+  if (found == scripts_.end())
+    found = scripts_.emplace(program.id, write_script(program, engine_.instruction_set())).first;
+  return found->second;
+}
+
+void SplitWave::take_part(size_t thread, Shares::Taker& taker) {
+  Buffer& buffer = thread == 0 ? own_ : engine_.buffer_of(thread);
+  try {
+    buffer.reserve(memory_bytes_);
+  } catch (const std::bad_alloc&) {
+    return;  // The caller has its memory, and takes this thread's share.
+  }
+  const DefaultFloatMode float_mode;
+  ThreadState state{buffer.get()};
+  size_t latest = kNoSplit;
+  for (PieceRange pieces; taker.next(pieces);) run_pieces(pieces, state, latest);
+  release_if_large(buffer);
+  if (!state.fault) return;
+  const std::lock_guard lock(fault_mutex_);
+  keep_least(fault_, *state.fault);
+}
+
+// `latest` is the split that this thread last worked on.
+void SplitWave::run_pieces(PieceRange pieces, ThreadState& state, size_t& latest) const {
+  while (pieces.begin < pieces.end) {
+    const size_t i = std::ranges::upper_bound(first_pieces_, pieces.begin) - first_pieces_.begin() - 1;
+    if (i != latest) state.prepared = ThreadState::kNothing;
+    latest = i;
+    const int64_t end = std::min(pieces.end, first_pieces_[i + 1]);
+    const PieceRange own{pieces.begin - first_pieces_[i], end - first_pieces_[i]};
+    std::visit([&](const auto& split) { split.run(own, state); }, splits_[i]);
+    pieces.begin = end;
+  }
+}
+
+}  // namespace foothill::cpu

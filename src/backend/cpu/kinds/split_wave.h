@@ -1,0 +1,44 @@
+// The tasks of a wave that are not plain Maps, run as one job. Each queue has one of these.
+#pragma once
+
+#include <mutex>
+#include <unordered_map>
+#include <variant>
+#include <vector>
+
+#include "backend/cpu/engine.h"
+#include "backend/cpu/kinds/attention_split.h"
+#include "backend/cpu/kinds/code_split.h"
+#include "backend/cpu/kinds/dot_split.h"
+#include "backend/cpu/kinds/panel_split.h"
+#include "backend/cpu/kinds/sort_split.h"
+
+namespace foothill::cpu {
+
+class SplitWave {
+ public:
+  explicit SplitWave(Engine& engine) : engine_(engine) {}
+
+  // Skips the plain Maps. Returns the first fault, if there was any. Needs a DefaultFloatMode.
+  std::optional<PlacedFault> run(std::span<const Task> wave);
+
+ private:
+  using AnySplit = std::variant<CodeSplit, DotSplit, PanelSplit, AttentionSplit, SortSplit>;
+
+  void add(const Task& task);
+  const Script& script_of(const Program& program);
+  void take_part(size_t thread, Shares::Taker& taker);
+  void run_pieces(PieceRange pieces, ThreadState& state, size_t& latest) const;
+
+  Engine& engine_;
+  Buffer own_;
+  std::unordered_map<uint64_t, Script> scripts_;
+  std::vector<AnySplit> splits_;
+  std::vector<int64_t> first_pieces_;  // of each split among those of the whole wave, and then their number
+  size_t memory_bytes_ = 0;
+  std::mutex fault_mutex_;
+  std::optional<PlacedFault> fault_;
+  ThreadPool::Job job_ = [this](size_t thread, Shares::Taker& taker) { take_part(thread, taker); };
+};
+
+}  // namespace foothill::cpu

@@ -1,0 +1,48 @@
+#include "backend/cpu/half_conversions.h"
+
+#include "backend/cpu/vector/floats.h"
+#include "ir/dispatch.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foothill::cpu {
+namespace {
+
+using namespace HWY_NAMESPACE;
+
+template <DType Half>
+void widen_halves(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
+  auto* floats = static_cast<float*>(out);
+#pragma GCC unroll 2
+  for (size_t k = 0; k < count / kLanes; ++k)
+    hn::StoreU(read<format_of(Half)>(static_cast<const std::byte*>(in), k), kFloats, floats + k * kLanes);
+  for (size_t i = count / kLanes * kLanes; i < count; ++i)
+    floats[i] = element::widen(static_cast<const ElementOf<Half>*>(in)[i]);
+}
+
+template <DType Half>
+void narrow_to_halves(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
+  const auto* floats = static_cast<const float*>(in);
+  size_t i = 0;
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const V both = pack<format_of(Half)>(hn::LoadU(kFloats, floats + i), hn::LoadU(kFloats, floats + i + kLanes));
+    hn::StoreU(hn::BitCast(kPairedHalfBits, both), kPairedHalfBits, static_cast<uint16_t*>(out) + i);
+  }
+  for (; i < count; ++i) static_cast<ElementOf<Half>*>(out)[i] = element::convert<ElementOf<Half>>(floats[i]);
+}
+
+}  // namespace
+}  // namespace foothill::cpu
+HWY_AFTER_NAMESPACE();
+
+namespace foothill::cpu {
+
+template <>
+void add_half_conversions<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
+  using enum DType;
+  set.convert[index_of(kFloat16)][index_of(kFloat)] = widen_halves<kFloat16>;
+  set.convert[index_of(kBFloat16)][index_of(kFloat)] = widen_halves<kBFloat16>;
+  set.convert[index_of(kFloat)][index_of(kFloat16)] = narrow_to_halves<kFloat16>;
+  set.convert[index_of(kFloat)][index_of(kBFloat16)] = narrow_to_halves<kBFloat16>;
+}
+
+}  // namespace foothill::cpu
