@@ -4,6 +4,7 @@ find_package(GTest REQUIRED)
 add_compile_options(-O1)
 
 add_subdirectory(support)
+add_subdirectory(kinds)
 add_subdirectory(operators)
 add_subdirectory(sweep)
 add_subdirectory(runtime)

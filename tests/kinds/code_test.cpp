@@ -1,0 +1,86 @@
+#include <gtest/gtest.h>
+
+#include "core/error.h"
+#include "kinds/compare.h"
+#include "kinds/random_code.h"
+
+namespace foothill::test {
+namespace {
+
+TEST(Map, GivesTheInterpretersBits) {
+  for_random_rounds(300, [](Dice& dice) { expect_as_interpreted(random_code(dice, Kind::kMap)); });
+}
+
+TEST(Rows, GivesTheInterpretersBits) {
+  for_random_rounds(400, [](Dice& dice) { expect_as_interpreted(random_code(dice, Kind::kRows)); });
+}
+
+TEST(Scatter, GivesTheInterpretersBits) {
+  for_random_rounds(350, [](Dice& dice) { expect_as_interpreted(random_code(dice, Kind::kScatter)); });
+}
+
+// Random code has no transcendental function, since the interpreter's differ in their last bits.
+TEST(Rows, ComputesASoftmaxInPlaceForRowsOfAnyLength) {
+  for_random_rounds(40, [](Dice& dice) {
+    using enum Primitive;
+    Sample sample;
+    const int64_t length = dice.size(2 * kReductionRun);
+    sample.extents = {length, dice.size(2 * kReductionRun / length)};
+    sample.add_somehow(dice, DType::kFloat, {0, 1}, [&] { return dice.value(DType::kFloat, false); });
+    ProgramBuilder code;
+    const uint16_t slot = code.add_operand(DType::kFloat);
+    const ValueId x = code.load(slot);
+    const ValueId power = code.apply(kExp, {code.apply(kSub, {x, code.reduce(kMax, x)})});
+    code.store(slot, code.apply(kDiv, {power, code.reduce(kAdd, power)}));
+    sample.program = code.finish();
+    expect_as_interpreted(sample, 0x1p-21 * std::min(1.0, 16 / static_cast<double>(length)));
+  });
+}
+
+TEST(BadIndex, TouchesNothingAndIsTheFaultThatTheInterpreterMeetsFirst) {
+  for_random_rounds(250, [](Dice& dice) {
+    expect_as_interpreted(random_code(dice, dice.pick({Kind::kMap, Kind::kRows, Kind::kScatter}), true));
+  });
+}
+
+TEST(BadIndex, FailsOneFinishAndLeavesLaterTasksToRun) {
+  ProgramBuilder code;
+  const uint16_t table = code.add_operand(DType::kInt64, Level::kTask);
+  const ValueId index = code.argument(DType::kInt64);
+  code.store(code.add_operand(DType::kInt64), code.gather(table, code.offset(table, {&index, 1})));
+  Sample sample;
+  sample.program = code.finish();
+  sample.extents = {1, 3};
+  sample.indexed_rank = 1;
+  sample.add_dense(DType::kInt64, {1}, [] { return Value::of(int64_t{42}); });
+  sample.add_dense(DType::kInt64, {0}, [] { return Value(); });
+
+  Arena arena;
+  std::vector<Task> tasks;
+  for (const int64_t wanted : {3, 7, 2}) {
+    sample.arguments = {Value::of(wanted)};
+    tasks.push_back(sample.task_on(sample.memory, arena));
+  }
+  any_queue().run_in_turn(tasks);
+  try {
+    any_queue().finish();
+    FAIL() << "there was no fault";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), 507035);
+    EXPECT_STREQ(error.what(), "the sample found the index 3, but the dimension that it indexes has size 3");
+  }
+  EXPECT_EQ(Value::at(sample.memory[1].data(), DType::kInt64).as<int64_t>(), 42);
+  EXPECT_NO_THROW(any_queue().finish());
+}
+
+TEST(Wave, RunsCodeOfEveryKindSideBySide) {
+  for_random_rounds(30, [](Dice& dice) {
+    std::vector<Sample> wave(dice.between(2, 6));
+    for (Sample& sample : wave)
+      sample = random_code(dice, dice.pick({Kind::kMap, Kind::kRows, Kind::kScatter}), dice.one_in(4));
+    expect_as_interpreted(wave);
+  });
+}
+
+}  // namespace
+}  // namespace foothill::test

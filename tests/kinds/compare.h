@@ -1,0 +1,25 @@
+// Running samples on the CPU back end, with every SIMD target that this processor has and several numbers of threads.
+#pragma once
+
+#include <span>
+
+#include "backend/backend.h"
+#include "kinds/sample.h"
+
+namespace foothill::test {
+
+// How far a floating result may be from the interpreter's, besides one rounding to its type. Without one, the bits must
+// be the same, except that any NaN stands for any other.
+using Tolerance = std::optional<double>;
+
+// Runs the samples as one wave. All their memory must end up as the interpreter leaves it, and bit for bit the same for
+// each number of threads. The queue must report the interpreter's first fault, and no other.
+void expect_as_interpreted(std::span<const Sample> wave, Tolerance tolerance = {});
+inline void expect_as_interpreted(const Sample& sample, Tolerance tolerance = {}) {
+  expect_as_interpreted({&sample, 1}, tolerance);
+}
+
+// Of the best target, with two threads.
+Queue& any_queue();
+
+}  // namespace foothill::test

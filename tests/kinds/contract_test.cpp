@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "kinds/compare.h"
+
+namespace foothill::test {
+namespace {
+
+struct ProductOptions {
+  DType right = DType::kFloat;
+  bool few_rows = false;
+  // Small multiples of 1/4, whose sums are exact in FLOAT in any order. So a single wrong term shows.
+  bool exact = false;
+};
+
+DType any_product_type(Dice& dice) { return dice.pick({DType::kFloat, DType::kFloat16, DType::kBFloat16}); }
+
+// Activations and weights are at most 1 in magnitude, after any scales.
+Sample random_product(Dice& dice, const ProductOptions& options) {
+  using namespace contract;
+  const bool scaled = options.right == DType::kInt8 || options.right == DType::kInt4;
+  int64_t room = 400'000;
+  const auto draw_size = [&](int64_t most) {
+    const int64_t size = dice.size(std::clamp<int64_t>(room, 1, most));
+    room /= size;
+    return size;
+  };
+  const int64_t rows = draw_size(options.few_rows ? 9 : 600);
+  const int64_t unit = scaled && !dice.one_in(4) ? kGroupUnit : 1;
+  room /= unit;
+  const int64_t depth = unit * draw_size((dice.one_in(8) ? 20000 : 700) / unit);
+  const int64_t group_size = scaled && !dice.one_in(4) ? std::min(depth, kGroupUnit * dice.pick({1, 1, 2, 5})) : depth;
+  Sample sample;
+  sample.extents = {depth, (depth - 1) / group_size + 1, draw_size(400), rows};
+  for (int64_t batches = dice.pick({0, 0, 1, 2, 3}); batches > 0; --batches) sample.extents.push_back(draw_size(3));
+
+  const auto with_batches = [&](std::vector<size_t> dims, bool broadcasts) {
+    for (size_t d = kFirstBatch; d < sample.extents.size(); ++d) {
+      if (!broadcasts || dice.one_in(2)) dims.push_back(d);
+    }
+    return dims;
+  };
+  const auto add = [&](const std::vector<size_t>& dims, DType type, double largest) {
+    sample.add_somehow(dice, type, dims, [&] {
+      const double fraction = options.exact ? static_cast<double>(dice.between(-2, 2)) / 2 : dice.uniform(-1, 1);
+      return value_of(fraction * largest, type);
+    });
+  };
+  add(with_batches({kDepth, kRow}, true), any_product_type(dice), 1);
+  const auto right =
+      with_batches(dice.one_in(4) ? std::vector<size_t>{kColumn, kDepth} : std::vector<size_t>{kDepth, kColumn}, true);
+  if (!scaled) {
+    add(right, options.right, 1);
+  } else if (const auto any_byte = [&] { return Value::of(dice.between(0, 255)); }; dice.one_in(2)) {
+    sample.add_dense(options.right, right, any_byte);
+  } else {
+    sample.add_somehow(dice, options.right, right, any_byte);
+  }
+  add(with_batches({kColumn, kRow}, false), any_product_type(dice), 1);
+  const auto per_group = [&] {
+    return with_batches(dice.one_in(6) ? std::vector<size_t>{} : std::vector<size_t>{kGroup, kColumn}, true);
+  };
+  if (scaled) add(per_group(), any_product_type(dice), options.right == DType::kInt8 ? 0x1p-8 : 0x1p-4);
+  if (scaled && dice.one_in(3)) add(per_group(), any_product_type(dice), 4);
+  while (sample.arrays.size() < kSlots) sample.add_absent();
+  sample.arguments = {Value::of(group_size)};
+  sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+  return sample;
+}
+
+void expect_products(int rounds, std::initializer_list<DType> weights, bool few_rows) {
+  for_random_rounds(rounds, [&](Dice& dice) {
+    const ProductOptions options{.right = dice.pick(weights), .few_rows = few_rows, .exact = dice.one_in(2)};
+    const Sample sample = random_product(dice, options);
+    // Each addition errs by half a unit of a sum that grows like the root of the depth, and the errors' signs vary.
+    const auto depth = static_cast<double>(sample.extents[contract::kDepth]);
+    expect_as_interpreted(sample, options.exact ? 0 : depth * 0x1p-23);
+  });
+}
+
+TEST(Contract, MultipliesManyRowsByFloats) {
+  expect_products(120, {DType::kFloat, DType::kFloat16, DType::kBFloat16}, false);
+}
+
+TEST(Contract, MultipliesAFewRowsByFloats) {
+  expect_products(200, {DType::kFloat, DType::kFloat16, DType::kBFloat16}, true);
+}
+
+TEST(Contract, MultipliesManyRowsByScaledIntegers) { expect_products(130, {DType::kInt8, DType::kInt4}, false); }
+
+TEST(Contract, MultipliesAFewRowsByScaledIntegers) { expect_products(250, {DType::kInt8, DType::kInt4}, true); }
+
+TEST(Contract, KeepsAnInfinityOrANanToItsOwnRow) {
+  for_random_rounds(60, [](Dice& dice) {
+    Sample sample = random_product(dice, {.right = any_product_type(dice), .few_rows = dice.one_in(2), .exact = true});
+    const Array& left = sample.arrays[contract::kLeft];
+    const Value odd = value_of(dice.pick({HUGE_VAL, std::nan("")}), left.type);
+    std::copy_n(odd.bytes.begin(), size_of(left.type), &sample.memory[left.block][left.offset * size_of(left.type)]);
+    expect_as_interpreted(sample, 0);
+  });
+}
+
+TEST(Wave, RunsProductsSideBySide) {
+  for_random_rounds(20, [](Dice& dice) {
+    std::vector<Sample> wave(dice.between(2, 4));
+    for (Sample& sample : wave) {
+      const DType right = dice.pick({DType::kFloat16, DType::kInt8, DType::kInt4});
+      sample = random_product(dice, {.right = right, .few_rows = !dice.one_in(4), .exact = true});
+    }
+    expect_as_interpreted(wave, 0);
+  });
+}
+
+}  // namespace
+}  // namespace foothill::test
