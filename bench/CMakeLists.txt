@@ -6,6 +6,9 @@ target_link_libraries(foothill_bench PRIVATE example_device fmt::fmt)
 add_executable(foothill_overheads overheads.cpp)
 target_link_libraries(foothill_overheads PRIVATE example_device foothill_core foothill_internal)
 
+add_executable(foothill_bench_kinds kinds.cpp)
+target_link_libraries(foothill_bench_kinds PRIVATE foothill_core foothill_internal)
+
 if(FOOTHILL_TORCH)
   # A library of its own, so that the other headers in that prefix reach no other file.
   add_library(torch_peer STATIC torch_peer.cpp)
