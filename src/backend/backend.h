@@ -21,6 +21,31 @@ struct Fill {
   std::byte* to = nullptr;
   size_t bytes = 0;
   uint8_t value = 0;
+
+  Footprint target() const { return Footprint::of(to, bytes); }
+};
+
+// The manual promises 64 bytes, but clients count on more: ggml on 128.
+inline constexpr size_t kDeviceAlignment = 512;
+// The unit of virtual memory.
+inline constexpr size_t kGranule = 2 << 20;
+
+// Addresses and the device memory behind them, each allocated apart. Addresses and sizes are multiples of kGranule.
+// Any thread may call it.
+class VirtualMemory {
+ public:
+  virtual std::byte* reserve(size_t bytes) = 0;
+  virtual void unreserve(std::byte* start, size_t bytes) noexcept = 0;
+  // Returns a number that names the block.
+  virtual uint64_t allocate_physical(int device, size_t bytes) = 0;
+  virtual void release_physical(int device, uint64_t block, size_t bytes) noexcept = 0;
+  // Shows a whole block at reserved addresses, in place of whatever is mapped there.
+  virtual void map(std::byte* start, size_t bytes, uint64_t block) = 0;
+  // Any granules that are mapped. Their addresses stay reserved.
+  virtual void unmap(std::byte* start, size_t bytes) noexcept = 0;
+
+ protected:
+  ~VirtualMemory() = default;
 };
 
 class Timestamp {
@@ -66,9 +91,11 @@ class Backend {
   };
   virtual Memory memory(int device) = 0;
 
-  // Aligned to 64 bytes. Fails with ACL_ERROR_RT_MEMORY_ALLOCATION.
+  // Aligned to kDeviceAlignment, or pinned memory to 64 bytes. Fails with ACL_ERROR_RT_MEMORY_ALLOCATION.
   virtual std::byte* allocate(int device, Space space, size_t bytes) = 0;
   virtual void release(int device, Space space, std::byte* start, size_t bytes) noexcept = 0;
+  // Fails with ACL_ERROR_RT_FEATURE_NOT_SUPPORT if the back end has none.
+  virtual VirtualMemory& virtual_memory() = 0;
 
   // These wait for no queue, and are done when they return.
   virtual void copy(int device, const Copy& copy) = 0;

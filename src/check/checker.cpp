@@ -42,6 +42,11 @@ void Checker::allocated(const void* start, size_t bytes, Space space) {
                            bytes};
 }
 
+void Checker::mapped(const void* start, size_t bytes, bool first) {
+  if (first) unwritten_.add(ByteRange::of(start, bytes));
+  live_[bits_of(start)] = {here(), "mapping", bytes};
+}
+
 void Checker::freed(const void* start) {
   const auto found = live_.find(bits_of(start));
   if (found == live_.end()) return;
@@ -63,9 +68,15 @@ void Checker::report_conflict(Mistake mistake, const Access& access, const std::
 Tick Checker::queued(int stream, const Work& work) {
   follow_contents(work);
   const Tick tick = order_.advance(stream);
+  find_races(order_, uses_, tick, work);
+  return tick;
+}
+
+void Checker::find_races(const Order& order, Uses& uses, Tick tick, const Work& work) {
+  const int stream = tick.stream;
   for (const Access& access : work.accesses) {
-    uses_.sift(access.bytes.range(), [&](const Use& earlier) {
-      if (order_.stream_knows(stream, earlier.tick)) return stands_for(access, earlier.access);
+    uses.sift(access.bytes.range(), [&](const Use& earlier) {
+      if (order.stream_knows(stream, earlier.tick)) return stands_for(access, earlier.access);
       if (conflict(access, earlier.access)) {
         const bool workspace = access.action == Action::kWorkspace || earlier.access.action == Action::kWorkspace;
         report_conflict(workspace ? Mistake::kWorkspace : Mistake::kStreamRace, access,
@@ -73,9 +84,8 @@ Tick Checker::queued(int stream, const Work& work) {
       }
       return false;
     });
-    uses_.add({access, tick, here()});
+    uses.add({access, tick, here()});
   }
-  return tick;
 }
 
 void Checker::immediate(const Work& work) {
@@ -131,8 +141,8 @@ void Checker::refused(const Error& error) {
   report(error.mistake(), fmt::format("{}: {}", call_, error.what()), origin_of(bits_of(error.subject())));
 }
 
-void Checker::not_portable(const std::string& message) {
-  report(Mistake::kNotPortable, fmt::format("{}: {}", call_, message));
+void Checker::not_portable(const std::string& message, const void* address) {
+  report(Mistake::kNotPortable, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
 }
 
 void Checker::finish() {

@@ -23,9 +23,16 @@ class Checker {
   void created(const void* handle, const char* noun);
   void destroyed(const void* handle);
   void allocated(const void* start, size_t bytes, Space space);
+  // Only a physical block's first mapping is known to be unwritten.
+  void mapped(const void* start, size_t bytes, bool first);
+  // For memory that can now be written through another address.
+  void assume_written(ByteRange bytes) { unwritten_.remove(bytes); }
+  // A block or a mapping.
   void freed(const void* start);
 
   Tick queued(int stream, const Work& work);
+  // Reports what the work races with among `uses`, and adds it to them. A capture has an order and uses of its own.
+  void find_races(const Order& order, Uses& uses, Tick tick, const Work& work);
   // Work that the host does itself, before the call returns.
   void immediate(const Work& work);
   const Order& order() const { return order_; }
@@ -36,7 +43,8 @@ class Checker {
   bool forget_stream(int stream) { return order_.forget(stream); }
 
   void refused(const Error& error);
-  void not_portable(const std::string& message);
+  // With an address, the report also shows where its memory was allocated or freed.
+  void not_portable(const std::string& message, const void* address = nullptr);
   // At aclFinalize and at exit.
   void finish();
 

@@ -19,6 +19,8 @@ using Clock = std::map<int, uint64_t>;
 // before everything that is queued later.
 class Order {
  public:
+  // Optional. After it, advance() allocates nothing for this stream.
+  void add_stream(int stream) { streams_[stream].try_emplace(stream); }
   Tick advance(int stream) { return {stream, ++streams_[stream][stream]}; }
   Clock clock_of(int stream) { return streams_[stream]; }
 

@@ -25,6 +25,8 @@ enum class HandleKind : uint8_t {
   kContext,
   kStream,
   kEvent,
+  kPhysicalBlock,
+  kGraph,
 };
 
 template <class T>

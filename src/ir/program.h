@@ -72,6 +72,8 @@ struct Operand {
 
   // One element for the whole task.
   bool single() const { return level == Level::kTask; }
+  // False for an absent operand, and for one that only gives positions.
+  bool has_memory() const { return read || written; }
   bool operator==(const Operand&) const = default;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/devices.h"
 
+#include "runtime/graph/barred_calls.h"
 #include "runtime/stream/stream_handles.h"
 
 namespace foothill::runtime {
@@ -41,12 +42,14 @@ void reset_device(int32_t id, bool force) {
   Device& device = device_at(id);
   if (force && device.references == 0)
     fail(ACL_ERROR_RT_CONTEXT_NULL, "device {} is not set, or has been reset already", id);
+  bar_if_device_captures(device.ordinal);
   device.references = force ? 0 : std::max(device.references - 1, 0);
   synchronize_device(id);
 }
 
 void synchronize_device(int32_t id, Timeout timeout) {
   const int ordinal = device_at(id).ordinal;
+  bar_if_device_captures(ordinal);
   synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }),
               timeout);
 }
@@ -73,6 +76,7 @@ void destroy_context(void* context) {
   require_may_wait();
   const std::vector<Point> ends =
       ends_of_streams([&](const StreamRecord& record) { return record.context == context; });
+  for (const Point& end : ends) bar_if_captured(*end.stream, "the context of a captured stream cannot be destroyed");
   handles().contexts.erase(context);
   close_streams(ends);
 }

@@ -59,7 +59,7 @@ void install_handlers() {
 
 [[gnu::noinline]] State& start() {
   auto fresh = std::make_unique<State>(Settings::from_environment());
-  // It outlives a State, so that a restart repeats no finding.
+  // The checker outlives a State, so that a restart repeats no finding.
   static check::Checker* the_checker = nullptr;
   if (fresh->settings.check && the_checker == nullptr) the_checker = new check::Checker;
   active_checker = fresh->settings.check ? the_checker : nullptr;
@@ -91,6 +91,8 @@ void shut_down() {
   Handles& tables = handles();
   if (active_checker != nullptr) active_checker->finish();
   std::unique_ptr<State> ending(std::exchange(current_state, nullptr));
+  tables.graphs.clear();
+  tables.physical_blocks.clear();
   tables.events.clear();
   tables.streams.clear();
   tables.contexts.clear();

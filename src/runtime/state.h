@@ -1,5 +1,5 @@
 // The runtime's state, and the one lock that guards it and the descriptors. No call waits while it holds the lock.
-// Everything in this folder that is not a member of Stream needs the lock.
+// The functions of src/runtime need the lock. Streams run their batches without it.
 #pragma once
 
 #include <map>
@@ -9,12 +9,16 @@
 #include "check/checker.h"
 #include "core/handle_table.h"
 #include "core/settings.h"
+#include "runtime/memory/aliases.h"
 #include "runtime/memory/allocations.h"
 #include "runtime/memory/late_copies.h"
+#include "runtime/memory/mapping.h"
 #include "runtime/stream/mailbox.h"
 #include "runtime/stream/stream.h"
 
 namespace foothill::runtime {
+
+struct Capture;
 
 using StreamPointer = std::shared_ptr<Stream>;
 
@@ -39,21 +43,34 @@ struct Point {
   bool is_reached() const { return !stream || stream->has_reached(position); }
 };
 
+// A place in a capture.
+struct CapturedPoint {
+  std::weak_ptr<Capture> capture;
+  check::Clock clock;
+};
+
 struct Event {
   uint32_t flags = 0;
   bool extended = false;  // from aclrtCreateEventExWithFlag
   Point record{};
   Stamp stamp{};
   std::vector<Point> waits{};
+  std::optional<CapturedPoint> captured{};  // in place of `record`, if its latest record was captured
 };
 
 struct StreamRecord {
   StreamPointer stream;
   void* context = nullptr;
   void* handle = nullptr;                // null for a default stream, and after aclrtDestroyStreamForce
-  bool abandoned = false;                // by that call, so it is closed once it is idle
+  bool abandoned = false;                // destroyed by the program, and closed once it is idle
   std::optional<uint64_t> subscriber{};  // the thread that runs its callbacks
   bool has_host_functions = false;
+};
+
+struct PhysicalRecord {
+  std::shared_ptr<PhysicalBlock> block;
+  std::vector<std::weak_ptr<Allocation>> mappings;  // with those that only a graph keeps
+  bool was_mapped = false;
 };
 
 // What lasts from the start of the runtime to aclFinalize.
@@ -61,14 +78,18 @@ struct State {
   explicit State(Settings its_settings);
 
   // Whether submitted work must take the slow path.
-  bool is_observed() const { return settings.check; }
+  bool is_observed() const { return settings.check || !captures.empty() || !aliases.empty(); }
 
   Settings settings;
   std::shared_ptr<Backend> backend;
   std::shared_ptr<Trace> trace;
   std::vector<Device> devices;
+  std::map<int, std::shared_ptr<Capture>> captures;  // by the id of each stream that is in one
+  Aliases aliases;
   Allocations allocations;
-  std::map<int, StreamRecord> streams;  // by id
+  std::map<uintptr_t, std::shared_ptr<Reservation>> reservations;  // by end
+  std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
+  std::map<int, StreamRecord> streams;                             // by id
   std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
   LateCopies late_copies;
 };
@@ -78,6 +99,10 @@ struct Handles {
   HandleTable<Context> contexts{HandleKind::kContext, "context", ACL_ERROR_RT_INVALID_HANDLE};
   HandleTable<StreamPointer> streams{HandleKind::kStream, "stream", ACL_ERROR_RT_INVALID_HANDLE};
   HandleTable<Event> events{HandleKind::kEvent, "event", ACL_ERROR_RT_INVALID_HANDLE};
+  HandleTable<PhysicalRecord> physical_blocks{HandleKind::kPhysicalBlock, "physical memory handle",
+                                              ACL_ERROR_RT_INVALID_HANDLE};
+  // A graph is null while it is being captured.
+  HandleTable<std::shared_ptr<const Graph>> graphs{HandleKind::kGraph, "graph", ACL_ERROR_RT_INVALID_HANDLE};
 };
 
 // Starts the runtime if need be. The reference is good until the lock is next released.

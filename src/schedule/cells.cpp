@@ -6,7 +6,7 @@
 namespace foothill::schedule {
 namespace {
 
-// Numbers the distinct addresses. Most come up many times, and this spares them the sort.
+// Numbers the distinct addresses with a hash table. Most come up many times, so far fewer are left to sort.
 class Boundaries {
  public:
   uint32_t number(uintptr_t address) {
@@ -53,7 +53,8 @@ Cells cut_into_cells(std::span<const Task> batch) {
   cells.spans.reserve(operands);
   for (const Task& task : batch) {
     for (size_t i = 0; i < task.operand_count(); ++i) {
-      const ByteRange range = task.range(i);
+      // An operand without memory covers no cell. A plain Map's always has a range, since groups compare those.
+      const ByteRange range = task.program->plain || task.operand(i).has_memory() ? task.range(i) : ByteRange{};
       cells.spans.push_back({boundaries.number(range.begin), boundaries.number(range.end)});
     }
   }

@@ -12,7 +12,19 @@ namespace {
 
 constexpr uint32_t kNone = UINT32_MAX;
 
-// Puts each task in the earliest wave that its dependencies allow, or joins it to the groups that hold it back.
+// Sorts tasks into waves and groups, in one pass in batch order.
+//
+// Each cell of memory remembers its last writer and the readers since, which gives a task its dependencies. The task
+// then tries to join all the groups that it depends on in the latest such wave. If it can, they become one group in
+// that wave. If not, it starts a group in the next wave. A group of an earlier wave is pulled in too, if it fits and no
+// other group depends on it. For example:
+//
+//   1. b = 2 * a           depends on nothing                         wave 0: {1}
+//   2. d = sqrt(c)         depends on nothing                         wave 0: {1} {2}
+//   3. e = b + d           sees b and d as they were written: joins   wave 0: {1 2 3}
+//   4. f = transpose(e)    sees e through another view: cannot join   wave 1: {4}
+//
+// Groups are the sets of a union-find forest over the tasks.
 class WaveSorter {
  public:
   WaveSorter(std::span<const Task> batch, const Cells& cells, JoinedPrograms* programs)
@@ -47,13 +59,13 @@ class WaveSorter {
   }
 
  private:
-  // One for each task. The latest member of a group stands for all of it.
+  // One for each task. A group's root is its latest member, and only a root has a `group`.
   struct Node {
     uint32_t parent;
     uint32_t group = kNone;
     uint32_t wave = 0;
-    uint32_t seen_by = kNone;
-    bool awaited = false;  // by another group, so it cannot move to a later wave
+    uint32_t seen_by = kNone;  // the last task to list it as a dependency
+    bool awaited = false;      // another group depends on it, so it cannot move to a later wave
   };
   struct Cell {
     uint32_t writer = kNone;
@@ -97,7 +109,7 @@ class WaveSorter {
     find_dependencies(index, task, cells);
     for (const uint32_t other : dependencies_) node.wave = std::max(node.wave, nodes_[other].wave);
 
-    // It shares the wave of its latest dependencies only by joining every one of them.
+    // The task can share the wave of its latest dependencies only by joining every one of them.
     Group group(task, cells);
     const auto is_latest = [&](uint32_t other) { return nodes_[other].wave == node.wave; };
     const auto joins = [&](uint32_t other) { return programs_ != nullptr && group.join(groups_[nodes_[other].group]); };
@@ -144,7 +156,8 @@ class WaveSorter {
 };
 
 void sort_into_waves(std::span<const Task> batch, JoinedPrograms* programs, Waves& waves) {
-  // Many views that each span many others would take quadratic time. Halves have fewer cells.
+  // Many views that each span many others would take quadratic time. Such a batch is sorted in halves, which
+  // have fewer cells.
   constexpr size_t kMostCellsPerOperand = 32;
   const Cells cells = cut_into_cells(batch);
   if (cells.covered <= kMostCellsPerOperand * cells.spans.size())
@@ -156,7 +169,6 @@ void sort_into_waves(std::span<const Task> batch, JoinedPrograms* programs, Wave
 }  // namespace
 
 Waves fuse(std::span<const Task> batch, JoinedPrograms* programs) {
-  if (programs != nullptr) programs->trim();
   Waves waves;
   sort_into_waves(batch, programs, waves);
   return waves;

@@ -22,7 +22,7 @@ struct Waves {
   }
 };
 
-// The result depends on the batch alone. It points into the batch, and into `programs` until the next call.
+// The result depends on the batch alone. It points into the batch, and into `programs` until they are trimmed.
 // With no `programs`, tasks are put into waves and none are joined.
 Waves fuse(std::span<const Task> batch, JoinedPrograms* programs);
 

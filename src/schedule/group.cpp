@@ -15,6 +15,7 @@ Group::Group(const Task& task, std::span<const Cells::Span> cells)
       instructions_(task.program->code.size()),
       closed_(!task.program->plain || task.program->has_total) {
   members_[0] = &task;
+  if (closed_) return;
   for (size_t i = 0; i < task.operand_count(); ++i)
     add({&task, cells[i], static_cast<uint32_t>(i), task.operand(i).written});
   // An input that starts where an output does, but with another type or layout, is safe only while that output is the

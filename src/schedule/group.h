@@ -28,6 +28,7 @@ class Group {
   static constexpr size_t kMaxMembers = 32;
   static constexpr size_t kMaxInstructions = 192;
 
+  // One view that the members read or write.
   struct Touch {
     const Task* task;
     Cells::Span cells;
@@ -46,7 +47,7 @@ class Group {
   size_t instructions_;
   size_t member_count_ = 1;
   size_t touch_count_ = 0;
-  bool closed_;
+  bool closed_;  // it joins no other group
   std::array<const Task*, kMaxMembers> members_;
   std::array<Touch, kMaxOperands> touches_;
 };

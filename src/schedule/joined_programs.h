@@ -21,7 +21,7 @@ class JoinedPrograms {
  public:
   // The parts one after another. Operands are numbered in order of first appearance.
   const Program& join(std::span<const Part> parts);
-  // Forgets them all if there are too many.
+  // Forgets them all if there are too many, so call it only when no task uses one.
   void trim();
 
  private:

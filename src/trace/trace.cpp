@@ -64,7 +64,8 @@ void Trace::add(const Span& span) {
   nlohmann::json details = nlohmann::json::object();
   if (span.bytes > 0)
     details.update({{"bytes", span.bytes}, {"GB/s", static_cast<double>(span.bytes) / 1e3 / duration}});
-  if (span.tasks > 0) details.update({{"calls", span.calls}, {"tasks", span.tasks}, {"passes", span.passes}});
+  if (span.tasks > 0)
+    details.update({{"calls", span.calls}, {"kinds", span.kinds}, {"tasks", span.tasks}, {"passes", span.passes}});
   append(json_text({{"ph", "X"},
                     {"cat", span.category},
                     {"name", span.name},

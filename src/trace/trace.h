@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace foothill {
@@ -25,8 +26,9 @@ class Trace {
     Time start{};
     int64_t bytes = 0;
     std::vector<std::string> calls{};
-    size_t tasks = 0;   // that the calls queued
-    size_t passes = 0;  // that fusion left of them
+    std::vector<std::string_view> kinds{};  // of its tasks
+    size_t tasks = 0;                       // that the calls queued
+    size_t passes = 0;                      // that fusion left of them
   };
 
   // Replaces the file with an empty timeline.

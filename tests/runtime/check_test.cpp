@@ -7,17 +7,6 @@
 namespace foothill::test {
 namespace {
 
-std::string findings_of(const std::function<void()>& program) {
-  testing::internal::CaptureStderr();
-  {
-    const ScopedSettings settings{{"FOOTHILL_CHECK", "1"}};
-    start_runtime();
-    program();
-  }
-  start_runtime();  // which turns check mode off again
-  return testing::internal::GetCapturedStderr();
-}
-
 aclError fetch(const View& x) {
   float value = 0;
   return aclrtMemcpy(&value, 4, x.address(), 4, ACL_MEMCPY_DEVICE_TO_HOST);

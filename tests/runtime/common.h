@@ -6,7 +6,9 @@
 
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "aclnnop/aclnn_ops_math.h"
@@ -34,6 +36,25 @@ inline View floats(const Numbers& numbers) { return vector_of(ACL_FLOAT, numbers
 
 inline void double_on(aclrtStream stream, const View& x) {
   require(call_on(stream, PHASES(InplaceMuls), x, Scalar{2}), "InplaceMuls");
+}
+
+// For memory that is no Buffer. The caller destroys it.
+inline aclTensor* floats_tensor(void* address, int64_t count) {
+  return aclCreateTensor(&count, 1, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, address);
+}
+
+inline aclnnStatus double_at(aclrtStream stream, void* address, int64_t count) {
+  aclTensor* x = floats_tensor(address, count);
+  const aclnnStatus status = call_on(stream, PHASES(InplaceMuls), x, Scalar{2});
+  aclDestroyTensor(x);
+  return status;
+}
+
+inline size_t free_memory() {
+  size_t free = 0;
+  size_t total = 0;
+  require(aclrtGetMemInfo(ACL_HBM_MEM, &free, &total), "aclrtGetMemInfo");
+  return free;
 }
 
 // Holds a stream back until it is opened, so that tests of asynchrony need no timing.
@@ -117,5 +138,27 @@ class TemporaryFile {
  private:
   std::string path_ = std::filesystem::temp_directory_path() / "foothill-test-XXXXXX";
 };
+
+// What check mode writes to standard error for a program.
+inline std::string findings_of(const std::function<void()>& program) {
+  testing::internal::CaptureStderr();
+  {
+    const ScopedSettings settings{{"FOOTHILL_CHECK", "1"}};
+    start_runtime();
+    program();
+  }
+  start_runtime();  // which turns check mode off again
+  return testing::internal::GetCapturedStderr();
+}
+
+// The events of a program's timeline.
+inline nlohmann::json trace_of(const std::function<void()>& program, const char* fuse = "1") {
+  const TemporaryFile trace;
+  {
+    const ScopedSettings settings{{"FOOTHILL_TRACE", trace.path()}, {"FOOTHILL_FUSE", fuse}};
+    program();
+  }
+  return nlohmann::json::parse(trace.read())["traceEvents"];
+}
 
 }  // namespace foothill::test

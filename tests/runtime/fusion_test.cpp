@@ -1,7 +1,4 @@
-#include <functional>
-#include <nlohmann/json.hpp>
-
-#include "runtime/common.h"
+#include "runtime/graphs.h"
 #include "support/random.h"
 
 namespace foothill::test {
@@ -17,16 +14,12 @@ void as_one_batch(const std::function<void()>& queue) {
   queue();
 }
 
+void as_a_graph(const std::function<void()>& queue) { Captured(shared_stream(), queue).replay(); }
+
 // The passes over memory that the trace shows for a program.
 int passes_of(const std::function<void()>& program, const char* fuse = "1") {
-  const TemporaryFile trace;
-  {
-    const ScopedSettings settings{{"FOOTHILL_TRACE", trace.path()}, {"FOOTHILL_FUSE", fuse}};
-    program();
-  }
   int passes = 0;
-  const nlohmann::json timeline = nlohmann::json::parse(trace.read());
-  for (const nlohmann::json& event : timeline["traceEvents"]) passes += event["args"].value("passes", 0);
+  for (const nlohmann::json& event : trace_of(program, fuse)) passes += event["args"].value("passes", 0);
   return passes;
 }
 
@@ -95,8 +88,8 @@ class RandomProgram {
   }
 
   // Returns the buffers' contents. Calls whose types don't go together are refused, with or without fusion.
-  std::vector<Bytes> run() {
-    as_one_batch([&] {
+  std::vector<Bytes> run(void (*submit)(const std::function<void()>& queue) = as_one_batch) {
+    submit([&] {
       for (int step = 0; step < 40; ++step) accepted_ += queue_one() == 0 ? 1 : 0;
     });
     EXPECT_GT(accepted_, 8);
@@ -179,6 +172,8 @@ TEST(Fusion, RandomProgramsKeepTheirBits) {
     saved += passes_of([&] { separate = RandomProgram(random).run(); }, "0") -
              passes_of([&] { fused = RandomProgram(random).run(); });
     ASSERT_TRUE(fused == separate) << "program " << round;
+    // With no trace, since a traced replay takes another path.
+    ASSERT_TRUE(RandomProgram(random).run(as_a_graph) == separate) << "the replay of program " << round;
   }
   EXPECT_GT(saved, 0);
 }

@@ -15,10 +15,23 @@ TEST(Memory, IsAlignedAndPadded) {
        {std::pair{&aclrtMalloc, 160}, {&aclrtMallocCached, 160}, {&aclrtMallocAlign32, 128}}) {
     void* block = nullptr;
     ASSERT_OK(allocate(&block, 100, ACL_MEM_MALLOC_NORMAL_ONLY));
-    EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 64, 0U);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 512, 0U);
     ASSERT_OK(aclrtMemset(block, 1000, 0, room));
     EXPECT_TRUE(refused(aclrtMemset(block, 1000, 0, room + 1), 100000, "devPtr spans"));
     ASSERT_OK(aclrtFree(block));
+  }
+}
+
+// Large blocks are staggered in turn, so it takes many to see every start.
+TEST(Memory, BlocksOfEverySizeAreAligned) {
+  start_runtime();
+  for (const size_t size : {1, 300, 5000, 100'000, 3'000'000}) {
+    std::array<void*, 17> blocks{};
+    for (void*& block : blocks) {
+      ASSERT_OK(aclrtMalloc(&block, size, ACL_MEM_MALLOC_HUGE_FIRST));
+      EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 512, 0U) << size;
+    }
+    for (void* block : blocks) ASSERT_OK(aclrtFree(block));
   }
 }
 

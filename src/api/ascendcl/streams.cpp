@@ -23,10 +23,7 @@ aclError create(const char* call, aclrtStream* stream, uint32_t flag) {
 }
 
 aclError synchronize(const char* call, aclrtStream stream, int32_t timeout) {
-  return runtime_call(call, [&] {
-    const runtime::Point end = runtime::end_of(runtime::find_stream(stream));
-    runtime::synchronize({&end, 1}, {timeout, ACL_ERROR_RT_STREAM_SYNC_TIMEOUT});
-  });
+  return runtime_call(call, [&] { runtime::synchronize_stream(stream, {timeout, ACL_ERROR_RT_STREAM_SYNC_TIMEOUT}); });
 }
 
 }  // namespace
@@ -55,8 +52,7 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return runtime_call(__func__, [&] {
     required(status, "status");
-    *status = runtime::query(runtime::end_of(runtime::find_stream(stream))) ? ACL_STREAM_STATUS_COMPLETE
-                                                                            : ACL_STREAM_STATUS_NOT_READY;
+    *status = runtime::query_stream(stream) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -44,32 +45,27 @@ class CudaBackend final : public Backend {
   }
 
   std::byte* allocate(int device, Space space, size_t bytes) override {
-    const Context::Scope driver(*open(device).context);
-    bytes = std::max<size_t>(bytes, 1);
-    Address on_device = 0;
-    void* pinned = nullptr;
-    const int status = space == Space::kDevice ? driver->allocate.attempt(&on_device, bytes)
-                                               : driver->allocate_pinned.attempt(&pinned, bytes, kPortableAllocation);
-    // The driver calls an absurd size invalid.
-    if (status == kOutOfMemory || status == kInvalidValue) {
-      fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the NVIDIA driver has no {} bytes of {} memory for GPU {}",
-           bytes, space == Space::kDevice ? "device" : "pinned", device);
-    }
-    if (space == Space::kPinned) {
-      driver->allocate_pinned.check(status);
-      return static_cast<std::byte*>(pinned);
-    }
-    driver->allocate.check(status);
-    return reinterpret_cast<std::byte*>(on_device);
+    std::byte* start = from_driver(device, space, bytes);
+    if (space == Space::kPinned || address_of(start) % kDeviceAlignment == 0) return start;
+    // The driver promises only half the alignment. Padding every block would waste whole pages on the large ones.
+    to_driver(device, space, start);
+    std::map<std::byte*, std::byte*> entry{{nullptr, nullptr}};  // made first, so that nothing fails afterwards
+    auto node = entry.extract(entry.begin());
+    node.mapped() = from_driver(device, space, bytes + kDeviceAlignment);
+    node.key() = node.mapped() + -address_of(node.mapped()) % kDeviceAlignment;
+    const std::lock_guard lock(mutex_);
+    return padded_blocks_.insert(std::move(node)).position->first;
   }
 
   void release(int device, Space space, std::byte* start, size_t /*bytes*/) noexcept override {
-    const Context::Scope driver(*open(device).context);
-    if (space == Space::kDevice) {
-      driver->free.attempt(address_of(start));
-    } else {
-      driver->free_pinned.attempt(start);
-    }
+    std::unique_lock lock(mutex_);
+    const auto padded = padded_blocks_.extract(start);
+    lock.unlock();
+    to_driver(device, space, padded ? padded.mapped() : start);
+  }
+
+  VirtualMemory& virtual_memory() override {
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the CUDA back end has no virtual memory; use aclrtMalloc");
   }
 
   void copy(int device, const Copy& copy) override {
@@ -90,6 +86,35 @@ class CudaBackend final : public Backend {
   int64_t fusion_grain() const override { return 1; }
 
  private:
+  std::byte* from_driver(int device, Space space, size_t bytes) {
+    const Context::Scope driver(*open(device).context);
+    bytes = std::max<size_t>(bytes, 1);
+    Address on_device = 0;
+    void* pinned = nullptr;
+    const int status = space == Space::kDevice ? driver->allocate.attempt(&on_device, bytes)
+                                               : driver->allocate_pinned.attempt(&pinned, bytes, kPortableAllocation);
+    // The driver calls an absurd size invalid.
+    if (status == kOutOfMemory || status == kInvalidValue) {
+      fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the NVIDIA driver has no {} bytes of {} memory for GPU {}",
+           bytes, space == Space::kDevice ? "device" : "pinned", device);
+    }
+    if (space == Space::kPinned) {
+      driver->allocate_pinned.check(status);
+      return static_cast<std::byte*>(pinned);
+    }
+    driver->allocate.check(status);
+    return reinterpret_cast<std::byte*>(on_device);
+  }
+
+  void to_driver(int device, Space space, std::byte* start) noexcept {
+    const Context::Scope driver(*open(device).context);
+    if (space == Space::kDevice) {
+      driver->free.attempt(address_of(start));
+    } else {
+      driver->free_pinned.attempt(start);
+    }
+  }
+
   int handle_of(int device) const {
     int handle = 0;
     driver_->device_at(&handle, device);
@@ -131,6 +156,7 @@ class CudaBackend final : public Backend {
   Nvrtc nvrtc_{driver_->version};
   std::mutex mutex_;
   std::vector<std::unique_ptr<Gpu>> gpus_{static_cast<size_t>(driver_->devices)};
+  std::map<std::byte*, std::byte*> padded_blocks_;  // from the aligned start to the driver's
 };
 
 }  // namespace

@@ -14,6 +14,11 @@ constexpr size_t kMostKept = 256;
 }  // namespace
 
 void Allocations::remove(const Pointer& allocation) {
+  // The list of live ones and the caller are two owners.
+  if (allocation.use_count() > 2) {
+    std::erase_if(lingering_, [](const Lingering& each) { return each.allocation.expired(); });
+    lingering_.push_back({allocation->range(), allocation});
+  }
   if (allocation->size() < kLargestKept) {
     freed_.push_back(allocation);
     freed_size_ += allocation->size();
@@ -37,8 +42,10 @@ size_t Allocations::freed_bytes(int ordinal) const {
 }
 
 bool Allocations::was_freed(uintptr_t address) const {
-  return std::ranges::any_of(freed_,
-                             [&](const Pointer& block) { return block->range().meets({address, address + 1}); });
+  const ByteRange byte{address, address + 1};
+  return std::ranges::any_of(freed_, [&](const Pointer& block) { return block->range().meets(byte); }) ||
+         std::ranges::any_of(
+             lingering_, [&](const Lingering& each) { return each.range.meets(byte) && !each.allocation.expired(); });
 }
 
 const Allocations::Pointer* Allocations::find(uintptr_t address) const {
@@ -46,11 +53,31 @@ const Allocations::Pointer* Allocations::find(uintptr_t address) const {
   return found != live_.end() && found->second->range().begin <= address ? &found->second : nullptr;
 }
 
-size_t Allocations::remember_room(uintptr_t address, Recent* nearby) {
+std::vector<Allocations::Pointer> Allocations::meeting(ByteRange bytes) const {
+  std::vector<Pointer> found;
+  for (auto at = live_.upper_bound(bytes.begin); at != live_.end() && at->second->range().meets(bytes); ++at)
+    found.push_back(at->second);
+  return found;
+}
+
+size_t Allocations::room_from(uintptr_t address, size_t enough) const {
+  auto at = live_.upper_bound(address);
+  if (at == live_.end() || at->second->range().begin > address) return 0;
+  const Reservation* reservation = at->second->reservation();
+  uintptr_t end = at->first;
+  while (reservation != nullptr && end - address < enough && ++at != live_.end() &&
+         at->second->reservation() == reservation && at->second->range().begin == end) {
+    end = at->first;
+  }
+  return end - address;
+}
+
+size_t Allocations::remember_room(uintptr_t address, size_t enough, Recent* nearby) {
   const Pointer* found = find(address);
-  const size_t room = found != nullptr && (*found)->space() == Space::kDevice ? (*found)->room_from(address) : 0;
-  Recent* unused = std::find_if_not(nearby, nearby + kProbes, [&](const Recent& recent) { return is_current(recent); });
-  *(unused != nearby + kProbes ? unused : nearby) = {address, removals_, room};
+  const size_t room = found != nullptr && (*found)->space() == Space::kDevice ? room_from(address, enough) : 0;
+  Recent* slot = std::find_if(nearby, nearby + kProbes,
+                              [&](const Recent& recent) { return !is_current(recent) || recent.address == address; });
+  *(slot != nearby + kProbes ? slot : nearby) = {address, removals_, room};
   return room;
 }
 

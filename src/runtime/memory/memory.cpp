@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "runtime/devices.h"
 
 namespace foothill::runtime {
@@ -17,40 +19,72 @@ bool is_mapped(uintptr_t start, size_t bytes) {
          msync(reinterpret_cast<void*>(page), start - page + bytes, MS_ASYNC) == 0;
 }
 
+// The system counts such addresses as mapped, but touching them is a crash.
+bool meets_reservation(ByteRange bytes) {
+  const auto next = state().reservations.upper_bound(bytes.begin);
+  if (next != state().reservations.end() && next->second->range().meets(bytes)) return true;
+  return std::ranges::any_of(state().released_reservations, [&](const std::weak_ptr<Reservation>& each) {
+    const std::shared_ptr<Reservation> kept = each.lock();
+    return kept && kept->range().meets(bytes);
+  });
+}
+
+bool is_ordinary_host_memory(uintptr_t start, size_t bytes) {
+  return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !meets_reservation({start, start + bytes});
+}
+
+Backend::Memory memory_of(int ordinal) {
+  Backend::Memory memory = state().backend->memory(ordinal);
+  memory.free += state().allocations.freed_bytes(ordinal);
+  return memory;
+}
+
 std::string what_is_wrong(uintptr_t start, size_t bytes, bool host_allowed) {
   Allocations& allocations = state().allocations;
   const Allocations::Pointer* found = allocations.find(start);
   if (found != nullptr && (host_allowed || (*found)->space() == Space::kDevice)) {
+    const size_t room = allocations.room_from(start, bytes);
+    if ((*found)->reservation() != nullptr)
+      return fmt::format("spans {} bytes, but only {} are mapped from its start on", bytes, room);
     return fmt::format("spans {} bytes, but its block of {} bytes ends {} bytes after its start", bytes,
-                       (*found)->size(), (*found)->room_from(start));
+                       (*found)->size(), room);
   }
   const char* place = "is not in a block from aclrtMalloc: it is host memory, or was freed";
   if (host_allowed) place = "is not all mapped: it was freed, is too short, or is no address";
   if (found != nullptr) place = "is in pinned host memory, but it must be in device memory";
   if (allocations.was_freed(start)) place = "is in memory that was freed";
+  if (meets_reservation({start, start + 1})) place = "is at reserved addresses where no memory is mapped";
   return fmt::format("({} bytes at {:#x}) {}", bytes, start, place);
 }
 
 }  // namespace
 
-void* allocate(Space space, size_t size, size_t padding) {
+void require_possible_size(size_t size) {
   if (size == 0) fail(ACL_ERROR_INVALID_PARAM, "size is 0, but it must be above 0");
-  const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
   if (size > kLargestRequest) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: size is {}", size);
-  State& runtime = state();
-  const auto attempt = [&] {
-    return std::make_shared<Allocation>(runtime.backend, ordinal, space, (size + 31) / 32 * 32 + padding);
-  };
-  Allocations::Pointer block;
+}
+
+void allocate_or_reclaim(Space space, int ordinal, size_t size, const std::function<void()>& attempt) {
   try {
-    block = attempt();
+    attempt();
   } catch (const Error&) {
     // A stale pointer into a freed block is known only while the block is kept, so they go only if that can help.
-    const size_t within_reach = space == Space::kDevice ? device_memory().free : runtime.allocations.freed_bytes();
-    if (size > within_reach || !runtime.allocations.release_freed()) throw;
-    block = attempt();
+    Allocations& allocations = state().allocations;
+    const size_t within_reach = space == Space::kDevice ? memory_of(ordinal).free : allocations.freed_bytes();
+    if (size > within_reach || !allocations.release_freed()) throw;
+    attempt();
   }
-  runtime.allocations.add(block);
+}
+
+void* allocate(Space space, size_t size, size_t padding) {
+  require_possible_size(size);
+  const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
+  Allocations::Pointer block;
+  const auto attempt = [&] {
+    block = std::make_shared<Block>(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding);
+  };
+  allocate_or_reclaim(space, ordinal, size, std::cref(attempt));
+  state().allocations.add(block);
   if (checker() != nullptr) checker()->allocated(block->start(), block->size(), space);
   return block->start();
 }
@@ -58,34 +92,37 @@ void* allocate(Space space, size_t size, size_t padding) {
 void release(Space space, void* start, const char* parameter) {
   if (start == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
   const Allocations::Pointer* found = state().allocations.find(reinterpret_cast<uintptr_t>(start));
-  if (found == nullptr || (*found)->start() != start || (*found)->space() != space) {
+  if (found == nullptr || (*found)->start() != start || (*found)->space() != space ||
+      (*found)->reservation() != nullptr) {
     throw Error(ACL_ERROR_RT_PARAM_INVALID,
                 fmt::format("{} is {}, which is not the start of a live block from {}", parameter, start,
                             space == Space::kDevice ? "aclrtMalloc" : "aclrtMallocHost"),
                 Mistake::kOutOfBounds, start);
   }
-  // No new work can name the block after this, and it stays in being until the old work is done.
-  const Allocations::Pointer block = *found;
-  const Footprint bytes = Footprint::of(start, block->size());
-  const Conflicts conflicts = find_conflicts(bytes, true);
-  if (checker() != nullptr) checker()->freed(start);
-  state().allocations.remove(block);
+  retire(*found);
+}
+
+void retire(const Allocations::Pointer& live) {
+  // No new work can name the memory after this, and the copy keeps it in being until the old work is done.
+  const Allocations::Pointer allocation = live;  // NOLINT(performance-unnecessary-copy-initialization)
+  const Conflicts conflicts = find_conflicts(Footprint::of(allocation->start(), allocation->size()), true);
+  if (checker() != nullptr) checker()->freed(allocation->start());
+  state().allocations.remove(allocation);
   wait_for(conflicts);
 }
 
-Backend::Memory device_memory() {
-  const int ordinal = device_at(current_context().device).ordinal;
-  Backend::Memory memory = state().backend->memory(ordinal);
-  memory.free += state().allocations.freed_bytes(ordinal);
-  return memory;
-}
+Backend::Memory device_memory() { return memory_of(device_at(current_context().device).ordinal); }
 
 Allocations::Pointer locate(const void* start, size_t bytes, std::string_view parameter) {
   if (start == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
   const auto address = reinterpret_cast<uintptr_t>(start);
   const Allocations::Pointer* found = state().allocations.find(address);
-  if (found != nullptr && bytes <= (*found)->room_from(address)) return *found;
-  if (found == nullptr && !state().allocations.was_freed(address) && is_mapped(address, bytes)) return nullptr;
+  if (found == nullptr && is_ordinary_host_memory(address, bytes)) return nullptr;
+  if (found != nullptr && bytes <= (*found)->range().end - address) return *found;
+  if (found != nullptr && bytes <= state().allocations.room_from(address, bytes)) {
+    using Mappings = std::vector<Allocations::Pointer>;
+    return {std::make_shared<Mappings>(state().allocations.meeting(ByteRange::of(start, bytes))), found->get()};
+  }
   throw Error(ACL_ERROR_INVALID_PARAM, fmt::format("{} {}", parameter, what_is_wrong(address, bytes, true)),
               Mistake::kOutOfBounds, start);
 }

@@ -1,6 +1,7 @@
 // Allocating and freeing, and what the caller's addresses point at.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "runtime/state.h"
@@ -12,10 +13,18 @@ void* allocate(Space space, size_t size, size_t padding);
 void release(Space space, void* start, const char* parameter);
 Backend::Memory device_memory();
 
-// The block that holds all the bytes, or null for ordinary host memory. Refuses anything else.
+// Refuses 0, and a size that no machine has.
+void require_possible_size(size_t size);
+// Calls attempt(). If that finds no memory, lets go of the freed blocks that are kept, and calls it again.
+void allocate_or_reclaim(Space space, int ordinal, size_t size, const std::function<void()>& attempt);
+// Ends the program's use of a live block or mapping, and waits for the queued work that touches it.
+void retire(const Allocations::Pointer& live);
+
+// The allocation in which the bytes start, or null for ordinary host memory. Refuses bytes that are not all in one of
+// the two. The result also keeps any further mappings that they run through in being.
 Allocations::Pointer locate(const void* start, size_t bytes, std::string_view parameter);
 
-// Says why these bytes are not all inside one block of device memory.
+// Says why these bytes are not all inside one allocation of device memory.
 [[noreturn]] void refuse_outside_device(uintptr_t start, size_t bytes, std::string_view parameter, int code,
                                         Mistake mistake);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/graph/barred_calls.h"
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
@@ -12,7 +13,7 @@ namespace {
 
 bool on_device(const Allocations::Pointer& block) { return block && block->space() == Space::kDevice; }
 
-// The blocks at the two ends of a copy. Null stands for ordinary host memory.
+// The allocations at the two ends of a copy. Null stands for ordinary host memory.
 struct Ends {
   Allocations::Pointer to;
   Allocations::Pointer from;
@@ -43,7 +44,12 @@ Ends ends_of(const Copy& copy) {
   return ends;
 }
 
-// The memory may go away once the call returns, so the call waits however the stream's work turns out.
+void bar_ordinary_host_memory(const Stream& stream) {
+  bar_if_captured(stream, "the host side of a captured copy or fill must be from aclrtMallocHost");
+  bar_host_transfer();
+}
+
+// For ordinary host memory, which the program may free as soon as the call returns.
 void run_and_wait(const StreamPointer& stream, Command command) {
   require_may_wait();
   static_cast<void>(submit_transfer(stream, std::move(command)));
@@ -56,6 +62,7 @@ void run_and_wait(const StreamPointer& stream, Command command) {
 void copy_now(const Copy& copy) {
   if (copy.width == 0 || copy.rows == 0) return;
   const Ends ends = ends_of(copy);
+  bar_host_transfer();
   if (checker() != nullptr) checker()->immediate(work_of(copy));
   const std::array conflicts{find_conflicts(copy.target(), true), find_conflicts(copy.source(), false)};
   const std::shared_ptr<Backend> backend = state().backend;
@@ -83,6 +90,8 @@ void copy_async(const Copy& copy, bool stage_source, void* stream) {
   if (!on_device(ends.to) && !on_device(ends.from)) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "dst and src are both in host memory, which only aclrtMemcpy takes");
   }
+  if (ends.to && ends.from) return pace(target, submit_transfer(target, {.action = copy}));
+  bar_ordinary_host_memory(*target);
   if (stage_source && !ends.from) {
     const auto buffer =
         std::make_shared<std::vector<std::byte>>(copy.from, copy.from + extent(copy.width, copy.rows, copy.from_pitch));
@@ -90,16 +99,16 @@ void copy_async(const Copy& copy, bool stage_source, void* stream) {
     from_buffer.from = buffer->data();
     return pace(target, submit_transfer(target, {.action = from_buffer, .buffer = buffer}));
   }
-  if (ends.to && ends.from) return pace(target, submit_transfer(target, {.action = copy}));
   run_and_wait(target, {.action = copy});
 }
 
 void fill_now(const Fill& fill) {
   if (fill.bytes == 0) return;
   const Allocations::Pointer block = locate(fill.to, fill.bytes, "devPtr");
+  bar_host_transfer();
   if (checker() != nullptr) checker()->immediate(work_of(fill));
   const std::shared_ptr<Backend> backend = state().backend;
-  wait_for(find_conflicts(Footprint::of(fill.to, fill.bytes), true));
+  wait_for(find_conflicts(fill.target(), true));
   const Unlocked unlocked;
   if (block) return backend->fill(block->ordinal(), fill);
   std::memset(fill.to, fill.value, fill.bytes);
@@ -108,8 +117,9 @@ void fill_now(const Fill& fill) {
 void fill_async(const Fill& fill, void* stream) {
   const StreamPointer target = target_stream(stream);
   if (fill.bytes == 0) return;
-  if (locate(fill.to, fill.bytes, "devPtr") == nullptr) return run_and_wait(target, {.action = fill});
-  pace(target, submit_transfer(target, {.action = fill}));
+  if (locate(fill.to, fill.bytes, "devPtr")) return pace(target, submit_transfer(target, {.action = fill}));
+  bar_ordinary_host_memory(*target);
+  run_and_wait(target, {.action = fill});
 }
 
 }  // namespace foothill::runtime

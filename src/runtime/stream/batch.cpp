@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "runtime/graph/graph.h"
+
 namespace foothill::runtime {
 namespace {
 
-// Scratch memory of this size is worth keeping for the next batch.
-constexpr size_t kSmallScratch = 64 << 10;
-
 bool conflicts(const Task& task, const Footprint& bytes, bool to_write) {
   for (size_t i = 0; i < task.operand_count(); ++i) {
-    const bool matters = to_write || task.operand(i).written;
+    const bool matters = task.operand(i).written || (to_write && task.operand(i).read);
     if (matters && task.range(i).meets(bytes.range()) && share_bytes(task.footprint(i), bytes)) return true;
   }
   return false;
@@ -20,8 +19,10 @@ bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     return share_bytes(copy->target(), bytes) || (to_write && share_bytes(copy->source(), bytes));
   }
+  if (const auto* replay = std::get_if<Replay>(&command.action))
+    return replay->graph->recording().batch().last_conflict(bytes, to_write) != 0;
   const auto* fill = std::get_if<Fill>(&command.action);
-  return fill != nullptr && share_bytes(Footprint::of(fill->to, fill->bytes), bytes);
+  return fill != nullptr && share_bytes(fill->target(), bytes);
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ void Batch::clear() {
   commands_.clear();
   descriptions_.clear();
   arena_.clear();
-  for (auto& blocks : scratch_) std::erase_if(blocks, [](const auto& block) { return block->size() > kSmallScratch; });
+  for (auto& blocks : scratch_blocks_) blocks.clear();
   held_bytes_ = 0;
   has_host_steps_ = false;
 }
@@ -52,11 +53,9 @@ uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
 }
 
 std::byte* Batch::scratch(Area area, size_t bytes) {
-  auto& blocks = scratch_[static_cast<size_t>(area)];
+  auto& blocks = scratch_blocks_[static_cast<size_t>(area)];
   if (blocks.empty() || blocks.back()->size() < bytes) {
-    const size_t size = std::max((bytes + 63) / 64 * 64, kSmallScratch);
-    blocks.push_back(std::make_unique<Allocation>(processor_.backend, processor_.ordinal, Space::kDevice, size));
-    held_bytes_ += size;
+    held_bytes_ += blocks.emplace_back(scratch_.take(area, bytes))->size();
   }
   return blocks.back()->start();
 }

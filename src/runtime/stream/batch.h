@@ -10,15 +10,11 @@
 
 #include "backend/backend.h"
 #include "ir/task_sink.h"
-#include "runtime/memory/allocations.h"
+#include "runtime/stream/scratch.h"
 
 namespace foothill::runtime {
 
-// Where a stream's work runs.
-struct Processor {
-  std::shared_ptr<Backend> backend;
-  int ordinal = 0;
-};
+class Graph;
 
 // Stores the time at which the stream gets here.
 struct Stamp {
@@ -28,9 +24,17 @@ struct Stamp {
 // Runs on the stream's own thread once all earlier work is done, and may block.
 using HostStep = std::function<void()>;
 
-// What is queued besides tasks. Nothing is fused across one.
+// Runs a graph.
+struct Replay {
+  std::shared_ptr<const Graph> graph;
+};
+
+// Does nothing but keep the tasks before it apart from those after it.
+struct Fence {};
+
+// What is queued besides tasks. No task is fused or moved across one.
 struct Command {
-  std::variant<Copy, Fill, Stamp, HostStep> action;
+  std::variant<Copy, Fill, Stamp, HostStep, Replay, Fence> action;
   std::shared_ptr<void> buffer{};  // host memory of the runtime's that a copy uses
   const char* name = "";
   uint64_t position = 0;
@@ -39,21 +43,25 @@ struct Command {
 
 class Batch final : public TaskSink {
  public:
-  explicit Batch(Processor processor) : processor_(std::move(processor)) {}
+  explicit Batch(Scratch& scratch) : scratch_(scratch) {}
 
-  // Takes what add_tasks(TaskSink&) gives, or nothing if that throws.
+  // Takes what add_tasks(Batch&) gives, or nothing if that throws.
   template <class AddTasks>
   void add_call(uint64_t position, AddTasks add_tasks) {
-    const size_t before = tasks_.size();
+    const size_t tasks_before = tasks_.size();
+    const size_t commands_before = commands_.size();
     position_ = position;
     try {
-      add_tasks(static_cast<TaskSink&>(*this));
+      add_tasks(*this);
     } catch (...) {
-      tasks_.resize(before);
+      tasks_.resize(tasks_before);
+      commands_.resize(commands_before);
       throw;
     }
   }
   void add_command(Command command);
+  // Between two tasks of the call that is being added.
+  void add_fence(const char* name) { add_command({.action = Fence{}, .name = name, .position = position_}); }
   // For the trace.
   void describe_call(uint64_t position, const std::string& text) { descriptions_[position] = text; }
   void clear();
@@ -76,13 +84,13 @@ class Batch final : public TaskSink {
   static constexpr size_t kMostEntries = 65536;
   static constexpr size_t kMostHeldBytes = 256 << 20;
 
-  Processor processor_;
+  Scratch& scratch_;
   uint64_t position_ = 0;
   std::vector<Task> tasks_;
   std::vector<Command> commands_;
   std::map<uint64_t, std::string> descriptions_;
   Arena arena_;
-  std::array<std::vector<std::unique_ptr<Allocation>>, 2> scratch_;  // by area, the largest last
+  std::array<std::vector<std::shared_ptr<Block>>, 2> scratch_blocks_;  // by area, the largest last
   size_t held_bytes_ = 0;
   bool has_host_steps_ = false;
 };

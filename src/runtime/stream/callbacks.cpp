@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/graph/barred_calls.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
 
@@ -20,7 +21,7 @@ void queue_step(const StreamPointer& stream, HostStep step) {
   if (checker() != nullptr) land_earlier_copies(stream);
   const bool full = stream->submit({.action = std::move(step), .name = current_call()});
   stream->hurry();
-  // Not for ASCEND_LAUNCH_BLOCKING: the function may be waiting for the very thread that queues it.
+  // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
   if (full) pace(stream, full);
 }
 
@@ -33,6 +34,7 @@ void queue_step(const StreamPointer& stream, HostStep step) {
 
 void launch_host_function(void* stream, UserFunction function, void* argument) {
   const StreamPointer& target = target_stream(stream);
+  bar_if_captured(*target, "a host function cannot be captured");
   StreamRecord& record = record_of(*target);
   if (record.subscriber) refuse_mixing();
   record.has_host_functions = true;
@@ -41,6 +43,7 @@ void launch_host_function(void* stream, UserFunction function, void* argument) {
 
 void launch_callback(void* stream, UserFunction function, void* argument, bool block) {
   const StreamPointer& target = target_stream(stream);
+  bar_if_captured(*target, "a callback cannot be captured");
   const std::optional<uint64_t> thread = record_of(*target).subscriber;
   if (!thread)
     fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to stream; call aclrtSubscribeReport first");

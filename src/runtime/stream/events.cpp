@@ -4,6 +4,8 @@
 
 #include "acl/acl_rt.h"
 #include "runtime/devices.h"
+#include "runtime/graph/barred_calls.h"
+#include "runtime/graph/capture.h"
 #include "runtime/stream/stream_handles.h"
 
 namespace foothill::runtime {
@@ -14,6 +16,12 @@ constexpr size_t kMostEvents = 1 << 20;
 Event& find_event(void* handle, const char* parameter = "event") {
   if (handle == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
   return handles().events.get(handle, parameter);
+}
+
+// For the calls that need the event's record to be a real one.
+Event& uncaptured(Event& event) {
+  bar_if_captured(event);
+  return event;
 }
 
 Event& with_sync(Event& event) {
@@ -33,7 +41,7 @@ void forget_finished_waits(Event& event) {
 }
 
 const Timestamp& time_of(void* handle, const char* parameter) {
-  const Event& event = find_event(handle, parameter);
+  const Event& event = uncaptured(find_event(handle, parameter));
   if ((event.flags & ACL_EVENT_TIME_LINE) == 0) {
     fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} was created without ACL_EVENT_TIME_LINE", parameter);
   }
@@ -49,7 +57,7 @@ const Timestamp& time_of(void* handle, const char* parameter) {
 void* create_event(uint32_t flags, bool extended) {
   current_context();
   if ((flags & ACL_EVENT_EXTERNAL) != 0)
-    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_EVENT_EXTERNAL is for graph capture, which Foothill lacks");
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_EVENT_EXTERNAL links a graph with outside work, which Foothill lacks");
   if (handles().events.size() >= kMostEvents)
     fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "{} events are live, which is the limit", kMostEvents);
   void* event = handles().events.insert({.flags = flags, .extended = extended});
@@ -66,18 +74,21 @@ void destroy_event(void* event) {
 void record_event(void* event, void* stream) {
   Event& recorded = find_event(event);
   const StreamPointer& target = target_stream(stream);
+  if (capture_event_record(recorded, *target)) return;
   Stamp stamp;
   if ((recorded.flags & ACL_EVENT_TIME_LINE) != 0) stamp.time = std::make_shared<std::unique_ptr<Timestamp>>();
   const bool full = target->submit({.action = stamp, .name = current_call()});
   recorded.record = end_of(target);
   recorded.stamp = stamp;
+  recorded.captured.reset();
   target->hurry();
   pace(target, full);
 }
 
 void reset_event(void* event, void* stream) {
   Event& reset = with_sync(not_extended(find_event(event)));
-  target_stream(stream);
+  bar_if_captured(*target_stream(stream), "the reset of an event cannot be captured");
+  reset.captured.reset();
   reset.record = {};
   reset.stamp = {};
 }
@@ -85,6 +96,7 @@ void reset_event(void* event, void* stream) {
 void stream_wait_event(void* stream, void* event) {
   Event& awaited = with_sync(find_event(event));
   const StreamPointer& waiter = target_stream(stream);
+  if (capture_event_wait(awaited, *waiter)) return;
   const Point& record = awaited.record;
   if (checker() != nullptr) checker()->stream_waits(waiter->id(), record.clock);
   if (record.stream == waiter || record.is_reached()) return;
@@ -99,17 +111,17 @@ void stream_wait_event(void* stream, void* event) {
 }
 
 void synchronize_event(void* event, Timeout timeout) {
-  const Point record = find_event(event).record;
+  const Point record = uncaptured(find_event(event)).record;
   synchronize({&record, record.stream ? 1U : 0U}, timeout);
 }
 
 bool query_event(void* event, bool old_form) {
-  Event& queried = old_form ? not_extended(find_event(event)) : find_event(event);
+  Event& queried = uncaptured(old_form ? not_extended(find_event(event)) : find_event(event));
   return queried.record.stream ? query(queried.record) : queried.extended;
 }
 
 bool query_event_waits(void* event) {
-  Event& queried = with_sync(not_extended(find_event(event)));
+  Event& queried = uncaptured(with_sync(not_extended(find_event(event))));
   forget_finished_waits(queried);
   return queried.waits.empty();
 }

@@ -1,32 +1,14 @@
 #include "runtime/stream/runner.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <algorithm>
 #include <utility>
+
+#include "runtime/graph/graph.h"
+#include "runtime/stream/spans.h"
 
 namespace foothill::runtime {
 namespace {
 
-// The tensors of one list are worth sorting into waves, for the threads to share, well before they are worth fusing.
-constexpr int64_t kListGrainDivisor = 8;
-// Just above the grain, a plan that finds nothing costs a sixth of the work. So after a run of those, up to 31 batches
-// go unplanned, unless their tasks are this many times larger.
-constexpr int64_t kNegligiblePlanning = 16;
-constexpr int kLongestFruitlessRun = 6;
-// A task that starts early is left out of the plan, so only a plan of many shows that it had nothing to join.
-constexpr size_t kManyTasks = 16;
-constexpr int kLongStreak = 3;
-constexpr size_t kMostTracedCalls = 64;
-
 thread_local bool inside_host_step = false;
-
-bool worth_planning(std::span<const Task> tasks, int64_t grain) {
-  int64_t shortfall = grain * std::ssize(tasks);
-  for (size_t i = 0; i < tasks.size() && shortfall > 0; ++i) shortfall -= tasks[i].count;
-  return tasks.size() > 1 && shortfall <= 0;
-}
 
 }  // namespace
 
@@ -35,101 +17,101 @@ bool in_host_step() { return inside_host_step; }
 Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track)
     : backend_(processor.backend),
       queue_(backend_->make_queue(processor.ordinal)),
-      fuse_(fuse),
       grain_(backend_->fusion_grain()),
+      policy_(fuse, grain_),
       trace_(std::move(trace)),
       track_(track) {}
 
 void Runner::preview(std::span<const Task> tasks) noexcept {
-  first_has_started_ = nothing_to_fuse_ == kLongStreak && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
+  first_has_started_ = policy_.expects_no_fusion() && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
 }
 
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
-  const int streak = std::min(std::exchange(nothing_to_fuse_, 0) + 1, kLongStreak);
-  if (batch.tasks().size() == 1) nothing_to_fuse_ = streak;
   if (std::exchange(first_has_started_, false)) {
-    queue_->finish();
+    drain();
     tasks = tasks.subspan(1);
   }
-  if (fuse_ && worth_planning(tasks, grain_)) {
-    if (batches_to_skip_ == 0 || worth_planning(tasks, grain_ * kNegligiblePlanning)) {
-      if (run_fused(batch, tasks) == tasks.size() && tasks.size() >= kManyTasks) nothing_to_fuse_ = streak;
-      return;
-    }
-    --batches_to_skip_;
+  if (policy_.should_fuse(tasks, batch.tasks().size())) {
+    programs_.trim();
+    const schedule::Waves waves = schedule::fuse(tasks, &programs_);
+    policy_.note_plan(tasks.size(), waves.tasks.size(), waves.ends.size());
+    return run_waves(batch, tasks, waves);
   }
   while (!tasks.empty()) {
     size_t size = 1;
     while (size < tasks.size() && tasks[size].call == tasks[0].call) ++size;
-    const Trace::Time start = trace_ ? Trace::now() : Trace::Time();
+    const Trace::Time start = start_of_span();
     run_call(tasks.first(size));
-    if (trace_) trace_tasks(batch, tasks.first(size), tasks.first(size), start);
+    if (trace_) end_span(span_of(batch, tasks.first(size), tasks.first(size)), start);
     tasks = tasks.subspan(size);
   }
 }
 
 void Runner::run_call(std::span<const Task> tasks) {
-  if (!worth_planning(tasks, grain_ / kListGrainDivisor)) return queue_->run_in_turn(tasks);
+  if (!worth_waves(tasks, grain_)) return queue_->run_in_turn(tasks);
   const schedule::Waves waves = schedule::fuse(tasks, nullptr);
   for (size_t wave = 0; wave < waves.ends.size(); ++wave) queue_->run(waves.wave(wave));
 }
 
-size_t Runner::run_fused(const Batch& batch, std::span<const Task> tasks) {
-  const schedule::Waves waves = schedule::fuse(tasks, &programs_);
-  fruitless_ = waves.ends.size() < tasks.size() ? 0 : std::min(fruitless_ + 1, kLongestFruitlessRun);
-  batches_to_skip_ = fruitless_ > 0 ? (1 << (fruitless_ - 1)) - 1 : 0;
-  std::vector<std::vector<Task>> queued(trace_ ? waves.ends.size() : 0);
-  for (size_t i = 0; trace_ && i < tasks.size(); ++i) queued[waves.wave_of[i]].push_back(tasks[i]);
+void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves) {
+  std::vector<std::vector<Task>> queued_by_wave(trace_ ? waves.ends.size() : 0);
+  for (size_t i = 0; trace_ && i < queued.size(); ++i) queued_by_wave[waves.wave_of[i]].push_back(queued[i]);
   for (size_t wave = 0; wave < waves.ends.size(); ++wave) {
     if (waves.wave(wave).empty()) continue;
-    const Trace::Time start = trace_ ? Trace::now() : Trace::Time();
+    const Trace::Time start = start_of_span();
     queue_->run(waves.wave(wave));
-    if (trace_) trace_tasks(batch, queued[wave], waves.wave(wave), start);
+    if (trace_) end_span(span_of(batch, queued_by_wave[wave], waves.wave(wave)), start);
   }
-  return waves.tasks.size();
 }
 
-void Runner::trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes,
-                         Trace::Time start) {
-  const bool fused = passes.size() < queued.size();
-  Trace::Span span{.track = track_,
-                   .category = fused ? "fused" : "operator",
-                   .start = start,
-                   .tasks = queued.size(),
-                   .passes = passes.size()};
-  std::vector<std::string_view> names;
-  for (size_t i = 0; i < queued.size(); ++i) {
-    if (i > 0 && queued[i].call == queued[i - 1].call) continue;
-    if (span.calls.size() < kMostTracedCalls) span.calls.push_back(batch.description(queued[i].call));
-    if (std::ranges::find(names, queued[i].name) == names.end()) names.emplace_back(queued[i].name);
+void Runner::replay(const Graph& graph) {
+  for (const Graph::Section& section : graph.sections()) {
+    if (trace_) {
+      run_waves(graph.recording().batch(), section.recorded, section.waves);
+    } else {
+      for (const Graph::Step& step : section.steps) {
+        step.is_wave ? queue_->run(step.tasks) : queue_->run_in_turn(step.tasks);
+      }
+    }
+    if (section.command != nullptr) run(*section.command);
   }
-  span.name = fmt::format("{}{}", fused ? "fused: " : "", fmt::join(names, " + "));
-  for (const Task& pass : passes) span.bytes += pass.traffic();
-  queue_->finish();
-  trace_->add(span);
 }
 
 void Runner::run(const Command& command) {
-  Trace::Span span{.track = track_, .start = trace_ ? Trace::now() : Trace::Time()};
+  if (std::holds_alternative<Fence>(command.action)) return;
+  const Trace::Time start = start_of_span();
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     queue_->copy(*copy);
-    span.category = "copy";
-    span.bytes = static_cast<int64_t>(copy->width * copy->rows);
   } else if (const auto* fill = std::get_if<Fill>(&command.action)) {
     queue_->fill(*fill);
-    span.category = "fill";
-    span.bytes = static_cast<int64_t>(fill->bytes);
   } else if (const auto* stamp = std::get_if<Stamp>(&command.action)) {
     if (stamp->time) *stamp->time = queue_->timestamp();
-    span.category = "event";
+  } else if (const auto* replayed = std::get_if<Replay>(&command.action)) {
+    replay(*replayed->graph);
   } else {
     inside_host_step = true;  // Only the stream's own thread gets here, and it runs no other code of the user's.
     std::get<HostStep>(command.action)();
-    span.category = "wait";
   }
-  if (!trace_) return;
-  queue_->finish();
-  span.name = command.name;
+  if (trace_) end_span(span_of(command), start);
+}
+
+void Runner::drain() noexcept {
+  try {
+    queue_->finish();
+  } catch (...) {
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+void Runner::finish() {
+  drain();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Runner::end_span(Trace::Span span, Trace::Time start) {
+  drain();
+  span.track = track_;
+  span.start = start;
   trace_->add(span);
 }
 

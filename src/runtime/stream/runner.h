@@ -1,10 +1,12 @@
-// Takes the parts of a stream's batches through fusion to the back end.
+// Hands the parts of a stream's batches to the back end's queue.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <span>
 
 #include "runtime/stream/batch.h"
+#include "runtime/stream/planning_policy.h"
 #include "schedule/fuse.h"
 #include "trace/trace.h"
 
@@ -14,29 +16,31 @@ class Runner {
  public:
   Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track);
 
-  // The tasks of a batch's first call, as soon as it is made. If the stream's last batches had nothing to fuse, there
-  // is no point in waiting for more, so they may start now.
+  // Is shown the tasks of a batch's first call as soon as that is made, and starts them if it expects no fusion.
   void preview(std::span<const Task> tasks) noexcept;
   // Both leave the work under way.
   void run(const Batch& batch, std::span<const Task> tasks);
   void run(const Command& command);
-  void finish() { queue_->finish(); }
+  // Waits for the work, and throws its first failure.
+  void finish();
 
  private:
   void run_call(std::span<const Task> tasks);
-  // Returns the number of passes that the tasks became.
-  size_t run_fused(const Batch& batch, std::span<const Task> tasks);
-  void trace_tasks(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes, Trace::Time start);
+  // `waves` were made of `queued`, which are tasks of the batch.
+  void run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves);
+  void replay(const Graph& graph);
+  // Waits for the work, and keeps a failure for finish(), so that the rest of the batch still runs.
+  void drain() noexcept;
+  Trace::Time start_of_span() const { return trace_ ? Trace::now() : Trace::Time(); }
+  void end_span(Trace::Span span, Trace::Time start);
 
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<Queue> queue_;
   schedule::JoinedPrograms programs_;
-  bool fuse_;
   int64_t grain_;
-  int fruitless_ = 0;  // plans in a row that left each task in a wave of its own
-  int batches_to_skip_ = 0;
-  int nothing_to_fuse_ = 0;  // batches in a row
+  PlanningPolicy policy_;
   bool first_has_started_ = false;
+  std::exception_ptr failure_;
   std::shared_ptr<Trace> trace_;
   int track_;
 };

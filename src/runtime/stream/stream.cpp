@@ -1,5 +1,6 @@
 #include "runtime/stream/stream.h"
 
+#include <string_view>
 #include <utility>
 
 namespace foothill::runtime {
@@ -12,8 +13,8 @@ using namespace std::chrono_literals;
 constexpr auto kTick = 1ms;
 constexpr int kMostTicksGathering = 20;
 constexpr int kTicksBeforeSleep = 3;
-// Each tick also takes a core from the work for a moment. While callers keep running short batches themselves, it waits
-// longer.
+// Each tick takes a core from the work for a moment. So while callers keep running short batches themselves, the thread
+// ticks more slowly.
 constexpr auto kLongTick = 8ms;
 constexpr int kManyBatches = 3;
 
@@ -23,7 +24,8 @@ Stream::Stream(int id, const Processor& processor, bool fuse, const std::shared_
     : id_(id),
       ordinal_(processor.ordinal),
       runner_(processor, fuse, trace, id),
-      batches_{Batch(processor), Batch(processor)} {}
+      scratch_(processor),
+      batches_{Batch(scratch_), Batch(scratch_)} {}
 
 bool Stream::submit(Command command) {
   const std::lock_guard lock(mutex_);
@@ -98,6 +100,8 @@ void Stream::report_failure() {
   stopped_ = false;
   lock.unlock();
   const Error cause = to_error(failure);
+  // An index out of range names its own operator. For other failures only the start of the work is known.
+  if (std::string_view(cause.what()).starts_with("aclnn")) fail(cause.code(), "{}", cause.what());
   fail(cause.code(), "work on stream {} failed, at or after {}: {}", id_, call, cause.what());
 }
 

@@ -26,7 +26,8 @@ class Stream {
   int id() const { return id_; }
   int ordinal() const { return ordinal_; }
 
-  // Both return whether the queue is now full, and then the caller should wait for it.
+  // Both return whether the queue is now full, and then the caller should wait for it. Work that touches memory comes
+  // by way of submit.h.
   template <class AddTasks>
   bool submit(AddTasks add_tasks, const std::string& description) {
     const std::lock_guard lock(mutex_);
@@ -73,6 +74,7 @@ class Stream {
   const int id_;
   const int ordinal_;
   Runner runner_;
+  Scratch scratch_;
   std::array<Batch, 2> batches_;
   std::thread thread_;
 

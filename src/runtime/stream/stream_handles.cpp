@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "runtime/devices.h"
+#include "runtime/graph/barred_calls.h"
 
 namespace foothill::runtime {
 namespace {
@@ -37,6 +38,7 @@ const StreamPointer& find_stream(void* handle) {
 
 const StreamPointer& target_stream(void* handle) {
   const StreamPointer& stream = find_stream(handle);
+  if (handle == nullptr && !state().captures.empty()) bar_default_stream();
   if (checker() != nullptr && has_context() && stream->ordinal() != device_at(current_context().device).ordinal) {
     checker()->not_portable(fmt::format("stream is not of the thread's current device, {}", current_context().device));
   }
@@ -77,9 +79,22 @@ void destroy_stream(void* handle, bool wait) {
   if (record.context != current_context_handle()) {
     fail(ACL_ERROR_RT_STREAM_CONTEXT, "stream belongs to another context than the thread's current one");
   }
+  bar_if_captured(*end.stream, "a stream cannot be destroyed while it is being captured");
   if (wait) return close_streams({&end, 1});
   drop_handle(record);
   close_abandoned_streams();
+}
+
+void synchronize_stream(void* handle, Timeout timeout) {
+  const Point end = end_of(find_stream(handle));
+  bar_if_captured(*end.stream, "a stream cannot be waited for while it is being captured");
+  synchronize({&end, 1}, timeout);
+}
+
+bool query_stream(void* handle) {
+  const Point end = end_of(find_stream(handle));
+  bar_if_captured(*end.stream, "a stream cannot be queried while it is being captured");
+  return query(end);
 }
 
 void close_streams(std::span<const Point> ends) {

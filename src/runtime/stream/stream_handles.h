@@ -12,9 +12,13 @@ StreamRecord& record_of(const Stream& stream);
 
 void* create_stream();
 void destroy_stream(void* handle, bool wait);
+void synchronize_stream(void* handle, Timeout timeout);
+// Whether all its work is done.
+bool query_stream(void* handle);
 
-// For contexts: a stream without a handle, and the end of streams whose work ends at these points.
+// Makes a stream without a handle, such as a default one.
 StreamRecord& open_stream(void* context);
+// Destroys the streams of these points, and waits for their work.
 void close_streams(std::span<const Point> ends);
 
 }  // namespace foothill::runtime

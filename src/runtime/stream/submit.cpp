@@ -2,8 +2,33 @@
 
 #include <algorithm>
 
+#include "runtime/graph/capture.h"
+#include "runtime/graph/graph.h"
+
 namespace foothill::runtime {
 namespace {
+
+// Puts a fence before each task that touches memory with a second address, since waves and fusion go by addresses.
+class FencingSink final : public TaskSink {
+ public:
+  explicit FencingSink(Batch& batch) : batch_(batch) {}
+
+  void add(const Task& task) override {
+    if (touches_alias(task)) batch_.add_fence(task.name);
+    batch_.add(task);
+  }
+  std::byte* scratch(Area area, size_t bytes) override { return batch_.scratch(area, bytes); }
+
+ private:
+  static bool touches_alias(const Task& task) {
+    for (size_t i = 0; i < task.operand_count() && !state().aliases.empty(); ++i) {
+      if (task.operand(i).has_memory() && !state().aliases.of(task.range(i)).empty()) return true;
+    }
+    return false;
+  }
+
+  Batch& batch_;
+};
 
 bool lies_in(Space space, const void* address) {
   const Allocations::Pointer* block = state().allocations.find(reinterpret_cast<uintptr_t>(address));
@@ -28,11 +53,9 @@ bool submit_late(const StreamPointer& stream, const Copy& copy, check::Tick tick
   return full;
 }
 
-void land_copies_in_the_way(const StreamPointer& stream, const check::Work& work) {
-  const auto meets_late_copy = [](const check::Access& access) {
-    return !state().late_copies.meeting(access.bytes).empty();
-  };
-  if (std::ranges::any_of(work.accesses, meets_late_copy)) land_earlier_copies(stream);
+bool meets_late_copy(const check::Work& work) {
+  return std::ranges::any_of(
+      work.accesses, [](const check::Access& access) { return !state().late_copies.meeting(access.bytes).empty(); });
 }
 
 }  // namespace
@@ -43,27 +66,40 @@ check::Work work_of(const Copy& copy) {
   return work;
 }
 
-check::Work work_of(const Fill& fill) {
-  return {{{Footprint::of(fill.to, fill.bytes), check::Action::kWrite, "devPtr"}}};
-}
+check::Work work_of(const Fill& fill) { return {{{fill.target(), check::Action::kWrite, "devPtr"}}}; }
 
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,
                            const std::function<void(TaskSink&)>& add_tasks,
                            const std::function<std::vector<check::Access>()>& list_accesses) {
-  const bool full = stream->submit(std::cref(add_tasks), description);
+  const auto add_fenced = [&](Batch& batch) {
+    FencingSink sink(batch);
+    add_tasks(sink);
+  };
+  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+    capture->recording->add_call(add_fenced, description, state().allocations);
+    note_recorded_call(*capture, *stream, checker() != nullptr ? check::Work{list_accesses()} : check::Work{});
+    return false;
+  }
+  const bool full = stream->submit(add_fenced, description);
   if (checker() != nullptr) checker()->queued(stream->id(), {list_accesses()});
   return full;
 }
 
 bool submit_transfer(const StreamPointer& stream, Command command) {
   command.name = current_call();
+  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+    check::Work work = checker() != nullptr ? work_of_transfer(command) : check::Work{};
+    capture->recording->add_transfer(std::move(command), state().allocations);
+    note_recorded_call(*capture, *stream, std::move(work));
+    return false;
+  }
   if (checker() != nullptr) {
     const check::Work work = work_of_transfer(command);
     const check::Tick tick = checker()->queued(stream->id(), work);
     const auto* copy = std::get_if<Copy>(&command.action);
     if (copy != nullptr && lies_in(Space::kPinned, copy->to) && !state().late_copies.is_full())
       return submit_late(stream, *copy, tick);
-    land_copies_in_the_way(stream, work);
+    if (meets_late_copy(work)) land_earlier_copies(stream);
   }
   // A back end fills only memory of its own.
   if (const auto* fill = std::get_if<Fill>(&command.action);
@@ -71,6 +107,14 @@ bool submit_transfer(const StreamPointer& stream, Command command) {
     command.action = [fill = *fill] { std::fill_n(fill.to, fill.bytes, std::byte{fill.value}); };
   }
   return stream->submit(std::move(command));
+}
+
+bool submit_replay(const StreamPointer& stream, const std::shared_ptr<const Graph>& graph) {
+  // Outside check mode there is no such list.
+  const std::vector<check::Work>& all_work = graph->recording().work();
+  for (const check::Work& work : all_work) checker()->queued(stream->id(), work);
+  if (std::ranges::any_of(all_work, meets_late_copy)) land_earlier_copies(stream);
+  return stream->submit({.action = Replay{graph}, .name = current_call()});
 }
 
 void land_earlier_copies(const StreamPointer& stream) {

@@ -1,4 +1,5 @@
-// The one way onto a stream for work that touches memory: operators, copies and fills. Check mode observes it here.
+// The one way onto a stream for work that touches memory: operators, copies, fills and replays. Here a capture
+// diverts it, and check mode is told of it.
 #pragma once
 
 #include <functional>
@@ -16,8 +17,9 @@ template <class AddTasks, class ListAccesses>
 [[nodiscard]] bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
                                 ListAccesses list_accesses);
 
-// Queues a copy or a fill under the name of the current call. Returns as submit_tasks() does.
+// These queue a copy or a fill, and a replay, under the name of the current call. They return as submit_tasks() does.
 [[nodiscard]] bool submit_transfer(const StreamPointer& stream, Command command);
+[[nodiscard]] bool submit_replay(const StreamPointer& stream, const std::shared_ptr<const Graph>& graph);
 
 // What check mode needs to know of a copy or a fill.
 check::Work work_of(const Copy& copy);

@@ -64,8 +64,13 @@ bool query(const Point& point) {
 
 Conflicts find_conflicts(const Footprint& bytes, bool to_write) {
   Conflicts found{{}, state().late_copies.meeting(bytes)};
+  const std::vector<ByteRange> aliases = state().aliases.of(bytes.range());
   for (const auto& [id, record] : state().streams) {
     uint64_t position = record.stream->last_conflict(bytes, to_write);
+    for (const ByteRange alias : aliases) {
+      const Footprint same_bytes{.start = alias.begin, .width = static_cast<int64_t>(alias.end - alias.begin)};
+      position = std::max(position, record.stream->last_conflict(same_bytes, to_write));
+    }
     for (const auto& copy : found.late_copies)
       position = copy->tick.stream == id ? std::max(position, copy->position) : position;
     if (position != 0) found.points.push_back({record.stream, position});

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "backend/cpu/device/machine.h"
+#include "backend/cpu/device/page_file.h"
 #include "backend/cpu/device/pages.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/queue.h"
@@ -10,7 +11,7 @@
 namespace foothill::cpu {
 namespace {
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public Backend, private VirtualMemory {
  public:
   explicit CpuBackend(const Settings& settings)
       : engine_(settings), capacity_(settings.memory ? *settings.memory : usable_memory()), used_(settings.devices) {}
@@ -29,11 +30,7 @@ class CpuBackend final : public Backend {
   std::byte* allocate(int device, Space space, size_t bytes) override {
     const std::lock_guard lock(mutex_);
     const size_t charge = space == Space::kDevice ? bytes : 0;
-    if (charge > capacity_ - used_[device]) {
-      fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
-           "out of memory: {} bytes are wanted, and the device has {} free of {} (FOOTHILL_MEMORY)", bytes,
-           capacity_ - used_[device], capacity_);
-    }
+    require_free(device, charge);
     std::byte* start = allocate_pages(bytes);
     if (start == nullptr) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes", bytes);
     used_[device] += charge;
@@ -46,6 +43,8 @@ class CpuBackend final : public Backend {
     if (space == Space::kDevice) used_[device] -= bytes;
   }
 
+  VirtualMemory& virtual_memory() override { return *this; }
+
   void copy(int /*device*/, const Copy& copy) override { engine_.copy(copy); }
   void fill(int /*device*/, const Fill& fill) override { engine_.fill(fill); }
   std::unique_ptr<Queue> make_queue(int /*device*/) override { return cpu::make_queue(engine_); }
@@ -53,10 +52,48 @@ class CpuBackend final : public Backend {
   int64_t fusion_grain() const override { return 16384; }
 
  private:
+  void require_free(int device, size_t bytes) const {
+    if (bytes <= capacity_ - used_[device]) return;
+    fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
+         "out of memory: {} bytes are wanted, and the device has {} free of {} (FOOTHILL_MEMORY)", bytes,
+         capacity_ - used_[device], capacity_);
+  }
+
+  std::byte* reserve(size_t bytes) override {
+    std::byte* start = reserve_pages(bytes);
+    if (start == nullptr)
+      fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes of addresses", bytes);
+    return start;
+  }
+
+  void unreserve(std::byte* start, size_t bytes) noexcept override { unreserve_pages(start, bytes); }
+
+  uint64_t allocate_physical(int device, size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    require_free(device, bytes);
+    const uint64_t offset = page_file_.allocate(bytes);
+    used_[device] += bytes;
+    return offset;
+  }
+
+  void release_physical(int device, uint64_t block, size_t bytes) noexcept override {
+    const std::lock_guard lock(mutex_);
+    page_file_.release(block);
+    used_[device] -= bytes;
+  }
+
+  void map(std::byte* start, size_t bytes, uint64_t block) override {
+    const std::lock_guard lock(mutex_);
+    page_file_.map(start, bytes, block);
+  }
+
+  void unmap(std::byte* start, size_t bytes) noexcept override { unmap_pages(start, bytes); }
+
   Engine engine_;
   std::mutex mutex_;
   size_t capacity_;
   std::vector<size_t> used_;
+  PageFile page_file_;
 };
 
 }  // namespace

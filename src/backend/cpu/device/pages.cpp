@@ -6,10 +6,13 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "backend/backend.h"
+
 namespace foothill::cpu {
 namespace {
 
 constexpr size_t kHugePage = 2 << 20;
+static_assert(kHugePage % kGranule == 0);
 // The largest ordinary page of any supported system.
 constexpr size_t kPage = 64 << 10;
 constexpr size_t kSmallPage = 4 << 10;
@@ -22,7 +25,7 @@ size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * 
 size_t next_stagger() {
   static std::atomic<size_t> count = 0;
   const size_t turn = count++ % 16;
-  return turn * kSmallPage + turn % 4 * (kSmallPage / 4) + turn / 4 * (kSmallPage / 16);
+  return turn * kSmallPage + turn % 4 * (kSmallPage / 4) + turn / 4 % 2 * kDeviceAlignment;
 }
 
 std::byte* from_heap(size_t alignment, size_t offset, size_t bytes) {
@@ -30,19 +33,26 @@ std::byte* from_heap(size_t alignment, size_t offset, size_t bytes) {
   return posix_memalign(&start, alignment, offset + bytes) == 0 ? static_cast<std::byte*>(start) + offset : nullptr;
 }
 
-}  // namespace
-
-std::byte* allocate_pages(size_t bytes) {
-  if (bytes < kWorthStaggering) return from_heap(64, 0, bytes);
-  const size_t stagger = next_stagger();
-  if (bytes < kHugePage) return from_heap(kSmallPage, stagger % kSmallPage, bytes);
-  const size_t length = round_up(stagger + bytes, kPage);
-  void* mapped = mmap(nullptr, length + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+// Starts on a huge page.
+std::byte* map_aligned(size_t length, int protection) {
+  void* mapped = mmap(nullptr, length + kHugePage, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
   const size_t slack = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
   std::byte* aligned = static_cast<std::byte*>(mapped) + slack;
   if (slack > 0) munmap(mapped, slack);
   munmap(aligned + length, kHugePage - slack);
+  return aligned;
+}
+
+}  // namespace
+
+std::byte* allocate_pages(size_t bytes) {
+  if (bytes < kWorthStaggering) return from_heap(kDeviceAlignment, 0, bytes);
+  const size_t stagger = next_stagger();
+  if (bytes < kHugePage) return from_heap(kSmallPage, stagger % kSmallPage, bytes);
+  const size_t length = round_up(stagger + bytes, kPage);
+  std::byte* aligned = map_aligned(length, PROT_READ | PROT_WRITE);
+  if (aligned == nullptr) return nullptr;
   madvise(aligned, length, MADV_HUGEPAGE);
   return aligned + stagger;
 }
@@ -53,5 +63,15 @@ void release_pages(std::byte* start, size_t bytes) {
   const size_t stagger = reinterpret_cast<uintptr_t>(start) % kHugePage;
   munmap(start - stagger, round_up(stagger + bytes, kPage));
 }
+
+std::byte* reserve_pages(size_t bytes) { return map_aligned(bytes, PROT_NONE); }
+
+void unmap_pages(std::byte* start, size_t bytes) {
+  // munmap would let the system give the addresses to someone else.
+  if (mmap(start, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+    mprotect(start, bytes, PROT_NONE);
+}
+
+void unreserve_pages(std::byte* start, size_t bytes) { munmap(start, bytes); }
 
 }  // namespace foothill::cpu

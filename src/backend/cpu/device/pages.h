@@ -5,8 +5,14 @@
 
 namespace foothill::cpu {
 
-// Aligned to 64 bytes. Null when the system has no more.
+// Aligned to kDeviceAlignment. Null when the system has no more.
 std::byte* allocate_pages(size_t bytes);
 void release_pages(std::byte* start, size_t bytes);
+
+// Addresses with no memory behind them, aligned to kGranule. Null when the system has no more.
+std::byte* reserve_pages(size_t bytes);
+// Takes the memory away from reserved addresses.
+void unmap_pages(std::byte* start, size_t bytes);
+void unreserve_pages(std::byte* start, size_t bytes);
 
 }  // namespace foothill::cpu

@@ -1,0 +1,25 @@
+// The calls that a capture does not allow. Each of these does nothing, or spoils the capture and refuses the call.
+#pragma once
+
+#include <string_view>
+
+#include "acl/acl_mdl.h"
+#include "runtime/state.h"
+
+namespace foothill::runtime {
+
+// `rule` is the one that the current call breaks.
+[[noreturn]] void spoil(Capture& capture, std::string_view rule);
+
+void bar_if_captured(const Stream& stream, std::string_view rule);
+// For a wait or a query. It also refuses an event whose capture has ended, since no replay records it.
+void bar_if_captured(const Event& event);
+void bar_if_device_captures(int ordinal);
+// For work on the current context's default stream.
+void bar_default_stream();
+
+// For a transfer that the host makes or waits for. The modes of the captures and of this thread decide.
+void bar_host_transfer();
+aclmdlRICaptureMode& thread_capture_mode();
+
+}  // namespace foothill::runtime

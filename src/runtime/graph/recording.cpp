@@ -1,0 +1,36 @@
+#include "runtime/graph/recording.h"
+
+namespace foothill::runtime {
+
+void Recording::keep(ByteRange bytes, const Allocations& live) {
+  for (const Allocations::Pointer& allocation : live.meeting(bytes)) memory_.insert(allocation);
+}
+
+void Recording::add_call(const std::function<void(Batch&)>& add_tasks, const std::string& description,
+                         const Allocations& live) {
+  if (!description.empty()) batch_.describe_call(calls_ + 1, description);
+  batch_.add_call(calls_ + 1, [&](Batch& batch) {
+    const size_t before = batch.tasks().size();
+    add_tasks(batch);
+    for (const Task& task : batch.tasks().subspan(before)) {
+      for (size_t i = 0; i < task.operand_count(); ++i) {
+        if (task.operand(i).has_memory()) keep(task.range(i), live);
+      }
+    }
+  });
+  ++calls_;
+}
+
+void Recording::add_transfer(Command command, const Allocations& live) {
+  if (const auto* copy = std::get_if<Copy>(&command.action)) {
+    keep(copy->source().range(), live);
+    keep(copy->target().range(), live);
+  } else {
+    keep(std::get<Fill>(command.action).target().range(), live);
+  }
+  command.position = calls_ + 1;
+  batch_.add_command(std::move(command));
+  ++calls_;
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,49 @@
+// Memory that has an address: a block from the back end, or a mapping (mapping.h).
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.h"
+
+namespace foothill::runtime {
+
+class Reservation;
+
+// It goes back to the back end when nothing uses it any more, which may be on any thread.
+class Allocation {
+ public:
+  virtual ~Allocation() = default;
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+
+  // The back end's number for the device.
+  int ordinal() const { return ordinal_; }
+  Space space() const { return space_; }
+  size_t size() const { return size_; }
+  std::byte* start() const { return start_; }
+  ByteRange range() const { return ByteRange::of(start_, size_); }
+  // Null for a block.
+  virtual const Reservation* reservation() const { return nullptr; }
+
+ protected:
+  Allocation(int ordinal, Space space, std::byte* start, size_t size)
+      : ordinal_(ordinal), space_(space), size_(size), start_(start) {}
+
+ private:
+  int ordinal_;
+  Space space_;
+  size_t size_;
+  std::byte* start_;
+};
+
+class Block final : public Allocation {
+ public:
+  Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size)
+      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size), backend_(std::move(backend)) {}
+  ~Block() override { backend_->release(ordinal(), space(), start(), size()); }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+};
+
+}  // namespace foothill::runtime
