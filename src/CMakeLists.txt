@@ -10,7 +10,7 @@ add_library(foothill_internal INTERFACE)
 target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads)
 
-foothill_objects(foothill_definitions core ir lower ops ops/definitions)
+foothill_objects(foothill_definitions core ir lower ops ops/elementwise ops/composite)
 foothill_objects(foothill_engine api runtime runtime/stream runtime/memory runtime/graph check trace schedule
                  backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map backend/cpu/kinds)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
@@ -64,7 +64,7 @@ file(GLOB ascendcl_entries CONFIGURE_DEPENDS api/ascendcl/*.cpp)
 file(GLOB nnopbase_entries CONFIGURE_DEPENDS api/nnopbase/*.cpp)
 foothill_library(ascendcl vendor ${ascendcl_entries})
 foothill_library(nnopbase vendor ${nnopbase_entries})
-foothill_library(opapi vendor ${operator_entries})
+foothill_library(opapi vendor ${operator_entries} api/opapi/weight_size.cpp)
 foreach(name IN ITEMS ascendcl nnopbase opapi)
   target_link_libraries(foothill_${name} PRIVATE foothill_core)
 endforeach()

@@ -2,7 +2,7 @@ add_library(foothill_describe OBJECT describe.cpp)
 target_link_libraries(foothill_describe PRIVATE foothill_internal)
 
 add_executable(foothill_generate generate/main.cpp)
-target_link_libraries(foothill_generate PRIVATE foothill_describe foothill_definitions)
+target_link_libraries(foothill_generate PRIVATE foothill_describe foothill_definitions nlohmann_json::nlohmann_json)
 
 file(GLOB command_sources CONFIGURE_DEPENDS foothill/*.cpp)
 add_executable(foothill_command ${command_sources})

@@ -15,10 +15,8 @@ namespace {
 using namespace ops;
 
 std::string declaration(const Operator& op, const Parameter& parameter) {
-  constexpr std::array kTypes{"aclTensor*", "aclTensorList*", "aclScalar*", "aclScalarList*",
-                              "int64_t",    "float",          "bool",       "aclDataType"};
-  const bool is_const = parameter.form <= Form::kScalarList && !(parameter.written && op.mutable_output);
-  return fmt::format("{}{} {}", is_const ? "const " : "", kTypes[index_of(parameter.form)], parameter.name);
+  const bool is_const = parameter.is_pointer() && !(parameter.written && op.mutable_output);
+  return fmt::format("{}{} {}", is_const ? "const " : "", c_type_of(parameter.form), parameter.name);
 }
 
 std::string types_of(const Operator& op, const Parameter& parameter) {
@@ -34,6 +32,25 @@ std::string types_of(const Operator& op, const Parameter& parameter) {
 
 }  // namespace
 
+std::string_view c_type_of(Form form) {
+  switch (form) {
+    case Form::kTensor: return "aclTensor*";
+    case Form::kTensorList: return "aclTensorList*";
+    case Form::kScalar: return "aclScalar*";
+    case Form::kScalarList: return "aclScalarList*";
+    case Form::kIntArray: return "aclIntArray*";
+    case Form::kText: return "char*";
+    case Form::kInt64: return "int64_t";
+    case Form::kInt: return "int";
+    case Form::kInt8: return "int8_t";
+    case Form::kBool: return "bool";
+    case Form::kDataType: return "aclDataType";
+    case Form::kFloat: return "float";
+    case Form::kDouble: return "double";
+  }
+  return "";
+}
+
 std::string header_path(const Operator& op) { return fmt::format("aclnnop/aclnn_{}.h", op.header.name); }
 
 std::string operand_list(const Operator& op) {
@@ -44,18 +61,20 @@ std::string operand_list(const Operator& op) {
 }
 
 std::string formula_of(const Operator& op) {
+  if (op.body.is_composite())
+    return op.inplace_form_of.empty() ? op.body.text : op.inplace_form_of + ", with selfRef as its output too";
   fmt::dynamic_format_arg_store<fmt::format_context> inputs;
   for (const Parameter& parameter : op.parameters) {
     if (parameter.is_input()) inputs.push_back(parameter.name);
   }
   return fmt::format("{} = {}", std::ranges::find_if(op.parameters, &Parameter::written)->name,
-                     fmt::vformat(op.formula.text(), inputs));
+                     fmt::vformat(op.body.text, inputs));
 }
 
 std::vector<std::string> type_lines(const Operator& op) {
   std::vector<std::pair<std::string, std::string>> groups;
   for (const Parameter& parameter : op.parameters) {
-    if (parameter.form > Form::kScalarList) continue;
+    if (!parameter.has_data_type()) continue;
     const std::string types = types_of(op, parameter);
     const auto same = std::ranges::find(groups, types, &std::pair<std::string, std::string>::second);
     if (same == groups.end()) {
@@ -69,20 +88,12 @@ std::vector<std::string> type_lines(const Operator& op) {
   return lines;
 }
 
-std::string type_rule_of(const Operator& op) {
-  if (op.is_foreach()) return "The lists have one type.";
-  switch (op.rule) {
-    case Rule::kPromote: return "";
-    case Rule::kSameInputs: return "The input tensors have one type.";
-    case Rule::kSameType: return "The tensors have one type.";
-    case Rule::kToFloating:
-      return "Integers and BOOL compute in FLOAT, or in DOUBLE for a DOUBLE or COMPLEX128 output.";
-    case Rule::kToFloat: return "Integers and BOOL compute in FLOAT.";
-    case Rule::kDivide: return "Integers divide truly into a floating output, and truncate into an integer one.";
-    case Rule::kCompare: return "The result is 1 or 0.";
-    case Rule::kConvert: return "Any listed type converts to any other.";
+std::string nullable_of(const Operator& op) {
+  std::vector<const char*> names;
+  for (const Parameter& parameter : op.parameters) {
+    if (parameter.optional) names.push_back(parameter.name);
   }
-  return "";
+  return names.empty() ? "" : fmt::format("May be null: {}.", fmt::join(names, ", "));
 }
 
 std::string products_of(const Operator& op) {

@@ -8,13 +8,15 @@
 
 namespace foothill::tools {
 
+std::string_view c_type_of(ops::Form form);
 std::string header_path(const ops::Operator& op);
 // The C parameters of phase one, up to workspaceSize.
 std::string operand_list(const ops::Operator& op);
 std::string formula_of(const ops::Operator& op);
 // Each line names the parameters that take the same types.
 std::vector<std::string> type_lines(const ops::Operator& op);
-std::string type_rule_of(const ops::Operator& op);
+// Empty if every parameter is required.
+std::string nullable_of(const ops::Operator& op);
 std::string products_of(const ops::Operator& op);
 // Which facts are the manual's, and which are not.
 std::string standing_of(const ops::Operator& op);

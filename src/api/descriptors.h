@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "core/handle_table.h"
-#include "ops/plan.h"
+#include "lower/bind.h"
+#include "ops/operator.h"
 #include "runtime/state.h"
 
 namespace foothill::api {
@@ -17,7 +18,8 @@ inline constexpr size_t kLongestList = 1 << 20;
 using List = std::vector<const void*>;
 
 struct Executor {
-  std::unique_ptr<ops::Plan> plan;
+  const ops::Operator* op = nullptr;
+  std::unique_ptr<lower::BoundPlan> bound;
   uint64_t workspace_size = 0;
   bool repeatable = false;
   std::string description{};  // for the trace

@@ -11,8 +11,9 @@ namespace foothill::api {
 
 // An argument as the caller passed it.
 struct Passed {
-  const void* handle = nullptr;
-  double number = 0;
+  const void* pointer = nullptr;
+  int64_t integer = 0;
+  double real = 0;
 };
 
 aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,

@@ -1,9 +1,12 @@
-#include "api/boundary.h"
-
+#include <algorithm>
+#include <cstring>
 #include <utility>
+
+#include "api/boundary.h"
 #include "api/descriptors.h"
 #include "api/operators.h"
 #include "api/plan_pool.h"
+#include "ops/planner.h"
 
 namespace foothill::api {
 namespace {
@@ -11,8 +14,10 @@ namespace {
 using ops::Form;
 using ops::Parameter;
 
-// Nothing is written to it. It makes the caller's workspace code run, as it would on a card.
+// The least that check mode asks for, which makes the caller's workspace code run as it would on a card.
 constexpr uint64_t kCheckedWorkspace = 1024;
+// No option is this long, so the rest of a string is not read.
+constexpr size_t kLongestText = 64;
 
 Arena& cleared_arena() {
   static auto& arena = *new Arena;
@@ -20,15 +25,13 @@ Arena& cleared_arena() {
   return arena;
 }
 
-bool is_handle(const Parameter& parameter) { return parameter.form <= Form::kScalarList; }
-
 HandleTable<List>* lists_of(Descriptors& tables, const Parameter& parameter) {
   if (parameter.form == Form::kTensorList) return &tables.tensor_lists;
   return parameter.form == Form::kScalarList ? &tables.scalar_lists : nullptr;
 }
 
 void require_no_nulls(Descriptors& tables, const Parameter& parameter, const void* handle) {
-  if (!is_handle(parameter) || (parameter.optional && handle == nullptr)) return;
+  if (!parameter.is_pointer() || (parameter.optional && handle == nullptr)) return;
   if (handle == nullptr) fail(ACLNN_ERR_PARAM_NULLPTR, "{} is null", parameter.name);
   HandleTable<List>* lists = lists_of(tables, parameter);
   const List* members = lists != nullptr ? lists->find(handle) : nullptr;
@@ -48,17 +51,34 @@ std::span<const T* const> resolve(HandleTable<T>& table, const Parameter& parame
   return {objects, handles.size()};
 }
 
+std::span<const Scalar* const> as_scalar(double real, Arena& arena) {
+  const Scalar scalar{&info_of(DType::kDouble), Value::of(real)};
+  const Scalar* kept = arena.copy(&scalar, 1);
+  return {arena.copy(&kept, 1), 1};
+}
+
 ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Passed& passed, Arena& arena) {
-  ops::Argument argument{{}, {}, passed.number};
-  if (passed.handle == nullptr) return argument;
-  std::span<const void* const> handles(&passed.handle, 1);
-  if (HandleTable<List>* lists = lists_of(tables, parameter)) handles = lists->get(passed.handle, parameter.name);
-  if (parameter.holds_tensors()) {
-    argument.tensors = resolve(tables.tensors, parameter, handles, arena);
-  } else {
-    argument.scalars = resolve(tables.scalars, parameter, handles, arena);
+  if (parameter.is_real()) return {.scalars = as_scalar(passed.real, arena)};
+  if (!parameter.is_pointer()) return {.integer = passed.integer};
+  if (passed.pointer == nullptr) return {.present = false};
+  if (parameter.form == Form::kIntArray) return {.integers = tables.int_arrays.get(passed.pointer, parameter.name)};
+  if (parameter.form == Form::kText) {
+    const auto* text = static_cast<const char*>(passed.pointer);
+    return {.text = {text, strnlen(text, kLongestText)}};
   }
-  return argument;
+  std::span<const void* const> handles(&passed.pointer, 1);
+  if (HandleTable<List>* lists = lists_of(tables, parameter)) handles = lists->get(passed.pointer, parameter.name);
+  if (parameter.holds_tensors()) return {.tensors = resolve(tables.tensors, parameter, handles, arena)};
+  return {.scalars = resolve(tables.scalars, parameter, handles, arena)};
+}
+
+void require_runnable(const lower::Plan& plan, const Backend& backend) {
+  if (plan.plain) return;
+  for (const lower::PlannedTask& planned : plan.tasks) {
+    if (backend.runs(*planned.task.program)) continue;
+    fail(ACLNN_ERR_PARAM_INVALID, "this back end cannot run the {} task that the call needs; FOOTHILL_BACKEND=cpu can",
+         name_of(planned.task.program->kind));
+  }
 }
 
 std::string describe(const ops::Call& call) {
@@ -81,7 +101,7 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
   return aclnn_call(call, [&] {
     const ops::Operator& definition = ops::catalog()[op];
     Descriptors& tables = descriptors();
-    for (size_t p = 0; p < passed.size(); ++p) require_no_nulls(tables, definition.parameters[p], passed[p].handle);
+    for (size_t p = 0; p < passed.size(); ++p) require_no_nulls(tables, definition.parameters[p], passed[p].pointer);
     aclnn_required(workspace_size, "workspaceSize");
     aclnn_required(executor, "executor");
 
@@ -92,12 +112,15 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
       resolved[p] = resolve(tables, definition.parameters[p], passed[p], arena);
 
     const ops::Call planned{definition, {resolved, passed.size()}, state.settings.soc, state.settings.check};
-    Executor made{.plan = take_plan()};
-    ops::plan_call(planned, *made.plan);
+    Executor made{.op = &definition, .bound = take_plan()};
+    ops::plan_call(planned, *made.bound);
+    const lower::Plan& made_plan = *made.bound->plan;
+    require_runnable(made_plan, *state.backend);
+    if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
     if (state.trace) made.description = describe(planned);
     if (state.settings.check) {
-      for (const std::string& caveat : made.plan->caveats()) runtime::checker()->not_portable(caveat);
-      if (!made.plan->tasks().empty()) made.workspace_size = kCheckedWorkspace;
+      for (const std::string& text : made_plan.not_portable) runtime::checker()->not_portable(text);
+      if (!made_plan.tasks.empty()) made.workspace_size = std::max(made.workspace_size, kCheckedWorkspace);
     }
     const uint64_t size = made.workspace_size;
     *executor = static_cast<aclOpExecutor*>(create(tables.executors, std::move(made)));

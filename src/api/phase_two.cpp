@@ -2,7 +2,7 @@
 #include "api/descriptors.h"
 #include "api/operators.h"
 #include "api/plan_pool.h"
-#include "ops/bind.h"
+#include "lower/scratch.h"
 #include "runtime/devices.h"
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
@@ -13,6 +13,8 @@ namespace {
 
 using check::Access;
 using check::Action;
+using lower::Binding;
+using lower::BoundPlan;
 
 void check_workspace(const Executor& executor, const void* workspace, uint64_t size) {
   const uint64_t needed = executor.workspace_size;
@@ -29,51 +31,80 @@ void check_workspace(const Executor& executor, const void* workspace, uint64_t s
   }
 }
 
-void check_addresses(const ops::Plan& plan, runtime::Allocations& allocations) {
-  for (const ops::Binding& binding : plan.bindings()) {
+// Null if the stream has to provide the scratch memory. ggml may pass a workspace that overlaps an operand.
+std::byte* scratch_in(void* workspace, const Executor& executor) {
+  const BoundPlan& bound = *executor.bound;
+  if (bound.plan->scratch_bytes == 0 || !executor.op->takes_workspace()) return nullptr;
+  const ByteRange range = ByteRange::of(workspace, executor.workspace_size);
+  if (range.begin % lower::kScratchAlignment != 0) return nullptr;
+  for (size_t b = 0; b < bound.addresses.size(); ++b) {
+    if (bound.plan->bindings[b].span > 0 && bound.range(b).meets(range)) return nullptr;
+  }
+  return static_cast<std::byte*>(workspace);
+}
+
+bool is_aligned(const Binding& binding, const lower::Address& address) {
+  return (reinterpret_cast<uintptr_t>(address.base) & (binding.alignment - 1U)) == 0;
+}
+
+std::string misalignment(const Binding& binding, const lower::Address& address) {
+  return fmt::format("{} is at {}, but its data type needs a multiple of {}", binding.label(), address.base,
+                     binding.alignment);
+}
+
+void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations) {
+  for (size_t b = 0; b < bound.addresses.size(); ++b) {
+    const Binding& binding = bound.plan->bindings[b];
+    const lower::Address& address = bound.addresses[b];
     if (binding.span == 0) continue;
     // Measured from the caller's address, so that an offset cannot carry a view into the next block.
-    const auto address = reinterpret_cast<uintptr_t>(binding.address);
-    const auto reach = static_cast<size_t>(binding.offset + binding.span);
-    if (!allocations.in_device_memory(address, reach)) {
-      runtime::refuse_outside_device(address, reach, plan.label(binding), ACLNN_ERR_PARAM_INVALID,
-                                     Mistake::kOutOfBounds);
-    }
-    if ((address & (binding.alignment - 1U)) != 0) {
-      throw Error(ACLNN_ERR_PARAM_INVALID,
-                  fmt::format("{} is at {}, but its data type needs a multiple of {}", plan.label(binding),
-                              binding.address, binding.alignment),
-                  Mistake::kOutOfBounds, binding.address);
-    }
+    const auto base = reinterpret_cast<uintptr_t>(address.base);
+    const auto reach = static_cast<size_t>(address.offset + binding.span);
+    if (!allocations.in_device_memory(base, reach))
+      runtime::refuse_outside_device(base, reach, binding.label(), ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
+    if (!is_aligned(binding, address) && !binding.lenient)
+      throw Error(ACLNN_ERR_PARAM_INVALID, misalignment(binding, address), Mistake::kOutOfBounds, address.base);
   }
 }
 
 // Each task's reads come before its writes.
-std::vector<Access> accesses_of(const ops::Plan& plan) {
+std::vector<Access> accesses_of(const BoundPlan& bound) {
   std::vector<Access> accesses;
-  for (const ops::PlannedTask& planned : plan.tasks()) {
+  for (const lower::PlannedTask& planned : bound.plan->tasks) {
     std::array<std::byte*, kMaxOperands> addresses;
-    const Task task = with_addresses(plan, planned, nullptr, addresses);
+    const Task task = bound.task(planned, nullptr, addresses);
     for (const Action action : {Action::kRead, Action::kWrite}) {
       for (size_t i = 0; i < task.operand_count(); ++i) {
-        const uint32_t binding = planned.places[i].binding;
-        if (binding == ops::Place::kScratch ||
-            !(action == Action::kRead ? task.operand(i).read : task.operand(i).written))
-          continue;
-        accesses.push_back({task.footprint(i), action, plan.label(plan.bindings()[binding]), task.operand(i).sparse});
+        const lower::Place& place = planned.places[i];
+        if (!place.in_tensor() || !(action == Action::kRead ? task.operand(i).read : task.operand(i).written)) continue;
+        accesses.push_back(
+            {task.footprint(i), action, bound.plan->bindings[place.binding].label(), task.operand(i).sparse});
       }
     }
   }
   return accesses;
 }
 
+void report_lenient_outputs(check::Checker& checker, const BoundPlan& bound) {
+  const std::vector<Binding>& bindings = bound.plan->bindings;
+  for (size_t b = 0; b < bindings.size(); ++b) {
+    if (!bindings[b].lenient || bindings[b].span == 0) continue;
+    if (!is_aligned(bindings[b], bound.addresses[b]))
+      checker.not_portable(misalignment(bindings[b], bound.addresses[b]));
+    for (size_t other = 0; other < b; ++other) {
+      if (bindings[other].lenient && bound.range(other).meets(bound.range(b)))
+        checker.not_portable(fmt::format("{} overlaps {}", bindings[b].label(), bindings[other].label()));
+    }
+  }
+}
+
 std::vector<Access> check_launch(check::Checker& checker, const Executor& executor, size_t op, const void* workspace,
-                                 const ops::Binding* staged) {
-  const ops::Plan& plan = *executor.plan;
-  if (&plan.op() != &ops::catalog()[op])
-    checker.not_portable(fmt::format("executor is from {}GetWorkspaceSize", plan.op().function));
-  if (staged != nullptr) checker.not_portable(fmt::format("{} partly overlaps an output", plan.label(*staged)));
-  std::vector<Access> accesses = accesses_of(plan);
+                                 const Binding* staged) {
+  if (executor.op != &ops::catalog()[op])
+    checker.not_portable(fmt::format("executor is from {}GetWorkspaceSize", executor.op->function));
+  if (staged != nullptr) checker.not_portable(fmt::format("{} partly overlaps an output", staged->label()));
+  report_lenient_outputs(checker, *executor.bound);
+  std::vector<Access> accesses = accesses_of(*executor.bound);
   if (executor.workspace_size > 0)
     accesses.push_back({Footprint::of(workspace, executor.workspace_size), Action::kWorkspace, "workspace"});
   return accesses;
@@ -81,7 +112,7 @@ std::vector<Access> check_launch(check::Checker& checker, const Executor& execut
 
 void spend(void* handle, Executor& executor) {
   if (executor.repeatable) return;
-  recycle(std::move(executor.plan));
+  recycle(std::move(executor.bound));
   destroy(descriptors().executors, handle, "executor");
 }
 
@@ -99,12 +130,13 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
       check_workspace(launched, workspace, workspace_size);
-      check_addresses(*launched.plan, state.allocations);
+      check_addresses(*launched.bound, state.allocations);
       // It has none if it was planned before the runtime last started.
       if (state.trace && launched.description.empty()) launched.description = call;
-      const ops::Binding* staged = nullptr;
+      std::byte* scratch = scratch_in(workspace, launched);
+      const Binding* staged = nullptr;
       full = runtime::submit_tasks(
-          *target, launched.description, [&](TaskSink& sink) { staged = ops::bind(*launched.plan, sink); },
+          *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
           [&] { return check_launch(*runtime::checker(), launched, op, workspace, staged); });
     } catch (...) {
       spend(executor, launched);

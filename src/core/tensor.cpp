@@ -56,7 +56,11 @@ void require_not_negative(const char* name, Dims dims) {
 
 Tensor::Tensor(Dims shape, int data_type, const int64_t* strides, int64_t offset, int format, Dims storage,
                void* address)
-    : info_(find_type(data_type)), address_(address), offset_(offset), rank_(shape.size()) {
+    : info_(find_type(data_type)),
+      address_(address),
+      offset_(offset),
+      rank_(shape.size()),
+      storage_rank_(storage.size()) {
   if (info_ == nullptr) fail(ACLNN_ERR_PARAM_INVALID, "dataType is {}, which is not an aclDataType", data_type);
   type_ = info_->type;
   plain_ = format_info(format).plain;
@@ -65,12 +69,13 @@ Tensor::Tensor(Dims shape, int data_type, const int64_t* strides, int64_t offset
   if (strides != nullptr) require_not_negative("stride", {strides, rank_});
   if (offset < 0) fail(ACLNN_ERR_PARAM_INVALID, "offset is {}, but it may not be negative", offset);
 
-  numbers_.resize(2 * rank_ + storage.size());
-  std::ranges::copy(shape, numbers_.data());
-  std::ranges::copy(storage, numbers_.data() + 2 * rank_);
+  if (const size_t count = 2 * rank_ + storage_rank_; count > few_numbers_.size()) many_numbers_.resize(count);
+  int64_t* numbers = many_numbers_.empty() ? few_numbers_.data() : many_numbers_.data();
+  std::ranges::copy(shape, numbers);
+  std::ranges::copy(storage, numbers + 2 * rank_);
   bool overflow = false;
   for (size_t d = rank_; d-- > 0;) {
-    const int64_t stride = numbers_[rank_ + d] = strides != nullptr ? strides[d] : count_;
+    const int64_t stride = numbers[rank_ + d] = strides != nullptr ? strides[d] : count_;
     if (shape[d] <= 1) continue;
     int64_t reach = 0;
     contiguous_ = contiguous_ && stride == count_;

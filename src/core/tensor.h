@@ -1,6 +1,7 @@
 // A tensor descriptor: a strided view of memory that it does not own.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -26,9 +27,9 @@ class Tensor {
   DType type() const { return type_; }
   aclFormat format() const { return format_; }
   size_t rank() const { return rank_; }
-  Dims shape() const { return Dims(numbers_).first(rank_); }
-  Dims strides() const { return Dims(numbers_).subspan(rank_, rank_); }
-  Dims storage() const { return Dims(numbers_).subspan(2 * rank_); }
+  Dims shape() const { return {numbers(), rank_}; }
+  Dims strides() const { return {numbers() + rank_, rank_}; }
+  Dims storage() const { return {numbers() + 2 * rank_, storage_rank_}; }
   int64_t offset() const { return offset_; }
   int64_t count() const { return count_; }
   // Elements from the first of the view to just past its last.
@@ -44,17 +45,23 @@ class Tensor {
   bool distinct() const;
 
  private:
+  const int64_t* numbers() const { return many_numbers_.empty() ? few_numbers_.data() : many_numbers_.data(); }
+
   const TypeInfo* info_;
   void* address_;
   int64_t offset_;
   int64_t count_ = 1;
   int64_t span_ = 1;
   size_t rank_;
+  size_t storage_rank_;
   aclFormat format_{};
   DType type_{};
   bool contiguous_ = true;
   bool plain_ = false;
-  std::vector<int64_t> numbers_;  // shape, strides, storage shape
+  // The shape, the strides and the storage shape. Clients make descriptors for every call, so small ones allocate
+  // nothing.
+  std::array<int64_t, 12> few_numbers_{};
+  std::vector<int64_t> many_numbers_;
 };
 
 std::string_view name_of(aclFormat format);

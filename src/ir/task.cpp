@@ -62,4 +62,9 @@ bool same_elements(const Task& a, size_t i, const Task& b, size_t j) {
   return true;
 }
 
+bool may_coincide(const Task& task, size_t input, size_t output) {
+  return !task.operand(input).written && task.program->may_overwrite_input(output) &&
+         same_elements(task, input, task, output);
+}
+
 }  // namespace foothill

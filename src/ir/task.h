@@ -68,6 +68,9 @@ bool same_shape(const Task& a, const Task& b);
 // Whether element n of one operand lies exactly on element n of the other, for every n.
 bool same_elements(const Task& a, size_t i, const Task& b, size_t j);
 
+// Whether the operand is an input that lies exactly on this output, and the program allows that.
+bool may_coincide(const Task& task, size_t input, size_t output);
+
 // An index that a task found outside its dimension.
 struct Fault {
   int64_t index = 0;

@@ -1,35 +1,53 @@
 #include <algorithm>
 
-#include "core/float_mode.h"
-#include "ops/checks.h"
-#include "ops/definitions/families.h"
-#include "ops/lowering.h"
+#include "core/error.h"
+#include "ops/elementwise/table.h"
+#include "ops/families.h"
 
 namespace foothill::ops {
 namespace {
 
-Operator twin_of(Operator op) {
-  op.name.insert(0, "Inplace");
-  op.parameters[0].name = "selfRef";
-  op.parameters[0].written = true;
-  return op;
+void take_signature(Operator& op) {
+  if (op.parameters.size() != op.body.signature.size()) {
+    fail(ACLNN_ERR_INNER, "{} names {} parameters, but its function has {}", op.name, op.parameters.size(),
+         op.body.signature.size());
+  }
+  for (size_t p = 0; p < op.parameters.size(); ++p) {
+    const Parameter& declared = op.body.signature[p];
+    Parameter& parameter = op.parameters[p];
+    parameter.form = declared.form;
+    parameter.optional = declared.optional;
+    parameter.written = declared.written;
+    if (!declared.is_input()) parameter.role = declared.role;
+  }
 }
 
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
-  if (std::ranges::none_of(op.parameters, &Parameter::written)) op.parameters.push_back(result("out", op.is_foreach()));
-  if (op.is_foreach()) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
-  if (op.lower == nullptr) op.lower = op.is_foreach() ? lower_lists : lower_tensors;
+  if (op.body.is_composite()) take_signature(op);
+  if (std::ranges::none_of(op.parameters, &Parameter::written))
+    op.parameters.push_back(result("out", op.body.on_lists));
+  if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   op.function = "aclnn" + op.name;
+  return op;
+}
+
+Operator inplace_form(Operator op) {
+  op.inplace_form_of = op.name;
+  op.name.insert(0, "Inplace");
+  op.function = "aclnn" + op.name;
+  op.parameters.pop_back();
+  op.parameters[0].name = "selfRef";
+  op.parameters[0].written = true;
   return op;
 }
 
 std::vector<Operator> collect() {
   std::vector<Operator> all;
   for (const auto family : kFamilies) {
-    for (const Operator& op : family()) {
-      all.push_back(completed(op));
-      if (op.has_inplace_form) all.push_back(completed(twin_of(op)));
+    for (Operator& op : family()) {
+      all.push_back(completed(std::move(op)));
+      if (all.back().has_inplace_form) all.push_back(inplace_form(all.back()));
     }
   }
   return all;
@@ -41,16 +59,6 @@ const std::vector<Operator>& catalog() {
   // Never destroyed: queued tasks point to the names.
   static const auto& all = *new std::vector<Operator>(collect());
   return all;
-}
-
-void plan_call(const Call& call, Plan& plan) {
-  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
-    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name,
-           name_of(call.soc.chip));
-  }
-  const DefaultFloatMode float_mode;
-  plan.start(call);
-  call.op.lower(call, plan);
 }
 
 }  // namespace foothill::ops

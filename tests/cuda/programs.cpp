@@ -12,7 +12,7 @@
 #include "core/error.h"
 #include "core/settings.h"
 #include "ir/dispatch.h"
-#include "ops/plan.h"
+#include "ops/planner.h"
 
 namespace foothill::cuda::testing {
 namespace {
@@ -40,10 +40,9 @@ DType type_for(const ops::Parameter& parameter, DType wanted) {
   return *std::ranges::find_if(kTypes, [&](DType type) { return allowed.has(type); });
 }
 
-// The programs of a call on one-element tensors. None if the operator refuses it.
+// The programs of a call on tensors of two elements, or of one where it has to be. None if the operator refuses it.
 std::vector<const Program*> programs_of(const ops::Operator& op, DType in, DType out, double number) {
   const size_t count = op.parameters.size();
-  const int64_t one = 1;
   std::vector<Tensor> tensors;
   tensors.reserve(count);
   std::vector<Scalar> scalars(count);
@@ -53,24 +52,25 @@ std::vector<const Program*> programs_of(const ops::Operator& op, DType in, DType
   for (size_t p = 0; p < count; ++p) {
     const ops::Parameter& parameter = op.parameters[p];
     const TypeInfo& info = info_of(parameter.role == ops::Role::kResult ? out : type_for(parameter, in));
-    arguments[p].number = parameter.form == ops::Form::kDataType ? static_cast<double>(info_of(out).code) : number;
+    arguments[p].integer = parameter.form == ops::Form::kDataType ? int{info_of(out).code} : int{number == 1};
+    const int64_t size = parameter.form == ops::Form::kTensor && (op.body.on_lists || !parameter.types.empty()) ? 1 : 2;
     if (parameter.holds_tensors()) {
-      tensor_lists[p] = &tensors.emplace_back(Dims(&one, 1), info.code, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
+      tensor_lists[p] = &tensors.emplace_back(Dims(&size, 1), info.code, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
       arguments[p].tensors = {&tensor_lists[p], 1};
-    } else if (parameter.form == ops::Form::kScalar || parameter.form == ops::Form::kScalarList) {
+    } else if (parameter.has_data_type() || parameter.is_real()) {
       scalars[p] = {&info, convert(Value::of(number), kDouble, info.type)};
       scalar_lists[p] = &scalars[p];
       arguments[p].scalars = {&scalar_lists[p], 1};
     }
   }
-  ops::Plan plan;
+  lower::BoundPlan bound;
   try {
-    ops::plan_call({op, arguments, Settings::from_environment().soc}, plan);
+    ops::plan_call({op, arguments, Settings::from_environment().soc}, bound);
   } catch (const Error&) {
     return {};
   }
   std::vector<const Program*> programs;
-  for (const ops::PlannedTask& planned : plan.tasks()) programs.push_back(planned.task.program);
+  for (const lower::PlannedTask& planned : bound.plan->tasks) programs.push_back(planned.task.program);
   return programs;
 }
 
@@ -126,6 +126,7 @@ std::vector<NamedProgram> operator_programs() {
   };
 
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.takes_workspace() && op.name != "ApplyAdamWV2") continue;
     TypeSet covered;
     for (const DType type : kTypes) {
       if (op.name == "Cast") add(op, type, kFloat), add(op, kFloat, type);

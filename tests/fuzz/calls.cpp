@@ -136,8 +136,8 @@ class Player {
       case ops::Form::kScalar: return {scalar()};
       case ops::Form::kTensorList: return {list(true)};
       case ops::Form::kScalarList: return {list(false)};
-      case ops::Form::kDataType: return {nullptr, static_cast<double>(type())};
-      default: return {nullptr, choose_.among({0.0, 1.0, 2.0, -1.0})};
+      case ops::Form::kDataType: return {nullptr, type()};
+      default: return {nullptr, choose_.among({0, 1, 2, -1}), 1};
     }
   }
 

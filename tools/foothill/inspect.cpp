@@ -19,8 +19,8 @@ void print_operator(const ops::Operator& op) {
   fmt::print("{}GetWorkspaceSize({}, ...)\n", op.function, operand_list(op));
   for (const std::string& line : {formula_of(op), "#include \"" + header_path(op) + '"'}) fmt::print("  {}\n", line);
   for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
-  for (const std::string& line :
-       {type_rule_of(op), std::string(op.note), "Products: " + products_of(op), standing_of(op)}) {
+  for (const std::string& line : {nullable_of(op), std::string(op.body.type_rule), std::string(op.note),
+                                  "Products: " + products_of(op), standing_of(op)}) {
     if (!line.empty()) fmt::print("  {}\n", line);
   }
 }

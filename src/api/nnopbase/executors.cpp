@@ -20,36 +20,38 @@ Executor& find(aclOpExecutor* executor) {
   return descriptors().executors.get(present(executor, "executor"), "executor");
 }
 
+using Bindings = std::span<const lower::Binding>;
+
 // The bindings of each tensor parameter. One that is updated in place is both an input and an output.
-std::vector<std::span<ops::Binding>> parameters_of(ops::Plan& plan, Among among) {
-  std::vector<std::span<ops::Binding>> found;
-  for (size_t p = 0; p < plan.op().parameters.size(); ++p) {
-    const ops::Parameter& parameter = plan.op().parameters[p];
+std::vector<Bindings> parameters_of(const Executor& executor, Among among) {
+  std::vector<Bindings> found;
+  for (size_t p = 0; p < executor.op->parameters.size(); ++p) {
+    const ops::Parameter& parameter = executor.op->parameters[p];
     const bool counts =
         among == Among::kAll || (among == Among::kOutputs ? parameter.written : parameter.role != ops::Role::kResult);
     if (!parameter.holds_tensors() || !counts) continue;
-    found.emplace_back(
-        std::ranges::equal_range(plan.bindings(), p, {}, [](const ops::Binding& b) { return size_t{b.parameter}; }));
+    found.emplace_back(std::ranges::equal_range(executor.bound->plan->bindings, p, {},
+                                                [](const lower::Binding& b) { return size_t{b.parameter}; }));
   }
   return found;
 }
 
-void set_address(const ops::Plan& plan, ops::Binding& binding, void* address) {
+void set_address(Executor& executor, const lower::Binding& binding, void* address) {
   if (!binding.present)
-    fail(ACLNN_ERR_PARAM_INVALID, "{} was null in phase one, so it cannot be given an address", plan.label(binding));
-  binding.address = address;
+    fail(ACLNN_ERR_PARAM_INVALID, "{} was null in phase one, so it cannot be given an address", binding.label());
+  executor.bound->addresses[&binding - executor.bound->plan->bindings.data()].base = address;
 }
 
 aclnnStatus set_tensor(const char* call, Among among, aclOpExecutor* executor, size_t index, aclTensor* tensor,
                        void* address) {
   return aclnn_call(call, [&] {
     present(tensor, "tensor");
-    ops::Plan& plan = *find(executor).plan;
+    Executor& changed = find(executor);
     Tensor& described = descriptors().tensors.get(tensor, "tensor");
     size_t before = 0;
-    for (const std::span<ops::Binding> members : parameters_of(plan, among)) {
+    for (const Bindings members : parameters_of(changed, among)) {
       if (index - before < members.size()) {
-        set_address(plan, members[index - before], address);
+        set_address(changed, members[index - before], address);
         return described.set_address(address);
       }
       before += members.size();
@@ -62,15 +64,15 @@ aclnnStatus set_member(const char* call, Among among, aclOpExecutor* executor, s
                        aclTensorList* tensors, void* address) {
   return aclnn_call(call, [&] {
     present(tensors, "tensors");
-    ops::Plan& plan = *find(executor).plan;
+    Executor& changed = find(executor);
     const List& list = descriptors().tensor_lists.get(tensors, "tensors");
-    const std::vector<std::span<ops::Binding>> parameters = parameters_of(plan, among);
+    const std::vector<Bindings> parameters = parameters_of(changed, among);
     if (parameter >= parameters.size())
       fail(ACLNN_ERR_PARAM_INVALID, "irIndex is {}, but it must be below {}", parameter, parameters.size());
     const size_t members = std::min(parameters[parameter].size(), list.size());
     if (member >= members)
       fail(ACLNN_ERR_PARAM_INVALID, "relativeIndex is {}, but it must be below {}", member, members);
-    set_address(plan, parameters[parameter][member], address);
+    set_address(changed, parameters[parameter][member], address);
     if (Tensor* described = descriptors().tensors.find(list[member])) described->set_address(address);
   });
 }

@@ -1,0 +1,28 @@
+// What an operator does with its Vals. Each of these adds to the plan of the call that is being planned.
+//
+// A target is a view of one of the call's tensors or of scratch(), or what take() gives of one. Values broadcast to it
+// and convert to its type.
+#pragma once
+
+#include <string>
+
+#include "lower/val.h"
+
+namespace foothill::lower {
+
+// Where take() names an element twice, the last value wins.
+void store(const Val& target, const Val& value);
+// Adds in the order of the elements, so the target may name one several times.
+void accumulate(const Val& target, const Val& value);
+
+enum class Order : uint8_t { kElements, kMemory };
+// Combines all of `value`, which is not empty, into a target of one element.
+void store_total(const Val& target, Primitive primitive, const Val& value, Order order);
+
+// Until this is called, reads of the call's tensors give what they held before, whatever has been stored.
+void end_step();
+
+// For check mode: Foothill computes the call, although the vendor's page excludes it.
+void note_not_portable(std::string text);
+
+}  // namespace foothill::lower

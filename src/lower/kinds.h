@@ -1,0 +1,44 @@
+// Products, sorting and attention: the work that has a kind of task of its own. ir/kinds.h says what each computes.
+#pragma once
+
+#include <optional>
+
+#include "lower/val.h"
+
+namespace foothill::lower {
+
+// What the integers of a weight [K, N] stand for. Both arrays broadcast to [groups, N].
+struct Dequantization {
+  Val scale;
+  std::optional<Val> zero_point;
+  int64_t group_size = 0;
+};
+
+// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`, a float of at most 32 bits.
+Val matmul(const Val& left, const Val& right, DType type, const std::optional<Dequantization>& integers = {});
+
+// The INT64 positions that put the axis in order.
+Val argsort(const Val& keys, int axis, bool descending);
+
+// Query i sees the keys from i + low to i + high.
+struct Band {
+  static constexpr int64_t kUnbounded = int64_t{1} << 40;
+  int64_t low = -kUnbounded;
+  int64_t high = kUnbounded;
+};
+
+// Arrays are [batch, group, member, row, column], and the heads that are members of a group share its keys and values.
+// Each broadcasts along the first three axes.
+struct Attention {
+  Val query;
+  Val key;
+  Val value;
+  Val scale;  // a FLOAT argument
+  std::optional<Val> bias{};
+  std::optional<Val> mask{};
+  Band band{};
+};
+// The targets have a row for each query, and `log_sum_exp` has one column.
+void attend(const Attention& attention, const Val& result, const std::optional<Val>& log_sum_exp);
+
+}  // namespace foothill::lower

@@ -1,0 +1,35 @@
+// A pass: effects that share one walk over a domain, and so become one task.
+#pragma once
+
+#include <vector>
+
+#include "lower/effects.h"
+#include "lower/plan_builder.h"
+
+namespace foothill::lower {
+
+struct Effect {
+  Opcode opcode{};
+  Primitive primitive{};  // of a total
+  NodePointer target;
+  NodePointer value;
+};
+
+struct Pass {
+  Domain domain;
+  Order order = Order::kMemory;
+  std::vector<Effect> effects{};
+
+  // Whether the node loads a pending reduction or scan along this pass's own rows, which it then computes itself.
+  bool computes(const Node& node) const;
+  // Those that its effects need, in program order.
+  std::vector<const Node*> nodes() const;
+  size_t operand_count() const;
+  // Whether its program will be.
+  bool is_plain() const;
+};
+
+// Everything that the pass loads and does not compute is in memory.
+void add_tasks(const Pass& pass, PlanBuilder& plan);
+
+}  // namespace foothill::lower

@@ -1,0 +1,12 @@
+// The slow way to bind a step: for tensors whose ranges meet, it finds out whether their elements do.
+#pragma once
+
+#include "lower/bind.h"
+
+namespace foothill::lower {
+
+// As bind(), for the tasks of one step. Refuses two outputs that share memory.
+const Binding* add_with_staging(const BoundPlan& bound, std::span<const PlannedTask> step, std::byte* scratch,
+                                TaskSink& sink);
+
+}  // namespace foothill::lower

@@ -1,0 +1,54 @@
+// One call of an operator, as its body sees it.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "lower/val.h"
+#include "ops/operator.h"
+
+namespace foothill::ops {
+
+// Operators are written in the words of that layer.
+using namespace lower;
+
+// One argument, with its handles resolved. A tensor or a scalar is a list of one, and an absent one an empty list. A
+// float or a double is a scalar.
+struct Argument {
+  std::span<const Tensor* const> tensors{};
+  std::span<const Scalar* const> scalars{};
+  Dims integers{};
+  std::string_view text{};
+  int64_t integer = 0;
+  bool present = true;
+  uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; plan_call() sets it
+
+  const Tensor& tensor() const { return *tensors[0]; }
+  DType scalar_type(size_t member = 0) const { return scalars[member]->type(); }
+};
+
+struct Call {
+  const Operator& op;
+  std::span<Argument> arguments;
+  const Soc& soc;
+  bool checking = false;  // check mode is on
+  mutable bool inspected_a_scalar = false;
+
+  size_t size() const { return arguments.size(); }
+  const Argument& operator[](size_t p) const { return arguments[p]; }
+  const Parameter& parameter(size_t p) const { return op.parameters[p]; }
+
+  Val tensor(size_t p, size_t member = 0) const {
+    return tensor_of(arguments[p].first + static_cast<uint32_t>(member), *arguments[p].tensors[member]);
+  }
+  Val scalar(size_t p, size_t member, DType via, DType type) const {
+    return scalar_of(arguments[p].first + static_cast<uint32_t>(member), via, type);
+  }
+  // The only way for a body to learn a scalar's value, since the plan then serves that value alone.
+  const Scalar& inspect(size_t p) const {
+    inspected_a_scalar = true;
+    return *arguments[p].scalars[0];
+  }
+};
+
+}  // namespace foothill::ops

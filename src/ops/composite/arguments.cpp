@@ -1,0 +1,20 @@
+#include "ops/composite/arguments.h"
+
+#include "lower/effects.h"
+#include "ops/checks.h"
+
+namespace foothill::ops {
+
+Val Out::expect(const Shape& shape, DType type) const {
+  if (type != this->type()) refuse("{} is {}, but it must be {}", name(), name_of(this->type()), name_of(type));
+  if (shape == this->shape()) return *this;
+  const std::string complaint = fmt::format("{} has shape {}, but it must have the shape that the inputs give, {}",
+                                            name(), to_text(this->shape()), to_text(shape));
+  if (without_ones(shape) != without_ones(this->shape())) refuse("{}", complaint);
+  note_not_portable(complaint);
+  return reshape(shape);
+}
+
+void Out::operator=(const Val& value) const { store(expect(value.shape(), value.type()), value); }
+
+}  // namespace foothill::ops

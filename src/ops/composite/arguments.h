@@ -1,0 +1,101 @@
+// The types of a composite's parameters. Each knows its name, for messages.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ops/call.h"
+
+namespace foothill::ops {
+
+// A tensor that is read.
+class In : public Val {
+ public:
+  In(const Call& call, size_t p, size_t member = 0)
+      : Val(call.tensor(p, member)), name_(label(call.parameter(p), member)), tensor_(call[p].tensors[member]) {}
+
+  const std::string& name() const { return name_; }
+  aclFormat format() const { return tensor_->format(); }
+  bool contiguous() const { return tensor_->contiguous(); }
+
+ private:
+  std::string name_;
+  const Tensor* tensor_;
+};
+
+// A tensor that is written.
+class Out : public In {
+ public:
+  using In::In;
+
+  // Refuses another shape or type. A shape that differs only in sizes of 1 passes, and check mode reports it.
+  Val expect(const Shape& shape, DType type) const;
+  // Stores the value, after that check.
+  void operator=(const Val& value) const;
+  // In an in-place form, the output is the first input.
+  bool is(const In& input) const { return node()->view.same_memory(input.node()->view); }
+};
+
+// A tensor that is read and written.
+class InOut : public Out {
+ public:
+  using Out::Out;
+  using Out::operator=;
+};
+
+// An aclScalar. Calls share a plan whatever its value, unless that is inspected.
+class ScalarIn {
+ public:
+  ScalarIn(const Call& call, size_t p) : call_(&call), p_(p) {}
+
+  const char* name() const { return call_->parameter(p_).name; }
+  DType type() const { return (*call_)[p_].scalar_type(); }
+  Val to(DType type) const { return call_->scalar(p_, 0, type, compute_type(type)).to(type); }
+  const Scalar& inspect() const { return call_->inspect(p_); }
+
+ private:
+  const Call* call_;
+  size_t p_;
+};
+
+// A number that is passed by value, and serves as a scalar.
+template <Form>
+struct Real : ScalarIn {
+  using ScalarIn::ScalarIn;
+};
+using Float = Real<Form::kFloat>;
+using Double = Real<Form::kDouble>;
+
+template <Form>
+struct Integer {
+  const char* name;
+  int64_t value;
+
+  operator int64_t() const { return value; }  // NOLINT(google-explicit-constructor)
+};
+using Int64 = Integer<Form::kInt64>;
+using Int = Integer<Form::kInt>;
+using Int8 = Integer<Form::kInt8>;
+
+// An aclIntArray.
+struct Ints {
+  const char* name;
+  Dims values;
+
+  size_t size() const { return values.size(); }
+  Int64 operator[](size_t i) const { return {name, values[i]}; }
+};
+
+// An aclDataType among those that the parameter lists.
+struct Type {
+  const char* name;
+  DType value;
+};
+
+struct Text {
+  const char* name;
+  std::string_view value;
+};
+
+}  // namespace foothill::ops

@@ -1,0 +1,88 @@
+// Operators that combine two halves of a tensor: gated activations, and rotary positions.
+#include "ops/composite/composite.h"
+#include "ops/elementwise/formulas.h"
+
+namespace foothill::ops {
+namespace {
+
+void require_multiple(const In& x, int axis, int64_t unit) {
+  if (x.size(axis) % unit != 0)
+    refuse("{} has shape {}, but the size of dimension {} must be a multiple of {}", x.name(), to_text(x.shape()), axis,
+           unit);
+}
+
+std::pair<Val, Val> halves(const In& x, Int64 dim) {
+  require_rank(x, 1, kMaxRank);
+  const int axis = axis_of(dim, x);
+  require_multiple(x, axis, 2);
+  const int64_t half = x.size(axis) / 2;
+  return {x.slice(axis, 0, half).widened(), x.slice(axis, half, half).widened()};
+}
+
+void swi_glu(In x, Int64 dim, Out out) {
+  note_if_strided(x);
+  note_if_empty(x);
+  const auto [gate, value] = halves(x, dim);
+  out = (silu(gate) * value).to(x.type());
+}
+
+void ge_glu(In self, Int64 dim, Int64 approximate, bool activate_left, Out out, Out out_gelu) {
+  auto [gate, value] = halves(self, dim);
+  if (!activate_left) std::swap(gate, value);
+  const Val gelu = require_between(approximate, 0, 1) == 1 ? gelu_tanh(gate) : gelu_erf(gate);
+  out = (gelu * value).to(self.type());
+  out_gelu = gelu.to(self.type());
+}
+
+enum RotaryMode : uint8_t { kHalf, kInterleave, kQuarter, kInterleaveHalf };
+
+// The first and the second element of each pair that turns together.
+std::pair<Val, Val> pairs_of(const Val& x, int64_t mode) {
+  const int64_t half = x.size(-1) / 2;
+  if (mode == kInterleave) return {x.slice(-1, 0, half, 2), x.slice(-1, 1, half, 2)};
+  const Val sides = mode == kQuarter ? x.split(-1, 2, half).split(-1, 2, half / 2) : x.split(-1, 2, half);
+  return {sides.at(-2, 0), sides.at(-2, 1)};
+}
+
+void rotary(In x, In cos, In sin, Int64 mode, Out out) {
+  require_between(mode, kHalf, kInterleaveHalf);
+  for (const In& tensor : {x, cos, sin}) require_rank(tensor, 4);
+  require_multiple(x, 3, mode == kQuarter ? 4 : 2);
+  require_same_shape(sin, cos);
+  if (cos.size(3) != x.size(3) || broadcast_shape(cos.shape(), x.shape()) != x.shape()) {
+    refuse("cos has shape {}, but it must have the last size of x, {}, and broadcast to the others",
+           to_text(cos.shape()), to_text(x.shape()));
+  }
+  const int64_t out_mode = mode == kInterleaveHalf ? int64_t{kHalf} : mode.value;
+  const auto [a, b] = pairs_of(x.widened(), mode == kInterleaveHalf ? int64_t{kInterleave} : mode.value);
+  const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
+  const auto [sin_a, sin_b] = pairs_of(sin.widened(), out_mode);
+  const auto [out_a, out_b] = pairs_of(out.expect(x.shape(), x.type()), out_mode);
+  store(out_a, a * cos_a - b * sin_a);
+  store(out_b, b * cos_b + a * sin_b);
+}
+
+}  // namespace
+
+std::vector<Operator> gates() {
+  // clang-format off
+  return {
+      {.name = "SwiGlu", .header = "swi_glu", .parameters = {"x", "dim", "out"},
+       .body = composite("out = silu(first half of x) * second half of x", swi_glu), .types = kFloats,
+       .note = "The tensors have one type."},
+      {.name = "GeGluV3", .header = "geglu",
+       .parameters = {"self", "dim", "approximate", "activateLeft", "out", "outGelu"},
+       .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", ge_glu), .types = kFloats,
+       .note = "`activateLeft` puts the first half through gelu. `approximate` is 0 for erf and 1 for tanh. The tensors "
+               "have one type.",
+       .guessed = "`outGelu`"},
+      {.name = "RotaryPositionEmbedding", .header = guessed("rotary_position_embedding"),
+       .parameters = {"x", "cos", "sin", "mode", "out"},
+       .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary), .types = kFloats,
+       .note = "The rank is 4. Along the last dimension, mode 0 pairs the two halves, 1 neighbours, and 2 the quarters "
+               "within each half. Mode 3 reads pairs as 1 does and writes them as 0 does."},
+  };
+  // clang-format on
+}
+
+}  // namespace foothill::ops

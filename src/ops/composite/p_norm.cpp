@@ -1,0 +1,27 @@
+#include "ops/composite/p_norm.h"
+
+#include <cmath>
+
+#include "ops/composite/composite.h"
+
+namespace foothill::ops {
+
+// The sums are in DOUBLE, which keeps 100M elements well within 1e-6.
+Val p_norm(const Val& x, const ScalarIn& p, const std::function<Val(Primitive, const Val&)>& combine) {
+  const double order = p.inspect().real();
+  if (std::isnan(order)) refuse("{} is NaN, but it must be the order of a norm", p.name());
+  const auto sum_of = [&](const Val& terms) { return combine(Primitive::kAdd, terms.to(kDouble)); };
+  const Val v = x.to(kFloat);
+  if (order == 0 || x.count() == 0) return sum_of(not_equal(v, 0));
+  if (order == 1) return sum_of(abs(v));
+  if (order == 2) return sqrt(sum_of(v.to(kDouble) * v.to(kDouble)));
+
+  const Val magnitude = abs(v).to(kDouble);
+  Val scale = combine(order > 0 ? Primitive::kMax : Primitive::kMin, magnitude);
+  if (std::isinf(order)) return scale;
+  // Dividing by the element that dominates keeps every power in range. One of 0, infinity or NaN is the norm itself.
+  const Val powers = sum_of(pow(magnitude / scale, p.to(kDouble)));
+  return select(equal(scale / scale, 1), scale * pow(powers, 1 / p.to(kDouble)), scale);
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,174 @@
+// Matrix products, and the weights that are prepared for them.
+#include "lower/kinds.h"
+#include "ops/composite/composite.h"
+
+namespace foothill::ops {
+namespace {
+
+// `left` and `right` are `self` and `other` as batches of matrices.
+Val checked_product(const In& self, const In& other, const Val& left, const Val& right, DType type) {
+  const auto refuse_shapes = [&](std::string_view rule) {
+    refuse("{} has shape {} and {} has {}, but {}", self.name(), to_text(self.shape()), other.name(),
+           to_text(other.shape()), rule);
+  };
+  if (left.size(-1) != right.size(-2)) refuse_shapes("their inner sizes must be equal");
+  if (!broadcast_shape(Dims(left.shape()).first(left.rank() - 2), Dims(right.shape()).first(right.rank() - 2)))
+    refuse_shapes("their batch sizes must broadcast");
+  if (other.format() == ACL_FORMAT_FRACTAL_NZ)
+    note_not_portable(other.name() + " has format FRACTAL_NZ, but the manual lists only ND for this operator");
+  return matmul(left, right, type);
+}
+
+void mm(In self, In mat2, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  require_rank(self, 2);
+  require_rank(mat2, 2);
+  out = checked_product(self, mat2, self, mat2, out.type());
+}
+
+void batch_mm(In self, In mat2, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  require_rank(self, 3);
+  require_rank(mat2, 3);
+  out = checked_product(self, mat2, self, mat2, out.type());
+}
+
+void broadcast_mm(In self, In mat2, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  require_rank(self, 1, 6);
+  require_rank(mat2, 1, 6);
+  const DType deduced = *promote(self.type(), mat2.type());
+  const DType type = deduced == kFloat16 && out.type() == kFloat ? kFloat : deduced;
+  Axes added;
+  if (self.rank() == 1) added.push_back(-2);
+  if (mat2.rank() == 1) added.push_back(-1);
+  const Val left = self.rank() == 1 ? self.unsqueeze(0) : self;
+  const Val right = mat2.rank() == 1 ? mat2.unsqueeze(1) : mat2;
+  out = checked_product(self, mat2, left, right, type).squeeze(added);
+}
+
+void mv(In self, In vec, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  require_rank(self, 2);
+  require_rank(vec, 1);
+  require_same_type(vec, self);
+  out = checked_product(self, vec, vec.unsqueeze(0), self.permute({1, 0}), self.type()).squeeze({0});
+}
+
+void trans_matmul_weight(InOut weight) {
+  require_rank(weight, 2, weight.type() == kInt8 ? 6 : 2);
+  require_not_empty(weight);
+  if (weight.type() == kFloat) note_not_portable(weight.name() + " is FLOAT, which the manual does not list");
+}
+
+// An INT32 holds eight INT4, which run along the axis of stride 1.
+Val unpacked(const In& weight, int64_t depth) {
+  if (weight.type() != kInt32) return weight;
+  const int axis = weight.size(0) == depth ? 1 : 0;
+  const std::optional<Val> nibbles =
+      weight.parts(kInt4).move_axis(-1, axis + 1).view_as(weight.shape_with(axis, product(weight.size(axis), 8)));
+  if (!nibbles)
+    refuse("{} is INT32, so dimension {}, which holds the packed values, must have stride 1", weight.name(), axis);
+  return *nibbles;
+}
+
+// One value for each column, or one for all.
+Val per_column(const In& x, int64_t columns) {
+  const bool is_row = x.rank() == 1 || (x.rank() == 2 && x.size(0) == 1);
+  if (!is_row || (x.size(-1) != 1 && x.size(-1) != columns))
+    refuse("{0} has shape {1}, but it must have the shape [{2}], [1, {2}], [1] or [1, 1]", x.name(), to_text(x.shape()),
+           columns);
+  return x.reshape({1, x.size(-1)});
+}
+
+Dequantization dequantization(const Val& weight, const In& scale, const std::optional<In>& offset, Int group_size) {
+  if (offset) {
+    require_same_type(*offset, scale);
+    require_same_shape(*offset, scale);
+  }
+  if (group_size == 0) {
+    const Val scales = per_column(scale, weight.size(1));
+    return {scales, offset ? std::optional(offset->reshape(scales.shape())) : std::nullopt};
+  }
+  const int64_t depth = weight.size(0);
+  if (group_size < 0 || group_size % contract::kGroupUnit != 0 || group_size > depth) {
+    refuse("{} is {}, but it must be 0, or a multiple of 32 below the inner size, {}", group_size.name,
+           group_size.value, depth);
+  }
+  note_if_above(group_size.name, group_size, depth - 1);
+  require_shape(scale, {(depth - 1) / group_size + 1, weight.size(1)});
+  return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
+}
+
+void weight_quant_mm(In x, In packed, In scale, const std::optional<In>& offset, const std::optional<In>& quant_scale,
+                     const std::optional<In>& quant_offset, const std::optional<In>& bias, Int group_size, Out y) {
+  require_absent(quant_scale, "quantised outputs");
+  require_absent(quant_offset, "quantised outputs");
+  require_rank(x, 2);
+  require_rank(packed, 2);
+  require_same_type(scale, x);
+  const Val weight = unpacked(packed, x.size(1));
+  if (weight.size(0) != x.size(1)) {
+    refuse("{} has shape {} and {} has {}, but their inner sizes must be equal", x.name(), to_text(x.shape()),
+           packed.name(), to_text(packed.shape()));
+  }
+  note_if_empty(x);
+  note_if_empty(packed);
+  for (const int64_t size : weight.shape()) note_if_above("a size of weight", size, 65535);
+
+  const Dequantization integers = dequantization(weight, scale, offset, group_size);
+  if (!bias) return y = matmul(x, weight, x.type(), integers);
+  const DType bias_type = x.type() == kFloat16 ? kFloat16 : kFloat;
+  if (bias->type() != bias_type)
+    refuse("{} is {}, but with {} of {} it must be {}", bias->name(), name_of(bias->type()), x.name(),
+           name_of(x.type()), name_of(bias_type));
+  y = (matmul(x, weight, kFloat, integers) + per_column(*bias, weight.size(1)).widened()).to(x.type());
+}
+
+Parameter weight_in_any_format(const char* name, TypeSet types = {}) {
+  Parameter parameter(name, types);
+  parameter.takes_nz = true;
+  return parameter;
+}
+
+}  // namespace
+
+std::vector<Operator> products() {
+  const std::vector<Parameter> matrices{"self", weight_in_any_format("mat2"), "out", "cubeMathType"};
+  constexpr const char* kNoDepth = "an inner size of 0 gives zeros";
+
+  // clang-format off
+  return {
+      {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm),
+       .types = kFloats, .note = "[M, K] by [K, N]. The types may differ.", .guessed = kNoDepth},
+      {.name = "BatchMatMul", .header = "batch_matmul", .parameters = {"self", "mat2", "out", "cubeMathType"},
+       .body = composite("out = self @ mat2", batch_mm), .types = kFloats,
+       .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.", .guessed = kNoDepth},
+      {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", broadcast_mm),
+       .types = kFloats,
+       .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
+       .guessed = kNoDepth},
+      {.name = "Mv", .header = "mv", .parameters = {"self", "vec", "out", "cubeMathType"},
+       .body = composite("out = self @ vec", mv), .types = {kFloat, kFloat16},
+       .note = "[N, M] by [M]. The tensors have one type.", .guessed = kNoDepth},
+      {.name = "TransMatmulWeight", .header = "trans_matmul_weight", .parameters = {"mmWeightRef"},
+       .body = composite("mmWeightRef stays as it is", trans_matmul_weight), .types = kFloats | kInt8,
+       .note = "The rank is 2, or up to 6 for INT8. The header also has `aclnnCalculateMatmulWeightSizeV2`, which gives "
+               "the elements that a card would need for the weight.",
+       .guessed = "FLOAT",
+       .also_declares = "aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType,\n"
+                        "    uint64_t* weightTensorSize)"},
+      {.name = "WeightQuantBatchMatmulV2", .header = "weight_quant_batch_matmul_v2",
+       .parameters = {"x", weight_in_any_format("weight", {kInt8, kInt4, kInt32}), "antiquantScale", "antiquantOffset",
+                      {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
+                      "antiquantGroupSize", {"y", kHalves | kInt8}},
+       .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_mm),
+       .types = kHalves, .basis = Basis::kClient,
+       .note = "[M, K] by [K, N]. An INT32 holds eight INT4, the first in its lowest bits. Scales are for the tensor, "
+               "for each column, or for each column and group of `antiquantGroupSize` rows. `quantScale`, `quantOffset` "
+               "and the INT8 `y` that goes with them are refused."},
+  };
+  // clang-format on
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,104 @@
+#include "ops/composite/requirements.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "lower/effects.h"
+
+namespace foothill::ops {
+
+void require_rank(const In& x, size_t least, size_t most) {
+  if (x.rank() >= least && x.rank() <= most) return;
+  refuse("{} has shape {}, but its rank must be {}", x.name(), to_text(x.shape()),
+         least == most ? fmt::to_string(least) : fmt::format("from {} to {}", least, most));
+}
+
+void require_shape(const In& x, const Shape& shape) {
+  if (x.shape() != shape)
+    refuse("{} has shape {}, but it must have the shape {}", x.name(), to_text(x.shape()), to_text(shape));
+}
+
+void require_same_shape(const In& x, const In& model) {
+  if (x.shape() == model.shape()) return;
+  refuse("{} has shape {}, but it must have the shape of {}, {}", x.name(), to_text(x.shape()), model.name(),
+         to_text(model.shape()));
+}
+
+Axes require_tail_shape(const std::string& name, Dims shape, const In& whole) {
+  if (shape.empty() || shape.size() > whole.rank() ||
+      !std::ranges::equal(shape, Dims(whole.shape()).last(shape.size()))) {
+    refuse("{} gives the shape {}, but it must give one or more of the last sizes of {}, {}", name, to_text(shape),
+           whole.name(), to_text(whole.shape()));
+  }
+  return axes_between(whole.rank() - shape.size(), whole.rank());
+}
+
+void require_same_type(const In& x, const In& model) {
+  if (x.type() == model.type()) return;
+  refuse("{} is {}, but it must have the data type of {}, {}", x.name(), name_of(x.type()), model.name(),
+         name_of(model.type()));
+}
+
+void require_not_empty(const In& x) {
+  if (x.count() == 0) refuse("{} has shape {}, but it may not be empty", x.name(), to_text(x.shape()));
+}
+
+void require_length(const Ints& array, std::initializer_list<size_t> lengths) {
+  if (std::ranges::find(lengths, array.size()) != lengths.end()) return;
+  std::vector<size_t> distinct(lengths);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  refuse("{} has length {}, but its length must be {}", array.name, array.size(), fmt::join(distinct, " or "));
+}
+
+int64_t require_between(const char* name, int64_t value, int64_t least, int64_t most) {
+  if (value >= least && value <= most) return value;
+  if (least == most) refuse("{} is {}, but it must be {}", name, value, least);
+  if (value < least && most == kLargestOption) refuse("{} is {}, but it must be at least {}", name, value, least);
+  refuse("{} is {}, but it must be from {} to {}", name, value, least, most);
+}
+
+int axis_of(Int64 dim, const In& x) {
+  const auto rank = std::max<int64_t>(std::ssize(x.shape()), 1);
+  if (dim < -rank || dim >= rank) {
+    refuse("{} is {}, but {} has shape {}, so it must be from {} to {}", dim.name, dim.value, x.name(),
+           to_text(x.shape()), -rank, rank - 1);
+  }
+  return static_cast<int>(dim < 0 ? dim + rank : dim.value);
+}
+
+Axes axes_of(const Ints& dims, const In& x) {
+  Axes axes;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int axis = axis_of(dims[i], x);
+    if (std::ranges::find(axes, axis) != axes.end())
+      refuse("{} names dimension {} twice, but each may appear once", dims.name, axis);
+    axes.push_back(axis);
+  }
+  return x.rank() > 0 ? axes : Axes();
+}
+
+Val converted_for(const Out& out, const Val& value, DType deduced) {
+  check_castable(deduced, out.name(), out.type());
+  // An integer wraps to the deduced type, and a float is rounded just once.
+  return (is_integral(deduced) ? value.to(deduced) : value).to(out.type());
+}
+
+void refuse_present(std::string_view parameter, std::string_view feature) {
+  refuse("{} is not null, but Foothill does not have {}", parameter, feature);
+}
+
+void note_if_strided(const In& x) {
+  if (!x.contiguous()) note_not_portable(x.name() + " is not contiguous, which the manual excludes for this operator");
+}
+
+void note_if_empty(const In& x) {
+  if (x.count() == 0) note_not_portable(x.name() + " is empty, which the manual excludes for this operator");
+}
+
+void note_if_above(std::string_view what, int64_t value, int64_t most) {
+  if (value > most) note_not_portable(fmt::format("{} is {}, but the manual allows at most {}", what, value, most));
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,78 @@
+// Triangles of matrices, and the systems that they make.
+#include "ops/composite/composite.h"
+
+namespace foothill::ops {
+namespace {
+
+Val triangle(const Val& x, bool upper, int64_t diagonal) {
+  const Val above = positions(x.size(-1)) - positions(x.size(-2)).unsqueeze(-1);
+  const Val kept = upper ? above >= diagonal : above <= diagonal;
+  return select(kept.to(compute_type(x.type())), x.widened(), 0).to(x.type());
+}
+
+void tril(In self, Int64 diagonal, Out out) {
+  require_rank(self, 2, kMaxRank);
+  out = triangle(self, false, diagonal);
+}
+
+void triu(In self, Int64 diagonal, Out out) {
+  require_rank(self, 2, kMaxRank);
+  out = triangle(self, true, diagonal);
+}
+
+// Substitution, in place: each row of x is solved in turn, and taken out of those that remain.
+void substitute(const Val& x, const Val& a, bool upper, bool unit_diagonal) {
+  const int64_t size = a.size(-1);
+  for (int64_t solved = 0; solved < size && x.count() > 0; ++solved) {
+    const int64_t i = upper ? size - 1 - solved : solved;
+    const Val row = x.slice(-2, i, 1);
+    const Val column = a.slice(-1, i, 1);
+    if (!unit_diagonal) store(row, row / column.slice(-2, i, 1));
+    const auto remaining = [&](const Val& rows) { return rows.slice(-2, upper ? 0 : i + 1, size - 1 - solved); };
+    store(remaining(x), remaining(x) - remaining(column) * row);
+  }
+}
+
+void triangular_solve(In self, In a, bool upper, bool transpose, bool unitriangular, Out x_out, Out m_out) {
+  for (const In& matrices : {self, a}) require_rank(matrices, 2, kMaxRank);
+  require_same_type(a, self);
+  if (unitriangular && self.type() != kFloat)
+    refuse("self is {}, but with unitriangular it must be FLOAT", name_of(self.type()));
+  const auto batch = broadcast_shape(Dims(self.shape()).first(self.rank() - 2), Dims(a.shape()).first(a.rank() - 2));
+  if (!batch || a.size(-1) != a.size(-2) || a.size(-1) != self.size(-2)) {
+    refuse(
+        "self has shape {} and A has {}, but A must be square, with as many rows as self, and their batch sizes must "
+        "broadcast",
+        to_text(self.shape()), to_text(a.shape()));
+  }
+  const Val x = scratch(joined(*batch, Dims(self.shape()).last(2)), self.type());
+  x_out.expect(x.shape(), x.type());
+  m_out = triangle(a, upper, 0).broadcast(joined(*batch, Dims(a.shape()).last(2)));
+  store(x, self);
+  substitute(x, transpose ? a.move_axis(-1, -2) : a, upper != transpose, unitriangular);
+  x_out = x;
+}
+
+}  // namespace
+
+std::vector<Operator> triangles() {
+  constexpr TypeSet kTypes = kRealTypes | kWideUnsigned;
+  // clang-format off
+  return {
+      {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
+       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril), .types = kTypes,
+       .has_inplace_form = true, .guessed = "BFLOAT16"},
+      {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
+       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", triu), .types = kTypes,
+       .has_inplace_form = true, .guessed = "types"},
+      {.name = "TriangularSolve", .header = "triangular_solve",
+       .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},
+       .body = composite("mOut = one triangle of A; mOut @ xOut = self", triangular_solve),
+       .types = kComplexTypes | kFloat | kDouble,
+       .note = "`transpose` solves with the transposed triangle. `unitriangular` takes its diagonal as 1, for FLOAT "
+               "alone. Batches broadcast, and the tensors have one type."},
+  };
+  // clang-format on
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,76 @@
+#include "ops/elementwise/formulas.h"
+#include "ops/elementwise/table.h"
+
+namespace foothill::ops {
+namespace {
+
+Val hardsigmoid(Val x) { return min(max(x.to(kFloat) / 6 + 0.5, 0), 1); }
+
+Val hardswish(Val x) { return select(x <= -3, 0, select(x > 3, x, x * (x + 3) / 6)); }
+
+Val elu(Val x, Val alpha, Val scale, Val input_scale) {
+  return select(x > 0, scale * x, alpha * scale * expm1(x * input_scale));
+}
+
+Val softplus(Val x, Val beta, Val threshold) {
+  const Val scaled = beta * x;
+  return select(scaled > threshold, x, (max(scaled, 0) + log1p(exp(-abs(scaled)))) / beta);
+}
+
+constexpr const char* kGeluTanhText = "0.5 * {0} * (1 + tanh(sqrt(2 / pi) * ({0} + 0.044715 * {0}^3)))";
+
+const Formula* gelu_by_mode(const Call& call) {
+  static const auto& approximation = *new Formula(kGeluTanhText, gelu_tanh);
+  const int64_t mode = call[1].integer;
+  if (mode != 0 && mode != 1) refuse("approximate is {}, but it must be 0 (erf) or 1 (tanh)", mode);
+  return mode == 1 ? &approximation : nullptr;
+}
+
+}  // namespace
+
+std::vector<Operator> activations() {
+  const Parameter self = tensor("self");
+
+  // clang-format off
+  return {
+      {.name = "Sigmoid", .header = {"sigmoid"}, .parameters = {self},
+       .body = elementwise(formulas().sigmoid, {.rule = Rule::kToFloating}), .types = kUsualTypes,
+       .out_types = kFloatsAndDouble | kComplexTypes, .has_inplace_form = true, .basis = Basis::kClient,
+       .guessed = "types"},
+      {.name = "Silu", .header = {"silu"}, .parameters = {self},
+       .body = elementwise({"{0} / (1 + exp(-{0}))", silu}, {.rule = Rule::kSameType}),
+       .types = kFloats},
+      {.name = "Relu", .header = {"relu"}, .parameters = {self},
+       .body = elementwise({"max({0}, 0)", [](Val x) { return max(x, 0); }}, {.rule = Rule::kSameType}),
+       .types = kFloats | kIntegers.without(kInt16), .has_inplace_form = true},
+      {.name = "Gelu", .header = {"gelu"}, .parameters = {self},
+       .body = elementwise({kGeluTanhText, gelu_tanh}, {.rule = Rule::kSameType}), .types = kFloats},
+      {.name = "GeluV2", .header = {"gelu_v2"},
+       .parameters = {tensor("x"), option("approximate", Form::kInt64), result("y")},
+       .body = elementwise({"0.5 * {0} * (1 + erf({0} / sqrt(2)))", gelu_erf}, {.rule = Rule::kSameType, .choose = gelu_by_mode}),
+       .types = kFloats, .note = "That is `approximate` 0. With 1 it is Gelu's formula."},
+      {.name = "Hardsigmoid", .header = {"hardsigmoid"}, .parameters = {self},
+       .body = elementwise({"min(max({0} / 6 + 0.5, 0), 1)", hardsigmoid}), .types = kFloats | kInt32,
+       .has_inplace_form = true, .guessed = "INT32 computes in FLOAT, and an INT32 output truncates"},
+      {.name = "Hardswish", .header = {"hardswish"}, .parameters = {self},
+       .body = elementwise({"{0} <= -3 ? 0 : {0} > 3 ? {0} : {0} * ({0} + 3) / 6", hardswish}), .types = kFloats,
+       .has_inplace_form = true},
+      {.name = "LeakyRelu", .header = {"leaky_relu"}, .parameters = {self, coefficient("negativeSlope")},
+       .body = elementwise({"max({0}, 0) + {1} * min({0}, 0)", [](Val x, Val slope) { return max(x, 0) + slope * min(x, 0); }}),
+       .types = kFloatsAndDouble, .has_inplace_form = true},
+      {.name = "Elu", .header = {"elu"},
+       .parameters = {self, coefficient("alpha"), coefficient("scale"), coefficient("inputScale")},
+       .body = elementwise({"{0} > 0 ? {2} * {0} : {1} * {2} * expm1({0} * {3})", elu}), .types = kFloatsAndDouble,
+       .has_inplace_form = true, .guessed = "BFLOAT16"},
+      {.name = "Softplus", .header = {"softplus"}, .parameters = {self, coefficient("beta"), coefficient("threshold")},
+       .body = elementwise({"{1} * {0} > {2} ? {0} : log(1 + exp({1} * {0})) / {1}", softplus}), .types = kFloats,
+       .basis = Basis::kClient, .guessed = "types"},
+      {.name = "Threshold", .header = {"threshold"},
+       .parameters = {self, scalar("threshold", kRealTypes), coefficient("value")},
+       .body = elementwise({"{0} > {1} ? {0} : {2}", [](Val x, Val limit, Val value) { return select(x > limit, x, value); }}),
+       .types = kFloats | kIntegers, .has_inplace_form = true},
+  };
+  // clang-format on
+}
+
+}  // namespace foothill::ops

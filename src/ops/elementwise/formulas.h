@@ -1,0 +1,75 @@
+// Formulas that several operators share. One serves an operator's tensor, scalar, in-place and foreach forms.
+#pragma once
+
+#include "ops/elementwise/bodies.h"
+
+namespace foothill::ops {
+
+inline Formula function(const std::string& name, Primitive primitive) {
+  return {name + "({0})", [primitive](Val x) { return x.apply(primitive); }};
+}
+
+inline Val is_finite(Val x) { return equal(x * 0, 0); }
+
+// A modulus that overflows, or is subnormal and so has few digits, is scaled into range first.
+inline Val complex_sign(Val z) {
+  const Val modulus = abs(z);
+  const Val scaled = select(is_finite(modulus), select(equal(modulus * 0x1p-60, 0), z * 0x1p60, z), z * 0.5);
+  return select(equal(z, 0), 0, scaled / abs(scaled));
+}
+
+// Where e^-z overflows, the 1 beside it no longer counts.
+inline Val complex_sigmoid(Val z) {
+  const Val power = exp(-z);
+  return select(is_finite(power), 1 / (1 + power), exp(z));
+}
+
+inline Val sign(Val x) {
+  if (is_complex(x.type())) return complex_sign(x);
+  return (x > 0) - (x < 0);
+}
+
+inline Val sigmoid(Val x) {
+  if (is_complex(x.type())) return complex_sigmoid(x);
+  // e^-|x| cannot overflow, so the left tail reaches the subnormals.
+  const Val small = exp(-abs(x));
+  return select(x < 0, small, 1) / (1 + small);
+}
+
+// These three take FLOAT.
+Val silu(Val x);
+Val gelu_tanh(Val x);
+Val gelu_erf(Val x);
+
+struct Formulas {
+  Formula sum{"{0} + {1}", [](Val x, Val y) { return x + y; }};
+  Formula difference{"{0} - {1}", [](Val x, Val y) { return x - y; }};
+  Formula add{"{0} + {2} * {1}", [](Val x, Val y, Val alpha) { return x + alpha * y; }};
+  Formula sub{"{0} - {2} * {1}", [](Val x, Val y, Val alpha) { return x - alpha * y; }};
+  Formula rsub{"{1} - {2} * {0}", [](Val x, Val y, Val alpha) { return y - alpha * x; }};
+  Formula mul{"{0} * {1}", [](Val x, Val y) { return x * y; }};
+  Formula div{"{0} / {1}", [](Val x, Val y) { return x / y; }};
+  Formula addcmul{"{0} + ({3} * {1}) * {2}", [](Val x, Val a, Val b, Val value) { return x + value * a * b; }};
+  Formula addcdiv{"{0} + {3} * ({1} / {2})", [](Val x, Val a, Val b, Val value) { return x + value * (a / b); }};
+  Formula lerp{"{0} + {2} * ({1} - {0})", [](Val x, Val end, Val weight) { return x + weight * (end - x); }};
+  Formula power{"pow({0}, {1})", [](Val x, Val y) { return pow(x, y); }};
+  Formula minimum{"min({0}, {1})", [](Val x, Val y) { return min(x, y); }};
+  Formula maximum{"max({0}, {1})", [](Val x, Val y) { return max(x, y); }};
+  Formula neg{"-{0}", [](Val x) { return -x; }};
+  Formula reciprocal{"1 / {0}", [](Val x) { return 1 / x; }};
+  Formula sign{"sign({0})", ops::sign};
+  Formula sigmoid{"1 / (1 + exp(-{0}))", ops::sigmoid};
+  Formula identity{"{0}", [](Val x) { return x; }};
+  Formula zero{"0", [](Val x) { return x.number(0); }};
+  Formula square{"{0} * {0}", [](Val x, Val /*exponent*/) { return x * x; }};
+};
+
+const Formulas& formulas();
+
+// A square is by far the commonest power, and one product gives it correctly rounded.
+inline const Formula* square_if_two(const Call& call) {
+  const Scalar& exponent = call.inspect(1);
+  return !is_complex(exponent.type()) && exponent.real() == 2 ? &formulas().square : nullptr;
+}
+
+}  // namespace foothill::ops

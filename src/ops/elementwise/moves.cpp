@@ -1,0 +1,56 @@
+// Selecting, converting and filling.
+#include "ops/elementwise/formulas.h"
+#include "ops/elementwise/table.h"
+
+namespace foothill::ops {
+namespace {
+
+void check_cast_type(const Call& call) {
+  const int code = static_cast<int>(call[1].integer);
+  const TypeInfo* asked = find_type(code);
+  if (asked == nullptr) refuse("dtype is {}, which is not an aclDataType", code);
+  if (asked != &call[2].tensor().info())
+    refuse("out is {}, but it must be dtype, {}", call[2].tensor().info().name, asked->name);
+}
+
+void note_strided_complex(const Call& call) {
+  const Tensor& self = call[0].tensor();
+  if (is_complex(self.type()) && !self.contiguous()) {
+    note_not_portable("selfRef is complex and not contiguous, which the manual excludes");
+  }
+}
+
+}  // namespace
+
+std::vector<Operator> moves() {
+  const Parameter target = updated(tensor("selfRef"));
+  const Formula second{"{1}", [](Val /*target*/, Val source) { return source; }};
+
+  // clang-format off
+  return {
+      {.name = "SWhere", .header = {"s_where"},
+       .parameters = {mask("condition", {kBool, kUInt8}), tensor("self"), tensor("other")},
+       .body = elementwise({"{0} ? {1} : {2}", [](Val condition, Val x, Val y) { return select(condition, x, y); }}),
+       .types = kEveryType},
+      {.name = "InplaceMaskedFillScalar", .header = {"masked_fill_scalar"},
+       .parameters = {target, mask("mask", {kBool}), coefficient("value")},
+       .body = elementwise({"{1} ? {2} : {0}", [](Val x, Val chosen, Val value) { return select(chosen, value, x); }}),
+       .types = kFloats | kInt8 | kInt32 | kInt64 | kBool},
+      {.name = "Cast", .header = {"cast"}, .parameters = {tensor("self"), option("dtype", Form::kDataType)},
+       .body = elementwise(formulas().identity, {.rule = Rule::kConvert, .check = check_cast_type}),
+       .types = kEveryType, .note = "`out` has the type `dtype`."},
+      {.name = "InplaceCopy", .header = {"copy"}, .parameters = {target, tensor("src")},
+       .body = elementwise(second, {.rule = Rule::kConvert, .check = note_strided_complex}), .types = kEveryType,
+       .guessed = "it converts between types"},
+      {.name = "InplaceFillScalar", .header = {"fill_scalar"}, .parameters = {target, coefficient("value")},
+       .body = elementwise(second), .types = kUsualTypes},
+      {.name = "InplaceZero", .header = {"zero"}, .parameters = {target}, .body = elementwise(formulas().zero),
+       .types = kUsualTypes | kUInt16},
+      {.name = "InplaceOne", .header = guessed("ones"), .parameters = {target},
+       .body = elementwise({"1", [](Val x) { return x.number(1); }}), .types = kRealTypes, .basis = Basis::kClient,
+       .guessed = "types"},
+  };
+  // clang-format on
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,154 @@
+#include "ops/planner.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/float_mode.h"
+#include "core/hash.h"
+#include "lower/plan_cache.h"
+#include "lower/scheduler.h"
+#include "ops/checks.h"
+
+namespace foothill::ops {
+namespace {
+
+// All that a body can learn of a call without Call::inspect().
+class CallKey {
+ public:
+  void start(const Call& call) {
+    size_ = 0;
+    add(reinterpret_cast<uintptr_t>(&call.op));
+    add(static_cast<uint64_t>(call.soc.chip) << 1 | uint64_t{call.checking});
+  }
+  void add(uint64_t word) { *grow(1) = word; }
+  void add(const Tensor& tensor) {
+    const size_t rank = tensor.rank();
+    uint64_t* words = grow(1 + 2 * rank);
+    const bool odd_nibble = tensor.type() == DType::kInt4 && tensor.offset() % 2 != 0;
+    words[0] = uint64_t{static_cast<uint8_t>(tensor.type())} << 40 |
+               uint64_t{static_cast<uint8_t>(tensor.format())} << 32 | rank << 2 |
+               uint64_t{tensor.storage().size() == 1} << 1 | uint64_t{odd_nibble};
+    for (size_t d = 0; d < rank; ++d) {
+      words[1 + 2 * d] = tensor.shape()[d];
+      words[2 + 2 * d] = tensor.shape()[d] > 1 ? tensor.strides()[d] : 0;
+    }
+  }
+  PlanCache::Key words() const { return {words_.data(), size_}; }
+
+ private:
+  uint64_t* grow(size_t count) {
+    if (size_ + count > words_.size()) words_.resize(2 * (size_ + count));
+    return &words_[std::exchange(size_, size_ + count)];
+  }
+
+  std::vector<uint64_t> words_;
+  size_t size_ = 0;
+};
+
+// Two INT4 elements share a byte.
+int64_t bytes_before(const Tensor& tensor, int64_t element) {
+  return tensor.type() == DType::kInt4 ? element / 2 : element * size_of(tensor.type());
+}
+
+Binding binding_of(const Parameter& parameter, const Tensor& tensor) {
+  Binding binding{
+      .alignment = static_cast<uint8_t>(alignment_of(tensor.type())), .present = true, .lenient = parameter.lenient};
+  if (tensor.span() == 0) return binding;
+  binding.span = bytes_before(tensor, tensor.offset() + tensor.span() - 1) - bytes_before(tensor, tensor.offset()) +
+                 size_of(tensor.type());
+  binding.layout = size_of(tensor.type());
+  for (size_t d = 0; d < tensor.rank(); ++d) {
+    if (tensor.shape()[d] > 1) binding.layout = mixed(mixed(binding.layout, tensor.shape()[d]), tensor.strides()[d]);
+  }
+  return binding;
+}
+
+std::vector<Binding> bindings_of(const Call& call) {
+  std::vector<Binding> bindings;
+  for (size_t p = 0; p < call.size(); ++p) {
+    const Parameter& parameter = call.parameter(p);
+    if (!parameter.holds_tensors()) continue;
+    const size_t count = call[p].present ? call[p].tensors.size() : 1;
+    for (uint32_t m = 0; m < count; ++m) {
+      Binding& binding =
+          bindings.emplace_back(call[p].present ? binding_of(parameter, *call[p].tensors[m]) : Binding{});
+      binding.name = parameter.name;
+      binding.member = parameter.is_list() ? m : Binding::kNoMember;
+      binding.parameter = static_cast<uint8_t>(p);
+    }
+  }
+  return bindings;
+}
+
+std::shared_ptr<const Plan> run_body(const Call& call) {
+  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
+    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name,
+           name_of(call.soc.chip));
+  }
+  Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
+  call.op.body.plan(call);
+  return scheduler.finish();
+}
+
+class Planner {
+ public:
+  void plan(const Call& call, BoundPlan& bound) {
+    key_.start(call);
+    scalars_.clear();
+    bound.addresses.clear();
+    for (size_t p = 0; p < call.size(); ++p) take_in(call.parameter(p), call.arguments[p], bound.addresses);
+    const DefaultFloatMode float_mode;
+    bound.plan = find_or_make(call);
+    bound.set_arguments(scalars_);
+  }
+
+ private:
+  void take_in(const Parameter& parameter, Argument& argument, std::vector<Address>& addresses) {
+    const size_t length =
+        argument.tensors.size() + argument.scalars.size() + argument.integers.size() + argument.text.size();
+    key_.add(parameter.is_pointer() ? length << 1 | uint64_t{argument.present} : argument.integer);
+    argument.first = static_cast<uint32_t>(parameter.holds_tensors() ? addresses.size() : scalars_.size());
+    if (parameter.holds_tensors() && !argument.present) addresses.emplace_back();
+    for (const Tensor* tensor : argument.tensors) {
+      key_.add(*tensor);
+      addresses.push_back({tensor->address(), bytes_before(*tensor, tensor->offset())});
+    }
+    for (const Scalar* scalar : argument.scalars) {
+      key_.add(static_cast<uint64_t>(scalar->type()));
+      scalars_.push_back(scalar);
+    }
+    for (const int64_t integer : argument.integers) key_.add(integer);
+    for (const char letter : argument.text) key_.add(static_cast<uint8_t>(letter));
+  }
+
+  // Where a body inspects a scalar, the key leads to a null plan, and the real one is under a key with the values too.
+  std::shared_ptr<const Plan> find_or_make(const Call& call) {
+    const std::shared_ptr<const Plan>* found = cache_.find(key_.words());
+    if (found != nullptr && *found != nullptr) return *found;
+    const size_t without_values = key_.words().size();
+    for (const Scalar* scalar : scalars_) {
+      for (const uint64_t word : std::bit_cast<std::array<uint64_t, 2>>(scalar->value)) key_.add(word);
+    }
+    if (found != nullptr) found = cache_.find(key_.words());
+    if (found != nullptr) return *found;
+
+    std::shared_ptr<const Plan> made = run_body(call);
+    cache_.insert(key_.words().first(without_values), call.inspected_a_scalar ? nullptr : made);
+    if (call.inspected_a_scalar) cache_.insert(key_.words(), made);
+    return made;
+  }
+
+  PlanCache cache_;
+  CallKey key_;
+  std::vector<const Scalar*> scalars_;
+};
+
+}  // namespace
+
+void plan_call(const Call& call, BoundPlan& bound) {
+  // Never destroyed: other threads may still be calling while the process exits.
+  static auto& planner = *new Planner;
+  planner.plan(call, bound);
+}
+
+}  // namespace foothill::ops
