@@ -8,6 +8,7 @@ endif()
 
 install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_command
         EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
+install(TARGETS foothill_npu_smi RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
 # ASCEND_OPP_PATH names it, and clients look there for custom operators.

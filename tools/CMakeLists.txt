@@ -15,3 +15,5 @@ target_link_libraries(foothill_command PRIVATE foothill_describe foothill_intern
 set_target_properties(foothill_command PROPERTIES OUTPUT_NAME foothill EXPORT_NAME command
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin 
                       INSTALL_RPATH "$ORIGIN/../lib64;$ORIGIN/../lib64/foothill")
+
+add_subdirectory(npu_smi)

@@ -17,6 +17,14 @@ expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
 expect 1 'no operator Conv' foothill ops Conv
 
+# Build scripts read the chip's name like this.
+chip() { npu-smi info | awk 'NR == 7 {print $3}'; }
+[[ $(chip) == 910B3 && $(FOOTHILL_SOC=ascend310p3 chip) == 310P3 ]] || fail "npu-smi names another chip"
+expect 0 'Foothill.*not Ascend cards' npu-smi info
+expect 0 '^\| 2 +910B3 ' env FOOTHILL_BACKEND=cpu FOOTHILL_DEVICES=3 npu-smi info
+expect 1 'FOOTHILL_SOC is "A100"' env FOOTHILL_SOC=A100 npu-smi info
+expect 2 'whose one command is' npu-smi info -t board
+
 for correct in five_operators train_adamw 'early_read --fixed'; do
   # shellcheck disable=SC2086
   expect 0 '0 errors, 0 warnings' foothill check --warnings-as-errors -- "$examples"/$correct
