@@ -1,4 +1,4 @@
-foreach(name IN ITEMS calls config settings suppressions)
+foreach(name IN ITEMS calls graphs config settings suppressions)
   if(NOT FOOTHILL_FUZZ)
     # Compiled all the same, so that the lint sees it.
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)
@@ -12,4 +12,6 @@ foreach(name IN ITEMS calls config settings suppressions)
   endif()
   target_link_libraries(fuzz_${name} PRIVATE Foothill::foothill foothill_core foothill_internal)
 endforeach()
-target_compile_definitions(fuzz_calls PRIVATE FOOTHILL_SUPPRESS_ALL="${CMAKE_CURRENT_SOURCE_DIR}/everything.supp")
+foreach(name IN ITEMS calls graphs)
+  target_compile_definitions(fuzz_${name} PRIVATE FOOTHILL_SUPPRESS_ALL="${CMAKE_CURRENT_SOURCE_DIR}/everything.supp")
+endforeach()

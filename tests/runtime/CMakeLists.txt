@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(runtime_tests ${sources})
 foothill_unity(runtime_tests)
-target_link_libraries(runtime_tests PRIVATE test_support GTest::gmock nlohmann_json::nlohmann_json)
+target_link_libraries(runtime_tests PRIVATE test_support GTest::gmock nlohmann_json::nlohmann_json foothill_core
+                                            foothill_internal)
 add_test(NAME runtime COMMAND runtime_tests)
 set_tests_properties(runtime PROPERTIES LABELS "runtime;threads")
 

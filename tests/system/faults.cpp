@@ -60,7 +60,65 @@ void run(aclrtStream stream, PhaseOne phase_one, PhaseTwo phase_two, Arguments..
   });
 }
 
-// Starts the runtime, and goes through threads, fusion, staging, a transpose, a reduction, events and copies.
+// Two blocks mapped end to end, and the first once more after them.
+class MappedMemory {
+ public:
+  MappedMemory() {
+    aclrtPhysicalMemProp properties{};
+    properties.location = {0, ACL_MEM_LOCATION_TYPE_DEVICE};
+    persist([&] { return aclrtReserveMemAddress(&start_, kMappings * kGranule, 0, nullptr, 0); });
+    for (void*& block : blocks_) persist([&] { return aclrtMallocPhysical(&block, kGranule, &properties, 0); });
+    for (size_t i = 0; i < kMappings; ++i) persist([&] { return aclrtMapMem(at(i), kGranule, 0, blocks_[i % 2], 0); });
+  }
+  ~MappedMemory() {
+    for (size_t i = 0; i < kMappings; ++i) persist([&] { return aclrtUnmapMem(at(i)); });
+    for (void* block : blocks_) persist([&] { return aclrtFreePhysical(block); });
+    persist([&] { return aclrtReleaseMemAddress(start_); });
+  }
+  MappedMemory(const MappedMemory&) = delete;
+  MappedMemory& operator=(const MappedMemory&) = delete;
+
+  void* at(size_t mapping) const { return static_cast<char*>(start_) + mapping * kGranule; }
+
+ private:
+  static constexpr size_t kGranule = 2 << 20;
+  static constexpr size_t kMappings = 3;
+
+  void* start_ = nullptr;
+  aclrtDrvMemHandle blocks_[2] = {};
+};
+
+// Captures work on mapped memory from two streams, with staging, and replays it after the memory is released.
+void replay_a_graph(aclrtStream stream, aclrtEvent event, aclScalar* two, void* host) {
+  aclrtStream side = nullptr;
+  aclmdlRI graph = nullptr;
+  persist([&] { return aclrtCreateStream(&side); });
+  {
+    const MappedMemory memory;
+    aclTensor* x = square(memory.at(0));
+    aclTensor* shifted = square(memory.at(0), 1);
+    persist([&] { return aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL); });
+    run(stream, aclnnInplaceFillScalarGetWorkspaceSize, aclnnInplaceFillScalar, x, two);
+    run(stream, aclnnMulsGetWorkspaceSize, aclnnMuls, x, two, shifted);
+    persist([&] { return aclrtRecordEvent(event, stream); });
+    persist([&] { return aclrtStreamWaitEvent(side, event); });
+    const float* second = static_cast<float*>(memory.at(2)) + 1;
+    persist([&] { return aclrtMemcpyAsync(host, sizeof(float), second, sizeof(float), ACL_MEMCPY_DEFAULT, side); });
+    persist([&] { return aclrtRecordEvent(event, side); });
+    persist([&] { return aclrtStreamWaitEvent(stream, event); });
+    persist([&] { return aclmdlRICaptureEnd(stream, &graph); });
+    for (aclTensor* tensor : {x, shifted}) persist([&] { return aclDestroyTensor(tensor); });
+  }
+  persist([&] {
+    persist([&] { return aclmdlRIExecuteAsync(graph, stream); });
+    return aclrtSynchronizeStream(stream);
+  });
+  if (*static_cast<float*>(host) != 4) give_up("the replay gave", static_cast<long>(*static_cast<float*>(host)));
+  persist([&] { return aclmdlRIDestroy(graph); });
+  persist([&] { return aclrtDestroyStream(side); });
+}
+
+// Starts the runtime, and goes through threads, fusion, staging, a transpose, a reduction, events, copies and a graph.
 void program() {
   void* a = nullptr;
   void* b = nullptr;
@@ -97,6 +155,7 @@ void program() {
     return aclrtSynchronizeDevice();
   });
   if (*static_cast<float*>(host) != 2 * kSide) give_up("the norm is", static_cast<long>(*static_cast<float*>(host)));
+  replay_a_graph(stream, event, scalar, host);
 
   for (aclTensorList* list : {xs, ys}) persist([&] { return aclDestroyTensorList(list); });
   for (aclTensor* tensor : {shifted, turned}) persist([&] { return aclDestroyTensor(tensor); });
@@ -145,6 +204,35 @@ long try_later_runs() {
   return number;
 }
 
+// A model replays a graph of this size for each token, so a replay may not ask for memory task by task.
+void require_frugal_replays() {
+  constexpr int64_t kTasks = 1500;
+  constexpr long kAllowedRequests = 4;
+  void* block = nullptr;
+  aclrtStream stream = nullptr;
+  aclmdlRI graph = nullptr;
+  persist([] { return aclInit(nullptr) | aclrtSetDevice(0); });
+  persist([&] { return aclrtCreateStream(&stream) | aclrtMalloc(&block, kBytes, ACL_MEM_MALLOC_HUGE_FIRST); });
+  persist([&] { return aclrtMemset(block, kBytes, 0, kBytes); });
+  double two = 2;
+  aclScalar* scalar = made([&] { return aclCreateScalar(&two, ACL_DOUBLE); });
+  persist([&] { return aclmdlRICaptureBegin(stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL); });
+  for (int64_t i = 0; i < kTasks; ++i) {
+    // Each view overlaps the last, so that none can fuse.
+    aclTensor* x =
+        made([&] { return aclCreateTensor(&kSide, 1, ACL_FLOAT, nullptr, i, ACL_FORMAT_ND, nullptr, 0, block); });
+    run(stream, aclnnInplaceMulsGetWorkspaceSize, aclnnInplaceMuls, x, scalar);
+    persist([&] { return aclDestroyTensor(x); });
+  }
+  persist([&] { return aclmdlRICaptureEnd(stream, &graph) | aclDestroyScalar(scalar); });
+  const auto replay = [&] { return aclmdlRIExecuteAsync(graph, stream) | aclrtSynchronizeStream(stream); };
+  persist(replay);
+  fail_request(request = kAllowedRequests);
+  if (replay() != 0 || failure_happened()) give_up("a replay made more requests than", kAllowedRequests);
+  fail_request(-1);
+  persist(aclFinalize);
+}
+
 }  // namespace
 }  // namespace foothill::test
 
@@ -155,6 +243,7 @@ int main(int argc, char** argv) {
   const char* seed = std::getenv("SEED");
   const long first_runs = foothill::test::try_first_runs(seed != nullptr ? std::atol(seed) % stride : 0, stride);
   const long later_runs = foothill::test::try_later_runs();
+  foothill::test::require_frugal_replays();
   std::printf("survived %ld failures in first runs and %ld in later ones\n", first_runs, later_runs);
   return first_runs > 0 && later_runs > 0 ? 0 : 1;
 }

@@ -21,6 +21,7 @@ class Scratch {
 
   // A block of at least this size. One of a moderate size is kept and given out again, since fresh pages are slow.
   std::shared_ptr<Block> take(TaskSink::Area area, size_t bytes);
+  void release() { kept_ = {}; }
 
  private:
   Processor processor_;

@@ -112,6 +112,9 @@ void Stream::close() {
   lock.unlock();
   work_arrived_.notify_one();
   if (thread.joinable()) thread.join();
+  // An event that was recorded here may keep this object for long.
+  lock.lock();
+  scratch_.release();
 }
 
 void Stream::serve() {
