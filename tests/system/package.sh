@@ -8,7 +8,7 @@ mv foothill-* "$prefix"
 rm -r dist
 cp -r "$source_dir"/examples/{five_operators.cpp,device.h} "$source_dir"/tests/system/consumer/* .
 
-for binary in "$prefix"/bin/foothill "$prefix"/lib64/libopapi.so; do
+for binary in "$prefix"/bin/* "$prefix"/lib64/libopapi.so; do
   outside=$(ldd "$binary" | grep '=>' | grep -v "=> $prefix/" | grep -Ev '^\s*lib(c|m|stdc\+\+|gcc_s)\.so' || true)
   [[ -z $outside ]] || fail "the package needs $outside"
 done
@@ -23,6 +23,7 @@ python3 load_by_name.py "$prefix/lib64"
 source "$prefix/set_env.sh"
 [[ $ASCEND_HOME_PATH == "$prefix" && $ASCEND_TOOLKIT_HOME == "$prefix" ]] || fail "set_env.sh names another folder"
 [[ -d $ASCEND_OPP_PATH ]] || fail "ASCEND_OPP_PATH names no folder"
+expect 0 'from Foothill' npu-smi info
 c++ -c five_operators.cpp -I"$ASCEND_HOME_PATH/include"
 c++ five_operators.o -o linked -L"$ASCEND_HOME_PATH/runtime/lib64/stub" -lascendcl -lnnopbase -lopapi -lacl_op_compiler
 expect_example ./linked
@@ -35,6 +36,8 @@ expect_example ./configured
 
 # CMake would take an empty prefix to mean /usr/local. Should the guard fail, DESTDIR keeps the files in here.
 expect 2 'usage' env DESTDIR="$scratch" "$source_dir/dev" install ''
+expect 2 'usage' "$source_dir/dev" demo alpaca
+expect 2 'not a checkout of llama.cpp' "$source_dir/dev" demo llama .
 
 cc load_by_name.c -o loader -ldl
 ./loader
