@@ -62,7 +62,7 @@ void Engine::Wave::finish() {
     if (works_[0].beyond_cache) flush_streams();
   }
   for (const Work& work : works_) {
-    if (work.task->program->has_total) finish_reduction(work);
+    if (work.task->program->has_total) finish_total(work);
   }
 }
 

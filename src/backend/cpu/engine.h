@@ -1,6 +1,7 @@
 // What the CPU's queues share: the instruction set and the threads.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -62,7 +63,7 @@ class Engine {
   InstructionSet set_;
   MatrixRoutines matrix_routines_;
   int64_t cache_bytes_;
-  std::vector<Walker> walkers_;  // of the pool's threads, from 1
+  std::deque<Walker> walkers_;   // of the pool's threads, from 1
   std::vector<Buffer> buffers_;  // likewise
   ThreadPool pool_;
 };

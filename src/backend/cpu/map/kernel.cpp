@@ -1,3 +1,27 @@
+// The kernel compiler. It goes through a plain program once, in order, and emits the steps for one block of elements.
+//
+// At each moment one FLOAT value is in the accumulator. Any other value that is still needed has a home: the operand
+// that it was loaded from, or a block among the thread's locals. So the compiler is a register allocator with one
+// register, and its aim is that values seldom need a local:
+//
+// - A load emits nothing. The step that uses the value reads the operand, and widens a 16-bit float as it does so.
+// - A uniform value is worked out once for the task (uniforms.cpp), and a step reads it as one number.
+// - A value is stored to its output as soon as it is made, while it is still in the accumulator.
+// - The accumulator is spilled to a local only if its value is needed later and has no home. Dead locals are used
+// again.
+// - What has no step in registers, such as any type but FLOAT, is a loop from homes to a new local.
+//
+// out = (a + b) * (a - s), where b is FLOAT16 and s is a scalar, becomes:
+//
+//   load a
+//   add b, as FLOAT16
+//   store to local 0     the sum is needed later, and the accumulator is needed now
+//   load a
+//   subtract s, a uniform
+//   multiply by local 0
+//   store to out
+//
+// At the end, neighbouring steps are joined wherever the instruction set has one function for both.
 #include "backend/cpu/map/kernel.h"
 
 #include <algorithm>
