@@ -5,7 +5,10 @@
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t kDotColumns = 32;
+constexpr int64_t kPieceColumns = 32;
+// Neighbouring pieces run as one block of about this many weights, since long streams are the quicker to read.
+constexpr int64_t kBlockWeights = 128 << 10;
+constexpr int64_t kMostBlockPieces = 16;
 constexpr int64_t kDotDepth = 8192;
 
 }  // namespace
@@ -20,43 +23,50 @@ DotSplit::DotSplit(const Task& task, Routines routines, const Product& product)
     : Split(task, routines),
       product_(product),
       dots_(routines.matrix.dots_of(product.matrix(contract::kRight, 0).type)) {
-  pieces_ = product.batches() * ceiling(product.columns(), kDotColumns);
+  pieces_ = product.batches() * ceiling(product.columns(), kPieceColumns);
   nanoseconds_ = product.nanoseconds();
   const int64_t depth = round_up(std::min(product.depth(), kDotDepth), kArrangedUnit);
+  block_pieces_ = std::clamp<int64_t>(kBlockWeights / (depth * kPieceColumns), 1, kMostBlockPieces);
+  const int64_t columns = block_pieces_ * kPieceColumns;
   left_ = set_aside_floats(product.rows(), depth);
-  sums_ = set_aside_floats(product.rows(), kDotColumns);
-  if (product.has_scales()) scales_ = set_aside_floats(kDotColumns, depth / contract::kGroupUnit);
+  sums_ = set_aside_floats(product.rows(), columns);
+  if (product.has_scales()) scales_ = set_aside_floats(columns, depth / contract::kGroupUnit);
   if (!product.has_zero_points()) return;
-  zero_points_ = set_aside_floats(kDotColumns, scales_.pitch);
+  zero_points_ = set_aside_floats(columns, scales_.pitch);
   unit_sums_ = set_aside_floats(product.rows(), scales_.pitch);
 }
 
 void DotSplit::run(PieceRange pieces, ThreadState& state) const {
-  using namespace contract;
-  const int64_t rows = product_.rows();
-  const int64_t blocks = ceiling(product_.columns(), kDotColumns);
-  for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-    const int64_t batch = piece / blocks;
-    const Range columns = part_of(product_.columns(), piece % blocks * kDotColumns, kDotColumns);
-    const Matrix right = product_.matrix(kRight, batch);
-    for (int64_t first = 0; first < product_.depth(); first += kDotDepth) {
-      const Range depths = part_of(product_.depth(), first, kDotDepth);
-      prepare_left(batch, depths, state);
-      DotProducts job{.sums = sums_.in(state),
-                      .left = left_.in(state),
-                      .right = right.from(first, columns.begin).start(),
-                      .column_bytes = right.bytes_of(right.column_stride),
-                      .columns = columns.size(),
-                      .depth = depths.size(),
-                      .adds = first > 0};
-      if (product_.has_scales()) job.scales = widen_per_unit(scales_.in(state), kScale, batch, depths, columns);
-      multiply_by_dots(dots_, job, rows);
-      if (product_.has_zero_points())
-        add_zero_points(job, widen_per_unit(zero_points_.in(state), kZeroPoint, batch, depths, columns),
-                        unit_sums_.in(state));
-    }
-    product_.narrow_result(routines_, sums_.in(state), batch, {0, rows}, columns);
+  const int64_t per_batch = ceiling(product_.columns(), kPieceColumns);
+  while (pieces.begin < pieces.end) {
+    const int64_t first = pieces.begin % per_batch;
+    const int64_t count = std::min({block_pieces_, per_batch - first, pieces.end - pieces.begin});
+    run_block(pieces.begin / per_batch, part_of(product_.columns(), first * kPieceColumns, count * kPieceColumns),
+              state);
+    pieces.begin += count;
   }
+}
+
+void DotSplit::run_block(int64_t batch, Range columns, ThreadState& state) const {
+  using namespace contract;
+  const Matrix right = product_.matrix(kRight, batch);
+  for (int64_t first = 0; first < product_.depth(); first += kDotDepth) {
+    const Range depths = part_of(product_.depth(), first, kDotDepth);
+    prepare_left(batch, depths, state);
+    DotProducts job{.sums = sums_.in(state),
+                    .left = left_.in(state),
+                    .right = right.from(first, columns.begin).start(),
+                    .column_bytes = right.bytes_of(right.column_stride),
+                    .columns = columns.size(),
+                    .depth = depths.size(),
+                    .adds = first > 0};
+    if (product_.has_scales()) job.scales = widen_per_unit(scales_.in(state), kScale, batch, depths, columns);
+    multiply_by_dots(dots_, job, product_.rows());
+    if (!product_.has_zero_points()) continue;
+    add_zero_points(job, widen_per_unit(zero_points_.in(state), kZeroPoint, batch, depths, columns),
+                    unit_sums_.in(state));
+  }
+  product_.narrow_result(routines_, sums_.in(state), batch, {0, product_.rows()}, columns);
 }
 
 void DotSplit::prepare_left(int64_t batch, Range depths, ThreadState& state) const {

@@ -1,5 +1,5 @@
 // A product of a few rows. Its time is that of reading `right`, so that is read once, where it lies, and a piece is a
-// block of its columns. Each thread widens `left` for itself.
+// few of its columns. Each thread widens `left` for itself.
 #pragma once
 
 #include "backend/cpu/kinds/product.h"
@@ -14,12 +14,14 @@ class DotSplit : public Split {
   void run(PieceRange pieces, ThreadState& state) const;
 
  private:
+  void run_block(int64_t batch, Range columns, ThreadState& state) const;
   void prepare_left(int64_t batch, Range depths, ThreadState& state) const;
   FloatRows widen_per_unit(FloatRows to, contract::Slot slot, int64_t batch, Range depths, Range columns) const;
   void add_zero_points(const DotProducts& job, FloatRows zero_points, FloatRows unit_sums) const;
 
   Product product_;
   const DotRoutines& dots_;
+  int64_t block_pieces_;
   Area left_;
   Area sums_;
   // These have a column for each contract::kGroupUnit of the depth.

@@ -7,6 +7,7 @@
 // With INT4 and 8 lanes, a vector holds the weights 0 to 63. The first round gives the weights 0, 8, ..., 56, times
 // 2^28, and the second 1, 9, ..., 57. Lanes 0 to 3 only ever meet the first 32 weights and lanes 4 to 7 the next 32, so
 // after eight rounds one multiplication applies the scales of both groups.
+#include <cmath>
 #include <cstring>
 
 #include "backend/cpu/matrix_routines.h"
@@ -20,22 +21,24 @@ namespace {
 using namespace HWY_NAMESPACE;
 
 constexpr int64_t kWidth = kLanes;
-constexpr int64_t kBytesAhead = 2048;
+constexpr int64_t kBytesAhead = 1024;
 constexpr hn::RebindToSigned<Floats> kIntegers;
 using Words = hn::Vec<decltype(kWords)>;
 
-// The columns that are worked on together. Past the last one, it is repeated.
-template <int64_t Columns>
-HWY_INLINE std::array<int64_t, Columns> columns_from(int64_t first, const DotProducts& job) {
-  std::array<int64_t, Columns> columns;
-#pragma GCC unroll 4
-  for (int64_t c = 0; c < Columns; ++c) columns[c] = std::min(first + c, job.columns - 1);
-  return columns;
+// The columns are cut into two halves, and each pass takes one column from each. So memory is read in two long forward
+// streams. Neighbouring columns side by side would defeat the processor's prefetcher, and halve the bandwidth.
+constexpr int64_t kStreams = 2;
+
+HWY_INLINE int64_t passes_of(const DotProducts& job) { return (job.columns + kStreams - 1) / kStreams; }
+
+// With an odd number of columns, the last pass has the last one twice.
+HWY_INLINE int64_t column_of(const DotProducts& job, int64_t pass, int64_t stream) {
+  return std::min(stream * passes_of(job) + pass, job.columns - 1);
 }
 
-// Columns are too short for the processor's own prefetcher, so each fetches the same place in a later one.
-HWY_INLINE int64_t prefetch_distance(const DotProducts& job, int64_t columns) {
-  const int64_t bytes = std::max<int64_t>(columns * job.column_bytes, 1);
+// To the same place in a later column, since there may be gaps between them.
+HWY_INLINE int64_t prefetch_distance(const DotProducts& job) {
+  const int64_t bytes = std::max<int64_t>(job.column_bytes, 1);
   return (kBytesAhead + bytes - 1) / bytes * bytes;
 }
 
@@ -43,57 +46,81 @@ HWY_INLINE void prefetch(const std::byte* at, int64_t distance) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + distance));
 }
 
-HWY_INLINE float sum_of(V lanes) { return hn::GetLane(hn::SumOfLanes(kFloats, lanes)); }
+template <class Tag>
+HWY_INLINE hn::Vec128<float> folded_to_four(Tag /*tag*/, hn::Vec<Tag> lanes) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return lanes;
+  } else {
+    constexpr hn::Half<Tag> kHalf;
+    return folded_to_four(kHalf, hn::Add(hn::LowerHalf(kHalf, lanes), hn::UpperHalf(kHalf, lanes)));
+  }
+}
 
-HWY_INLINE void deliver(const DotProducts& job, int64_t row, int64_t column, float sum) {
-  if (column < job.columns) job.sums.row(row)[column] = job.adds ? job.sums.row(row)[column] + sum : sum;
+// The lanes of both streams' sums are added up in one vector, with the first stream in the even lanes.
+HWY_INLINE void deliver(const DotProducts& job, int64_t row, int64_t pass, V first, V second) {
+  const V pairs = hn::Add(hn::InterleaveLower(kFloats, first, second), hn::InterleaveUpper(kFloats, first, second));
+  const auto quad = folded_to_four(kFloats, pairs);
+  std::array<float, 4> parts;
+  hn::StoreU(hn::Add(quad, hn::Shuffle1032(quad)), hn::Full128<float>(), parts.data());
+#pragma GCC unroll 2
+  for (int64_t stream = 0; stream < kStreams; ++stream) {
+    const int64_t column = stream * passes_of(job) + pass;
+    if (column >= job.columns) return;
+    const float sum = job.adds ? job.sums.row(row)[column] + parts[stream] : parts[stream];
+    // Which of two NaNs survives may differ between the streams, and a column's stream depends on the threads.
+    job.sums.row(row)[column] = std::isnan(sum) ? std::numeric_limits<float>::quiet_NaN() : sum;
+  }
 }
 
 template <DType Type, int64_t Rows>
-void float_dots(const DotProducts& job) {
+void float_dots(const DotProducts& given) {
   using T = ElementOf<Type>;
-  constexpr int64_t kColumns = Rows <= 2 ? 4 : 2;
+  const DotProducts job = given;  // so that no store to the sums can change it
+  // Few rows would wait for each addition, so their vectors go to two sums in turn.
+  constexpr int64_t kChains = Rows <= 2 ? 2 : 1;
   constexpr int64_t kLine = kCacheLine / sizeof(T);
-  const FloatRows left = job.left;
-  const int64_t depth = job.depth;
-  const int64_t distance = prefetch_distance(job, kColumns);
-  for (int64_t first = 0; first < job.columns; first += kColumns) {
-    const auto columns = columns_from<kColumns>(first, job);
-    const std::byte* right[kColumns];
-    V sums[kColumns][Rows];
+  constexpr int64_t kStep = std::max(kLine, 2 * kWidth);
+  const int64_t distance = prefetch_distance(job);
+  for (int64_t pass = 0; pass < passes_of(job); ++pass) {
+    const std::byte* right[kStreams];
+    V sums[kChains][kStreams][Rows];
+#pragma GCC unroll 2
+    for (int64_t s = 0; s < kStreams; ++s) {
+      right[s] = job.right + column_of(job, pass, s) * job.column_bytes;
 #pragma GCC unroll 4
-    for (int64_t c = 0; c < kColumns; ++c) {
-      right[c] = job.right + columns[c] * job.column_bytes;
-#pragma GCC unroll 4
-      for (int64_t r = 0; r < Rows; ++r) sums[c][r] = hn::Zero(kFloats);
+      for (int64_t r = 0; r < Rows; ++r) {
+        sums[0][s][r] = hn::Zero(kFloats);
+        sums[kChains - 1][s][r] = hn::Zero(kFloats);
+      }
     }
-    const auto add_vector = [&](int64_t k) HWY_ATTR {
-#pragma GCC unroll 4
-      for (int64_t c = 0; c < kColumns; ++c) {
-        const V weights = read<format_of(Type)>(right[c] + k * sizeof(T), 0);
+    const auto add_vector = [&](int64_t k, int64_t chain, bool starts_line) HWY_ATTR {
+#pragma GCC unroll 2
+      for (int64_t s = 0; s < kStreams; ++s) {
+        if (starts_line) prefetch(right[s] + k * sizeof(T), distance);
+        const V weights = read<format_of(Type)>(right[s] + k * sizeof(T), 0);
 #pragma GCC unroll 4
         for (int64_t r = 0; r < Rows; ++r)
-          sums[c][r] = hn::MulAdd(hn::LoadU(kFloats, left.row(r) + k), weights, sums[c][r]);
+          sums[chain][s][r] = hn::MulAdd(hn::LoadU(kFloats, job.left.row(r) + k), weights, sums[chain][s][r]);
       }
     };
     int64_t k = 0;
-    for (; k + kLine <= depth; k += kLine) {
-#pragma GCC unroll 4
-      for (int64_t c = 0; c < kColumns; ++c) prefetch(right[c] + k * sizeof(T), distance);
+    for (; k + kStep <= job.depth; k += kStep) {
 #pragma GCC unroll 8
-      for (int64_t v = 0; v < kLine; v += kWidth) add_vector(k + v);
+      for (int64_t v = 0; v < kStep; v += kWidth) add_vector(k + v, v / kWidth % kChains, v % kLine == 0);
     }
-    for (; k + kWidth <= depth; k += kWidth) add_vector(k);
+    for (; k + kWidth <= job.depth; k += kWidth) add_vector(k, 0, false);
 #pragma GCC unroll 4
-    for (int64_t c = 0; c < kColumns; ++c) {
-#pragma GCC unroll 4
-      for (int64_t r = 0; r < Rows; ++r) deliver(job, r, first + c, sum_of(sums[c][r]));
+    for (int64_t r = 0; r < Rows; ++r) {
+      const auto total = [&](int64_t s) HWY_ATTR {
+        return kChains == 1 ? sums[0][s][r] : hn::Add(sums[0][s][r], sums[kChains - 1][s][r]);
+      };
+      deliver(job, r, pass, total(0), total(1));
     }
   }
-  for (int64_t k = depth / kWidth * kWidth; k < depth; ++k) {
+  for (int64_t k = job.depth / kWidth * kWidth; k < job.depth; ++k) {
     for (int64_t c = 0; c < job.columns; ++c) {
       const auto weight = element::convert<float>(reinterpret_cast<const T*>(job.right + c * job.column_bytes)[k]);
-      for (int64_t r = 0; r < Rows; ++r) job.sums.row(r)[c] += left.row(r)[k] * weight;
+      for (int64_t r = 0; r < Rows; ++r) job.sums.row(r)[c] += job.left.row(r)[k] * weight;
     }
   }
 }
@@ -150,60 +177,59 @@ HWY_INLINE void add_words(Words words, V scales, FloatRows left, V* sums) {
 // For each word of a vector, the scale of its group.
 template <int64_t Bits>
 HWY_INLINE V scales_of_words(const float* scales) {
-  if constexpr (kWidth <= Bits) return hn::Set(kFloats, *scales);
-  const auto groups = hn::ShiftRight < Bits == 8 ? 3 : 2 > (hn::Iota(kIntegers, 0));
-  return hn::TableLookupLanes(hn::LoadU(kFloats, scales), hn::IndicesFromVec(kFloats, groups));
+  if constexpr (kWidth <= Bits) {
+    return hn::Set(kFloats, *scales);
+  } else if constexpr (kWidth == 2 * Bits) {
+    return hn::IfThenElse(hn::FirstN(kFloats, Bits), hn::Set(kFloats, scales[0]), hn::Set(kFloats, scales[1]));
+  } else {
+    const auto groups = hn::ShiftRight<2>(hn::Iota(kIntegers, 0));
+    return hn::TableLookupLanes(hn::LoadU(kFloats, scales), hn::IndicesFromVec(kFloats, groups));
+  }
 }
 
 template <int64_t Bits, int64_t Rows>
-void integer_dots(const DotProducts& job) {
-  constexpr int64_t kColumns = Rows <= 2 ? 2 : 1;
+void integer_dots(const DotProducts& given) {
+  const DotProducts job = given;  // so that no store to the sums can change it
   constexpr int64_t kPerVector = 32 / Bits * kWidth;
   constexpr hn::Repartition<uint8_t, Floats> kBytes;
-  const FloatRows left = job.left;
-  const int64_t depth = job.depth;
-  const int64_t distance = prefetch_distance(job, kColumns);
-  for (int64_t first = 0; first < job.columns; first += kColumns) {
-    const auto columns = columns_from<kColumns>(first, job);
-    const std::byte* right[kColumns];
-    const float* scales[kColumns];
-    V sums[kColumns][Rows];
+  const int64_t distance = prefetch_distance(job);
+  const size_t vectors = job.depth / kPerVector;
+  for (int64_t pass = 0; pass < passes_of(job); ++pass) {
+    const std::byte* right[kStreams];
+    const float* scales[kStreams];
+    V sums[kStreams][Rows];
+#pragma GCC unroll 2
+    for (int64_t s = 0; s < kStreams; ++s) {
+      right[s] = job.right + column_of(job, pass, s) * job.column_bytes;
+      scales[s] = job.scales.row(column_of(job, pass, s));
 #pragma GCC unroll 4
-    for (int64_t c = 0; c < kColumns; ++c) {
-      right[c] = job.right + columns[c] * job.column_bytes;
-      scales[c] = job.scales.row(columns[c]);
-#pragma GCC unroll 4
-      for (int64_t r = 0; r < Rows; ++r) sums[c][r] = hn::Zero(kFloats);
+      for (int64_t r = 0; r < Rows; ++r) sums[s][r] = hn::Zero(kFloats);
     }
-    const size_t vectors = depth / kPerVector;
     for (size_t v = 0; v < vectors; ++v) {
-#pragma GCC unroll 4
-      for (int64_t c = 0; c < kColumns; ++c) {
-        const std::byte* at = right[c] + v * sizeof(V);
+#pragma GCC unroll 2
+      for (int64_t s = 0; s < kStreams; ++s) {
+        const std::byte* at = right[s] + v * sizeof(V);
         prefetch(at, distance);
         add_words<Bits, Rows>(hn::BitCast(kWords, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(at))),
-                              scales_of_words<Bits>(scales[c] + v * kPerVector / 32), left.from(0, v * kPerVector),
-                              sums[c]);
+                              scales_of_words<Bits>(scales[s] + (kPerVector < 32 ? v / 2 : v * (kPerVector / 32))),
+                              job.left.from(0, v * kPerVector), sums[s]);
       }
     }
     // Only x86 has vectors of several groups, and its masked loads touch nothing beyond the mask.
-    if (const int64_t k = vectors * kPerVector; kPerVector > 32 && k < depth) {
-      const auto inside = hn::FirstN(kWords, (depth - k) * Bits / 32);
-#pragma GCC unroll 4
-      for (int64_t c = 0; c < kColumns; ++c) {
-        const std::byte* at = right[c] + vectors * sizeof(V);
+    if (const int64_t k = vectors * kPerVector; kPerVector > 32 && k < job.depth) {
+      const auto inside = hn::FirstN(kWords, (job.depth - k) * Bits / 32);
+#pragma GCC unroll 2
+      for (int64_t s = 0; s < kStreams; ++s) {
+        const std::byte* at = right[s] + vectors * sizeof(V);
         prefetch(at, distance);
         add_words<Bits, Rows>(
             hn::MaskedLoad(inside, kWords, reinterpret_cast<const uint32_t*>(at)),
-            hn::IfThenElseZero(hn::RebindMask(kFloats, inside), scales_of_words<Bits>(scales[c] + k / 32)),
-            left.from(0, k), sums[c]);
+            hn::IfThenElseZero(hn::RebindMask(kFloats, inside), scales_of_words<Bits>(scales[s] + k / 32)),
+            job.left.from(0, k), sums[s]);
       }
     }
 #pragma GCC unroll 4
-    for (int64_t c = 0; c < kColumns; ++c) {
-#pragma GCC unroll 4
-      for (int64_t r = 0; r < Rows; ++r) deliver(job, r, first + c, sum_of(sums[c][r]));
-    }
+    for (int64_t r = 0; r < Rows; ++r) deliver(job, r, pass, sums[0][r], sums[1][r]);
   }
 }
 
