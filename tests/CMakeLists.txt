@@ -3,6 +3,7 @@ find_package(GTest REQUIRED)
 # Tests spend their time in the library, so their own code is built for a quick compile.
 add_compile_options(-O1)
 
+add_subdirectory(samples)
 add_subdirectory(support)
 add_subdirectory(kinds)
 add_subdirectory(operators)

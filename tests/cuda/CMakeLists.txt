@@ -23,7 +23,7 @@ set(on_the_double LD_LIBRARY_PATH=${double_folder} FOOTHILL_NVRTC=libcuda.so.1
                   XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 add_library(cuda_test_support STATIC programs.cpp workload.cpp)
-target_link_libraries(cuda_test_support PUBLIC foothill_definitions foothill_engine foothill_cuda GTest::gmock
+target_link_libraries(cuda_test_support PUBLIC test_samples foothill_definitions foothill_engine foothill_cuda GTest::gmock
                                                GTest::gtest_main)
 
 function(cuda_test name)

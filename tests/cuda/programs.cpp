@@ -13,6 +13,7 @@
 #include "core/settings.h"
 #include "ir/dispatch.h"
 #include "ops/planner.h"
+#include "samples/samples.h"
 
 namespace foothill::cuda::testing {
 namespace {
@@ -40,38 +41,57 @@ DType type_for(const ops::Parameter& parameter, DType wanted) {
   return *std::ranges::find_if(kTypes, [&](DType type) { return allowed.has(type); });
 }
 
-// The programs of a call on tensors of two elements, or of one where it has to be. None if the operator refuses it.
-std::vector<const Program*> programs_of(const ops::Operator& op, DType in, DType out, double number) {
+// The plain programs of a call, which are those that CUDA runs. Empty if the operator refuses it.
+std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
+                                                       std::span<const test::SampleArgument> given,
+                                                       std::optional<double> number = {}) {
   const size_t count = op.parameters.size();
   std::vector<Tensor> tensors;
   tensors.reserve(count);
   std::vector<Scalar> scalars(count);
   std::vector<const Tensor*> tensor_lists(count);
   std::vector<const Scalar*> scalar_lists(count);
-  std::vector<ops::Argument> arguments(count);
+  std::vector<ops::Argument> arguments(count, {.present = false});
   for (size_t p = 0; p < count; ++p) {
     const ops::Parameter& parameter = op.parameters[p];
-    const TypeInfo& info = info_of(parameter.role == ops::Role::kResult ? out : type_for(parameter, in));
-    arguments[p].integer = parameter.form == ops::Form::kDataType ? int{info_of(out).code} : int{number == 1};
-    const int64_t size = parameter.form == ops::Form::kTensor && (op.body.on_lists || !parameter.types.empty()) ? 1 : 2;
+    const auto& [numbers, type, text, null] = given[p];
+    if (null) continue;
     if (parameter.holds_tensors()) {
-      tensor_lists[p] = &tensors.emplace_back(Dims(&size, 1), info.code, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
-      arguments[p].tensors = {&tensor_lists[p], 1};
+      tensor_lists[p] = &tensors.emplace_back(numbers, type, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
+      arguments[p] = {.tensors = {&tensor_lists[p], 1}};
     } else if (parameter.has_data_type() || parameter.is_real()) {
-      scalars[p] = {&info, convert(Value::of(number), kDouble, info.type)};
+      const TypeInfo* info = find_type(type);
+      scalars[p] = {info, convert(Value::of(number.value_or(numbers[0])), kDouble, info->type)};
       scalar_lists[p] = &scalars[p];
-      arguments[p].scalars = {&scalar_lists[p], 1};
+      arguments[p] = {.scalars = {&scalar_lists[p], 1}};
+    } else {
+      arguments[p] = parameter.is_pointer() ? ops::Argument{.integers = numbers, .text = text}
+                                            : ops::Argument{.integer = numbers[0]};
     }
   }
   lower::BoundPlan bound;
   try {
     ops::plan_call({op, arguments, Settings::from_environment().soc}, bound);
   } catch (const Error&) {
-    return {};
+    return std::nullopt;
   }
   std::vector<const Program*> programs;
-  for (const lower::PlannedTask& planned : bound.plan->tasks) programs.push_back(planned.task.program);
+  for (const lower::PlannedTask& planned : bound.plan->tasks) {
+    if (planned.task.program->plain) programs.push_back(planned.task.program);
+  }
   return programs;
+}
+
+// Tensors have two elements, or one where they hold a number for the whole call.
+std::vector<test::SampleArgument> small_call(const ops::Operator& op, DType in, DType out, double number) {
+  std::vector<test::SampleArgument> arguments;
+  for (const ops::Parameter& parameter : op.parameters) {
+    int64_t value = parameter.form == ops::Form::kDataType ? int{info_of(out).code} : int{number == 1};
+    if (parameter.holds_tensors())
+      value = !parameter.is_list() && (op.body.on_lists || !parameter.types.empty()) ? 1 : 2;
+    arguments.push_back({{value}, info_of(parameter.role == ops::Role::kResult ? out : type_for(parameter, in)).code});
+  }
+  return arguments;
 }
 
 template <class Range>
@@ -113,20 +133,29 @@ std::unique_ptr<const Program> random_part(std::mt19937_64& random, const std::v
 std::vector<NamedProgram> operator_programs() {
   std::vector<NamedProgram> all;
   std::set<std::string> texts;
-  const auto add = [&](const ops::Operator& op, DType in, DType out) {
-    bool accepted = false;
-    for (const double number : kNumbers) {
-      for (const Program* program : programs_of(op, in, out, number)) {
-        accepted = true;
-        if (!texts.insert(kernel_text(*program, {}, "")).second) continue;
-        all.push_back({fmt::format("{} of {} to {}", op.name, name_of(in), name_of(out)), program});
-      }
+  const auto keep = [&](const std::optional<std::vector<const Program*>>& programs, const std::string& name) {
+    for (const Program* program : programs.value_or(std::vector<const Program*>())) {
+      if (texts.insert(kernel_text(*program, {}, "")).second) all.push_back({name, program});
     }
+    return programs.has_value();
+  };
+  const auto add = [&](const ops::Operator& op, DType in, DType out) {
+    const std::string name = fmt::format("{} of {} to {}", op.name, name_of(in), name_of(out));
+    bool accepted = false;
+    for (const double number : kNumbers)
+      accepted |= keep(programs_of(op, small_call(op, in, out, number), number), name);
     return accepted;
   };
 
   for (const ops::Operator& op : ops::catalog()) {
-    if (op.takes_workspace() && op.name != "ApplyAdamWV2") continue;
+    bool sampled = false;
+    for (const test::Sample& sample : test::samples()) {
+      if (sample.op != op.name) continue;
+      sampled = true;
+      if (!keep(programs_of(op, sample.arguments), op.name))
+        ADD_FAILURE() << "a sample of " << op.name << " was refused";
+    }
+    if (sampled) continue;
     TypeSet covered;
     for (const DType type : kTypes) {
       if (op.name == "Cast") add(op, type, kFloat), add(op, kFloat, type);

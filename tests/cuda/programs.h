@@ -15,8 +15,9 @@ struct NamedProgram {
   const Program* program;
 };
 
-// Those of every operator, for one type of tensor for each type that it computes in, and of Cast between all types and
-// FLOAT. Equal programs appear once. Fails the test if it finds no call that an operator accepts.
+// The plain ones of each sample call, and those of every other operator, for one type of tensor for each type that it
+// computes in, and of Cast between all types and FLOAT. Equal programs appear once. Fails the test if it finds no call
+// that an operator accepts.
 std::vector<NamedProgram> operator_programs();
 
 // Of exact primitives, in any types: `parts` programs joined as fusion joins them.

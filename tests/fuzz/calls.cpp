@@ -1,4 +1,5 @@
 // Plays an arbitrary sequence of API calls. No call may crash, hang or leak, and each failure must leave a message.
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -7,6 +8,7 @@
 #include "api/operators.h"
 #include "choices.h"
 #include "ops/operator.h"
+#include "samples/samples.h"
 
 namespace foothill::test {
 namespace {
@@ -16,8 +18,14 @@ constexpr size_t kLargestBlock = 140'000;
 constexpr int kMostSteps = 100;
 
 void settle(int status) {
-  if ((status == 0) != (*aclGetRecentErrMsg() == '\0') || status / 1000 == 507 || status == ACLNN_ERR_INNER)
-    std::abort();
+  // Indices are whatever the memory holds, so many are out of range.
+  const bool internal = status / 1000 == 507 && status != ACL_ERROR_RT_VECTOR_CORE_EXCEPTION;
+  const std::string_view message = aclGetRecentErrMsg();
+  if ((status == 0) == message.empty() && !internal && status != ACLNN_ERR_INNER &&
+      message.find("breaks a rule") == std::string_view::npos)
+    return;
+  std::fprintf(stderr, "status %d: %s\n", status, std::string(message).c_str());
+  std::abort();
 }
 
 class Player {
@@ -32,7 +40,8 @@ class Player {
     for (int i = 0; i < 2; ++i) settle(allocate(kLargestBlock, false));
     for (int step = 0; step < kMostSteps && !choose_.empty(); ++step) {
       const size_t family = choose_.below(8);
-      settle(family < 4    ? operator_call()
+      settle(family < 2    ? operator_call()
+             : family < 4  ? sample_call()
              : family == 4 ? descriptor_call()
              : family == 5 ? memory_call()
                            : stream_call());
@@ -42,6 +51,7 @@ class Player {
     for (void* each : scalar_lists_) aclDestroyScalarList(static_cast<aclScalarList*>(each));
     for (void* each : tensors_) aclDestroyTensor(static_cast<aclTensor*>(each));
     for (void* each : scalars_) aclDestroyScalar(static_cast<aclScalar*>(each));
+    for (void* each : arrays_) aclDestroyIntArray(static_cast<aclIntArray*>(each));
     aclGetRecentErrMsg();
     settle(aclFinalize());
   }
@@ -97,7 +107,10 @@ class Player {
 
   void* new_tensor() {
     if (choose_.below(8) == 7) reshape();
-    std::vector<int64_t> shape = choose_.below(12) == 11 ? std::vector<int64_t>{1} : shape_;
+    return new_tensor(choose_.below(12) == 11 ? std::vector<int64_t>{1} : shape_, type());
+  }
+
+  void* new_tensor(std::vector<int64_t> shape, aclDataType data_type) {
     std::vector<int64_t> strides(choose_.below(4) == 3 ? shape.size() : 0);
     for (int64_t& stride : strides)
       stride = choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 60})
@@ -108,8 +121,8 @@ class Player {
         choose_.rarely() ? choose_.among<int64_t>({-1, INT64_MAX, int64_t{1} << 59}) : choose_.among({0, 0, 1, 16});
     const auto format = static_cast<aclFormat>(choose_.rarely() ? choose_.below(60) : 2);
     return kept(tensors_,
-                aclCreateTensor(shape.data(), shape.size(), type(), strides.empty() ? nullptr : strides.data(), offset,
-                                format, nullptr, 0, address()));
+                aclCreateTensor(shape.data(), shape.size(), data_type, strides.empty() ? nullptr : strides.data(),
+                                offset, format, nullptr, 0, address()));
   }
 
   void* new_scalar() {
@@ -130,25 +143,76 @@ class Player {
     return kept(scalar_lists_, aclCreateScalarList(reinterpret_cast<aclScalar**>(members.data()), length_));
   }
 
+  void* array(const std::vector<int64_t>& values) {
+    return kept(arrays_, aclCreateIntArray(values.data(), values.size()));
+  }
+
+  int64_t odd_number() {
+    return choose_.among<int64_t>({0, 1, 2, 3, -1, -2, 17, 130, INT32_MAX, int64_t{1} << 40, INT64_MAX, INT64_MIN});
+  }
+
+  api::Passed argument(ops::Form form, SampleArgument sample) {
+    if (sample.null) return {};
+    if (!sample.numbers.empty() && choose_.rarely())
+      sample.numbers[choose_.below(sample.numbers.size())] = odd_number();
+    auto real = static_cast<double>(sample.numbers.empty() ? 0 : sample.numbers[0]);
+    switch (form) {
+      case ops::Form::kTensor: return {new_tensor(sample.numbers, sample.type)};
+      case ops::Form::kTensorList: {
+        const auto* member = static_cast<aclTensor*>(new_tensor(sample.numbers, sample.type));
+        return {kept(tensor_lists_, aclCreateTensorList(&member, 1))};
+      }
+      case ops::Form::kScalar: return {kept(scalars_, aclCreateScalar(&real, ACL_DOUBLE))};
+      case ops::Form::kIntArray: return {array(sample.numbers)};
+      case ops::Form::kText: return {sample.text};
+      default: return {nullptr, sample.numbers[0], real};
+    }
+  }
+
   api::Passed argument(ops::Form form) {
     switch (form) {
       case ops::Form::kTensor: return {tensor()};
       case ops::Form::kScalar: return {scalar()};
       case ops::Form::kTensorList: return {list(true)};
       case ops::Form::kScalarList: return {list(false)};
+      case ops::Form::kIntArray: return {array(shape_)};
+      case ops::Form::kText: return {choose_.among({"BSND", "BNSD", "TND", "BSH", "BNSD_BSND", ""})};
       case ops::Form::kDataType: return {nullptr, type()};
       default: return {nullptr, choose_.among({0, 1, 2, -1}), 1};
     }
   }
 
   int launch(size_t op, aclOpExecutor* executor) {
-    return api::launch("phase two", op, address(), 1024, executor, stream());
+    return api::launch("phase two", op, address(), kLargestBlock / 2, executor, stream());
   }
 
   int operator_call() {
     const size_t op = choose_.below(ops::catalog().size());
     std::vector<api::Passed> passed;
     for (const ops::Parameter& parameter : ops::catalog()[op].parameters) passed.push_back(argument(parameter.form));
+    return both_phases(op, passed);
+  }
+
+  // Random arguments would hardly ever pass a composite's checks. So this starts from a correct call, and changes one
+  // size and one type wherever they appear, and a few arguments by themselves.
+  int sample_call() {
+    const Sample& sample = samples()[choose_.below(samples().size())];
+    const auto op = static_cast<size_t>(std::ranges::find(ops::catalog(), sample.op, &ops::Operator::name) -
+                                        ops::catalog().begin());
+    const int64_t old_size = choose_.among({-1, 3, 4, 5, 2, 6});
+    const int64_t new_size = odd_number();
+    const aclDataType new_type = type();
+    std::vector<api::Passed> passed;
+    for (SampleArgument each : sample.arguments) {
+      const ops::Parameter& parameter = ops::catalog()[op].parameters[passed.size()];
+      if (parameter.holds_tensors()) std::ranges::replace(each.numbers, old_size, new_size);
+      if (each.type == ACL_FLOAT) each.type = new_type;
+      passed.push_back(choose_.below(64) == 63 ? argument(parameter.form) : argument(parameter.form, each));
+    }
+    return both_phases(op, passed);
+  }
+
+  int both_phases(size_t op, std::span<const api::Passed> passed) {
     uint64_t workspace = 0;
     const int status = keep(executors_, [&](void** made) {
       return api::plan("phase one", op, passed, &workspace, reinterpret_cast<aclOpExecutor**>(made));
@@ -221,7 +285,7 @@ class Player {
   std::vector<int64_t> shape_{3, 17};
   int type_ = ACL_FLOAT;
   size_t length_ = 2;
-  std::vector<void*> blocks_, streams_, events_, contexts_, tensors_, scalars_, tensor_lists_, scalar_lists_,
+  std::vector<void*> blocks_, streams_, events_, contexts_, tensors_, scalars_, tensor_lists_, scalar_lists_, arrays_,
       executors_;
 };
 

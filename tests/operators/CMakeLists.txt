@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(operator_tests ${sources})
 foothill_unity(operator_tests)
-target_link_libraries(operator_tests PRIVATE test_support ${CMAKE_DL_LIBS})
+target_link_libraries(operator_tests PRIVATE test_samples test_support ${CMAKE_DL_LIBS})
 
 # FOOTHILL_SIMD is an upper limit, so a target that this CPU lacks falls to the next one.
 set(targets scalar)

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "operators/model.h"
+#include "samples/samples.h"
 
 namespace foothill::test {
 namespace {
@@ -115,6 +116,8 @@ TEST(Table, HasEveryExportedOperator) {
   // These are not element-wise, and have test files of their own.
   std::set<std::string> tested{"ForeachNorm", "ForeachNonFiniteCheckAndUnscale", "ApplyAdamWV2"};
   for (const Operator& op : operator_table()) tested.insert(op.name);
+  // tests/oracle has the other composites, and insists on all of them.
+  for (const Sample& sample : samples()) tested.emplace(sample.op);
   EXPECT_EQ(exported_operators(), tested);
 }
 
