@@ -120,6 +120,22 @@ TEST_F(Double, DriverErrorsBecomeAclCodes) {
   scale(*backend);
 }
 
+// The double, like the driver, promises only 256 bytes. TearDown() sees that padded blocks are freed too.
+TEST_F(Double, BlocksAreAlignedBeyondTheDriversPromise) {
+  const auto backend = start();
+  std::array<std::byte*, 4> blocks{};
+  for (std::byte*& block : blocks) {
+    block = backend->allocate(0, Space::kDevice, 100);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % 512, 0U);
+    backend->fill(0, {.to = block, .bytes = 100});
+  }
+  for (std::byte* block : blocks) backend->release(0, Space::kDevice, block, 100);
+}
+
+TEST_F(Double, VirtualMemoryIsRefusedByName) {
+  EXPECT_THAT([] { start()->virtual_memory(); }, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "no virtual memory"));
+}
+
 TEST_F(Double, AListIsOneLaunchOrAFew) {
   const auto backend = start();
   scale(*backend, 100);
