@@ -1,5 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <map>
+
+#include "backend/cpu/kinds/scatter_order.h"
 #include "core/error.h"
 #include "kinds/compare.h"
 #include "kinds/random_code.h"
@@ -34,6 +37,44 @@ TEST(Rows, ComputesASoftmaxInPlaceForRowsOfAnyLength) {
     code.store(slot, code.apply(kDiv, {power, code.reduce(kAdd, power)}));
     sample.program = code.finish();
     expect_as_interpreted(sample, 0x1p-21 * std::min(1.0, 16 / static_cast<double>(length)));
+  });
+}
+
+TEST(Scatter, IsCutOnlyAlongADimensionWhoseElementsNeverMeet) {
+  int cuts = 0;
+  for_random_rounds(3000, [&](Dice& dice) {
+    Sizes layout(6);
+    for (size_t d = 0; d < 3; ++d) std::tie(layout[d], layout[3 + d]) = std::pair(dice.between(1, 4), dice.size(24) - 1);
+    const Task task{.rank = 3, .layout = layout.data()};
+    if (!cpu::lands_apart(task, 0, 0)) return;
+    ++cuts;
+    std::map<int64_t, int64_t> index_at;
+    for (int64_t n = 0; n < task.extent_of(0, 3); ++n) {
+      const int64_t index = n % task.extent(0);
+      ASSERT_EQ(index_at.try_emplace(task.offset_of(0, 0, 3, n), index).first->second, index);
+    }
+  });
+  EXPECT_GT(cuts, 100);
+}
+
+// Threads share the columns of the first target, and the batches of the second.
+TEST(Scatter, AddsToTheSamePlacesInOrderWhenThreadsShareIt) {
+  for_random_rounds(20, [](Dice& dice) {
+    const bool batched = dice.one_in(2);
+    Sample sample;
+    sample.extents = {dice.between(600, 3000) / (batched ? 20 : 1), 40, batched ? 20 : 1, 3};
+    sample.indexed_rank = 1;
+    const auto number = [&] { return dice.value(DType::kFloat, false); };
+    sample.add_dense(DType::kFloat, {0, 1, 2}, number);
+    sample.add_dense(DType::kInt64, {1, 2}, [&] { return Value::of(dice.between(0, 2)); });
+    sample.add_dense(DType::kFloat, {0, 3, 2}, number);
+    ProgramBuilder code;
+    const ValueId term = code.load(code.add_operand(DType::kFloat));
+    const ValueId index = code.load(code.add_operand(DType::kInt64, Level::kRow));
+    const uint16_t target = code.add_operand(DType::kFloat);
+    code.scatter(Opcode::kScatterAdd, target, code.offset(target, {&index, 1}), term);
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
   });
 }
 

@@ -2,7 +2,6 @@
 
 #include <hwy/targets.h>
 
-#include "backend/cpu/half_conversions.h"
 #include "backend/cpu/loops.h"
 
 namespace foothill::cpu {
@@ -68,6 +67,7 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
   add_direct_loops<Target>(set);
   add_wide_rows<Target>(set);
   add_half_conversions<Target>(set);
+  add_row_reductions<Target>(set);
 }
 
 }  // namespace

@@ -98,6 +98,8 @@ struct InstructionSet {
   std::array<ByPrimitive<Loop>, kTypeCount> apply{};
   std::optional<AccumulatorSteps> accumulator{};
   Run run = nullptr;
+  // Up to kReductionRun terms. The scalar set has none.
+  ByPrimitive<float (*)(const float* terms, int64_t count)> reduce_floats{};
   decltype(&cpu::copy_rows) copy_rows = cpu::copy_rows;
   // Whole loops for the commonest short formulas on one type. They take one Step, with a leaf in each input.
   std::map<Pattern, std::array<Run, kTypeCount>> direct{};
@@ -119,5 +121,9 @@ template <Simd Target>
 void add_direct_loops(InstructionSet& set);
 template <Simd Target>
 void add_wide_rows(InstructionSet& set);
+template <Simd Target>
+void add_half_conversions(InstructionSet& set);
+template <Simd Target>
+void add_row_reductions(InstructionSet& set);
 
 }  // namespace foothill::cpu

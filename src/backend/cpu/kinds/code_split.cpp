@@ -3,13 +3,15 @@
 #include <cstring>
 
 #include "backend/cpu/kinds/reduction.h"
+#include "backend/cpu/kinds/scatter_order.h"
 #include "backend/cpu/kinds/walk.h"
 #include "ir/dispatch.h"
 
 namespace foothill::cpu {
 namespace {
 
-constexpr int64_t kTileElements = 1024;
+constexpr int64_t kTileElements = 2048;
+constexpr int64_t kScatteredColumns = 512;
 // A longer row is cut into parts, and what several stages need of it is computed again in each.
 constexpr int64_t kLongestKeptRow = 8192;
 constexpr int64_t kLongestShortRow = 32;
@@ -176,6 +178,12 @@ class CodeSplit::TileRunner {
     if (length <= kLongestShortRow)
       return reduce_short_rows(line, set_, block, input(line, 0), rows_.size(), length,
                                state_.memory + split_.spare_block_);
+    const auto in_registers = line.type == DType::kFloat ? set_.reduce_floats[index_of(line.primitive)] : nullptr;
+    if (in_registers != nullptr && columns_.size() == length) {
+      const auto* terms = reinterpret_cast<const float*>(input(line, 0));
+      for (int64_t r = 0; r < rows_.size(); ++r) reinterpret_cast<float*>(block)[r] = in_registers(terms + r * length, length);
+      return;
+    }
     const int64_t size = size_of(line.type);
     for (int64_t r = 0; r < rows_.size(); ++r)
       reduce_part(line, block + r * size, input(line, 0) + r * length * size, columns_, length, carries_[line.carry]);
@@ -225,9 +233,10 @@ CodeSplit::CodeSplit(const Task& task, Routines routines, const Script& script)
   const bool keeps_rows = length_ <= (script.needs_whole_rows ? kLongestKeptRow : kTileElements);
   tile_columns_ = keeps_rows ? length_ : kTileElements;
   tile_rows_ = std::clamp<int64_t>(kTileElements / length_, 1, rows_);
-  parts_ = script.needs_whole_rows ? 1 : ceiling(length_, tile_columns_);
-  tiles_ = ceiling(rows_, tile_rows_) * parts_;
-  pieces_ = script.needs_order ? 1 : tiles_;
+  piece_rows_ = tile_rows_;
+  piece_columns_ = script.needs_whole_rows ? length_ : tile_columns_;
+  if (script.needs_order) cut_in_order();
+  pieces_ = ceiling(rows_, piece_rows_) * ceiling(length_, piece_columns_);
   nanoseconds_ = static_cast<double>(task.count) * static_cast<double>(script.cost) / 8;
 
   const std::array entries{int64_t{1}, tile_rows_, tile_rows_ * tile_columns_};
@@ -242,20 +251,44 @@ CodeSplit::CodeSplit(const Task& task, Routines routines, const Script& script)
   carries_ = set_aside(script.carries * int64_t{sizeof(Carry)});
 }
 
+void CodeSplit::cut_in_order() {
+  piece_rows_ = rows_;
+  piece_columns_ = length_;
+  const Program& program = *task_.program;
+  if (program.kind != Kind::kScatter) return;
+  const size_t target = program.code.back().slot;
+  const size_t outermost = task_.rank - 1;
+  if (outermost >= task_.row_rank && task_.extent(outermost) > 1 && lands_apart(task_, target, outermost)) {
+    piece_rows_ = round_up(tile_rows_, rows_ / task_.extent(outermost));
+  } else if (task_.row_rank == 1 && length_ > kScatteredColumns && lands_apart(task_, target, 0)) {
+    tile_rows_ = 1;
+    piece_columns_ = tile_columns_ = even_part(length_, kScatteredColumns, kCacheLine);
+  }
+}
+
 void CodeSplit::run(PieceRange pieces, ThreadState& state) const {
   TileRunner runner(*this, state);
-  if (script_.needs_order) pieces = {0, tiles_};
-  for (int64_t tile = pieces.begin; tile < pieces.end; ++tile) {
-    const Range rows = part_of(rows_, tile / parts_ * tile_rows_, tile_rows_);
-    if (!script_.needs_whole_rows || tile_columns_ == length_) {
-      runner.run(script_.for_whole_rows, rows, part_of(length_, tile % parts_ * tile_columns_, tile_columns_));
-      continue;
+  const int64_t across = ceiling(length_, piece_columns_);
+  for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
+    const Range rows = part_of(rows_, piece / across * piece_rows_, piece_rows_);
+    const Range columns = part_of(length_, piece % across * piece_columns_, piece_columns_);
+    for (int64_t row = rows.begin; row < rows.end; row += tile_rows_) {
+      const Range tile_rows = part_of(rows.end, row, tile_rows_);
+      if (script_.needs_whole_rows && tile_columns_ < length_) {
+        run_in_stages(runner, tile_rows);
+        continue;
+      }
+      for (int64_t column = columns.begin; column < columns.end; column += tile_columns_)
+        runner.run(script_.for_whole_rows, tile_rows, part_of(columns.end, column, tile_columns_));
     }
-    for (const Script::Stage& stage : script_.stages) {
-      runner.run(stage.once, rows, {0, length_});
-      for (int64_t first = 0; first < length_ && !stage.for_each_part.empty(); first += tile_columns_)
-        runner.run(stage.for_each_part, rows, part_of(length_, first, tile_columns_));
-    }
+  }
+}
+
+void CodeSplit::run_in_stages(TileRunner& runner, Range row) const {
+  for (const Script::Stage& stage : script_.stages) {
+    runner.run(stage.once, row, {0, length_});
+    for (int64_t first = 0; first < length_ && !stage.for_each_part.empty(); first += tile_columns_)
+      runner.run(stage.for_each_part, row, part_of(length_, first, tile_columns_));
   }
 }
 

@@ -1,4 +1,5 @@
-// A Map that is not plain, a Rows or a Scatter, run by its script. A piece is a tile, or a long row with all its parts.
+// A Map that is not plain, a Rows or a Scatter, run by its script. A piece is a tile, or a long row with all its
+// parts. A piece of a Scatter is a run of rows or of columns whose effects cannot meet those of another, or else the task.
 #pragma once
 
 #include "backend/cpu/kinds/script.h"
@@ -14,13 +15,16 @@ class CodeSplit : public Split {
  private:
   class TileRunner;
 
+  void cut_in_order();
+  void run_in_stages(TileRunner& runner, Range row) const;
+
   const Script& script_;
   int64_t length_;  // of a row
   int64_t rows_;
   int64_t tile_rows_;
   int64_t tile_columns_;
-  int64_t parts_;  // into how many pieces a row is cut
-  int64_t tiles_;
+  int64_t piece_rows_;
+  int64_t piece_columns_;
   // Places in a thread's memory.
   std::array<int64_t, 3> blocks_{};  // by level
   std::array<int64_t, 3> block_bytes_{};

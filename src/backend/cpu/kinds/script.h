@@ -53,7 +53,7 @@ struct Script {
   int64_t widest = 0;             // of its types, in bytes
   int64_t cost = 0;               // of one element, in units of the cheapest line
   bool needs_whole_rows = false;  // otherwise the parts of a row are independent
-  bool needs_order = false;       // one thread runs all its tiles in turn
+  bool needs_order = false;       // its effects may meet, and must then come in the order of the elements
 };
 
 Script write_script(const Program& program, const InstructionSet& set);

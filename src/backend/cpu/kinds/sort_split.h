@@ -1,5 +1,5 @@
-// A Sort. A piece is a row. Each key becomes an unsigned number in the same order and is paired with its position, so
-// no two pairs are equal, and any way of sorting them is stable.
+// A Sort. A piece is a row. Each key becomes an unsigned number in the same order, and is paired with its position. The
+// pairs are sorted by one byte of that number after another, from the lowest, which is stable and takes linear time.
 #pragma once
 
 #include "backend/cpu/kinds/split.h"

@@ -1,5 +1,5 @@
-#include "backend/cpu/half_conversions.h"
-
+// Loops between FLOAT and the 16-bit floats, for the target that FOOTHILL_TARGET names. Kernels convert in the
+// accumulator, so only kinds/ needs these.
 #include "backend/cpu/vector/floats.h"
 #include "ir/dispatch.h"
 
