@@ -75,6 +75,12 @@ void accumulate(const Val& target, const Val& value) {
   scatter(Opcode::kScatterAdd, target, value);
 }
 
+Val stored_copy(const Val& value) {
+  Val copy = scratch(value.shape(), value.type());
+  store(copy, value);
+  return copy;
+}
+
 void store_total(const Val& target, Primitive primitive, const Val& value, Order order) {
   require_memory(target);
   const Effect effect{Opcode::kTotal, primitive, target.reshape({}).node(), value.node()};

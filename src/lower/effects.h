@@ -15,6 +15,9 @@ void store(const Val& target, const Val& value);
 // Adds in the order of the elements, so the target may name one several times.
 void accumulate(const Val& target, const Val& value);
 
+// Scratch memory that holds the value from now on, and can be stored to.
+Val stored_copy(const Val& value);
+
 enum class Order : uint8_t { kElements, kMemory };
 // Combines all of `value`, which is not empty, into a target of one element.
 void store_total(const Val& target, Primitive primitive, const Val& value, Order order);

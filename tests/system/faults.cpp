@@ -9,7 +9,12 @@
 #include <initializer_list>
 
 #include "acl/acl.h"
+#include "aclnnop/aclnn_argsort.h"
+#include "aclnnop/aclnn_fused_infer_attention_score_v2.h"
+#include "aclnnop/aclnn_index_copy.h"
+#include "aclnnop/aclnn_matmul.h"
 #include "aclnnop/aclnn_ops_math.h"
+#include "aclnnop/aclnn_softmax.h"
 #include "injection.h"
 
 namespace foothill::test {
@@ -18,6 +23,7 @@ namespace {
 constexpr int64_t kSide = 768;
 constexpr size_t kBytes = (kSide * kSide + 1) * sizeof(float);
 long request = -1;
+void* workspace = nullptr;
 
 [[noreturn]] void give_up(const char* what, long number) {
   fail_request(-1);
@@ -56,7 +62,7 @@ void run(aclrtStream stream, PhaseOne phase_one, PhaseTwo phase_two, Arguments..
     uint64_t size = 0;
     aclOpExecutor* executor = nullptr;
     const int status = phase_one(arguments..., &size, &executor);
-    return status != 0 ? status : phase_two(nullptr, size, executor, stream);
+    return status != 0 ? status : phase_two(size > 0 ? workspace : nullptr, size, executor, stream);
   });
 }
 
@@ -118,7 +124,44 @@ void replay_a_graph(aclrtStream stream, aclrtEvent event, aclScalar* two, void* 
   persist([&] { return aclrtDestroyStream(side); });
 }
 
-// Starts the runtime, and goes through threads, fusion, staging, a transpose, a reduction, events, copies and a graph.
+// One task of each kind that is no plain Map, with enough work for several threads.
+void run_each_kind(aclrtStream stream, aclScalar* two, void* memory, void* host) {
+  constexpr int64_t kRows = 128;
+  const auto tensor = [&](int64_t place, aclDataType type, std::initializer_list<int64_t> shape) {
+    void* start = static_cast<double*>(memory) + place * kRows * kRows;
+    return made([&] {
+      return aclCreateTensor(shape.begin(), shape.size(), type, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, start);
+    });
+  };
+  aclTensor* x = tensor(0, ACL_FLOAT16, {1, kRows, kRows});
+  aclTensor* weights = tensor(1, ACL_FLOAT16, {1, kRows, kRows});
+  aclTensor* y = tensor(2, ACL_FLOAT16, {1, kRows, kRows});
+  aclTensor* keys = tensor(2, ACL_FLOAT16, {kRows});
+  aclTensor* order = tensor(3, ACL_INT64, {kRows});
+  aclTensorList* cache = made([&] { return aclCreateTensorList(&y, 1); });
+  char layout[] = "BSH";
+  const auto null = nullptr;
+  persist([&] {
+    run(stream, aclnnInplaceFillScalarGetWorkspaceSize, aclnnInplaceFillScalar, x, two);
+    run(stream, aclnnSoftmaxGetWorkspaceSize, aclnnSoftmax, x, 2, weights);
+    run(stream, aclnnMatmulGetWorkspaceSize, aclnnMatmul, weights, x, y, int8_t{0});
+    run(stream, aclnnArgsortGetWorkspaceSize, aclnnArgsort, keys, 0, false, order);
+    run(stream, aclnnFusedInferAttentionScoreV2GetWorkspaceSize, aclnnFusedInferAttentionScoreV2, x, cache, cache, null,
+        null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null,
+        null, 4, 1.0, 0, 0, layout, 0, 0, 0, 0, 0, false, 0, 0, x, null);
+    run(stream, aclnnInplaceIndexCopyGetWorkspaceSize, aclnnInplaceIndexCopy, weights, 1, order, x);
+    const double* result = static_cast<double*>(memory) + kRows * kRows;
+    persist([&] { return aclrtMemcpyAsync(host, 2, result, 2, ACL_MEMCPY_DEVICE_TO_HOST, stream); });
+    return aclrtSynchronizeStream(stream);
+  });
+  constexpr uint16_t kTwoAsFloat16 = 0x4000;
+  if (*static_cast<uint16_t*>(host) != kTwoAsFloat16) give_up("attention gave the bits", *static_cast<uint16_t*>(host));
+  persist([&] { return aclDestroyTensorList(cache); });
+  for (aclTensor* each : {x, weights, keys, order}) persist([&] { return aclDestroyTensor(each); });
+}
+
+// Starts the runtime, and goes through threads, fusion, staging, a transpose, a reduction, events, copies, a graph and
+// each kind of task.
 void program() {
   void* a = nullptr;
   void* b = nullptr;
@@ -129,7 +172,7 @@ void program() {
   persist([] { return aclrtSetDevice(0); });
   persist([&] { return aclrtCreateStream(&stream); });
   persist([&] { return aclrtCreateEvent(&event); });
-  for (void** block : {&a, &b}) persist([&] { return aclrtMalloc(block, kBytes, ACL_MEM_MALLOC_HUGE_FIRST); });
+  for (void** block : {&a, &b, &workspace}) persist([&] { return aclrtMalloc(block, kBytes, ACL_MEM_MALLOC_HUGE_FIRST); });
   persist([&] { return aclrtMallocHost(&host, sizeof(float)); });
 
   double two = 2;
@@ -156,11 +199,12 @@ void program() {
   });
   if (*static_cast<float*>(host) != 2 * kSide) give_up("the norm is", static_cast<long>(*static_cast<float*>(host)));
   replay_a_graph(stream, event, scalar, host);
+  run_each_kind(stream, scalar, a, host);
 
   for (aclTensorList* list : {xs, ys}) persist([&] { return aclDestroyTensorList(list); });
   for (aclTensor* tensor : {shifted, turned}) persist([&] { return aclDestroyTensor(tensor); });
   persist([&] { return aclDestroyScalar(scalar); });
-  for (void* block : {a, b}) persist([&] { return aclrtFree(block); });
+  for (void* block : {a, b, workspace}) persist([&] { return aclrtFree(block); });
   persist([&] { return aclrtFreeHost(host); });
   persist([&] { return aclrtDestroyEvent(event); });
   persist([&] { return aclrtDestroyStream(stream); });

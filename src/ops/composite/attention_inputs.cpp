@@ -104,12 +104,11 @@ Val paged_rows(const Val& blocks, const Val& block_numbers, int64_t rows) {
 }
 
 Sparsity::Sparsity(const std::optional<In>& given, Int64 mode, int64_t pre_tokens, int64_t next_tokens,
-                   const Shape& scores) {
+                   const Shape& scores, bool decoding) {
   enum : uint8_t { kMaskAndBand, kMaskAlone, kCausal, kCausalFromEnd, kBandFromEnd };
   require_between(mode, kMaskAndBand, kBandFromEnd);
-  const bool one_query = scores[2] == 1;
-  if (given && (one_query || mode <= kMaskAlone)) mask = full_mask(*given, scores);
-  if (one_query || (mode == kMaskAndBand && !given)) return;
+  if (given && (decoding || mode <= kMaskAlone)) mask = full_mask(*given, scores);
+  if (decoding || (mode == kMaskAndBand && !given)) return;
   if (!given) refuse("attenMask is null, but {} {} needs it", mode.name, mode.value);
   if (mode >= kCausal) require_fixed_mask(*given, mode);
 

@@ -32,7 +32,9 @@ Val paged_rows(const Val& blocks, const Val& block_numbers, int64_t rows);
 
 // Which pairs of queries and keys count.
 struct Sparsity {
-  Sparsity(const std::optional<In>& mask, Int64 mode, int64_t pre_tokens, int64_t next_tokens, const Shape& scores);
+  // When a call is `decoding`, with one query for each entry, only the mask's contents count.
+  Sparsity(const std::optional<In>& mask, Int64 mode, int64_t pre_tokens, int64_t next_tokens, const Shape& scores,
+           bool decoding);
 
   // For an entry with these valid lengths.
   Band band(int64_t queries, int64_t keys) const;

@@ -181,7 +181,7 @@ void infer_attention(In query, const std::vector<In>& key, const std::vector<In>
               by_heads(out, layouts.output, query_heads),
               {},
               {},
-              Sparsity(mask, sparse_mode, pre_tokens, next_tokens, scores),
+              Sparsity(mask, sparse_mode, pre_tokens, next_tokens, scores, !by_tokens && q.size(2) == 1),
               scale.to(kFloat)};
   if (wants_log_sum_exp) {
     const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;

@@ -4,12 +4,15 @@
 namespace foothill::ops {
 namespace {
 
-void rms_norm(In x, In gamma, Double epsilon, Out y, Out rstd_out) {
-  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x);
+void store_rms_norm(const Val& x, const Axes& axes, const Val& gamma, Double epsilon, const Out& y, const Out& rstd_out) {
   const Val v = x.widened();
   const Val rstd = 1 / sqrt(mean(v * v, axes) + epsilon.to(kFloat));
   y = (v * rstd * gamma.widened()).to(x.type());
   rstd_out = rstd;
+}
+
+void rms_norm(In x, In gamma, Double epsilon, Out y, Out rstd_out) {
+  store_rms_norm(x, require_tail_shape(gamma.name(), gamma.shape(), x), gamma, epsilon, y, rstd_out);
 }
 
 // The sum is stored first, so it is rounded before it is normalised, and y may take its place.
@@ -17,11 +20,13 @@ void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, O
   require_same_type(x2, x1);
   require_same_shape(x2, x1);
   require_same_shape(x_out, x1);
+  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x1);
   note_if_empty(x1);
   for (const In& x : {x1, x2}) note_if_strided(x);
+  const Val unspoiled_gamma = stored_copy(gamma);
   x_out = (x1.widened() + x2.widened()).to(x1.type());
   end_step();
-  rms_norm(x_out, gamma, epsilon, y, rstd_out);
+  store_rms_norm(x_out, axes, unspoiled_gamma, epsilon, y, rstd_out);
 }
 
 struct Standardized {
@@ -80,11 +85,7 @@ void group_norm(In self, const std::optional<In>& gamma, const std::optional<In>
 
   // ggml misaligns the statistics and lets them overlap, so each is copied as bytes, in a step of its own.
   const Shape shape{batch, groups};
-  const auto kept = [&](const Val& statistic) {
-    Val copy = scratch(shape, self.type());
-    store(copy, statistic.reshape(shape));
-    return copy;
-  };
+  const auto kept = [&](const Val& statistic) { return stored_copy(statistic.reshape(shape).to(self.type())); };
   for (const auto& [target, copy] : {std::pair(mean_out, kept(centre)), std::pair(rstd_out, kept(rstd))}) {
     end_step();
     store(target.expect(shape, self.type()).parts(kUInt8), copy.parts(kUInt8));

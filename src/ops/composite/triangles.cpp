@@ -10,14 +10,13 @@ Val triangle(const Val& x, bool upper, int64_t diagonal) {
   return select(kept.to(compute_type(x.type())), x.widened(), 0).to(x.type());
 }
 
-void tril(In self, Int64 diagonal, Out out) {
-  require_rank(self, 2, kMaxRank);
-  out = triangle(self, false, diagonal);
-}
+// A 16-bit float that was widened would lose the payload of a NaN.
+Val bits_if_half(const Val& x) { return is_half(x.type()) ? x.parts(kUInt16).squeeze({-1}) : x; }
 
-void triu(In self, Int64 diagonal, Out out) {
+template <bool kUpper>
+void keep_triangle(In self, Int64 diagonal, Out out) {
   require_rank(self, 2, kMaxRank);
-  out = triangle(self, true, diagonal);
+  store(bits_if_half(out.expect(self.shape(), self.type())), triangle(bits_if_half(self), kUpper, diagonal));
 }
 
 // Substitution, in place: each row of x is solved in turn, and taken out of those that remain.
@@ -45,10 +44,9 @@ void triangular_solve(In self, In a, bool upper, bool transpose, bool unitriangu
         "broadcast",
         to_text(self.shape()), to_text(a.shape()));
   }
-  const Val x = scratch(joined(*batch, Dims(self.shape()).last(2)), self.type());
+  const Val x = stored_copy(self.broadcast(joined(*batch, Dims(self.shape()).last(2))));
   x_out.expect(x.shape(), x.type());
   m_out = triangle(a, upper, 0).broadcast(joined(*batch, Dims(a.shape()).last(2)));
-  store(x, self);
   substitute(x, transpose ? a.move_axis(-1, -2) : a, upper != transpose, unitriangular);
   x_out = x;
 }
@@ -60,10 +58,10 @@ std::vector<Operator> triangles() {
   // clang-format off
   return {
       {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril), .types = kTypes,
+       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", keep_triangle<false>), .types = kTypes,
        .has_inplace_form = true, .guessed = "BFLOAT16"},
       {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", triu), .types = kTypes,
+       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", keep_triangle<true>), .types = kTypes,
        .has_inplace_form = true, .guessed = "types"},
       {.name = "TriangularSolve", .header = "triangular_solve",
        .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},

@@ -1,0 +1,30 @@
+"""Tests of the composite operators against PyTorch and NumPy.
+
+    FOOTHILL_BUILD=build/develop /usr/bin/python3 -m pytest tests/oracle
+
+SEED=n draws other samples, and EFFORT=x draws x times as many. A new operator needs a function in `families`.
+"""
+
+import os
+
+# The oracles keep to one thread. They read these as they load.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+import numpy as np  # noqa: E402
+import pytest  # noqa: E402
+from harness import library  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def runtime():
+    library.start()
+    with np.errstate(all="ignore"):
+        yield
+    library.stop()
+
+
+@pytest.fixture
+def findings(capfd):
+    """Turns check mode on. Gives a function that returns the findings since it was last called."""
+    with library.settings(FOOTHILL_CHECK="1"):
+        yield lambda: [line for line in capfd.readouterr().err.splitlines() if line.startswith("foothill: ")]

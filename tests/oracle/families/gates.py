@@ -1,0 +1,56 @@
+"""Gated activations and rotary positions."""
+
+import torch
+import torch.nn.functional as F
+from harness.arrays import UNDERFLOW, rounding, within
+from harness.samples import samples
+
+
+def two_halves(draw):
+    shape = list(draw.shape(1))
+    dim = draw.randrange(-len(shape), len(shape))
+    shape[dim] *= 2
+    x = draw.numbers(shape, scale=draw.choice([1, 4]))
+    return x, dim, x.wide.tensor_split(2, dim)
+
+
+@samples("SwiGlu")
+def swi_glu(draw):
+    x, dim, (gate, value) = two_halves(draw)
+    draw.not_portable_if(x.values.size == 0)
+    y = F.silu(gate) * value
+    return x, dim, within(12 * rounding() * y.abs(), y, x.type)
+
+
+@samples("GeGluV3")
+def ge_glu(draw):
+    x, dim, halves = two_halves(draw)
+    approximate, left = draw.randint(0, 1), draw.chance()
+    gate, value = halves if left else halves[::-1]
+    gelu = F.gelu(gate, approximate=["none", "tanh"][approximate])
+    # In the left tail the rounding of the argument is magnified, and PyTorch's own 1 + erf(x) cancels.
+    error = 12 * rounding() * (1 + gate.clamp(max=0).abs() ** 3) * gelu.abs() + 1e-15 * gate.abs() + UNDERFLOW
+    return x, dim, approximate, left, within(error * value.abs(), gelu * value, x.type), within(error, gelu, x.type)
+
+
+def rotated(x, mode):
+    """What cos multiplies, and what sin does."""
+    even, odd = x[..., 0::2], x[..., 1::2]
+    if mode == 1:
+        return x, torch.stack([-odd, even], -1).flatten(-2)
+    if mode == 3:
+        return torch.cat([even, odd], -1), torch.cat([-odd, even], -1)
+    parts = x.tensor_split(2 if mode == 0 else 4, -1)
+    return x, torch.cat([-parts[i + 1] if i % 2 == 0 else parts[i - 1] for i in range(len(parts))], -1)
+
+
+@samples("RotaryPositionEmbedding")
+def rotary(draw):
+    mode = draw.randint(0, 3)
+    depth = 2 * draw.size(65)
+    x = draw.numbers((draw.size(3), draw.size(65), draw.size(9), depth + (depth % 4 if mode == 2 else 0)))
+    angles = (*draw.ones_in(x.shape[:3], 0.5), x.shape[3])
+    cos, sin = (draw.numbers(angles, draw.type_of(name)) for name in ("cos", "sin"))
+    straight, turned = rotated(x.wide, mode)
+    terms = straight * cos.wide, turned * sin.wide
+    return x, cos, sin, mode, within(3 * rounding() * (terms[0].abs() + terms[1].abs()), sum(terms), x.type)

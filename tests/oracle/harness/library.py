@@ -1,0 +1,126 @@
+"""The libraries and the schema of the build folder that FOOTHILL_BUILD names."""
+
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import subprocess
+from ctypes import c_int, c_int64, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+from unittest import mock
+
+if "FOOTHILL_BUILD" not in os.environ:
+    raise RuntimeError("FOOTHILL_BUILD must name a build folder, such as build/develop")
+BUILD = Path(os.environ["FOOTHILL_BUILD"]).resolve()
+OPAPI = BUILD / "lib64/libopapi.so"
+SCHEMA = json.loads(subprocess.check_output([BUILD / "tools/foothill_generate", "schema"]))
+
+NULL_POINTER, INVALID, BAD_INDEX = 161001, 161002, 507035
+HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
+
+_BY_VALUE = {
+    "bool": ctypes.c_bool,
+    "int8_t": ctypes.c_int8,
+    "int": c_int,
+    "int64_t": c_int64,
+    "float": ctypes.c_float,
+    "double": ctypes.c_double,
+    "aclDataType": c_int,
+}
+_LIBRARIES = [ctypes.CDLL(BUILD / f"lib64/lib{name}.so") for name in ("ascendcl", "nnopbase", "opapi")]
+
+
+def _function(name, *parameters, result=c_int):
+    function = next(library[name] for library in _LIBRARIES if hasattr(library, name))
+    function.argtypes, function.restype = parameters, result
+    return function
+
+
+_recent_message = _function("aclGetRecentErrMsg", result=ctypes.c_char_p)
+
+
+class Failure(Exception):
+    """A status other than 0."""
+
+    def __init__(self, function, code):
+        self.function, self.code, self.message = function, code, _recent_message().decode()
+        super().__init__(f"{function} returned {code}: {self.message}")
+
+
+def _checked(name, *parameters):
+    function = _function(name, *parameters)
+
+    def call(*arguments):
+        if code := function(*arguments):
+            raise Failure(name, code)
+
+    return call
+
+
+def _creator(name, *parameters):
+    function = _function(name, *parameters, result=c_void_p)
+
+    def call(*arguments):
+        if (handle := function(*arguments)) is None:
+            raise Failure(name, None)
+        return handle
+
+    return call
+
+
+malloc = _checked("aclrtMalloc", c_void_p, c_size_t, c_int)
+free = _checked("aclrtFree", c_void_p)
+memcpy = _checked("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int)
+synchronize = functools.partial(_checked("aclrtSynchronizeStream", c_void_p), None)
+create_tensor = _creator(
+    "aclCreateTensor", c_void_p, c_uint64, c_int, c_void_p, c_int64, c_int, c_void_p, c_uint64, c_void_p
+)
+create_scalar = _creator("aclCreateScalar", c_void_p, c_int)
+create_int_array = _creator("aclCreateIntArray", c_void_p, c_uint64)
+create_tensor_list = _creator("aclCreateTensorList", c_void_p, c_uint64)
+destroy = {kind: _checked(f"aclDestroy{kind}", c_void_p) for kind in ("Tensor", "Scalar", "IntArray", "TensorList")}
+set_repeatable = _checked("aclSetAclOpExecutorRepeatable", c_void_p)
+destroy_executor = _checked("aclDestroyAclOpExecutor", c_void_p)
+set_tensor_address = _checked("aclSetTensorAddr", c_void_p, c_size_t, c_void_p, c_void_p)
+weight_size = _checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_void_p)
+
+
+def parameters_of(operator):
+    return {parameter["name"]: parameter for parameter in SCHEMA[operator]["parameters"]}
+
+
+def is_pointer(parameter):
+    return parameter["c_type"].endswith("*")
+
+
+@functools.cache
+def phases(operator):
+    types = [c_void_p if is_pointer(each) else _BY_VALUE[each["c_type"]] for each in SCHEMA[operator]["parameters"]]
+    return (
+        _checked(f"aclnn{operator}GetWorkspaceSize", *types, c_void_p, c_void_p),
+        _checked(f"aclnn{operator}", c_void_p, c_uint64, c_void_p, c_void_p),
+    )
+
+
+def start():
+    _checked("aclInit", c_void_p)(None)
+    _checked("aclrtSetDevice", c_int)(0)
+
+
+def stop():
+    _checked("aclrtResetDevice", c_int)(0)
+    _checked("aclFinalize")()
+
+
+@contextlib.contextmanager
+def settings(**variables):
+    """Restarts the runtime with these environment variables, and afterwards without them."""
+    stop()
+    try:
+        with mock.patch.dict(os.environ, variables):
+            start()
+        yield
+    finally:
+        stop()
+        start()

@@ -1,0 +1,104 @@
+"""What happens around the arithmetic: bad indices, the workspace, repeated launches, and ggml's liberties."""
+
+import ctypes
+
+import families  # noqa: F401
+import numpy as np
+import pytest
+from harness import library
+from harness.arrays import TYPES, array, exactly, within, zeros
+from harness.call import Call, check
+from harness.memory import View, dense
+from harness.samples import SAMPLERS, how_many, sample
+
+TABLE = array(np.arange(12).reshape(4, 3), "FLOAT")
+
+
+@pytest.mark.parametrize("bad", [4, -5, 2**40])
+@pytest.mark.parametrize("operator", ["IndexSelect", "GatherV2", "InplaceIndexCopy"])
+def test_an_index_out_of_range_fails_the_next_wait_and_touches_nothing(operator, bad):
+    index, rows = array([1, bad], "INT64"), np.full((2, 3), 7)
+    if operator == "InplaceIndexCopy":
+        after = np.where(np.arange(4)[:, None] == 1, 7, TABLE.values)
+        arguments = exactly(after, "FLOAT", before=TABLE), 0, index, array(rows, "FLOAT")
+    else:
+        arguments = TABLE, 0, index, exactly([TABLE.values[1], [0, 0, 0]], "FLOAT")
+    with Call(operator, arguments) as call:
+        call.plan().launch()
+        with pytest.raises(library.Failure, match=f"aclnn{operator}.*{bad}.* 4") as failure:
+            library.synchronize()
+        assert failure.value.code == library.BAD_INDEX
+        call.verify()
+
+
+def rolled_twice():
+    """A call that needs scratch memory."""
+    return "Roll", (TABLE, [1, 1], [0, 1], exactly(np.roll(TABLE.values, (1, 1), (0, 1)), "FLOAT"))
+
+
+def test_a_workspace_that_is_too_small_is_refused():
+    with Call(*rolled_twice()) as call:
+        assert call.plan().workspace_size > 0
+        with pytest.raises(library.Failure, match="workspaceSize"):
+            call.launch(size=call.workspace_size - 1)
+        assert call.untouched()
+
+
+def test_a_workspace_may_have_any_alignment():
+    with Call(*rolled_twice()) as call:
+        call.plan().launch(call.new_workspace(shift=1)).verify()
+
+
+def test_a_workspace_may_lie_on_an_input():
+    with Call(*rolled_twice()) as call:
+        call.allocate(room=4096)
+        call.plan().launch(call.views["x"].address).verify()
+
+
+@pytest.mark.parametrize("operator", sorted(SAMPLERS))
+def test_a_repeatable_executor_follows_new_addresses(operator):
+    for number in range(how_many(operator, 3)):
+        with sample(operator, number) as (_, arguments), Call(operator, arguments) as call:
+            if any(isinstance(value, list) and f"{name}[0]" in call.views for name, value in arguments.items()):
+                continue
+            call.plan(repeatable=True).launch().verify()
+            call.allocate()
+            tensors = [name for name, parameter in call.parameters.items() if parameter["c_type"] == "aclTensor*"]
+            for position, name in enumerate(tensors):
+                if name in call.views:
+                    library.set_tensor_address(call.executor, position, call.tensors[name], call.views[name].address)
+            call.launch().verify()
+
+
+def test_an_output_that_differs_in_sizes_of_one_is_computed_and_reported(findings):
+    check("ReduceSum", (TABLE, [], False, "FLOAT", exactly([66], "FLOAT")))
+    assert ["[not-portable]" in line for line in findings()] == [True]
+
+
+def test_a_weight_that_is_marked_fractal_nz_is_laid_out_by_its_strides():
+    weight = dense(TABLE.but(format="FRACTAL_NZ"), order=[1, 0])
+    check("Mm", (array(np.eye(4), "FLOAT"), weight, exactly(TABLE.values, "FLOAT"), 2))
+
+
+def test_a_weight_that_is_really_tiled_is_refused():
+    weight = View(zeros((16, 16), "FLOAT16").but(format="FRACTAL_NZ"), (16, 1), storage=(1, 1, 16, 16))
+    with pytest.raises(library.Failure, match="FRACTAL_NZ"):
+        check("Mm", (zeros((2, 16), "FLOAT16"), weight, zeros((2, 16), "FLOAT16"), 0))
+
+
+def test_the_statistics_of_group_norm_may_overlap_at_any_address():
+    x = array([[1, 3], [2, 6]], "FLOAT")
+    statistic = exactly([[0], [0]], "FLOAT")
+    arguments = x, None, None, 2, 2, 1, 1, 0.0, within(1e-6, [[-1, 1], [-1, 1]], "FLOAT"), statistic, statistic
+    with Call("GroupNorm", arguments) as call:
+        call.views["rstdOut"].shift = 2
+        call.share_block("meanOut", "rstdOut")
+        call.plan().launch().verify(ignoring=("meanOut", "rstdOut"))
+
+
+@pytest.mark.parametrize(("shape", "type", "room"), [((510, 510), "FLOAT16", 262144), ((510, 270), "INT8", 147456)])
+def test_the_room_for_a_converted_weight(shape, type, room):
+    sizes, found = library.create_int_array((ctypes.c_int64 * 2)(*shape), 2), ctypes.c_uint64()
+    library.weight_size(sizes, TYPES[type][0], ctypes.byref(found))
+    library.destroy["IntArray"](sizes)
+    assert found.value == room

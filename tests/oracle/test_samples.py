@@ -1,0 +1,74 @@
+"""Every composite operator on its samples."""
+
+import functools
+import re
+
+import families  # noqa: F401
+import pytest
+from harness import library
+from harness.call import Call, check
+from harness.memory import dense, strided
+from harness.samples import SAMPLERS, how_many, listed_types, sample, types_in
+
+TESTED_IN_CPP = {"ApplyAdamWV2", "ForeachNonFiniteCheckAndUnscale", "ForeachNorm"}
+each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
+
+
+def test_every_composite_has_samples():
+    assert {name for name, entry in library.SCHEMA.items() if entry["composite"]} - TESTED_IN_CPP == set(SAMPLERS)
+
+
+def test_the_schema_has_every_exported_operator():
+    names = re.findall(rb"(?<=\0)aclnn(\w+)GetWorkspaceSize\0", library.OPAPI.read_bytes())
+    assert {name.decode() for name in names} == set(library.SCHEMA)
+
+
+def check_in_any_place(operator, arguments, draw):
+    """Dense, strided, and with an output on or across an input. Returns the dense results."""
+    results = check(operator, arguments)
+    scattered = functools.partial(strided, random=draw)
+    check(operator, arguments, scattered)
+    for overlap in (Call.put_output_on_input, Call.put_output_across_input):
+        with Call(operator, arguments, draw.choice([dense, scattered])) as call:
+            if overlap(call, draw):
+                call.plan().launch().verify()
+    return results
+
+
+@each_operator
+def test_results_on_every_type(operator):
+    missing = listed_types(operator)
+    for number in range(2000):
+        enough = number >= how_many(operator, 45)
+        if enough and not missing:
+            break
+        with sample(operator, number) as (draw, arguments):
+            if not enough or missing & types_in(arguments):
+                check_in_any_place(operator, arguments, draw)
+                missing -= types_in(arguments)
+    assert not missing
+
+
+@each_operator
+def test_large_results_have_the_same_bits_on_any_number_of_threads(operator):
+    for number in range(how_many(operator, 2)):
+        with sample(operator, number, large=True) as (draw, arguments):
+            with library.settings(FOOTHILL_THREADS="3"):
+                shared = check_in_any_place(operator, arguments, draw)
+            with library.settings(FOOTHILL_THREADS="1"), Call(operator, arguments) as call:
+                alone = call.plan().launch().results()
+            assert [name for name in shared if shared[name].tobytes() != alone[name].tobytes()] == []
+
+
+@each_operator
+def test_check_mode_finds_nothing_in_a_correct_call(operator, findings):
+    checked = 0
+    for number in range(0, 2000, 2):
+        with sample(operator, number) as (draw, arguments):
+            if draw.portable:
+                check(operator, arguments)
+                assert findings() == []
+                checked += 1
+        if checked == how_many(operator, 6):
+            return
+    pytest.fail("too few samples are portable")
