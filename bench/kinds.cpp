@@ -7,7 +7,6 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <ctime>
 #include <fstream>
 #include <functional>
 #include <random>
@@ -34,11 +33,6 @@ struct Array {
   DType type = kFloat;
   Sizes strides{};  // none if it is absent
   std::function<double(int64_t offset)> number{};
-};
-
-struct Seconds {
-  double elapsed;
-  double cpu;  // of all threads together
 };
 
 // Tasks of one shape, and their memory.
@@ -83,19 +77,17 @@ class Job {
     }
   }
 
-  // For one task, in the quickest of several runs.
-  Seconds time() {
+  // The seconds of one task, in the quickest of several runs.
+  double time() {
     using Clock = std::chrono::steady_clock;
     const auto tasks = static_cast<double>(tasks_.size());
     const auto deadline = Clock::now() + std::chrono::milliseconds(300);
-    Seconds least{HUGE_VAL, HUGE_VAL};
+    double least = HUGE_VAL;
     for (int runs = 0; runs < 3 || Clock::now() < deadline; ++runs) {
-      const std::clock_t used = std::clock();
       const auto start = Clock::now();
       queue_->run_in_turn(tasks_);
       queue_->finish();
-      least.elapsed = std::min(least.elapsed, std::chrono::duration<double>(Clock::now() - start).count() / tasks);
-      least.cpu = std::min(least.cpu, static_cast<double>(std::clock() - used) / CLOCKS_PER_SEC / tasks);
+      least = std::min(least, std::chrono::duration<double>(Clock::now() - start).count() / tasks);
     }
     return least;
   }
@@ -250,10 +242,9 @@ class Bench {
     Job job;
     const double work = set_up(job, parameters...);
     const int64_t before = reset_peak_kibibytes();
-    const Seconds seconds = job.time();
-    fmt::print("{:50} {:10.2f} us {:7.2f} G/s {:7.2f} G/CPU-s {:6} KiB beyond the tensors\n", label,
-               seconds.elapsed * 1e6, work / seconds.elapsed * 1e-9, work / seconds.cpu * 1e-9,
-               std::max<int64_t>(status_kibibytes("VmHWM:") - before, 0));
+    const double seconds = job.time();
+    fmt::print("{:50} {:10.2f} us {:7.2f} G/s {:6} KiB beyond the tensors\n", label, seconds * 1e6,
+               work / seconds * 1e-9, std::max<int64_t>(status_kibibytes("VmHWM:") - before, 0));
     std::fflush(stdout);
   }
 

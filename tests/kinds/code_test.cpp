@@ -44,7 +44,8 @@ TEST(Scatter, IsCutOnlyAlongADimensionWhoseElementsNeverMeet) {
   int cuts = 0;
   for_random_rounds(3000, [&](Dice& dice) {
     Sizes layout(6);
-    for (size_t d = 0; d < 3; ++d) std::tie(layout[d], layout[3 + d]) = std::pair(dice.between(1, 4), dice.size(24) - 1);
+    for (size_t d = 0; d < 3; ++d)
+      std::tie(layout[d], layout[3 + d]) = std::pair(dice.between(1, 4), dice.size(24) - 1);
     const Task task{.rank = 3, .layout = layout.data()};
     if (!cpu::lands_apart(task, 0, 0)) return;
     ++cuts;

@@ -79,11 +79,18 @@ def number(value):
 
 def attention(**changes):
     heads = f16(1, 2, 3, 16)
-    return DEFAULTS | dict(query=heads, key=[heads], value=[heads], numHeads=2, inputLayout="BNSD", attentionOut=heads) | changes
+    return (
+        DEFAULTS
+        | dict(query=heads, key=[heads], value=[heads], numHeads=2, inputLayout="BNSD", attentionOut=heads)
+        | changes
+    )
 
 
 def quantised(**changes):
-    return dict(x=f16(2, 64), weight=zeros((64, 3), "INT8"), antiquantScale=f16(3), antiquantGroupSize=0, y=f16(2, 3)) | changes
+    return (
+        dict(x=f16(2, 64), weight=zeros((64, 3), "INT8"), antiquantScale=f16(3), antiquantGroupSize=0, y=f16(2, 3))
+        | changes
+    )
 
 
 def convolution(**changes):

@@ -147,8 +147,8 @@ void run_each_kind(aclrtStream stream, aclScalar* two, void* memory, void* host)
     run(stream, aclnnMatmulGetWorkspaceSize, aclnnMatmul, weights, x, y, int8_t{0});
     run(stream, aclnnArgsortGetWorkspaceSize, aclnnArgsort, keys, 0, false, order);
     run(stream, aclnnFusedInferAttentionScoreV2GetWorkspaceSize, aclnnFusedInferAttentionScoreV2, x, cache, cache, null,
-        null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null,
-        null, 4, 1.0, 0, 0, layout, 0, 0, 0, 0, 0, false, 0, 0, x, null);
+        null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null, null,
+        null, null, 4, 1.0, 0, 0, layout, 0, 0, 0, 0, 0, false, 0, 0, x, null);
     run(stream, aclnnInplaceIndexCopyGetWorkspaceSize, aclnnInplaceIndexCopy, weights, 1, order, x);
     const double* result = static_cast<double*>(memory) + kRows * kRows;
     persist([&] { return aclrtMemcpyAsync(host, 2, result, 2, ACL_MEMCPY_DEVICE_TO_HOST, stream); });
@@ -172,7 +172,8 @@ void program() {
   persist([] { return aclrtSetDevice(0); });
   persist([&] { return aclrtCreateStream(&stream); });
   persist([&] { return aclrtCreateEvent(&event); });
-  for (void** block : {&a, &b, &workspace}) persist([&] { return aclrtMalloc(block, kBytes, ACL_MEM_MALLOC_HUGE_FIRST); });
+  for (void** block : {&a, &b, &workspace})
+    persist([&] { return aclrtMalloc(block, kBytes, ACL_MEM_MALLOC_HUGE_FIRST); });
   persist([&] { return aclrtMallocHost(&host, sizeof(float)); });
 
   double two = 2;

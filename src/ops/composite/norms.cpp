@@ -4,7 +4,8 @@
 namespace foothill::ops {
 namespace {
 
-void store_rms_norm(const Val& x, const Axes& axes, const Val& gamma, Double epsilon, const Out& y, const Out& rstd_out) {
+void store_rms_norm(const Val& x, const Axes& axes, const Val& gamma, Double epsilon, const Out& y,
+                    const Out& rstd_out) {
   const Val v = x.widened();
   const Val rstd = 1 / sqrt(mean(v * v, axes) + epsilon.to(kFloat));
   y = (v * rstd * gamma.widened()).to(x.type());

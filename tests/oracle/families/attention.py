@@ -137,7 +137,9 @@ def attention(draw):
     queries = 1 if draw.sizes.random() < 0.3 else draw.size(129 if draw.large else 33)
     keys = draw.size((4099 if queries == 1 else 513) if draw.large else 257)
     depth = draw.sizes.choice([16, 16, 32, 64, 80, 128, 5, 40])
-    layout = draw.choice(["BSH", "BSND", "BNSD"] + ["BNSD_BSND"] * (queries > 1) + ["TND"] * (queries > 1 and batch > 0))
+    layout = draw.choice(
+        ["BSH", "BSND", "BNSD"] + ["BNSD_BSND"] * (queries > 1) + ["TND"] * (queries > 1 and batch > 0)
+    )
     inner, outer, by_tokens = layout[:4], layout[-4:], layout == "TND"
     storage = "whole" if by_tokens or batch == 0 else draw.choice(["whole", "whole", "list", "paged"])
     mode = draw.choice([0, 0, 0, 0, 1, 2, 3, 4] if not by_tokens else [0, 0, 2, 3, 4])

@@ -15,7 +15,9 @@ def matrix_sizes(draw, most=129):
     """A large one has a few rows, as when a token is decoded, or many."""
     if not draw.large:
         return draw.size(most), draw.size(2 * most), draw.size(most)
-    return draw.choice([(draw.randint(1, 9), draw.size(2049), draw.size(513)), (draw.size(129), draw.size(513), draw.size(129))])
+    return draw.choice(
+        [(draw.randint(1, 9), draw.size(2049), draw.size(513)), (draw.size(129), draw.size(513), draw.size(129))]
+    )
 
 
 def factors(draw, left, right):
@@ -90,4 +92,14 @@ def weight_quant_matmul(draw):
     shift = bias.wide if bias else 0
     magnitude = x.wide.abs() @ ((weight.wide.abs() + abs(offsets)) * scales.abs()) + abs(shift)
     y = within(sum_error(k) * magnitude, x.wide @ ((weight.wide + offsets) * scales) + shift, x.type)
-    return x, in_words(weight, packed_axis) if weight_type == "INT32" else weight, scale, offset, None, None, bias, group, y
+    return (
+        x,
+        in_words(weight, packed_axis) if weight_type == "INT32" else weight,
+        scale,
+        offset,
+        None,
+        None,
+        bias,
+        group,
+        y,
+    )

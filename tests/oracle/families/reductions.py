@@ -33,7 +33,13 @@ def reduce_sum(draw):
     dims, keep, type = draw.dims(x), draw.chance(), result_type(draw, x, dtype)
     axes, count = axes_and_terms(x, dims)
     if kind(dtype) <= INTEGER:
-        return x, dims, keep, dtype, exactly(cast(terms.values.sum(axes, terms.values.dtype, keepdims=keep), type), type)
+        return (
+            x,
+            dims,
+            keep,
+            dtype,
+            exactly(cast(terms.values.sum(axes, terms.values.dtype, keepdims=keep), type), type),
+        )
     wide = terms.wide.numpy()
     error = sum_error(count, dtype) * abs(wide).sum(axes, keepdims=keep)
     return x, dims, keep, dtype, within(error, wide.sum(axes, keepdims=keep), type)
@@ -51,7 +57,13 @@ def mean(draw):
     means = wide.sum(axes, keepdims=keep) / np.float64(count)
     if kind(dtype) == INTEGER:
         return x, dims, keep, dtype, exactly(cast(cast(means, dtype), type), type)
-    return x, dims, keep, dtype, within(sum_error(count, dtype) * abs(wide).sum(axes, keepdims=keep) / count, means, type)
+    return (
+        x,
+        dims,
+        keep,
+        dtype,
+        within(sum_error(count, dtype) * abs(wide).sum(axes, keepdims=keep) / count, means, type),
+    )
 
 
 @samples("Norm", weight=2)

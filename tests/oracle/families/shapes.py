@@ -105,7 +105,9 @@ def arange(draw):
         step = array(3, "INT64")
     first, stride = start.values.item(), step.values.item()
     count = 100_003 if draw.large else draw.size()
-    end = array(first + count * stride - (stride / 2 if count and kind(step.type) > INTEGER else 0), draw.type_of("end"))
+    end = array(
+        first + count * stride - (stride / 2 if count and kind(step.type) > INTEGER else 0), draw.type_of("end")
+    )
     # An end that its type has wrapped or rounded too far gives way to one that is exact.
     if kind(end.type) == BOOLEAN and stride > 0 >= first:
         end = array(True, "BOOL")

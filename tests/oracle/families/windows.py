@@ -30,7 +30,9 @@ def convolution(draw):
     padding = [draw.randint(0, (r - 1) // 2 if transposed else 3) for r in reach]
     extra = [draw.randrange(max(s, e)) if transposed else 0 for s, e in zip(stride, dilation, strict=True)]
     most = ([1025, 33, 9] if draw.large else [65, 9, 4])[axes - 1]
-    sizes = [max(draw.size(most, empty=False), 1 if transposed else r - 2 * p) for r, p in zip(reach, padding, strict=True)]
+    sizes = [
+        max(draw.size(most, empty=False), 1 if transposed else r - 2 * p) for r, p in zip(reach, padding, strict=True)
+    ]
     groups = draw.sizes.choice([1, 1, 2, 3])
     ins, outs = (draw.size(17 if draw.large else 9, empty=False) for _ in range(2))
     if draw.sizes.random() < 0.2:
@@ -81,7 +83,8 @@ def avg_pool(draw):
     x, kernel, strides, paddings = pooling(draw)
     ceil_mode, count_padding, divisor = draw.chance(), draw.chance(), draw.choice([0, 0, 0, 3, -7])
     y, magnitude = (
-        F.avg_pool2d(t, kernel, strides, paddings, ceil_mode, count_padding, divisor or None) for t in (x.wide, x.wide.abs())
+        F.avg_pool2d(t, kernel, strides, paddings, ceil_mode, count_padding, divisor or None)
+        for t in (x.wide, x.wide.abs())
     )
     out = within(sum_error(kernel[0] * kernel[-1]) * magnitude.abs(), y, x.type, format=x.format)
     return x, kernel, strides, paddings, ceil_mode, count_padding, divisor, draw.cube_math_type(), out
@@ -102,7 +105,9 @@ def upsample_nearest(draw):
     batch, channels, *sizes = draw.size(2), draw.size(5), draw.size(65, empty=False), draw.size(65, empty=False)
     wanted = [draw.choice([n, 2 * n, draw.randint(1, 3 * n)]) for n in sizes]
     last = draw.chance()
-    x = draw.bits((batch, *sizes, channels) if last else (batch, channels, *sizes)).but(format="NHWC" if last else "NCHW")
+    x = draw.bits((batch, *sizes, channels) if last else (batch, channels, *sizes)).but(
+        format="NHWC" if last else "NCHW"
+    )
 
     # PyTorch takes the ratio of the sizes in FLOAT, which now and then picks a neighbour.
     def resample(image):

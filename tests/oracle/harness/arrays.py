@@ -127,7 +127,9 @@ class Result(Array):
 
     def mismatches(self, found):
         if self.error is None:
-            bytes_of = [np.ascontiguousarray(encode(x, self.type)).reshape(-1, 1).view(np.uint8) for x in (found, self.values)]
+            bytes_of = [
+                np.ascontiguousarray(encode(x, self.type)).reshape(-1, 1).view(np.uint8) for x in (found, self.values)
+            ]
             return (bytes_of[0] != bytes_of[1]).any(axis=1).reshape(self.shape)
         if kind(self.type) != COMPLEX:
             return self._outside(found, self.values, self.type)

@@ -38,7 +38,9 @@ class Call(contextlib.AbstractContextManager):
         for name, argument in self.arguments.items():
             if argument is None or not self.parameters[name]["c_type"].startswith("aclTensor"):
                 continue
-            members = {f"{name}[{i}]": x for i, x in enumerate(argument)} if isinstance(argument, list) else {name: argument}
+            members = (
+                {f"{name}[{i}]": x for i, x in enumerate(argument)} if isinstance(argument, list) else {name: argument}
+            )
             for label, member in members.items():
                 if member is not None:
                     self.views[label] = member if isinstance(member, View) else place(member)
@@ -178,7 +180,10 @@ class Call(contextlib.AbstractContextManager):
         pairs = [(a, b) for a, b in self._inputs_and_outputs() if fits(self.views[a].array, self.views[b].array)]
         if pairs:
             source, target = random.choice(pairs)
-            self.views[target].strides, self.views[target].offset = self.views[source].strides, self.views[source].offset
+            self.views[target].strides, self.views[target].offset = (
+                self.views[source].strides,
+                self.views[source].offset,
+            )
             self.share_block(source, target)
         return bool(pairs)
 

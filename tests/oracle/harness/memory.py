@@ -57,7 +57,9 @@ class View:
     def reach(self):
         """The elements from its address to its end."""
         shape = self.array.shape
-        return self.offset + (0 if 0 in shape else 1 + sum((n - 1) * s for n, s in zip(shape, self.strides, strict=True)))
+        return self.offset + (
+            0 if 0 in shape else 1 + sum((n - 1) * s for n, s in zip(shape, self.strides, strict=True))
+        )
 
     @property
     def end(self):

@@ -99,7 +99,9 @@ class Draw(random.Random):
         return self.sizes.choice(edges) if edges and self.sizes.random() < 0.4 else self.sizes.randint(1, min(most, 6))
 
     def shape(self, least_rank=0, most_rank=8, empty=True):
-        rank = self.sizes.choice([r for r in (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8) if least_rank <= r <= most_rank])
+        rank = self.sizes.choice(
+            [r for r in (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8) if least_rank <= r <= most_rank]
+        )
         if self.large:
             shape = [self.sizes.choice((1, 2, 3, 5, 33, 130, 1025)) for _ in range(min(max(rank, 1), 3) - 1)]
             shape += [self.sizes.randint(1, 2) for _ in range(rank - 3)]
@@ -145,7 +147,9 @@ class Draw(random.Random):
 
         def make(own):
             values = self.numpy.normal(centre, scale, own)
-            return array(values + 1j * self.numpy.normal(0, scale, own) if kind(type) == COMPLEX else values, type).values
+            return array(
+                values + 1j * self.numpy.normal(0, scale, own) if kind(type) == COMPLEX else values, type
+            ).values
 
         return Array(self._repeating(shape, make), type)
 

@@ -181,7 +181,8 @@ class CodeSplit::TileRunner {
     const auto in_registers = line.type == DType::kFloat ? set_.reduce_floats[index_of(line.primitive)] : nullptr;
     if (in_registers != nullptr && columns_.size() == length) {
       const auto* terms = reinterpret_cast<const float*>(input(line, 0));
-      for (int64_t r = 0; r < rows_.size(); ++r) reinterpret_cast<float*>(block)[r] = in_registers(terms + r * length, length);
+      for (int64_t r = 0; r < rows_.size(); ++r)
+        reinterpret_cast<float*>(block)[r] = in_registers(terms + r * length, length);
       return;
     }
     const int64_t size = size_of(line.type);

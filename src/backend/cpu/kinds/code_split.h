@@ -1,5 +1,6 @@
 // A Map that is not plain, a Rows or a Scatter, run by its script. A piece is a tile, or a long row with all its
-// parts. A piece of a Scatter is a run of rows or of columns whose effects cannot meet those of another, or else the task.
+// parts. A piece of a Scatter is a run of rows or of columns whose effects cannot meet those of another, or else the
+// task.
 #pragma once
 
 #include "backend/cpu/kinds/script.h"
