@@ -148,8 +148,10 @@ void interpret_sort(const Task& task) {
     };
     std::vector<int64_t> order(task.extent(kAlong));
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(
-        order, [&](int64_t a, int64_t b) { return descending ? less(key(b), key(a)) : less(key(a), key(b)); });
+    const auto precedes = [&](int64_t a, int64_t b) {
+      return descending ? less(key(b), key(a)) : less(key(a), key(b));
+    };
+    std::ranges::sort(order, [&](int64_t a, int64_t b) { return precedes(a, b) || (a < b && !precedes(b, a)); });
     for (int64_t i = 0; i < std::ssize(order); ++i)
       put(task, kPositions, task.offset_of(kPositions, 0, task.rank, first + i), Value::of(order[i]));
   }
