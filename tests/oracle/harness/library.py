@@ -14,7 +14,7 @@ if "FOOTHILL_BUILD" not in os.environ:
     raise RuntimeError("FOOTHILL_BUILD must name a build folder, such as build/develop")
 BUILD = Path(os.environ["FOOTHILL_BUILD"]).resolve()
 OPAPI = BUILD / "lib64/libopapi.so"
-SCHEMA = json.loads(subprocess.check_output([BUILD / "tools/foothill_generate", "schema"]))
+SCHEMA = json.loads(subprocess.check_output([BUILD / "tools/foothill_generate", "schema"], env={}))
 
 NULL_POINTER, INVALID, BAD_INDEX = 161001, 161002, 507035
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
