@@ -6,7 +6,6 @@ from fractions import Fraction
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from harness.arrays import BOOLEAN, INTEGER, array, cast, exactly, kind, moved, promoted, rounding, within
 from harness.samples import samples
 

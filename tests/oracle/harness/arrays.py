@@ -154,7 +154,7 @@ def within(error, values, type, **options):
 
 
 def moved(source, move):
-    """The result of a PyTorch function that only moves elements. It is applied to their positions, so any type will do."""
+    """The result of a PyTorch function that only moves elements. It acts on their positions, so any type will do."""
     positions = move(torch.arange(source.values.size).reshape(source.shape))
     return exactly(source.values.reshape(-1)[positions.numpy()], source.type, format=source.format)
 

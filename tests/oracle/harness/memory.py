@@ -15,7 +15,7 @@ AROUND_INPUT, AROUND_OUTPUT = 0xFF, 0x7B
 
 
 class Block:
-    """Device memory, and the host's image of what it should hold. Its address is that of the first byte past the guard."""
+    """Device memory, and the host's image of what it should hold. Its address is the first byte past the guard."""
 
     def __init__(self, size, filler):
         self.image = np.full(size + 2 * GUARD, filler, np.uint8)
@@ -37,7 +37,7 @@ class Block:
 
 @dataclass(eq=False)
 class View:
-    """The place of an array. Strides and the offset count elements, and `shift` counts bytes from the block's address."""
+    """The place of an array. Strides and the offset count elements, and `shift` bytes from the block's address."""
 
     array: Array
     strides: tuple
