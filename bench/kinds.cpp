@@ -43,7 +43,7 @@ class Job {
     for (const std::span<std::byte> block : blocks_) backend_->release(0, Space::kDevice, block.data(), block.size());
   }
 
-  void set(std::unique_ptr<const Program> program, Sizes extents, const std::vector<Array>& arrays,
+  void set(std::unique_ptr<const Program> program, const Sizes& extents, const std::vector<Array>& arrays,
            const std::vector<Value>& arguments = {}, uint8_t indexed_rank = 0) {
     program_ = std::move(program);
     Sizes layout = extents;

@@ -38,7 +38,7 @@ const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink) 
   const auto is_real = [&](const Hazard& hazard) {
     const ByteRange written = bound.range(hazard.written);
     const ByteRange other = bound.range(hazard.other);
-    return written.meets(other) && !(hazard.may_coincide && written.begin == other.begin);
+    return written.meets(other) && (!hazard.may_coincide || written.begin != other.begin);
   };
 
   const Binding* partly_overlapping = nullptr;

@@ -76,7 +76,7 @@ bool Scheduler::join_open_pass(const Pass& next) {
   const Effect& effect = next.effects[0];
   if (!open_ || open_->domain != next.domain || open_->order != next.order) return false;
   if (open_->effects.back().opcode != Opcode::kStore) return false;
-  if (effect.opcode != Opcode::kStore && !(effect.opcode == Opcode::kTotal && open_->is_plain())) return false;
+  if (effect.opcode != Opcode::kStore && (effect.opcode != Opcode::kTotal || !open_->is_plain())) return false;
   if (loads_scratch_of(next, *open_) || loads_scratch_of(*open_, next)) return false;
   const auto clashes = [&](const Effect& earlier) {
     return earlier.target->view.same_memory(effect.target->view) &&

@@ -65,8 +65,8 @@ size_t Allocations::room_from(uintptr_t address, size_t enough) const {
   if (at == live_.end() || at->second->range().begin > address) return 0;
   const Reservation* reservation = at->second->reservation();
   uintptr_t end = at->first;
-  while (reservation != nullptr && end - address < enough && ++at != live_.end() &&
-         at->second->reservation() == reservation && at->second->range().begin == end) {
+  for (++at; reservation != nullptr && end - address < enough && at != live_.end(); ++at) {
+    if (at->second->reservation() != reservation || at->second->range().begin != end) break;
     end = at->first;
   }
   return end - address;

@@ -27,7 +27,7 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   for (const Task& task : wave) {
     if (task.program->plain) continue;
     add(task);
-    const Split& split = std::visit([](const Split& any) -> const Split& { return any; }, splits_.back());
+    const Split& split = *std::visit([](const Split& any) { return &any; }, splits_.back());
     first_pieces_.push_back(first_pieces_.back() + split.pieces());
     memory_bytes_ = std::max(memory_bytes_, split.memory_bytes());
     nanoseconds += split.nanoseconds();

@@ -30,7 +30,8 @@ Walk::Walk(const Task& task, const InstructionSet& set, size_t slot, size_t firs
       strides_{1, 0, 0} {
   for (size_t dim = first_dim, own = 0; dim < task.rank; ++dim) {
     if (task.extent(dim) == 1) continue;
-    if (extents_[own] > 1 && task.stride(slot, dim) != strides_[own] * extents_[own] && ++own == extents_.size()) break;
+    if (extents_[own] > 1 && task.stride(slot, dim) != strides_[own] * extents_[own]) ++own;
+    if (own == extents_.size()) break;
     if (extents_[own] == 1) strides_[own] = task.stride(slot, dim);
     extents_[own] *= task.extent(dim);
   }
@@ -51,7 +52,8 @@ void Walk::for_each_patch(Range places, Visit visit) const {
     visit(Patch{done, layer_offset + row * strides_[1] + column * strides_[0], rows, columns});
     done += rows * columns;
     column = 0;
-    if ((row += rows) < height) continue;
+    row += rows;
+    if (row < height) continue;
     row = 0;
     layer = layer + 1 < layers ? layer + 1 : 0;
     layer_offset = layer > 0 ? layer_offset + strides_[2] : offset_of(places.begin + done);
