@@ -10,7 +10,12 @@ add_library(foothill_internal INTERFACE)
 target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads)
 
-foothill_objects(foothill_definitions core ir lower ops ops/elementwise ops/composite)
+foothill_objects(foothill_definitions core ir lower ops)
+foothill_objects(foothill_families ops/elementwise ops/composite ops/rows ops/moves ops/linear ops/images ops/training)
+# A body runs only when its plan is not cached, and there are hundreds of them.
+target_compile_options(foothill_families PRIVATE -O1)
+foothill_unity(foothill_families)
+target_sources(foothill_definitions INTERFACE $<TARGET_OBJECTS:foothill_families>)
 foothill_objects(foothill_engine api runtime runtime/stream runtime/memory runtime/graph check trace schedule
                  backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map backend/cpu/kinds)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF

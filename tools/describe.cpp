@@ -39,7 +39,10 @@ std::string_view c_type_of(Form form) {
     case Form::kScalar: return "aclScalar*";
     case Form::kScalarList: return "aclScalarList*";
     case Form::kIntArray: return "aclIntArray*";
+    case Form::kBoolArray: return "aclBoolArray*";
     case Form::kText: return "char*";
+    case Form::kUInt64Value: return "uint64_t";
+    case Form::kInt64Value:
     case Form::kInt64: return "int64_t";
     case Form::kInt: return "int";
     case Form::kInt8: return "int8_t";
@@ -105,8 +108,10 @@ std::string products_of(const Operator& op) {
 }
 
 std::string standing_of(const Operator& op) {
-  constexpr std::array kBases{"its whole page in the manual", "the manual, in part", "programs that call it"};
+  constexpr std::array kBases{"its whole page in the manual", "the manual, in part", "programs that call it",
+"its call in PyTorch's plug-in, with the types that PyTorch computes", "the operators that resemble it"};
   std::vector<std::string_view> own;
+  if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);
   if (op.header.guessed) own.emplace_back("the header's name");
   const std::string known = fmt::format("Known from {}.", kBases[index_of(op.basis)]);

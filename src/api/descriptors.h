@@ -17,12 +17,16 @@ inline constexpr size_t kLongestList = 1 << 20;
 // The handles of the members, which may be null.
 using List = std::vector<const void*>;
 
+// The descriptor of each output whose size depends on data, and the axis of that size.
+using ResizedOutputs = std::vector<std::pair<const void*, size_t>>;
+
 struct Executor {
   const ops::Operator* op = nullptr;
   std::unique_ptr<lower::BoundPlan> bound;
   uint64_t workspace_size = 0;
   bool repeatable = false;
   std::string description{};  // for the trace
+  ResizedOutputs resized{};
 };
 
 struct Descriptors {

@@ -51,17 +51,24 @@ std::span<const T* const> resolve(HandleTable<T>& table, const Parameter& parame
   return {objects, handles.size()};
 }
 
-std::span<const Scalar* const> as_scalar(double real, Arena& arena) {
-  const Scalar scalar{&info_of(DType::kDouble), Value::of(real)};
+std::span<const Scalar* const> as_scalar(const Parameter& parameter, const Passed& passed, Arena& arena) {
+  const Scalar scalar = parameter.is_real() ? Scalar{&info_of(DType::kDouble), Value::of(passed.real)}
+                                            : Scalar{&info_of(DType::kInt64), Value::of(passed.integer)};
   const Scalar* kept = arena.copy(&scalar, 1);
   return {arena.copy(&kept, 1), 1};
 }
 
 ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Passed& passed, Arena& arena) {
-  if (parameter.is_real()) return {.scalars = as_scalar(passed.real, arena)};
+  if (parameter.is_number()) return {.scalars = as_scalar(parameter, passed, arena)};
   if (!parameter.is_pointer()) return {.integer = passed.integer};
   if (passed.pointer == nullptr) return {.present = false};
   if (parameter.form == Form::kIntArray) return {.integers = tables.int_arrays.get(passed.pointer, parameter.name)};
+  if (parameter.form == Form::kBoolArray) {
+    const std::vector<uint8_t>& flags = tables.bool_arrays.get(passed.pointer, parameter.name);
+    auto* integers = arena.allocate<int64_t>(flags.size());
+    std::ranges::copy(flags, integers);
+    return {.integers = {integers, flags.size()}};
+  }
   if (parameter.form == Form::kText) {
     const auto* text = static_cast<const char*>(passed.pointer);
     return {.text = {text, strnlen(text, kLongestText)}};
@@ -117,6 +124,8 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     const lower::Plan& made_plan = *made.bound->plan;
     require_runnable(made_plan, *state.backend);
     if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
+    for (const lower::Resized& output : made_plan.resized)
+      made.resized.emplace_back(passed[made_plan.bindings[output.binding].parameter].pointer, output.axis);
     if (state.trace) made.description = describe(planned);
     if (state.settings.check) {
       for (const std::string& text : made_plan.not_portable) runtime::checker()->not_portable(text);

@@ -2,6 +2,7 @@
 #include "api/descriptors.h"
 #include "api/operators.h"
 #include "api/plan_pool.h"
+#include "api/result_size.h"
 #include "lower/scratch.h"
 #include "runtime/devices.h"
 #include "runtime/memory/memory.h"
@@ -125,11 +126,14 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     Executor& launched = descriptors().executors.get(executor, "executor");
     const runtime::StreamPointer* target = nullptr;
     bool full = false;
+    std::optional<ResultSize> result_size;
     try {
       runtime::current_context();
       runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
       check_workspace(launched, workspace, workspace_size);
+      if (!launched.resized.empty())
+        launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
       check_addresses(*launched.bound, state.allocations);
       // It has none if it was planned before the runtime last started.
       if (state.trace && launched.description.empty()) launched.description = call;
@@ -143,6 +147,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       throw;
     }
     spend(executor, launched);
+    if (result_size) return result_size->give_to_descriptors(stream);
     runtime::pace(*target, full);
   });
 }

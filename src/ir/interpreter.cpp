@@ -87,10 +87,10 @@ class CodeInterpreter {
       case Opcode::kScatter:
         if (offset(1) != kNoOffset) put(task_, step.slot, here() + offset(1), input(0));
         break;
-      case Opcode::kScatterAdd:
+      case Opcode::kAccumulate:
         if (offset(1) == kNoOffset) break;
         put(task_, step.slot, here() + offset(1),
-            evaluate(Primitive::kAdd, step.type, load(here() + offset(1)), input(0)));
+            evaluate(step.primitive, step.type, load(here() + offset(1)), input(0)));
         break;
       case Opcode::kTotal:
         if (column == 0) put(task_, step.slot, 0, combined(step, values_[step.inputs[0]]));
@@ -187,7 +187,9 @@ void interpret_query(const Task& task, int64_t n) {
       sum += std::exp(score - largest) / total * real_at(task, kValue, offset(kValue, key, kValueDepth, d));
     put_real(task, kResult, offset(kResult, 0, kValueDepth, d), sum);
   }
-  if (task.operand(kLogSumExp).written) put_real(task, kLogSumExp, offset(kLogSumExp, 0), largest + std::log(total));
+  if (!task.operand(kLargest).written) return;
+  put_real(task, kLargest, offset(kLargest, 0), largest);
+  put_real(task, kTotal, offset(kTotal, 0), total);
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ std::unique_ptr<const Program> numbered(Program program) {
 Kind kind_of(std::span<const Instruction> code) {
   for (const Instruction& step : code) {
     if (step.opcode == Opcode::kReduce || step.opcode == Opcode::kScan) return Kind::kRows;
-    if (step.opcode == Opcode::kScatter || step.opcode == Opcode::kScatterAdd) return Kind::kScatter;
+    if (step.opcode == Opcode::kScatter || step.opcode == Opcode::kAccumulate) return Kind::kScatter;
   }
   return Kind::kMap;
 }
@@ -38,7 +38,7 @@ std::span<const ValueId> Instruction::used_inputs() const {
     case Opcode::kApply: return std::span(inputs).first(arity(primitive));
     case Opcode::kOffset:
     case Opcode::kScatter:
-    case Opcode::kScatterAdd: return std::span(inputs).first(2);
+    case Opcode::kAccumulate: return std::span(inputs).first(2);
     default: return std::span(inputs).first(1);
   }
 }
@@ -164,9 +164,15 @@ void ProgramBuilder::store(uint16_t operand, ValueId value) {
   effects_.push_back(step);
 }
 
-void ProgramBuilder::scatter(Opcode opcode, uint16_t operand, ValueId offset, ValueId value) {
+void ProgramBuilder::scatter(uint16_t operand, ValueId offset, ValueId value) {
   const DType type = program_.operands[operand].type;
-  effects_.push_back({.opcode = opcode, .type = type, .slot = operand, .inputs = {convert(value, type), offset}});
+  effects_.push_back({.opcode = Opcode::kScatter, .type = type, .slot = operand, .inputs = {convert(value, type), offset}});
+}
+
+void ProgramBuilder::accumulate(uint16_t operand, ValueId offset, Primitive primitive, ValueId value) {
+  scatter(operand, offset, value);
+  effects_.back().opcode = Opcode::kAccumulate;
+  effects_.back().primitive = primitive;
 }
 
 void ProgramBuilder::total(uint16_t operand, Primitive primitive, ValueId value) {
@@ -213,7 +219,7 @@ std::unique_ptr<const Program> ProgramBuilder::finish() {
     if (!live[i]) continue;
     Instruction step = all[i];
     for (ValueId& input : step.inputs) input = renamed[input];
-    if (step.opcode == Opcode::kLoad || step.opcode == Opcode::kGather || step.opcode == Opcode::kScatterAdd)
+    if (step.opcode == Opcode::kLoad || step.opcode == Opcode::kGather || step.opcode == Opcode::kAccumulate)
       program_.operands[step.slot].read = true;
     if (step.has_effect()) program_.operands[step.slot].written = true;
     if (step.opcode == Opcode::kOffset) program_.operands[step.slot].sparse = true;

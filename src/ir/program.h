@@ -37,7 +37,7 @@ enum class Opcode : uint8_t {
   // The rest are effects.
   kStore,       // inputs[0] to this element of operand `slot`
   kScatter,     // as kStore, at the offset inputs[1] further on; nowhere if that is kNoOffset
-  kScatterAdd,  // likewise, but added to what is there
+  kAccumulate,  // likewise, but combined by `primitive` with what is there
   kTotal,       // inputs[0] of the whole task, combined by `primitive`, to the one element of operand `slot`
 };
 
@@ -114,7 +114,8 @@ class ProgramBuilder {
 
   // These convert to the operand's type. A store replaces any earlier one, and later loads give what was stored.
   void store(uint16_t operand, ValueId value);
-  void scatter(Opcode opcode, uint16_t operand, ValueId offset, ValueId value);
+  void scatter(uint16_t operand, ValueId offset, ValueId value);
+  void accumulate(uint16_t operand, ValueId offset, Primitive primitive, ValueId value);
   void total(uint16_t operand, Primitive primitive, ValueId value);
 
   // Runs a plain `program` after what is here, with its operand i on operands[i] and its arguments after those so far.

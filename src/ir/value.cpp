@@ -37,6 +37,7 @@ Value evaluate(Primitive primitive, DType type, const Value& a, const Value& b, 
 
 Value identity_of(Primitive primitive, DType type) {
   if (primitive == Primitive::kAdd) return {};
+  if (primitive == Primitive::kMul) return convert(Value::of(1), DType::kInt32, type);
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   return convert(Value::of(primitive == Primitive::kMin ? kInfinity : -kInfinity), DType::kDouble, type);
 }

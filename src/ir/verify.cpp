@@ -26,9 +26,7 @@ bool is_well_typed(const Program& program, const Instruction& step) {
     return step.slot < program.operands.size() && program.operands[step.slot].type == step.type;
   };
   const auto computes = [&](Primitive primitive) { return kHasPrimitive[index_of(step.type)](primitive); };
-  const bool combines =
-      (step.primitive == Primitive::kAdd || step.primitive == Primitive::kMin || step.primitive == Primitive::kMax) &&
-      computes(step.primitive);
+  const bool combines = is_combiner(step.primitive) && computes(step.primitive);
   switch (step.opcode) {
     case Opcode::kLoad: return of_operand();
     case Opcode::kArgument: return step.slot < program.arguments.size() && program.arguments[step.slot] == step.type;
@@ -45,8 +43,8 @@ bool is_well_typed(const Program& program, const Instruction& step) {
     case Opcode::kScan: return combines && input(0) == step.type;
     case Opcode::kStore: return of_operand() && input(0) == step.type;
     case Opcode::kScatter: return of_operand() && input(0) == step.type && input(1) == kInt64;
-    case Opcode::kScatterAdd:
-      return of_operand() && input(0) == step.type && input(1) == kInt64 && computes(Primitive::kAdd);
+    case Opcode::kAccumulate:
+      return of_operand() && input(0) == step.type && input(1) == kInt64 && combines;
     case Opcode::kTotal: return of_operand() && combines && input(0) == step.type;
   }
   return false;

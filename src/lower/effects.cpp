@@ -56,8 +56,8 @@ Pass store_pass(const Val& target, const Val& value) {
   return pass_of({target.shape()}, target, value);
 }
 
-void scatter(Opcode opcode, const Val& target, const Val& value) {
-  Scheduler::current().add(pass_with({opcode, {}, target.node(), value.node()}, {target.shape()}, Order::kElements));
+void scatter(Opcode opcode, Primitive primitive, const Val& target, const Val& value) {
+  Scheduler::current().add(pass_with({opcode, primitive, target.node(), value.node()}, {target.shape()}, Order::kElements));
 }
 
 }  // namespace
@@ -65,14 +65,14 @@ void scatter(Opcode opcode, const Val& target, const Val& value) {
 void store(const Val& target, const Val& value) {
   if (target.count() == 0) return;
   require_memory(target);
-  if (target.node()->opcode == Opcode::kGather) return scatter(Opcode::kScatter, target, value);
+  if (target.node()->opcode == Opcode::kGather) return scatter(Opcode::kScatter, {}, target, value);
   if (!produce_in_place(target, value)) Scheduler::current().add(store_pass(target, value));
 }
 
-void accumulate(const Val& target, const Val& value) {
+void accumulate(const Val& target, const Val& value, Primitive primitive) {
   if (target.count() == 0) return;
   require_memory(target);
-  scatter(Opcode::kScatterAdd, target, value);
+  scatter(Opcode::kAccumulate, primitive, target, value);
 }
 
 Val stored_copy(const Val& value) {
@@ -85,6 +85,12 @@ void store_total(const Val& target, Primitive primitive, const Val& value, Order
   require_memory(target);
   const Effect effect{Opcode::kTotal, primitive, target.reshape({}).node(), value.node()};
   Scheduler::current().add(pass_with(effect, {value.shape()}, order));
+}
+
+void report_size(const Val& count, std::vector<Resized> outputs) {
+  const uint32_t binding = Scheduler::current().plan().add_size_binding(std::move(outputs));
+  store({make_node({.opcode = Opcode::kLoad, .type = DType::kInt64, .view = {.binding = binding}}), {}},
+        count.reshape({}));
 }
 
 void end_step() { Scheduler::current().end_step(); }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "lower/math.h"
 #include "lower/programs.h"
+#include "lower/rows.h"
 #include "lower/scheduler.h"
 
 namespace foothill::lower {
@@ -88,6 +90,8 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
   const auto batch = [](const Val& x) { return Dims(x.shape()).first(x.rank() - 2); };
   const Shape shape = joined(broadcast_shape(batch(left), batch(right)).value(), Shape{left.size(-2), right.size(-1)});
   if (left.size(-1) == 0) return constant(0, type).broadcast(shape);
+  if (const DType wide = compute_type(type); wide != DType::kFloat)
+    return sum(left.to(wide).unsqueeze(-1) * right.to(wide).unsqueeze(-3), {-2}).squeeze({-2}).to(type);
   return produced(shape, type, [=](const Val& target) { add_contract(target, left, right, integers); });
 }
 
@@ -97,13 +101,14 @@ Val argsort(const Val& keys, int axis, bool descending) {
   });
 }
 
-void attend(const Attention& attention, const Val& result, const std::optional<Val>& log_sum_exp) {
+void attend(const Attention& attention, const Val& result, const std::optional<SoftmaxStatistics>& statistics) {
   using namespace attention;
   if (result.count() == 0) return;
   if (attention.key.count() == 0) {
     store(result, result.number(0));
-    if (log_sum_exp) store(*log_sum_exp, log_sum_exp->number(-std::numeric_limits<double>::infinity()));
-    return;
+    if (!statistics) return;
+    store(statistics->largest, constant(-std::numeric_limits<double>::infinity(), DType::kFloat));
+    return store(statistics->total, constant(0, DType::kFloat));
   }
   const auto heads = [](Dim column, Dim row) { return Axes{column, row, kMember, kGroup, kBatch}; };
   KindTask task(Kind::kAttention, kSlots,
@@ -115,7 +120,8 @@ void attend(const Attention& attention, const Val& result, const std::optional<V
   if (attention.bias) task.input(kBias, *attention.bias, heads(kKeyRow, kQueryRow));
   if (attention.mask) task.input(kMask, *attention.mask, heads(kKeyRow, kQueryRow));
   task.output(kResult, result, heads(kValueDepth, kQueryRow));
-  if (log_sum_exp) task.output(kLogSumExp, *log_sum_exp, heads(kValueDepth, kQueryRow));
+  if (statistics) task.output(kLargest, statistics->largest, heads(kValueDepth, kQueryRow));
+  if (statistics) task.output(kTotal, statistics->total, heads(kValueDepth, kQueryRow));
   task.argument(attention.scale.node()->source);
   for (const int64_t limit : {attention.band.low, attention.band.high})
     task.argument(DType::kInt64, Value::of(std::clamp(limit, -Band::kUnbounded, Band::kUnbounded)));

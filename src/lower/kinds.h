@@ -14,7 +14,8 @@ struct Dequantization {
   int64_t group_size = 0;
 };
 
-// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`, a float of at most 32 bits.
+// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`. One that is no float of at most 32 bits
+// is a sum of products in its compute type, which is far slower.
 Val matmul(const Val& left, const Val& right, DType type, const std::optional<Dequantization>& integers = {});
 
 // The INT64 positions that put the axis in order.
@@ -38,7 +39,12 @@ struct Attention {
   std::optional<Val> mask{};
   Band band{};
 };
-// The targets have a row for each query, and `log_sum_exp` has one column.
-void attend(const Attention& attention, const Val& result, const std::optional<Val>& log_sum_exp);
+// For each query: its largest score, and its total of exp(score - largest). They are FLOAT, and have one column.
+struct SoftmaxStatistics {
+  Val largest;
+  Val total;
+};
+// The targets have a row for each query.
+void attend(const Attention& attention, const Val& result, const std::optional<SoftmaxStatistics>& statistics);
 
 }  // namespace foothill::lower

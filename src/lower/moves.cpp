@@ -2,24 +2,47 @@
 
 #include <algorithm>
 
+#include "core/error.h"
 #include "lower/effects.h"
+#include "lower/math.h"
 
 namespace foothill::lower {
+
+Val pick(const Val& x, const std::vector<Index>& indices) {
+  Shape shape = x.shape();
+  for (const Index& index : indices) shape[x.position_of(index.axis)] = 1;
+  for (const Index& index : indices) shape = broadcast_shape(shape, index.values.shape()).value();
+  if (count_of(shape) == 0) return scratch(shape, x.type());
+  if (x.count() == 0) fail(ACLNN_ERR_PARAM_INVALID, "there are indices into a tensor of shape {}", to_text(x.shape()));
+
+  const Val table = in_memory(x);
+  Val first = table;
+  for (const Index& index : indices) first = first.slice(index.axis, 0, 1);
+  Node node = *first.node();
+  node.opcode = Opcode::kGather;
+  for (const auto& [axis, values] : indices) {
+    node.inputs.push_back(values.node());
+    node.indexed.push_back({x.size(axis), table.node()->view.stride(x.position_of(axis), x.rank())});
+  }
+  return {make_node(std::move(node)), std::move(shape)};
+}
 
 Val take(const Val& x, int axis, const Val& index) {
   const size_t at = x.position_of(axis);
   const Dims before = Dims(x.shape()).first(at);
   const Dims after = Dims(x.shape()).subspan(at + 1);
-  Shape shape = joined(before, index.shape(), after);
-  if (count_of(shape) == 0) return scratch(shape, x.type());
+  // The axis goes first, where it leaves a size of 1 to drop.
+  const Shape spread = joined(joined(Shape{x.size(axis)}, before), Shape(index.rank(), 1), after);
+  const Val values = index.reshape(joined(index.shape(), Shape(after.size(), 1)));
+  return pick(in_memory(x).move_axis(axis, 0).reshape(spread), {{0, values}}).squeeze({0});
+}
 
-  const Val table = in_memory(x);
-  Node node = *table.slice(axis, 0, 1).reshape(joined(before, Shape(index.rank(), 1), after)).node();
-  node.opcode = Opcode::kGather;
-  node.inputs = {index.reshape(joined(index.shape(), Shape(after.size(), 1))).node()};
-  node.indexed_extent = x.size(axis);
-  node.indexed_stride = table.node()->view.stride(at, x.rank());
-  return {make_node(std::move(node)), std::move(shape)};
+Val flip(const Val& x, const Axes& axes) {
+  std::vector<Index> indices;
+  for (const int axis : axes) {
+    if (x.size(axis) > 1) indices.push_back({axis, (x.size(axis) - 1) - positions_along(x, axis)});
+  }
+  return indices.empty() ? x : pick(x, indices);
 }
 
 Val concatenate(std::vector<Val> parts, int axis) {

@@ -7,9 +7,16 @@
 
 namespace foothill::lower {
 
-// The slices of x that `index` names; its shape replaces the axis. An index outside the axis is a fault when the work
-// runs. If x can be stored to, so can the result.
+struct Index {
+  int axis;
+  Val values;
+};
+// The elements of x at these indices, which broadcast with each other and with the axes that have none. An index
+// outside its axis is a fault when the work runs. If x can be stored to, so can the result.
+Val pick(const Val& x, const std::vector<Index>& indices);
+// Likewise, the slices that `index` names. Its shape replaces the axis.
 Val take(const Val& x, int axis, const Val& index);
+Val flip(const Val& x, const Axes& axes);
 
 // The parts have one type, and one shape but for the axis.
 Val concatenate(std::vector<Val> parts, int axis);

@@ -57,6 +57,11 @@ struct View {
   bool has_strides(Dims wanted) const;
 };
 
+struct IndexedAxis {
+  int64_t extent = 0;
+  int64_t stride = 0;
+};
+
 struct Node {
   Opcode opcode{};
   DType type{};
@@ -66,9 +71,7 @@ struct Node {
   std::vector<NodePointer> inputs{};
   View view{};              // of a load, a gather or a position
   ArgumentSource source{};  // of an argument or a constant
-  // What the one input of a gather steps along.
-  int64_t indexed_extent = 0;
-  int64_t indexed_stride = 0;
+  std::vector<IndexedAxis> indexed{};  // what each input of a gather steps along
 
   bool has_view() const { return opcode == Opcode::kLoad || opcode == Opcode::kGather || opcode == Opcode::kPosition; }
   // The reduction or scan that it loads, if that is still to be computed.

@@ -8,7 +8,7 @@
 namespace foothill::lower {
 namespace {
 
-// The operands of a pass. Loads and stores of the very same view share one.
+// The operands of a pass. Loads and stores of the very same view share one, and so do equal positions.
 class OperandTable {
  public:
   OperandTable(const Pass& pass, std::span<const Node* const> nodes) {
@@ -21,7 +21,7 @@ class OperandTable {
   std::span<const Node* const> nodes() const { return nodes_; }
   uint16_t slot_of(const Node& node) const {
     const auto same = [&](const Node* other) {
-      return other == &node || (node.opcode == Opcode::kLoad && other->opcode == Opcode::kLoad &&
+      return other == &node || (node.opcode != Opcode::kGather && other->opcode == node.opcode &&
                                 node.type == other->type && node.view.same_memory(other->view) &&
                                 node.view.offset == other->view.offset && node.view.has_strides(other->view.strides));
     };
@@ -100,9 +100,12 @@ class PassCompiler {
   // From the start of a gather's or a scatter's operand.
   ValueId offset_into(const Node& node) {
     const uint16_t slot = operands_.slot_of(node);
-    if (node.inputs.empty()) return builder_.offset(slot, {});
-    draft_.indexed.emplace_back(Dimension{.extent = node.indexed_extent}).strides[slot] = node.indexed_stride;
-    return builder_.offset(slot, {&values_.at(node.inputs[0].get()), 1});
+    std::vector<ValueId> indices;
+    for (const auto [extent, stride] : node.indexed) {
+      draft_.indexed.emplace_back(Dimension{.extent = extent}).strides[slot] = stride;
+      indices.push_back(values_.at(node.inputs[indices.size()].get()));
+    }
+    return builder_.offset(slot, indices);
   }
 
   ValueId emit(const Node& node) {
@@ -112,6 +115,7 @@ class PassCompiler {
       return work.opcode == Opcode::kScan ? builder_.scan(work.primitive, input)
                                           : builder_.reduce(work.primitive, input);
     }
+    if (node.opcode == Opcode::kGather) return builder_.gather(operands_.slot_of(node), offset_into(node));
     std::array<ValueId, 3> inputs{};
     std::ranges::transform(node.inputs, inputs.begin(),
                            [&](const NodePointer& input) { return values_.at(input.get()); });
@@ -121,10 +125,9 @@ class PassCompiler {
       case Opcode::kConstant: return builder_.constant(node.source.fixed, node.type);
       case Opcode::kConvert:
         return node.narrows ? builder_.narrow(inputs[0], node.type) : builder_.convert(inputs[0], node.type);
-      case Opcode::kGather: return builder_.gather(operands_.slot_of(node), offset_into(node));
       case Opcode::kPosition:
         // A position has no address to hold its view's offset, so that is an argument.
-        position_offsets_[operands_.slot_of(node)] = draft_.arguments.size();
+        position_offsets_.emplace_back(operands_.slot_of(node), draft_.arguments.size());
         return builder_.apply(Primitive::kAdd,
                               {builder_.position(operands_.slot_of(node)), add_argument({.type = node.type})});
       default: return builder_.apply(node.primitive, inputs);
@@ -136,7 +139,8 @@ class PassCompiler {
     const ValueId value = values_.at(effect.value.get());
     if (effect.opcode == Opcode::kStore) return builder_.store(slot, value);
     if (effect.opcode == Opcode::kTotal) return builder_.total(slot, effect.primitive, value);
-    builder_.scatter(effect.opcode, slot, offset_into(*effect.target), value);
+    if (effect.opcode == Opcode::kScatter) return builder_.scatter(slot, offset_into(*effect.target), value);
+    builder_.accumulate(slot, offset_into(*effect.target), effect.primitive, value);
   }
 
   // Dimensions beyond kMaxRank become a task for each of their indices.
@@ -163,7 +167,7 @@ class PassCompiler {
   ProgramBuilder builder_;
   TaskDraft draft_;
   std::map<const Node*, ValueId> values_;
-  std::map<size_t, size_t> position_offsets_;  // from slot to argument
+  std::vector<std::pair<size_t, size_t>> position_offsets_;  // a slot, and the argument that holds its offset
 };
 
 }  // namespace
@@ -186,7 +190,7 @@ std::vector<const Node*> Pass::nodes() const {
 size_t Pass::operand_count() const { return OperandTable(*this, nodes()).nodes().size(); }
 
 bool Pass::is_plain() const {
-  const bool scatters = effects[0].opcode == Opcode::kScatter || effects[0].opcode == Opcode::kScatterAdd;
+  const bool scatters = effects[0].opcode == Opcode::kScatter || effects[0].opcode == Opcode::kAccumulate;
   return domain.row_axes == 0 && !scatters &&
          std::ranges::all_of(nodes(), [](const Node* node) { return node->opcode <= Opcode::kApply; });
 }

@@ -10,7 +10,7 @@ namespace foothill::lower {
 
 struct Effect {
   Opcode opcode{};
-  Primitive primitive{};  // of a total
+  Primitive primitive{};  // of a total or an accumulation
   NodePointer target;
   NodePointer value;
 };

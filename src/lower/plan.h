@@ -71,12 +71,19 @@ struct Step {
   uint32_t hazards_end = 0;
 };
 
+// An output whose size along one axis is known only when the work has run. Its elements are packed from its start.
+struct Resized {
+  uint32_t binding = 0;
+  size_t axis = 0;
+};
+
 struct Plan {
   std::vector<Binding> bindings;
   std::vector<PlannedTask> tasks;
   std::vector<ArgumentSource> arguments;
   std::vector<Hazard> hazards;
   std::vector<Step> steps;
+  std::vector<Resized> resized;  // if there are any, the last binding is no tensor, but takes their size
   int64_t scratch_bytes = 0;
   bool plain = true;                      // all its programs are
   std::vector<std::string> not_portable;  // what Foothill computes although the vendor's page excludes it

@@ -74,6 +74,12 @@ void PlanBuilder::add_hazards(const PlannedTask& planned) {
   }
 }
 
+uint32_t PlanBuilder::add_size_binding(std::vector<Resized> outputs) {
+  plan_->resized = std::move(outputs);
+  plan_->bindings.push_back({.span = sizeof(int64_t), .name = "the size of the result", .parameter = UINT8_MAX});
+  return static_cast<uint32_t>(plan_->bindings.size() - 1);
+}
+
 void PlanBuilder::end_step() {
   if (first_task_ == plan_->tasks.size()) return;
   for (const auto& [pair, coincide] : hazards_) plan_->hazards.push_back({pair.first, pair.second, coincide});

@@ -29,6 +29,8 @@ class PlanBuilder {
   PlanBuilder(const char* name, std::vector<Binding> bindings);
 
   void add_task(const TaskDraft& draft);
+  // Returns the binding.
+  uint32_t add_size_binding(std::vector<Resized> outputs);
   void end_step();
   void note_not_portable(std::string text) { plan_->not_portable.push_back(std::move(text)); }
   std::shared_ptr<const Plan> finish();

@@ -6,7 +6,7 @@
 
 namespace foothill::lower {
 
-// By Add, Min or Max, in x's type.
+// By Add, Mul, Min or Max, in x's type.
 Val reduce(Primitive primitive, const Val& x, const Axes& axes);
 inline Val sum(const Val& x, const Axes& axes) { return reduce(Primitive::kAdd, x, axes); }
 inline Val largest(const Val& x, const Axes& axes) { return reduce(Primitive::kMax, x, axes); }

@@ -54,10 +54,17 @@ Val argument(const Value& value, DType type) {
   return {make_node({.opcode = Opcode::kArgument, .type = type, .source = {.type = type, .fixed = value}}), {}};
 }
 
-Val positions(int64_t count) {
-  const Shape shape{count};
+Val argument(double value, DType type) { return argument(convert(Value::of(value), DType::kDouble, type), type); }
+
+Val positions_in(const Shape& shape) {
   return {make_node({.opcode = Opcode::kPosition, .type = DType::kInt64, .view = {.strides = dense_strides(shape)}}),
           shape};
+}
+
+Val positions(int64_t count) { return positions_in({count}); }
+
+Val positions_along(const Val& x, int axis) {
+  return positions_in(joined(Shape{x.size(axis)}, Shape(x.rank() - 1 - x.position_of(axis), 1)));
 }
 
 Val scratch(Shape shape, DType type) {

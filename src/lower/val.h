@@ -50,6 +50,7 @@ class Val {
   std::optional<Val> view_as(const Shape& shape) const;
   // A view if there is one, and otherwise a copy.
   Val reshape(const Shape& shape) const;
+  Val flat() const { return reshape({count()}); }
   // A view's bits as elements of a narrower type, which run along a new last axis.
   Val parts(DType type) const;
 
@@ -69,8 +70,13 @@ Val scalar_of(uint32_t index, DType via, DType type);
 Val constant(double value, DType type);
 // For a number that does depend on them.
 Val argument(const Value& value, DType type);
+Val argument(double value, DType type);
 // 0, 1, 2 and so on, as INT64.
 Val positions(int64_t count);
+// Those along one axis of x, in a shape that broadcasts to x's.
+Val positions_along(const Val& x, int axis);
+// The position of each element in row-major order.
+Val positions_in(const Shape& shape);
 // Memory to store to and read back. Unlike the call's tensors, a read gives the latest store.
 Val scratch(Shape shape, DType type);
 // An array that `produce` stores to its target when it is needed: straight to an output if it can, or else to scratch.

@@ -13,7 +13,7 @@ namespace foothill::ops {
 using namespace lower;
 
 // One argument, with its handles resolved. A tensor or a scalar is a list of one, and an absent one an empty list. A
-// float or a double is a scalar.
+// number that Parameter::is_number() is a scalar, and the members of a bool array are integers.
 struct Argument {
   std::span<const Tensor* const> tensors{};
   std::span<const Scalar* const> scalars{};

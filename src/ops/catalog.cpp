@@ -22,12 +22,27 @@ void take_signature(Operator& op) {
   }
 }
 
+// "InplaceNLLLoss2d" gives "nll_loss2d".
+std::string header_for(std::string_view name) {
+  if (name.starts_with("Inplace")) name.remove_prefix(std::string_view("Inplace").size());
+  const auto is_upper = [&](size_t i) { return i < name.size() && name[i] >= 'A' && name[i] <= 'Z'; };
+  std::string words;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const bool after_digit = i > 0 && name[i - 1] <= '9';
+    const bool starts_word = i + 1 < name.size() && name[i + 1] >= 'a';
+    if (i > 0 && is_upper(i) && (starts_word || !(is_upper(i - 1) || after_digit))) words += '_';
+    words += is_upper(i) ? static_cast<char>(name[i] - 'A' + 'a') : name[i];
+  }
+  return words;
+}
+
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
   if (op.body.is_composite()) take_signature(op);
   if (std::ranges::none_of(op.parameters, &Parameter::written))
     op.parameters.push_back(result("out", op.body.on_lists));
   if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
+  if (op.header.name.empty()) op.header = guessed(header_for(op.name).c_str());
   op.function = "aclnn" + op.name;
   return op;
 }

@@ -21,6 +21,7 @@ enum class Form : uint8_t {
   kScalar,
   kScalarList,
   kIntArray,
+  kBoolArray,
   kText,
   kInt64,
   kInt,
@@ -29,13 +30,17 @@ enum class Form : uint8_t {
   kDataType,
   kFloat,
   kDouble,
+  // These two serve as scalars, so calls share a plan whatever their values: seeds and offsets.
+  kInt64Value,
+  kUInt64Value,
 };
 
 // What a parameter does.
 enum class Role : uint8_t {
   kOperand,      // an input, which in a formula takes part in type deduction
   kCoefficient,  // an input that only converts to the deduced type: one value for the call
-  kPerMember,    // likewise, with one value for each member of the lists
+  kFill,         // likewise, from any type, as Cast would
+  kPerMember,    // a coefficient with one value for each member of the lists
   kMask,         // an input that is true or false
   kOption,       // no input: it chooses what is computed
   kResult,       // only written
@@ -63,7 +68,10 @@ struct Parameter {
   bool holds_tensors() const { return form == Form::kTensor || form == Form::kTensorList; }
   bool is_list() const { return form == Form::kTensorList || form == Form::kScalarList; }
   bool has_data_type() const { return holds_tensors() || form == Form::kScalar || form == Form::kScalarList; }
-  bool is_pointer() const { return has_data_type() || form == Form::kIntArray || form == Form::kText; }
+  bool is_pointer() const { return has_data_type() || is_array() || form == Form::kText; }
+  bool is_array() const { return form == Form::kIntArray || form == Form::kBoolArray; }
+  // Passed by value, and read as a scalar.
+  bool is_number() const { return is_real() || form == Form::kInt64Value || form == Form::kUInt64Value; }
   bool is_real() const { return form == Form::kFloat || form == Form::kDouble; }
   bool is_input() const { return role != Role::kOption && role != Role::kResult; }
 };
@@ -90,6 +98,9 @@ enum class Basis : uint8_t {
   kPage,    // the operator's whole page in the vendor's manual
   kManual,  // the manual, in part
   kClient,  // programs that call it
+  // The signatures of these two are guesses, since no declaration was seen.
+  kPlugIn,   // its call in PyTorch's plug-in, under op_plugin/ in Ascend/op-plugin, and what PyTorch computes
+  kAnalogy,  // the operators that resemble it
 };
 
 struct Header {
@@ -105,7 +116,7 @@ inline Header guessed(const char* name) { return {name, true}; }
 
 struct Operator {
   std::string name{};  // without "aclnn"
-  Header header{};
+  Header header{};     // empty: guessed from the name
   // In the order of the C function. A formula with nothing written among them gets its `out` from the catalog.
   std::vector<Parameter> parameters{};
   Body body{};
@@ -125,9 +136,16 @@ struct Operator {
   std::string function{};  // "aclnn" + name
   std::string inplace_form_of{};
 
+  bool has_guessed_signature() const { return basis >= Basis::kPlugIn; }
   // The element-wise and foreach operators have always asked for none, so the stream holds their scratch memory.
   bool takes_workspace() const { return body.is_composite() && !body.on_lists; }
 };
+
+// Marks a family's table.
+inline std::vector<Operator> known_from(Basis basis, std::vector<Operator> table) {
+  for (Operator& op : table) op.basis = basis;
+  return table;
+}
 
 // Every operator, in-place forms included, in a fixed order.
 const std::vector<Operator>& catalog();

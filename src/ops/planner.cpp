@@ -100,6 +100,7 @@ class Planner {
     for (size_t p = 0; p < call.size(); ++p) take_in(call.parameter(p), call.arguments[p], bound.addresses);
     const DefaultFloatMode float_mode;
     bound.plan = find_or_make(call);
+    bound.addresses.resize(bound.plan->bindings.size());
     bound.set_arguments(scalars_);
   }
 

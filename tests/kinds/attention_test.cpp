@@ -71,11 +71,14 @@ Sample random_attention(Dice& dice, const AttentionOptions& options) {
     sample.add_absent();
   }
   std::vector<size_t> outputs{kResult};
-  if (dice.one_in(2)) {
-    add(DType::kFloat, {kQueryRow, kMember, kGroup, kBatch}, moderate);
-    outputs.push_back(kLogSumExp);
-  } else {
-    sample.add_absent();
+  const bool with_statistics = dice.one_in(2);
+  for (const Slot slot : {kLargest, kTotal}) {
+    if (with_statistics) {
+      add(DType::kFloat, {kQueryRow, kMember, kGroup, kBatch}, moderate);
+      outputs.push_back(slot);
+    } else {
+      sample.add_absent();
+    }
   }
 
   const auto limit = [&] { return options.hides_keys && dice.one_in(2) ? dice.size(300) - 10 : kNoLimit; };

@@ -73,7 +73,7 @@ TEST(Scatter, AddsToTheSamePlacesInOrderWhenThreadsShareIt) {
     const ValueId term = code.load(code.add_operand(DType::kFloat));
     const ValueId index = code.load(code.add_operand(DType::kInt64, Level::kRow));
     const uint16_t target = code.add_operand(DType::kFloat);
-    code.scatter(Opcode::kScatterAdd, target, code.offset(target, {&index, 1}), term);
+    code.accumulate(target, code.offset(target, {&index, 1}), Primitive::kAdd, term);
     sample.program = code.finish();
     expect_as_interpreted(sample);
   });

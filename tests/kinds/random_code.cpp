@@ -111,7 +111,7 @@ class CodeDrawer {
   }
 
   ValueId along_rows() {
-    const Primitive primitive = dice_.pick({Primitive::kAdd, Primitive::kAdd, Primitive::kMin, Primitive::kMax});
+    const Primitive primitive = combiner();
     if (dice_.one_in(4)) return builder_.scan(primitive, any_value());
     return noting(Level::kRow, builder_.reduce(primitive, any_value()));
   }
@@ -156,17 +156,24 @@ class CodeDrawer {
     store(Level::kRow, dice_.pick(row_values_));
   }
 
+  Primitive combiner() {
+    using enum Primitive;
+    return dice_.pick({kAdd, kAdd, kMul, kMin, kMax});
+  }
+
   // Its target may lack dimensions, or have strides that overlap, so that the order of the elements shows.
   void scatter() {
-    const Opcode opcode = dice_.pick({Opcode::kScatter, Opcode::kScatterAdd});
-    const DType type = opcode == Opcode::kScatter ? stored_type() : computed_type();
+    const bool accumulates = dice_.one_in(2);
+    const DType type = accumulates ? computed_type() : stored_type();
     std::vector<size_t> dims = dims_of(Level::kElement, dice_.one_in(2));
     const std::vector<ValueId> where = indices(dims, dice_.pick({0, 1, 1, 2}));
     const uint16_t slot = add_operand(type, Level::kElement, dims);
     if (dice_.one_in(3)) {
       for (int64_t& stride : sample_.arrays[slot].strides) stride = std::min(stride, dice_.between(1, 9));
     }
-    builder_.scatter(opcode, slot, builder_.offset(slot, where), values_.back());
+    const ValueId offset = builder_.offset(slot, where);
+    if (!accumulates) return builder_.scatter(slot, offset, values_.back());
+    builder_.accumulate(slot, offset, combiner(), values_.back());
   }
 
   // Operand 0 is an input with all the dimensions.

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Everything in the baseline is still there, unchanged.
+# Everything in the baseline is still there, unchanged. A guess may have been confirmed.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
 cmake --install "$build_dir" --prefix prefix >/dev/null
 "$source_dir/scripts/interface" prefix >current
-lost=$(LC_ALL=C comm -23 "$source_dir/tests/system/interface.txt" current)
+lost=$(LC_ALL=C comm -23 "$source_dir/tests/system/interface.txt" current | sed '/^guessed /d')
 [[ -z $lost ]] || fail "programs that use these would break:"$'\n'"$lost"
 
 # A call that is declared is exported, and the other way round.

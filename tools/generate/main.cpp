@@ -53,12 +53,13 @@ void write_header(const fs::path& folder, const std::string& name, const std::st
 void write_headers(const fs::path& folder) {
   std::map<std::string, std::string> declarations;
   for (const Operator& op : ops::catalog()) {
+    if (op.has_guessed_signature())
+      declarations[op.header.name] += fmt::format("/* The signature of {} is a guess. */\n", op.function);
     declarations[op.header.name] += fmt::format("/* {} */\n{};\n{};\n\n", formula_of(op), phase_one(op), phase_two(op));
     if (*op.also_declares != '\0') declarations[op.header.name] += fmt::format("{};\n\n", op.also_declares);
   }
   // llama.cpp includes these, and calls nothing in them.
-  for (const char* name :
-       {"embedding", "ger", "grouped_matmul_v3", "logsoftmax", "recurrent_gated_delta_rule", "scatter", "sum"})
+  for (const char* name : {"ger", "grouped_matmul_v3", "recurrent_gated_delta_rule", "sum"})
     declarations.try_emplace(name);
   std::string everything;
   for (const auto& [name, text] : declarations) {
@@ -80,7 +81,7 @@ void write_entries(const fs::path& path) {
     std::string arguments;
     for (const ops::Parameter& parameter : op.parameters) {
       const char* field = parameter.is_pointer() ? "pointer" : parameter.is_real() ? "real" : "integer";
-      arguments += fmt::format("{{.{} = {}}}, ", field, parameter.name);
+      arguments += fmt::format("{{.{} = {}({})}}, ", field, *field == 'i' ? "int64_t" : "", parameter.name);
     }
     text += fmt::format(
         "{} {{\n  const foothill::api::Passed passed[] = {{{}}};\n  return foothill::api::plan(__func__, {}, passed, "
@@ -138,7 +139,7 @@ void print_schema() {
                             {"written", parameter.written},
                             {"read", parameter.is_input()}});
     }
-    schema[op.name] = {{"composite", op.body.is_composite()}, {"parameters", parameters}};
+    schema[op.name] = {{"composite", op.body.is_composite()}, {"guessed", op.has_guessed_signature()}, {"parameters", parameters}};
   }
   fmt::print("{}\n", schema.dump(1));
 }

@@ -19,14 +19,15 @@ inline constexpr bool kIsNarrowInteger = kSame<T, signed char> || kSame<T, unsig
 template <class T>
 constexpr bool has(Primitive p) {
   using P = Primitive;
-  if (kIsFloating<T>) return true;
+  if (p == P::kPhilox) return kSame<T, Int64>;
+  if (kIsFloating<T>) return p <= P::kFmod || p == P::kSelect;
   if (kIsNarrowInteger<T>) return is_modular(p);
   if (!kIsComplex<T>) return kIsComputed<T> && (p <= P::kAbs || p >= P::kPow);
   const bool function = p == P::kExp || p == P::kLog || p == P::kSin || p == P::kCos;
   return p <= P::kSqrt || function || (p >= P::kPow && p <= P::kDiv) || p == P::kEq || p == P::kNe || p == P::kSelect;
 }
 
-// CUDA documents tan, sinh, erfc and pow of a float as more than 2 units off, so those go through double.
+// CUDA documents tan, sinh, erfc, atan2 and pow of a float as more than 2 units off, so those go through double.
 template <Primitive P, class T>
 inline T transcendental(T a, T b) {
   if constexpr (P == Primitive::kExp) return exp(a);
@@ -46,6 +47,7 @@ inline T transcendental(T a, T b) {
   if constexpr (P == Primitive::kTan) return static_cast<T>(tan(static_cast<double>(a)));
   if constexpr (P == Primitive::kSinh) return static_cast<T>(sinh(static_cast<double>(a)));
   if constexpr (P == Primitive::kErfc) return static_cast<T>(erfc(static_cast<double>(a)));
+  if constexpr (P == Primitive::kAtan2) return static_cast<T>(atan2(static_cast<double>(a), static_cast<double>(b)));
   if constexpr (P == Primitive::kPow) return static_cast<T>(pow(static_cast<double>(a), static_cast<double>(b)));
 }
 
@@ -72,6 +74,7 @@ inline T on_floating(T a, T b) {
   if constexpr (P == Primitive::kDiv) return a / b;
   if constexpr (P == Primitive::kMin) return lesser(a, b);
   if constexpr (P == Primitive::kMax) return -lesser(-a, -b);
+  if constexpr (P == Primitive::kFmod) return fmod(a, b);
   if constexpr (is_transcendental(P)) return transcendental<P>(a, b);
 }
 
@@ -114,6 +117,30 @@ inline T on_integer(T a, T b) {
     if (b == 0) return 0;
     return kSigned && b == static_cast<T>(-1) ? negated : a / b;
   }
+  if constexpr (P == Primitive::kFmod) return b == 0 || (kSigned && b == static_cast<T>(-1)) ? 0 : a % b;
+  if constexpr (P == Primitive::kAnd) return static_cast<T>(x & y);
+  if constexpr (P == Primitive::kOr) return static_cast<T>(x | y);
+  if constexpr (P == Primitive::kXor) return static_cast<T>(x ^ y);
+  constexpr Unsigned kLastBit = 8 * sizeof(T) - 1;
+  if constexpr (P == Primitive::kShiftLeft) return y > kLastBit ? 0 : static_cast<T>(x << y);
+  if constexpr (P == Primitive::kShiftRight) return y > kLastBit ? a >> kLastBit >> 1 : a >> y;
+}
+
+// The first half of Philox4x32-10 (Salmon et al., 2011). The position and the offset are the two halves of its counter,
+// so no two offsets give sequences that overlap.
+inline Int64 philox(UInt64 position, UInt64 offset, UInt64 seed) {
+  constexpr UInt64 kLow = 0xFFFFFFFFU;
+  UInt64 c0 = position & kLow, c1 = position >> 32, c2 = offset & kLow, c3 = offset >> 32;
+  UInt64 k0 = seed & kLow, k1 = seed >> 32;
+  for (int round = 0; round < 10; ++round, k0 += 0x9E3779B9U, k1 += 0xBB67AE85U) {
+    const UInt64 first = c0 * 0xD2511F53U;
+    const UInt64 second = c2 * 0xCD9E8D57U;
+    c0 = (second >> 32 ^ c1 ^ k0) & kLow;
+    c1 = second & kLow;
+    c2 = (first >> 32 ^ c3 ^ k1) & kLow;
+    c3 = first & kLow;
+  }
+  return static_cast<Int64>(c1 << 32 | c0);
 }
 
 template <Primitive P, class T>
@@ -147,6 +174,8 @@ template <Primitive P, class T>
 inline T apply(T a, T b = {}, T c = {}) {
   if constexpr (P == Primitive::kSelect) {
     return equal(a, T{}) ? c : b;
+  } else if constexpr (P == Primitive::kPhilox) {
+    return philox(a, b, c);
   } else if constexpr (P == Primitive::kEq || P == Primitive::kNe) {
     return equal(a, b) == (P == Primitive::kEq) ? convert<T>(1) : T{};
   } else if constexpr (P == Primitive::kLt) {

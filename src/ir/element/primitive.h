@@ -33,6 +33,7 @@ enum class Primitive : unsigned char {
   kErf,
   kErfc,
   // Two operands.
+  kAtan2,
   kPow,
   kAdd,
   kSub,
@@ -44,18 +45,32 @@ enum class Primitive : unsigned char {
   kNe,
   kLt,
   kLe,
+  kFmod,  // the remainder of a truncated division
+  // Two integers. A shift by a negative amount or past the width leaves 0, or to the right the sign.
+  kAnd,
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,
   // Three operands.
   kSelect,
+  kPhilox,  // 64 random bits from a position, an offset and a seed, all INT64
 };
-inline constexpr unsigned kPrimitiveCount = static_cast<unsigned>(Primitive::kSelect) + 1;
+inline constexpr unsigned kPrimitiveCount = static_cast<unsigned>(Primitive::kPhilox) + 1;
 
 constexpr unsigned arity(Primitive primitive) {
-  if (primitive == Primitive::kSelect) return 3;
-  return primitive >= Primitive::kPow ? 2 : 1;
+  if (primitive >= Primitive::kSelect) return 3;
+  return primitive >= Primitive::kAtan2 ? 2 : 1;
 }
 
 constexpr bool is_transcendental(Primitive primitive) {
   return primitive >= Primitive::kExp && primitive <= Primitive::kPow;
+}
+
+// What a reduction, a scan or an accumulation may combine its terms with.
+constexpr bool is_combiner(Primitive primitive) {
+  return primitive == Primitive::kAdd || primitive == Primitive::kMul || primitive == Primitive::kMin ||
+         primitive == Primitive::kMax;
 }
 
 // On integers, the low bits of these depend on the operands' low bits alone.

@@ -17,4 +17,16 @@ Val Out::expect(const Shape& shape, DType type) const {
 
 void Out::operator=(const Val& value) const { store(expect(value.shape(), value.type()), value); }
 
+void Out::assign(const Val& value) const {
+  check_castable(value.type(), name(), type());
+  *this = value.to(type());
+}
+
+const Out* OutputMask::wanted(size_t i, size_t count, const std::optional<Out>& out) const {
+  if (flags.size() != count) refuse("{} has length {}, but its length must be {}", name, flags.size(), count);
+  if (flags[i] == 0) return nullptr;
+  if (!out) fail(ACLNN_ERR_PARAM_NULLPTR, "{}[{}] is true, but that output is null", name, i);
+  return &*out;
+}
+
 }  // namespace foothill::ops

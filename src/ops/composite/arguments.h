@@ -33,6 +33,9 @@ class Out : public In {
   Val expect(const Shape& shape, DType type) const;
   // Stores the value, after that check.
   void operator=(const Val& value) const;
+  // Likewise, but the output may have any type that the value can be cast to.
+  void assign(const Val& value) const;
+  uint32_t binding() const { return node()->view.binding; }
   // In an in-place form, the output is the first input.
   bool is(const In& input) const { return node()->view.same_memory(input.node()->view); }
 };
@@ -61,11 +64,13 @@ class ScalarIn {
 
 // A number that is passed by value, and serves as a scalar.
 template <Form>
-struct Real : ScalarIn {
+struct Number : ScalarIn {
   using ScalarIn::ScalarIn;
 };
-using Float = Real<Form::kFloat>;
-using Double = Real<Form::kDouble>;
+using Float = Number<Form::kFloat>;
+using Double = Number<Form::kDouble>;
+using Int64Value = Number<Form::kInt64Value>;
+using UInt64Value = Number<Form::kUInt64Value>;
 
 template <Form>
 struct Integer {
@@ -87,6 +92,15 @@ struct Ints {
   Int64 operator[](size_t i) const { return {name, values[i]}; }
 };
 
+// An aclBoolArray that says which of the optional outputs after it are wanted.
+struct OutputMask {
+  const char* name;
+  Dims flags;
+
+  // The i-th of `count` outputs, or null if it is not wanted.
+  const Out* wanted(size_t i, size_t count, const std::optional<Out>& out) const;
+};
+
 // An aclDataType among those that the parameter lists.
 struct Type {
   const char* name;
@@ -97,5 +111,9 @@ struct Text {
   const char* name;
   std::string_view value;
 };
+
+using OptionalIn = const std::optional<In>&;
+using OptionalOut = const std::optional<Out>&;
+using OptionalInts = const std::optional<Ints>&;
 
 }  // namespace foothill::ops

@@ -8,6 +8,7 @@
 #include "lower/math.h"
 #include "lower/moves.h"
 #include "lower/rows.h"
+#include "ops/composite/idioms.h"
 #include "ops/composite/requirements.h"
 #include "ops/families.h"
 #include "ops/type_sets.h"
@@ -38,7 +39,7 @@ struct ParameterType<Out> : ReadsItself<Out, Form::kTensor, Role::kResult, true>
 template <>
 struct ParameterType<ScalarIn> : ReadsItself<ScalarIn, Form::kScalar, Role::kOperand> {};
 template <Form form>
-struct ParameterType<Real<form>> : ReadsItself<Real<form>, form, Role::kOption> {};
+struct ParameterType<Number<form>> : ReadsItself<Number<form>, form, Role::kOption> {};
 
 template <Form form>
 struct ParameterType<Integer<form>> {
@@ -56,6 +57,12 @@ template <>
 struct ParameterType<Ints> {
   static Parameter declare() { return declared(Form::kIntArray, Role::kOption); }
   static Ints read(const Call& call, size_t p) { return {call.parameter(p).name, call[p].integers}; }
+};
+
+template <>
+struct ParameterType<OutputMask> {
+  static Parameter declare() { return declared(Form::kBoolArray, Role::kOption); }
+  static OutputMask read(const Call& call, size_t p) { return {call.parameter(p).name, call[p].integers}; }
 };
 
 template <>
@@ -96,6 +103,10 @@ struct ParameterType<std::vector<T>> {
     return members;
   }
 };
+
+// For tables: parameters whose types are not the operator's.
+inline Parameter real_scalar(const char* name) { return {name, kRealTypes}; }
+inline Parameter index_tensor(const char* name) { return {name, kIndexTypes}; }
 
 // `text` says what it computes, for the reference. `check` runs first.
 template <class... Parameters>

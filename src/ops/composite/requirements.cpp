@@ -35,6 +35,41 @@ Axes require_tail_shape(const std::string& name, Dims shape, const In& whole) {
   return axes_between(whole.rank() - shape.size(), whole.rank());
 }
 
+void require_count(const In& x, int64_t count) {
+  if (x.count() != count) refuse("{} has shape {}, but its count must be {}", x.name(), to_text(x.shape()), count);
+}
+
+Shape require_broadcast(std::initializer_list<In> tensors) {
+  Shape shape;
+  for (const In& x : tensors) {
+    const std::optional<Shape> common = broadcast_shape(shape, x.shape());
+    if (!common) {
+      refuse("{} has shape {}, which does not broadcast with the {} of the inputs before it", x.name(),
+             to_text(x.shape()), to_text(shape));
+    }
+    shape = *common;
+  }
+  return shape;
+}
+
+void require_broadcast_to(const In& x, const Shape& shape) {
+  if (broadcast_shape(x.shape(), shape) != shape)
+    refuse("{} has shape {}, but it must broadcast to {}", x.name(), to_text(x.shape()), to_text(shape));
+}
+
+DType require_promotion(std::initializer_list<In> tensors) {
+  DType deduced = tensors.begin()->type();
+  for (const In& x : tensors) {
+    const std::optional<DType> common = promote(deduced, x.type());
+    if (!common) {
+      refuse("{} is {}, which has no common data type with the {} of the other inputs", x.name(), name_of(x.type()),
+             name_of(deduced));
+    }
+    deduced = *common;
+  }
+  return deduced;
+}
+
 void require_same_type(const In& x, const In& model) {
   if (x.type() == model.type()) return;
   refuse("{} is {}, but it must have the data type of {}, {}", x.name(), name_of(x.type()), model.name(),
@@ -77,6 +112,17 @@ Axes axes_of(const Ints& dims, const In& x) {
     axes.push_back(axis);
   }
   return x.rank() > 0 ? axes : Axes();
+}
+
+Axes named_or_all(const Ints& dims, const In& x) {
+  return dims.size() > 0 ? axes_of(dims, x) : axes_between(0, x.rank());
+}
+
+void require_terms(const In& x, const Axes& axes) {
+  for (const int axis : axes) {
+    if (x.size(axis) == 0)
+      refuse("{} has shape {}, but dimension {} may not be empty", x.name(), to_text(x.shape()), axis);
+  }
 }
 
 Val converted_for(const Out& out, const Val& value, DType deduced) {

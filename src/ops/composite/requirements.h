@@ -17,6 +17,12 @@ void require_shape(const In& x, const Shape& shape);
 void require_same_shape(const In& x, const In& model);
 // The shape, which comes from parameter `name`, is that of the last axes of `whole`. Returns those.
 Axes require_tail_shape(const std::string& name, Dims shape, const In& whole);
+void require_count(const In& x, int64_t count);
+// Returns the shape that they broadcast to.
+Shape require_broadcast(std::initializer_list<In> tensors);
+void require_broadcast_to(const In& x, const Shape& shape);
+// Returns their deduced type.
+DType require_promotion(std::initializer_list<In> tensors);
 void require_same_type(const In& x, const In& model);
 void require_not_empty(const In& x);
 void require_length(const Ints& array, std::initializer_list<size_t> lengths);
@@ -36,6 +42,11 @@ int axis_of(Int64 dim, const In& x);
 // The axes that these name, each at most once. A tensor of rank 0 has none.
 Axes axes_of(const Ints& dims, const In& x);
 inline Axes axes_of(Int64 dim, const In& x) { return axes_of(Ints{dim.name, {&dim.value, 1}}, x); }
+
+// An empty array names them all.
+Axes named_or_all(const Ints& dims, const In& x);
+// For a reduction that has no value without terms.
+void require_terms(const In& x, const Axes& axes);
 
 // The value in the output's type, which must be able to hold a result of the deduced type.
 Val converted_for(const Out& out, const Val& value, DType deduced);

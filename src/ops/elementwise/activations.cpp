@@ -14,7 +14,7 @@ Val elu(Val x, Val alpha, Val scale, Val input_scale) {
 
 Val softplus(Val x, Val beta, Val threshold) {
   const Val scaled = beta * x;
-  return select(scaled > threshold, x, (max(scaled, 0) + log1p(exp(-abs(scaled)))) / beta);
+  return select(scaled > threshold, x, soft_relu(scaled) / beta);
 }
 
 constexpr const char* kGeluTanhText = "0.5 * {0} * (1 + tanh(sqrt(2 / pi) * ({0} + 0.044715 * {0}^3)))";
@@ -69,6 +69,21 @@ std::vector<Operator> activations() {
        .parameters = {self, scalar("threshold", kRealTypes), coefficient("value")},
        .body = elementwise({"{0} > {1} ? {0} : {2}", [](Val x, Val limit, Val value) { return select(x > limit, x, value); }}),
        .types = kFloats | kIntegers, .has_inplace_form = true},
+      {.name = "Celu", .parameters = {self, coefficient("alpha")},
+       .body = elementwise({"{0} > 0 ? {0} : {1} * expm1({0} / {1})", [](Val x, Val alpha) { return select(x > 0, x, alpha * expm1(x / alpha)); }}),
+       .types = kFloatsAndDouble, .has_inplace_form = true, .basis = Basis::kPlugIn},
+      {.name = "Mish", .parameters = {self},
+       .body = elementwise({"{0} * tanh(log(1 + exp({0})))", [](Val x) { return x * tanh(soft_relu(x)); }}),
+       .types = kFloatsAndDouble, .has_inplace_form = true, .basis = Basis::kPlugIn},
+      {.name = "Hardtanh", .parameters = {self, fill("clipValueMin"), fill("clipValueMax")},
+       .body = elementwise({"min(max({0}, {1}), {2})", [](Val x, Val low, Val high) { return clamp(x, low, high); }}),
+       .types = kFloatsAndDouble | kIntegers, .has_inplace_form = true, .basis = Basis::kPlugIn},
+      {.name = "Hardshrink", .parameters = {self, coefficient("lambd")},
+       .body = elementwise({"abs({0}) <= {1} ? 0 : {0}", [](Val x, Val limit) { return select(abs(x) <= limit, 0, x); }}),
+       .types = kFloatsAndDouble, .basis = Basis::kPlugIn},
+      {.name = "Softshrink", .parameters = {self, coefficient("lambd")},
+       .body = elementwise({"{0} - min(max({0}, -{1}), {1})", [](Val x, Val limit) { return x - clamp(x, -limit, limit); }}),
+       .types = kFloatsAndDouble, .basis = Basis::kPlugIn},
   };
   // clang-format on
 }

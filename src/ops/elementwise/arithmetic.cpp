@@ -31,7 +31,7 @@ const Formula* clamp_by_present_bounds(const Call& call) {
 
 std::vector<Operator> arithmetic() {
   const Formulas& f = formulas();
-  const Formula clamp{"max(min({0}, {2}), {1})", [](Val x, Val low, Val high) { return max(min(x, high), low); }};
+  const Formula between{"min(max({0}, {1}), {2})", [](Val x, Val low, Val high) { return clamp(x, low, high); }};
   const Parameter self = tensor("self");
   const Parameter other = tensor("other");
   const Parameter alpha = coefficient("alpha");
@@ -39,7 +39,7 @@ std::vector<Operator> arithmetic() {
   divisor.bfloat16_on_any_chip = true;
   const std::vector<Parameter> addc{self, tensor("tensor1"), tensor("tensor2"), coefficient("value", kEveryType)};
   constexpr TypeSet kOrdered = kFloatsAndDouble | kIntegers;
-  constexpr const char* kOneBound = "One bound may be null.";
+  constexpr const char* kOneBound = "One bound may be null. Where they cross, the upper one wins.";
 
   // clang-format off
   return {
@@ -47,6 +47,11 @@ std::vector<Operator> arithmetic() {
        .types = kUsualTypes, .has_inplace_form = true, .guessed = "complex types"},
       {.name = "Adds", .header = {"add"}, .parameters = {self, scalar("other"), alpha}, .body = elementwise(f.add),
        .types = kUsualTypes, .has_inplace_form = true},
+      {.name = "AddV3", .parameters = {scalar("self"), other, alpha}, .body = elementwise(f.add), .types = kUsualTypes,
+       .basis = Basis::kPlugIn},
+      {.name = "AddRelu", .parameters = {self, other, alpha},
+       .body = elementwise({"max({0} + {2} * {1}, 0)", [](Val x, Val y, Val factor) { return max(x + factor * y, 0); }}),
+       .types = kFloatsAndDouble | kIndexTypes, .has_inplace_form = true, .basis = Basis::kPlugIn},
       {.name = "Sub", .header = {"sub"}, .parameters = {self, other, alpha}, .body = elementwise(f.sub),
        .types = kUsualTypes, .has_inplace_form = true},
       {.name = "Subs", .header = {"sub"}, .parameters = {self, scalar("other"), alpha}, .body = elementwise(f.sub),
@@ -89,7 +94,7 @@ std::vector<Operator> arithmetic() {
        .types = kRealTypes, .basis = Basis::kClient, .guessed = "types; NaN propagates"},
       {.name = "Clamp", .header = {"clamp"},
        .parameters = {self, optional(scalar("clipValueMin", kRealTypes)), optional(scalar("clipValueMax", kRealTypes))},
-       .body = elementwise(clamp, {.choose = clamp_by_present_bounds}), .types = kOrdered, .note = kOneBound},
+       .body = elementwise(between, {.choose = clamp_by_present_bounds}), .types = kOrdered, .note = kOneBound},
       {.name = "ClampMin", .header = {"clamp"}, .parameters = {self, scalar("clipValueMin", kRealTypes)},
        .body = elementwise(f.maximum), .types = kOrdered},
       {.name = "ClampMax", .header = {"clamp"}, .parameters = {self, scalar("clipValueMax", kRealTypes)},
@@ -97,7 +102,7 @@ std::vector<Operator> arithmetic() {
        .guessed = "integer types"},
       {.name = "ClampTensor", .header = guessed("clamp"),
        .parameters = {self, optional(tensor("clipValueMin")), optional(tensor("clipValueMax"))},
-       .body = elementwise(clamp, {.choose = clamp_by_present_bounds}), .types = kOrdered, .note = kOneBound},
+       .body = elementwise(between, {.choose = clamp_by_present_bounds}), .types = kOrdered, .note = kOneBound},
       {.name = "ClampMinTensor", .header = guessed("clamp"), .parameters = {self, tensor("clipValueMin")},
        .body = elementwise(f.maximum), .types = kOrdered, .has_inplace_form = true},
       {.name = "ClampMaxTensor", .header = guessed("clamp"), .parameters = {self, tensor("clipValueMax")},

@@ -36,6 +36,9 @@ inline Val sigmoid(Val x) {
   return select(x < 0, small, 1) / (1 + small);
 }
 
+// log(1 + e^x), which does not overflow.
+inline Val soft_relu(Val x) { return max(x, 0) + log1p(exp(-abs(x))); }
+
 // These three take FLOAT.
 Val silu(Val x);
 Val gelu_tanh(Val x);

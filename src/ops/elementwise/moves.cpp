@@ -20,11 +20,17 @@ void note_strided_complex(const Call& call) {
   }
 }
 
+template <size_t kParameter>
+void check_one_value(const Call& call) {
+  check_one_element(call, kParameter);
+}
+
 }  // namespace
 
 std::vector<Operator> moves() {
   const Parameter target = updated(tensor("selfRef"));
   const Formula second{"{1}", [](Val /*target*/, Val source) { return source; }};
+  const Formula masked{"{1} ? {2} : {0}", [](Val x, Val chosen, Val value) { return select(chosen, value, x); }};
 
   // clang-format off
   return {
@@ -33,8 +39,7 @@ std::vector<Operator> moves() {
        .body = elementwise({"{0} ? {1} : {2}", [](Val condition, Val x, Val y) { return select(condition, x, y); }}),
        .types = kEveryType},
       {.name = "InplaceMaskedFillScalar", .header = {"masked_fill_scalar"},
-       .parameters = {target, mask("mask", {kBool}), coefficient("value")},
-       .body = elementwise({"{1} ? {2} : {0}", [](Val x, Val chosen, Val value) { return select(chosen, value, x); }}),
+       .parameters = {target, mask("mask", {kBool}), fill("value")}, .body = elementwise(masked),
        .types = kFloats | kInt8 | kInt32 | kInt64 | kBool},
       {.name = "Cast", .header = {"cast"}, .parameters = {tensor("self"), option("dtype", Form::kDataType)},
        .body = elementwise(formulas().identity, {.rule = Rule::kConvert, .check = check_cast_type}),
@@ -42,8 +47,13 @@ std::vector<Operator> moves() {
       {.name = "InplaceCopy", .header = {"copy"}, .parameters = {target, tensor("src")},
        .body = elementwise(second, {.rule = Rule::kConvert, .check = note_strided_complex}), .types = kEveryType,
        .guessed = "it converts between types"},
-      {.name = "InplaceFillScalar", .header = {"fill_scalar"}, .parameters = {target, coefficient("value")},
+      {.name = "InplaceFillScalar", .header = {"fill_scalar"}, .parameters = {target, fill("value")},
        .body = elementwise(second), .types = kUsualTypes},
+      {.name = "InplaceFillTensor", .parameters = {target, tensor("value")},
+       .body = elementwise(second, {.rule = Rule::kConvert, .check = check_one_value<1>}), .types = kUsualTypes,
+       .basis = Basis::kPlugIn},
+      {.name = "InplaceMaskedFillTensor", .parameters = {target, mask("mask", {kBool}), fill("value", Form::kTensor)},
+       .body = elementwise(masked, {.check = check_one_value<2>}), .types = kUsualTypes, .basis = Basis::kPlugIn},
       {.name = "InplaceZero", .header = {"zero"}, .parameters = {target}, .body = elementwise(formulas().zero),
        .types = kUsualTypes | kUInt16},
       {.name = "InplaceOne", .header = guessed("ones"), .parameters = {target},

@@ -177,12 +177,12 @@ void AttentionSplit::write_results(const Tile& tile, const ThreadState& state) c
   for (int64_t m = 0; m < tile.members.size(); ++m) {
     const FloatRows sums = sums_.in(state).from(m * queries, 0);
     for (int64_t q = 0; q < queries; ++q) {
-      const RunningSoftmax softmax = softmaxes(state)[m * queries + q];
+      RunningSoftmax softmax = softmaxes(state)[m * queries + q];
       const float factor = softmax.total == 0 ? 0 : 1 / softmax.total;
       for (float& sum : std::span(sums.row(q), value_depth_)) sum *= factor;
-      if (!task_.operand(kLogSumExp).written) continue;
-      float log_sum_exp = softmax.largest + std::log(softmax.total);
-      narrow(routines_, matrix(kLogSumExp, tile, m, kQueryRow, kDepth).from(q, 0), {&log_sum_exp}, 1, 1);
+      if (!task_.operand(kLargest).written) continue;
+      narrow(routines_, matrix(kLargest, tile, m, kQueryRow, kDepth).from(q, 0), {&softmax.largest}, 1, 1);
+      narrow(routines_, matrix(kTotal, tile, m, kQueryRow, kDepth).from(q, 0), {&softmax.total}, 1, 1);
     }
     narrow(routines_, matrix(kResult, tile, m, kQueryRow, kValueDepth), sums, queries, value_depth_);
   }

@@ -24,7 +24,8 @@ constexpr auto kScans = tabulate<DType, kTypeCount>([]<DType Type>() -> ScanLoop
 
 ScanLoop scan_of(Primitive primitive, DType type) {
   using enum Primitive;
-  return (primitive == kAdd ? kScans<kAdd> : primitive == kMin ? kScans<kMin> : kScans<kMax>)[index_of(type)];
+  if (primitive == kAdd || primitive == kMul) return (primitive == kAdd ? kScans<kAdd> : kScans<kMul>)[index_of(type)];
+  return (primitive == kMin ? kScans<kMin> : kScans<kMax>)[index_of(type)];
 }
 
 // The level at which an instruction takes its k-th input. An offset for a whole row moves the row at once.
@@ -91,7 +92,7 @@ class ScriptWriter {
         script_.needs_whole_rows |= step.level != Level::kElement;
         script_.needs_order |= step.uniform() && program_.operands[step.slot].read;
         break;
-      case Opcode::kScatterAdd: line.loop = loops[index_of(Primitive::kAdd)]; [[fallthrough]];
+      case Opcode::kAccumulate: line.loop = loops[index_of(step.primitive)]; [[fallthrough]];
       case Opcode::kScatter: script_.needs_order = true; break;
       default: break;
     }

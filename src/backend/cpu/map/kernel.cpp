@@ -163,7 +163,8 @@ class Compiler {
   }
 
   bool has_step(Primitive primitive) const {
-    return !is_transcendental(primitive) || steps_->unary[index_of(primitive)] != nullptr;
+    return primitive == Primitive::kSelect || steps_->unary[index_of(primitive)] != nullptr ||
+           steps_->with_right[index_of(primitive)][0] != nullptr;
   }
 
   void compute(const Instruction& step) {

@@ -27,6 +27,12 @@
     return FOOTHILL_SLEEF_DOUBLE(name, bound)(x);                                                                     \
   }
 
+#define FOOTHILL_SLEEF_OF_TWO(primitive, name) \
+  extern "C" RawFloats FOOTHILL_SLEEF_FLOAT(name, u10)(RawFloats, RawFloats); \
+  extern "C" RawDoubles FOOTHILL_SLEEF_DOUBLE(name, u10)(RawDoubles, RawDoubles); \
+  HWY_INLINE RawFloats sleef(Tag<primitive>, RawFloats x, RawFloats y) { return FOOTHILL_SLEEF_FLOAT(name, u10)(x, y); } \
+  HWY_INLINE RawDoubles sleef(Tag<primitive>, RawDoubles x, RawDoubles y) { return FOOTHILL_SLEEF_DOUBLE(name, u10)(x, y); }
+
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
 
@@ -55,14 +61,12 @@ FOOTHILL_SLEEF(kTanh, tanh, u10)
 FOOTHILL_SLEEF(kErf, erf, u10)
 FOOTHILL_SLEEF(kErfc, erfc, u15)
 
-extern "C" RawFloats FOOTHILL_SLEEF_FLOAT(pow, u10)(RawFloats, RawFloats);
-extern "C" RawDoubles FOOTHILL_SLEEF_DOUBLE(pow, u10)(RawDoubles, RawDoubles);
-HWY_INLINE RawFloats sleef(Tag<kPow>, RawFloats x, RawFloats y) { return FOOTHILL_SLEEF_FLOAT(pow, u10)(x, y); }
-HWY_INLINE RawDoubles sleef(Tag<kPow>, RawDoubles x, RawDoubles y) { return FOOTHILL_SLEEF_DOUBLE(pow, u10)(x, y); }
+FOOTHILL_SLEEF_OF_TWO(kAtan2, atan2)
+FOOTHILL_SLEEF_OF_TWO(kPow, pow)
 
 // FLOAT's other functions are in functions.cpp.
 template <Primitive P, class T>
-constexpr bool kFromSleef = sizeof(T) == sizeof(double) || (P >= kSin && P <= kAtan) || P == kPow;
+constexpr bool kFromSleef = sizeof(T) == sizeof(double) || (P >= kSin && P <= kAtan) || arity(P) == 2;
 
 // SLEEF overflows early in three functions. Operands of a greater magnitude than this go to the C library.
 constexpr double trusted_up_to(Primitive primitive) {

@@ -172,7 +172,7 @@ void run(const Step* steps, const Frame& frame, size_t count) {
 template <Primitive P>
 void add_primitive(AccumulatorSteps& steps) {
   if constexpr (arity(P) == 1 && !is_transcendental(P)) steps.unary[index_of(P)] = step_of<unary<P>>();
-  if constexpr (arity(P) == 2 && !is_transcendental(P)) {
+  if constexpr (P >= Primitive::kAdd && P <= Primitive::kLe) {
     steps.with_right[index_of(P)] = tabulate<Format, 4>([]<Format F>() { return step_of<binary<P, F, false>>(); });
     steps.with_left[index_of(P)] = tabulate<Format, 4>([]<Format F>() { return step_of<binary<P, F, true>>(); });
   }

@@ -3,7 +3,7 @@
 
 #include "lower/kinds.h"
 #include "ops/composite/composite.h"
-#include "ops/composite/windows.h"
+#include "ops/images/windows.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/composite/p_norm.h"
+#include "ops/rows/p_norm.h"
 
 #include <cmath>
 
@@ -11,7 +11,7 @@ Val p_norm(const Val& x, const ScalarIn& p, const std::function<Val(Primitive, c
   const double order = p.inspect().real();
   if (std::isnan(order)) refuse("{} is NaN, but it must be the order of a norm", p.name());
   const auto sum_of = [&](const Val& terms) { return combine(Primitive::kAdd, terms.to(kDouble)); };
-  const Val v = x.to(kFloat);
+  const Val v = is_complex(x.type()) ? abs(x).to(kDouble) : x.widened();
   if (order == 0 || x.count() == 0) return sum_of(not_equal(v, 0));
   if (order == 1) return sum_of(abs(v));
   if (order == 2) return sqrt(sum_of(v.to(kDouble) * v.to(kDouble)));
@@ -22,6 +22,10 @@ Val p_norm(const Val& x, const ScalarIn& p, const std::function<Val(Primitive, c
   // Dividing by the element that dominates keeps every power in range. One of 0, infinity or NaN is the norm itself.
   const Val powers = sum_of(pow(magnitude / scale, p.to(kDouble)));
   return select(equal(scale / scale, 1), scale * pow(powers, 1 / p.to(kDouble)), scale);
+}
+
+Val p_norm(const Val& x, const ScalarIn& p, const Axes& axes) {
+  return p_norm(x, p, [&](Primitive primitive, const Val& terms) { return reduce(primitive, terms, axes); });
 }
 
 }  // namespace foothill::ops

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "ops/composite/composite.h"
-#include "ops/composite/windows.h"
+#include "ops/images/windows.h"
 
 namespace foothill::ops {
 namespace {

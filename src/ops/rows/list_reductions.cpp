@@ -1,6 +1,6 @@
 // The two foreach operators that reduce.
 #include "ops/composite/composite.h"
-#include "ops/composite/p_norm.h"
+#include "ops/rows/p_norm.h"
 #include "ops/lists.h"
 
 namespace foothill::ops {

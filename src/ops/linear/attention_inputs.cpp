@@ -1,4 +1,4 @@
-#include "ops/composite/attention_inputs.h"
+#include "ops/linear/attention_inputs.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "ops/composite/windows.h"
+#include "ops/images/windows.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/composite/attention_inputs.h"
+#include "ops/linear/attention_inputs.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

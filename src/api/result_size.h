@@ -1,0 +1,25 @@
+// The size of a result that depends on data, on its way from the device to the caller's descriptors.
+#pragma once
+
+#include "api/descriptors.h"
+
+namespace foothill::api {
+
+class ResultSize {
+ public:
+  // Takes device memory for it, until it is destroyed.
+  explicit ResultSize(ResizedOutputs outputs);
+  ~ResultSize();
+  ResultSize(const ResultSize&) = delete;
+  ResultSize& operator=(const ResultSize&) = delete;
+
+  void* address() const { return address_; }
+  // Waits for the stream. Descriptors that are gone by then are left out.
+  void give_to_descriptors(void* stream) const;
+
+ private:
+  ResizedOutputs outputs_;
+  void* address_;
+};
+
+}  // namespace foothill::api

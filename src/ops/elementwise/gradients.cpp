@@ -1,0 +1,116 @@
+// The backward passes of activations. Each takes the gradient of the result first.
+#include <cmath>
+#include <numbers>
+
+#include "ops/elementwise/formulas.h"
+#include "ops/elementwise/table.h"
+
+namespace foothill::ops {
+namespace {
+
+Val silu_gradient(Val grad, Val x) { return grad * sigmoid(x) * (1 + x * sigmoid(-x)); }
+
+// The activation is x * sigmoid(t).
+Val gelu_tanh_gradient(Val grad, Val x) {
+  const double scale = 2 * std::sqrt(2 / std::numbers::pi);
+  // Further out the slope is 0 or 1 to the last bit, and the cube could overflow.
+  const Val near = clamp(x, -30, 30);
+  const Val t = near * (scale + scale * 0.044715 * (near * near));
+  const Val slope = scale + 3 * scale * 0.044715 * (near * near);
+  return grad * sigmoid(t) * (1 + near * slope * sigmoid(-t));
+}
+
+Val gelu_erf_gradient(Val grad, Val x) {
+  const Val near = clamp(x, -40, 40);
+  const Val density = exp(-0.5 * (near * near)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return grad * (0.5 * erfc(near * (-1 / std::numbers::sqrt2)) + near * density);
+}
+
+const Formula* gelu_gradient_by_name(const Call& call) {
+  static const auto& approximation = *new Formula("", gelu_tanh_gradient);
+  const std::string_view name = call[2].text;
+  if (name != "none" && name != "tanh") refuse("approximate is \"{}\", but it must be none or tanh", name);
+  return name == "tanh" ? &approximation : nullptr;
+}
+
+Val elu_gradient(Val grad, Val alpha, Val scale, Val input_scale, Val x) {
+  return grad * select(x > 0, scale, alpha * scale * input_scale * exp(x * input_scale));
+}
+
+const Formula* elu_gradient_from_result(const Call& call) {
+  static const auto& from_result = *new Formula("", [](Val grad, Val alpha, Val scale, Val input_scale, Val y) {
+    return grad * select(y > 0, scale, input_scale * (y + alpha * scale));
+  });
+  return call[4].integer != 0 ? &from_result : nullptr;
+}
+
+Val mish_gradient(Val grad, Val x) {
+  const Val t = tanh(soft_relu(x));
+  return grad * (t + x * sigmoid(x) * (1 - t * t));
+}
+
+Val softplus_gradient(Val grad, Val x, Val beta, Val threshold) {
+  return select(beta * x > threshold, grad, grad * sigmoid(beta * x));
+}
+
+Val logit_gradient(Val x, Val grad, Val eps) {
+  const Val margin = max(eps, 0);
+  return select(max(x < margin, x > 1 - margin), select(eps < 0, x.number(NAN), 0), grad / (x * (1 - x)));
+}
+
+Operator gradient(const char* name, std::vector<Parameter> others, const Formula& formula, Particulars particulars = {}) {
+  others.insert(others.begin(), tensor("gradOutput"));
+  others.push_back(result("gradInput"));
+  return {.name = name, .parameters = std::move(others), .body = elementwise(formula, particulars), .types = kFloatsAndDouble};
+}
+
+}  // namespace
+
+std::vector<Operator> gradients() {
+  const Parameter self = tensor("self");
+  const Parameter output = tensor("output");
+  const Formula shrink{"abs({1}) <= {2} ? 0 : {0}", [](Val grad, Val x, Val limit) { return select(abs(x) <= limit, 0, grad); }};
+  // clang-format off
+  return known_from(Basis::kPlugIn, {
+      gradient("SigmoidBackward", {output}, {"{0} * (1 - {1}) * {1}", [](Val grad, Val y) { return grad * (1 - y) * y; }}),
+      gradient("TanhBackward", {output}, {"{0} * (1 - {1} * {1})", [](Val grad, Val y) { return grad * (1 - y * y); }}),
+      gradient("SiluBackward", {self}, {"{0} * silu'({1})", silu_gradient}),
+      gradient("MishBackward", {self}, {"{0} * mish'({1})", mish_gradient}),
+      gradient("GeluBackward", {self}, {"{0} * gelu'({1}), in the tanh form", gelu_tanh_gradient}),
+      gradient("GeluBackwardV2", {self, option("approximate", Form::kText)},
+               {"{0} * gelu'({1}), in the form that approximate names: none or tanh", gelu_erf_gradient},
+               {.choose = gelu_gradient_by_name}),
+      gradient("ThresholdBackward", {self, coefficient("threshold")},
+               {"{1} <= {2} ? 0 : {0}", [](Val grad, Val x, Val limit) { return select(x <= limit, 0, grad); }}),
+      // A slope of 0 or more keeps the sign, so the result serves as well as the input.
+      gradient("LeakyReluBackward", {self, coefficient("negativeSlope"), option("selfIsResult", Form::kBool)},
+               {"{1} > 0 ? {0} : {0} * {2}", [](Val grad, Val x, Val slope) { return select(x > 0, grad, grad * slope); }}),
+      gradient("EluBackward", {coefficient("alpha"), coefficient("scale"), coefficient("inputScale"),
+                               option("isResult", Form::kBool), tensor("selfOrResult")},
+               {"{0} * elu'(self), where {4} is elu(self) if isResult", elu_gradient}, {.choose = elu_gradient_from_result}),
+      gradient("SoftplusBackward", {self, coefficient("beta"), coefficient("threshold")},
+               {"{2} * {1} > {3} ? {0} : {0} * sigmoid({2} * {1})", softplus_gradient}),
+      gradient("HardshrinkBackward", {self, coefficient("lambd")}, shrink),
+      gradient("SoftshrinkBackward", {self, coefficient("lambd")}, shrink),
+      gradient("HardtanhBackward", {self, coefficient("min"), coefficient("max")},
+               {"{1} <= {2} || {1} >= {3} ? 0 : {0}",
+                [](Val grad, Val x, Val low, Val high) { return select(max(x <= low, x >= high), 0, grad); }}),
+      gradient("HardsigmoidBackward", {self},
+               {"abs({1}) < 3 ? {0} / 6 : 0", [](Val grad, Val x) { return select(abs(x) < 3, grad / 6, 0); }}),
+      gradient("HardswishBackward", {self},
+               {"{1} < -3 ? 0 : {1} <= 3 ? {0} * ({1} / 3 + 0.5) : {0}",
+                [](Val grad, Val x) { return select(x < -3, 0, select(x <= 3, grad * (x / 3 + 0.5), grad)); }}),
+      gradient("HardswishBackwardV2", {self},
+               {"{1} <= -3 ? 0 : {1} < 3 ? {0} * ({1} / 3 + 0.5) : {0}",
+                [](Val grad, Val x) { return select(x <= -3, 0, select(x < 3, grad * (x / 3 + 0.5), grad)); }}),
+      {.name = "LogitGrad", .parameters = {self, tensor("gradOutput"), fill("eps", Form::kDouble), result("gradInput")},
+       .body = elementwise({"{1} / ({0} * (1 - {0})), or 0 where Logit held {0} at {2}", logit_gradient}),
+       .types = kFloatsAndDouble},
+      {.name = "MaskedScale", .parameters = {self, mask("mask", kRealTypes), fill("scale", Form::kDouble)},
+       .body = elementwise({"{0} * {1} * {2}", [](Val x, Val kept, Val scale) { return x * kept * scale; }}),
+       .types = kFloatsAndDouble},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

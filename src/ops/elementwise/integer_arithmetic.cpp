@@ -1,0 +1,107 @@
+// Logic, bits, and divisions that give whole numbers.
+#include "ops/elementwise/formulas.h"
+#include "ops/elementwise/table.h"
+
+namespace foothill::ops {
+namespace {
+
+// Whether truncating the quotient rounded it up.
+Val was_rounded_up(const Val& rest, const Val& y) { return not_equal(rest, 0) * not_equal(rest < 0, y < 0); }
+
+Val floored_rest(Val x, Val y) {
+  const Val rest = fmod(x, y);
+  return select(was_rounded_up(rest, y), rest + y, rest);
+}
+
+// floor(x / y) would be one too high where the quotient rounds up to a whole number.
+Val floored_quotient(Val x, Val y) {
+  const Val rest = fmod(x, y);
+  if (is_integral(x.type())) return x / y - was_rounded_up(rest, y);
+  return select(equal(y, 0), x / y, round((x - rest) / y) - was_rounded_up(rest, y));
+}
+
+Val truncated_quotient(Val x, Val y) { return is_integral(x.type()) ? x / y : trunc(x / y); }
+
+const Formula* quotient_by_mode(const Call& call) {
+  static const auto& rounded = *new std::array{Formula("", truncated_quotient), Formula("", floored_quotient)};
+  const int64_t mode = call[2].integer;
+  if (mode < 0 || mode > 2) refuse("mode is {}, but it must be 0 (true division), 1 (trunc) or 2 (floor)", mode);
+  return mode > 0 ? &rounded[mode - 1] : nullptr;
+}
+
+// Euclid's algorithm. Its worst case, neighbouring Fibonacci numbers, takes under 1.5 steps for each bit.
+Val greatest_common_divisor(Val x, Val y) {
+  for (int64_t step = 0; step < 12 * size_of(x.type()); ++step) std::tie(x, y) = std::pair(select(y, y, x), fmod(x, y));
+  return abs(x);
+}
+
+const Formula* logical_if_bool(const Call& call) {
+  static const auto& logical_not = *new Formula("", [](Val x) { return equal(x, 0); });
+  return call[0].tensor().type() == kBool ? &logical_not : nullptr;
+}
+
+Operator logical(const char* name, const Formula& formula, bool has_inplace_form = true) {
+  return {.name = name,
+          .parameters = {tensor("self"), tensor("other")},
+          .body = elementwise(formula, {.rule = Rule::kCompare}),
+          .types = kUsualTypes,
+          .has_inplace_form = has_inplace_form};
+}
+
+Operator of_two(const char* name, Form other, const Formula& formula, TypeSet types, bool has_inplace_form = true) {
+  return {.name = name,
+          .parameters = {tensor("self"), {"other", other, Role::kOperand}},
+          .body = elementwise(formula),
+          .types = types,
+          .has_inplace_form = has_inplace_form};
+}
+
+}  // namespace
+
+std::vector<Operator> integer_arithmetic() {
+  using Form::kScalar, Form::kTensor;
+  constexpr TypeSet kBits = kIntegers | kBool;
+  const Formula bit_and{"{0} & {1}", [](Val x, Val y) { return x & y; }};
+  const Formula bit_or{"{0} | {1}", [](Val x, Val y) { return x | y; }};
+  const Formula bit_xor{"{0} ^ {1}", [](Val x, Val y) { return x ^ y; }};
+  const Formula left{"{0} << {1}", [](Val x, Val y) { return x << y; }};
+  const Formula rest{"{0} - {1} * trunc({0} / {1})", [](Val x, Val y) { return fmod(x, y); }};
+  const Formula remainder{"{0} - {1} * floor({0} / {1})", floored_rest};
+  const Formula floored{"floor({0} / {1})", floored_quotient};
+  const Body by_mode = elementwise(formulas().div, {.rule = Rule::kDivide, .choose = quotient_by_mode});
+  constexpr const char* kModes = "`mode` 1 truncates the quotient, and 2 takes its floor.";
+  // clang-format off
+  return known_from(Basis::kPlugIn, {
+      logical("LogicalAnd", {"{0} != 0 && {1} != 0", [](Val x, Val y) { return not_equal(x, 0) * not_equal(y, 0); }}),
+      logical("LogicalOr", {"{0} != 0 || {1} != 0", [](Val x, Val y) { return select(x, 1, not_equal(y, 0)); }}),
+      logical("LogicalXor", {"({0} != 0) != ({1} != 0)", [](Val x, Val y) { return not_equal(equal(x, 0), equal(y, 0)); }}, false),
+      of_two("BitwiseAndTensor", kTensor, bit_and, kBits),
+      of_two("BitwiseAndScalar", kScalar, bit_and, kBits),
+      of_two("BitwiseOrTensor", kTensor, bit_or, kBits),
+      of_two("BitwiseOrScalar", kScalar, bit_or, kBits),
+      of_two("BitwiseXorTensor", kTensor, bit_xor, kBits),
+      of_two("BitwiseXorScalar", kScalar, bit_xor, kBits),
+      {.name = "BitwiseNot", .parameters = {tensor("self")},
+       .body = elementwise({"~{0}", [](Val x) { return x ^ -1; }}, {.rule = Rule::kSameType, .choose = logical_if_bool}),
+       .types = kBits},
+      of_two("LeftShift", kTensor, left, kIntegers, false),
+      of_two("LeftShifts", kScalar, left, kIntegers, false),
+      of_two("RightShift", kTensor, {"{0} >> {1}", [](Val x, Val y) { return x >> y; }}, kIntegers, false),
+      of_two("Gcd", kTensor, {"gcd({0}, {1})", greatest_common_divisor}, kIntegers, false),
+      of_two("FmodTensor", kTensor, rest, kRealTypes),
+      of_two("FmodScalar", kScalar, rest, kRealTypes),
+      of_two("RemainderTensorTensor", kTensor, remainder, kRealTypes),
+      of_two("RemainderTensorScalar", kScalar, remainder, kRealTypes),
+      {.name = "RemainderScalarTensor", .parameters = {scalar("self", kRealTypes), tensor("other")},
+       .body = elementwise(remainder), .types = kRealTypes},
+      of_two("FloorDivide", kTensor, floored, kRealTypes),
+      of_two("FloorDivides", kScalar, floored, kRealTypes),
+      {.name = "DivMod", .parameters = {tensor("self"), tensor("other"), option("mode", Form::kInt)}, .body = by_mode,
+       .types = kRealTypes, .has_inplace_form = true, .note = kModes},
+      {.name = "DivMods", .parameters = {tensor("self"), scalar("other", kRealTypes), option("mode", Form::kInt)},
+       .body = by_mode, .types = kRealTypes, .has_inplace_form = true, .note = kModes},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

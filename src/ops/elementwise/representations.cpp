@@ -1,0 +1,83 @@
+// Element-wise operators that no formula can state: they see the parts of a number, or compute in a type of their own.
+#include <cmath>
+#include <numbers>
+
+#include "ops/composite/composite.h"
+#include "ops/elementwise/formulas.h"
+
+namespace foothill::ops {
+namespace {
+
+DType part_type(DType complex) { return complex == kComplex64 ? kFloat : kDouble; }
+
+void store_complex(const Out& out, const Shape& shape, const Val& real, const Val& imaginary) {
+  const Val parts = out.expect(shape, out.type()).parts(part_type(out.type()));
+  store(parts.at(-1, 0), real);
+  store(parts.at(-1, 1), imaginary);
+}
+
+void make_complex(In real, In imaginary, Out out) { store_complex(out, require_broadcast({real, imaginary}), real, imaginary); }
+
+void polar(In modulus, In angle, Out out) {
+  const DType type = part_type(out.type());
+  store_complex(out, require_broadcast({modulus, angle}), modulus.to(type) * cos(angle.to(type)),
+                modulus.to(type) * sin(angle.to(type)));
+}
+
+void angle_of(In self, Out out) {
+  if (is_complex(self.type())) {
+    const Val parts = self.parts(part_type(self.type()));
+    return out.assign(parts.at(-1, 1).apply(Primitive::kAtan2, {parts.at(-1, 0)}));
+  }
+  const Val x = inexact(self);
+  out.assign(select(is_nan(x), x, (x < 0) * std::numbers::pi));
+}
+
+void sign_bit(In self, Out out) {
+  const DType bits = is_half(self.type()) ? kInt16 : (self.type() == kFloat ? kInt32 : kInt64);
+  const Val integer = is_integral(self.type()) ? Val(self) : self.parts(bits).squeeze({-1});
+  out = (integer.widened() < 0).to(kBool);
+}
+
+void is_close(In self, In other, Double rtol, Double atol, bool equal_nan, Out out) {
+  require_same_type(other, self);
+  require_broadcast({self, other});
+  const DType type = is_integral(self.type()) ? kDouble : compute_type(self.type());
+  const Val x = self.to(type);
+  const Val y = other.to(type);
+  const Val distance = abs(x - y);
+  const Val close = max(equal(x, y), is_finite(distance) * (distance <= atol.to(type) + rtol.to(type) * abs(y)));
+  out = (equal_nan ? max(close, is_nan(x) * is_nan(y)) : close).to(kBool);
+}
+
+void round_decimals(In self, Int64 decimals, Out out) {
+  require_between(decimals, -308, 308);
+  const Val x = self.widened();
+  const Val unit = argument(std::pow(10.0, std::abs(decimals)), x.type());
+  out = (decimals < 0 ? round(x / unit) * unit : round(x * unit) / unit).to(self.type());
+}
+
+}  // namespace
+
+std::vector<Operator> representations() {
+  // clang-format off
+  return known_from(Basis::kPlugIn, {
+      {.name = "Complex", .parameters = {"real", "imag", "out"}, .body = composite("out = real + imag * i", make_complex),
+       .types = {kFloat, kDouble}, .out_types = kComplexTypes},
+      {.name = "Polar", .parameters = {"abs", "angle", "out"}, .body = composite("out = abs * exp(angle * i)", polar),
+       .types = {kFloat, kDouble}, .out_types = kComplexTypes},
+      {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle_of), .types = kUsualTypes,
+       .out_types = kFloatsAndDouble},
+      {.name = "Signbit", .parameters = {"self", "out"}, .body = composite("out = signbit(self)", sign_bit),
+       .types = kRealTypes, .out_types = {kBool}},
+      {.name = "IsClose", .parameters = {"self", "other", "rtol", "atol", "equalNan", "out"},
+       .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", is_close), .types = kRealTypes,
+       .out_types = {kBool}, .note = "An infinity is close to itself alone."},
+      {.name = "RoundDecimals", .parameters = {"self", "decimals", "out"},
+       .body = composite("out = round(self * pow(10, decimals)) / pow(10, decimals)", round_decimals),
+       .types = kFloatsAndDouble, .has_inplace_form = true},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

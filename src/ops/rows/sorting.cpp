@@ -1,0 +1,156 @@
+// Sorting, order statistics and searching. Sorts are stable, and NaN is the largest.
+#include <cmath>
+
+#include "lower/kinds.h"
+#include "ops/composite/composite.h"
+
+namespace foothill::ops {
+namespace {
+
+void arg_sort(In self, Int64 dim, bool descending, Out out) {
+  out = argsort(at_least_vector(self), axis_of(dim, self), descending).reshape(self.shape());
+}
+
+// The elements at `places` along the axis, and those places, in the outputs' shape.
+void store_picked(const In& self, int axis, const Val& places, const Shape& shape, const Out& values, const Out& indices) {
+  values = pick(at_least_vector(self), {{axis, places}}).reshape(shape);
+  indices = places.reshape(shape).to(indices.type());
+}
+
+Shape shape_of_one_from_each_row(const In& self, Int64 dim, bool keep_dim) {
+  const Axes axes = axes_of(dim, self);
+  require_terms(self, axes);
+  return axes.empty() ? Shape() : kept_if(keep_dim, self.slice(axes[0], 0, 1), axes).shape();
+}
+
+void sort_along(In self, bool /*stable*/, Int64 dim, bool descending, Out values, Out indices) {
+  const int axis = axis_of(dim, self);
+  store_picked(self, axis, argsort(at_least_vector(self), axis, descending), self.shape(), values, indices);
+}
+
+void top_k(In self, Int64 k, Int64 dim, bool from_largest, bool /*sorted*/, Out values, Out indices) {
+  const int axis = axis_of(dim, self);
+  const Val order = argsort(at_least_vector(self), axis, from_largest);
+  const Val first = order.slice(axis, 0, require_between(k, self.rank() == 0 ? 1 : 0, order.size(axis)));
+  store_picked(self, axis, first, self.rank() == 0 ? Shape() : first.shape(), values, indices);
+}
+
+void kth_value(In self, Int64 k, Int64 dim, bool keep_dim, Out values, Out indices) {
+  const int axis = axis_of(dim, self);
+  const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
+  const Val order = argsort(at_least_vector(self), axis, false);
+  store_picked(self, axis, order.slice(axis, require_between(k, 1, order.size(axis)) - 1, 1), shape, values, indices);
+}
+
+// Of two in the middle, the lower. Unless NaNs are skipped, the first of them is the median.
+Val place_of_median(const Val& x, int axis, bool skips_nan) {
+  const int64_t size = x.size(axis);
+  const Val numbers = size - sum(is_nan(x.widened()).to(kInt64), {axis});
+  const Val rank = skips_nan ? max(numbers - 1, 0) / 2 : select(numbers < size, numbers, (size - 1) / 2);
+  return in_memory(pick(argsort(x, axis, false), {{axis, rank}}));
+}
+
+template <bool kSkipsNan>
+void median_along(In self, Int64 dim, bool keep_dim, Out values, Out indices) {
+  const int axis = axis_of(dim, self);
+  const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
+  store_picked(self, axis, place_of_median(at_least_vector(self), axis, kSkipsNan), shape, values, indices);
+}
+
+template <bool kSkipsNan>
+void median_of_all(In self, Out out) {
+  if (self.count() == 0) return out = constant(NAN, kFloat).to(self.type());
+  const Val x = self.flat();
+  out = pick(x, {{0, place_of_median(x, 0, kSkipsNan)}}).reshape({});
+}
+
+void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, bool right, OptionalIn sorter, const Out& out) {
+  require_rank(keys, 1, kMaxRank);
+  if (keys.rank() > 1 && (values.rank() != keys.rank() || values.shape_with(-1, 0) != keys.shape_with(-1, 0))) {
+    refuse("{} has shape {}, but it must have rank 1, or the shape of self, {}, apart from its last size", keys.name(),
+           to_text(keys.shape()), to_text(values.shape()));
+  }
+  if (sorter) require_same_shape(*sorter, keys);
+  const Val sorted = sorter ? pick(keys, {{-1, *sorter}}) : keys;
+  const Val ranks = sorted_rank(sorted.to(type).widened(), at_least_vector(values).to(type).widened(), right);
+  out = ranks.reshape(values.shape()).to(as_int32 ? kInt32 : kInt64);
+}
+
+void search_sorted(In keys, In self, bool as_int32, bool right, OptionalIn sorter, Out out) {
+  store_ranks(keys, self, require_promotion({keys, self}), as_int32, right, sorter, out);
+}
+
+void search_sorted_scalar(In keys, ScalarIn self, bool as_int32, bool right, OptionalIn sorter, Out out) {
+  const DType type = promote_with_scalar(keys.type(), self.type()).value();
+  store_ranks(keys, self.to(type), type, as_int32, right, sorter, out);
+}
+
+void bucketize(In self, In boundaries, bool as_int32, bool right, Out out) {
+  require_rank(boundaries, 1);
+  search_sorted(boundaries, self, as_int32, right, std::nullopt, out);
+}
+
+Val matches(const In& tensor, const ScalarIn& scalar) {
+  const DType type = promote_with_scalar(tensor.type(), scalar.type()).value();
+  return equal(tensor.to(type).widened(), scalar.to(type).widened()).to(kInt32);
+}
+
+void scalar_is_in(ScalarIn element, In tests, bool /*unique*/, bool invert, Out out) {
+  const Val found = total(Primitive::kMax, matches(tests, element));
+  out = (invert ? found <= 0 : found > 0).to(kBool);
+}
+
+void is_in_scalar(In elements, ScalarIn test, bool /*unique*/, bool invert, Out out) {
+  out = (invert ? 1 - matches(elements, test) : matches(elements, test)).to(kBool);
+}
+
+}  // namespace
+
+std::vector<Operator> sorting() {
+  const Parameter indices = index_tensor("indicesOut");
+  const std::vector<Parameter> median{"self", "dim", "keepDim", "valuesOut", indices};
+  const std::vector<Parameter> search{"sortedSequence", "self", "outInt32", "right", index_tensor("sorter"), "out"};
+  const std::vector<Parameter> is_in{"element", "testElements", "assumeUnique", "invert", "out"};
+  constexpr const char* kRank = "out = how many of sortedSequence are below self, or with right not above it";
+  constexpr const char* kIsIn = "out = (element is among testElements) != invert";
+  // clang-format off
+  std::vector<Operator> table = known_from(Basis::kPlugIn, {
+      {.name = "Sort", .parameters = {"self", "stable", "dim", "descending", "valuesOut", indices},
+       .body = composite("valuesOut = self in order; indicesOut = their positions", sort_along), .types = kRealTypes,
+       .note = "It is always stable."},
+      {.name = "Topk", .parameters = {"self", "k", "dim", "largest", "sorted", "valuesOut", indices},
+       .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", top_k),
+       .types = kRealTypes, .note = "They are always sorted."},
+      {.name = "Kthvalue", .parameters = {"self", "k", "dim", "keepdim", "valuesOut", indices},
+       .body = composite("valuesOut = the k-th smallest of self, counted from 1; indicesOut = its position", kth_value),
+       .types = kRealTypes},
+      {.name = "Median", .parameters = {"self", "out"},
+       .body = composite("out = the lower median of self", median_of_all<false>), .types = kRealTypes},
+      {.name = "NanMedian", .parameters = {"self", "out"},
+       .body = composite("out = the lower median of the numbers in self", median_of_all<true>), .types = kRealTypes},
+      {.name = "MedianDim", .parameters = median,
+       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_along<false>), .types = kRealTypes},
+      {.name = "NanMedianDim", .parameters = median,
+       .body = composite("valuesOut = the lower median of the numbers in self; indicesOut = its position", median_along<true>),
+       .types = kRealTypes},
+      {.name = "SearchSorted", .parameters = search, .body = composite(kRank, search_sorted), .types = kRealTypes,
+       .out_types = kIndexTypes},
+      {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, search_sorted_scalar), .types = kRealTypes,
+       .out_types = kIndexTypes},
+      {.name = "Bucketize", .parameters = {"self", "boundaries", "outInt32", "right", "out"},
+       .body = composite("out = how many of boundaries are below self, or with right not above it", bucketize),
+       .types = kRealTypes, .out_types = kIndexTypes},
+      {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, scalar_is_in), .types = kRealTypes,
+       .out_types = {kBool}},
+      {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, is_in_scalar), .types = kRealTypes,
+       .out_types = {kBool}},
+  });
+  table.push_back(
+      {.name = "Argsort", .header = "argsort", .parameters = {"self", "dim", "descending", "out"},
+       .body = composite("out = the positions that put self in order", arg_sort), .types = kFloats | kIntegers,
+       .out_types = {kInt64}, .guessed = "the sort is stable, and NaN is the largest"});
+  // clang-format on
+  return table;
+}
+
+}  // namespace foothill::ops
