@@ -41,7 +41,6 @@ std::string_view c_type_of(Form form) {
     case Form::kIntArray: return "aclIntArray*";
     case Form::kBoolArray: return "aclBoolArray*";
     case Form::kText: return "char*";
-    case Form::kUInt64Value: return "uint64_t";
     case Form::kInt64Value:
     case Form::kInt64: return "int64_t";
     case Form::kInt: return "int";

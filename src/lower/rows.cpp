@@ -23,8 +23,6 @@ bool suits_a_plain_map(const Val& x) {
          });
 }
 
-Val identity(Primitive primitive, DType type) { return argument(identity_of(primitive, type), type); }
-
 Val with_row_work(Shape shape, RowWork work) {
   Val result = scratch(std::move(shape), work.input->type);
   if (result.count() > 0) result.node()->view.intermediate->row_work = std::move(work);
@@ -32,6 +30,8 @@ Val with_row_work(Shape shape, RowWork work) {
 }
 
 }  // namespace
+
+Val identity(Primitive primitive, DType type) { return argument(identity_of(primitive, type), type); }
 
 Val reduce(Primitive primitive, const Val& x, const Axes& axes) {
   const Domain domain = rows_along(x, axes);

@@ -6,6 +6,9 @@
 
 namespace foothill::lower {
 
+// What a reduction of no terms gives.
+Val identity(Primitive primitive, DType type);
+
 // By Add, Mul, Min or Max, in x's type.
 Val reduce(Primitive primitive, const Val& x, const Axes& axes);
 inline Val sum(const Val& x, const Axes& axes) { return reduce(Primitive::kAdd, x, axes); }

@@ -30,9 +30,7 @@ enum class Form : uint8_t {
   kDataType,
   kFloat,
   kDouble,
-  // These two serve as scalars, so calls share a plan whatever their values: seeds and offsets.
-  kInt64Value,
-  kUInt64Value,
+  kInt64Value,  // serves as a scalar, so calls share a plan whatever its value: seeds and offsets
 };
 
 // What a parameter does.
@@ -71,7 +69,7 @@ struct Parameter {
   bool is_pointer() const { return has_data_type() || is_array() || form == Form::kText; }
   bool is_array() const { return form == Form::kIntArray || form == Form::kBoolArray; }
   // Passed by value, and read as a scalar.
-  bool is_number() const { return is_real() || form == Form::kInt64Value || form == Form::kUInt64Value; }
+  bool is_number() const { return is_real() || form == Form::kInt64Value; }
   bool is_real() const { return form == Form::kFloat || form == Form::kDouble; }
   bool is_input() const { return role != Role::kOption && role != Role::kResult; }
 };
@@ -144,6 +142,12 @@ struct Operator {
 // Marks a family's table.
 inline std::vector<Operator> known_from(Basis basis, std::vector<Operator> table) {
   for (Operator& op : table) op.basis = basis;
+  return table;
+}
+
+// A family's table, of which the second part is known from PyTorch's plug-in alone.
+inline std::vector<Operator> with_guesses(std::vector<Operator> table, std::vector<Operator> guesses) {
+  for (Operator& op : known_from(Basis::kPlugIn, std::move(guesses))) table.push_back(std::move(op));
   return table;
 }
 

@@ -70,7 +70,6 @@ struct Number : ScalarIn {
 using Float = Number<Form::kFloat>;
 using Double = Number<Form::kDouble>;
 using Int64Value = Number<Form::kInt64Value>;
-using UInt64Value = Number<Form::kUInt64Value>;
 
 template <Form>
 struct Integer {

@@ -106,6 +106,7 @@ struct ParameterType<std::vector<T>> {
 
 // For tables: parameters whose types are not the operator's.
 inline Parameter real_scalar(const char* name) { return {name, kRealTypes}; }
+inline Parameter mask_tensor(const char* name) { return {name, {kBool, kUInt8}}; }
 inline Parameter index_tensor(const char* name) { return {name, kIndexTypes}; }
 
 // `text` says what it computes, for the reference. `check` runs first.

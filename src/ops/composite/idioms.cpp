@@ -6,7 +6,13 @@
 
 namespace foothill::ops {
 
-Val zeros(const Shape& shape, DType type) { return stored_copy(constant(0, compute_type(type)).to(type).broadcast(shape)); }
+Val zeros(const Shape& shape, DType type) { return stored_copy(zero(type).broadcast(shape)); }
+
+Val vector_of(Dims numbers) {
+  Val vector = scratch({std::ssize(numbers)}, kInt64);
+  for (int64_t i = 0; i < vector.count(); ++i) store(vector.at(0, i), argument(Value::of(numbers[i]), kInt64));
+  return vector;
+}
 
 Val sum_to(const Val& x, const Shape& shape) {
   const Shape full = joined(Shape(x.rank() - shape.size(), 1), shape);

@@ -17,8 +17,11 @@ inline Val kept_if(bool keep, const Val& reduced, const Axes& axes) { return kee
 inline Val trailed(const Val& x, size_t rank) { return x.reshape(joined(x.shape(), Shape(rank - x.rank(), 1))); }
 inline Val transposed(const Val& x) { return x.move_axis(-1, -2); }
 
+inline Val zero(DType type) { return constant(0, compute_type(type)).to(type); }
 // Scratch memory that starts as 0.
 Val zeros(const Shape& shape, DType type);
+// The numbers as an INT64 vector. Each costs a task.
+Val vector_of(Dims numbers);
 // The gradient of a broadcast from `shape`.
 Val sum_to(const Val& x, const Shape& shape);
 

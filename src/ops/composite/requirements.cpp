@@ -39,8 +39,7 @@ void require_count(const In& x, int64_t count) {
   if (x.count() != count) refuse("{} has shape {}, but its count must be {}", x.name(), to_text(x.shape()), count);
 }
 
-Shape require_broadcast(std::initializer_list<In> tensors) {
-  Shape shape;
+Shape require_broadcast(std::initializer_list<In> tensors, Shape shape) {
   for (const In& x : tensors) {
     const std::optional<Shape> common = broadcast_shape(shape, x.shape());
     if (!common) {
@@ -92,6 +91,11 @@ int64_t require_between(const char* name, int64_t value, int64_t least, int64_t 
   if (least == most) refuse("{} is {}, but it must be {}", name, value, least);
   if (value < least && most == kLargestOption) refuse("{} is {}, but it must be at least {}", name, value, least);
   refuse("{} is {}, but it must be from {} to {}", name, value, least, most);
+}
+
+void require_divisor(Int64 divisor, std::string_view what, int64_t whole) {
+  if (whole % require_between(divisor, 1) != 0)
+    refuse("{} is {}, but it must divide {}, {}", divisor.name, divisor.value, what, whole);
 }
 
 int axis_of(Int64 dim, const In& x) {

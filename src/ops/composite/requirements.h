@@ -18,8 +18,8 @@ void require_same_shape(const In& x, const In& model);
 // The shape, which comes from parameter `name`, is that of the last axes of `whole`. Returns those.
 Axes require_tail_shape(const std::string& name, Dims shape, const In& whole);
 void require_count(const In& x, int64_t count);
-// Returns the shape that they broadcast to.
-Shape require_broadcast(std::initializer_list<In> tensors);
+// Returns the shape that they and `shape` broadcast to.
+Shape require_broadcast(std::initializer_list<In> tensors, Shape shape = {});
 void require_broadcast_to(const In& x, const Shape& shape);
 // Returns their deduced type.
 DType require_promotion(std::initializer_list<In> tensors);
@@ -32,6 +32,7 @@ template <Form form>
 int64_t require_between(Integer<form> option, int64_t least, int64_t most = kLargestOption) {
   return require_between(option.name, option.value, least, most);
 }
+void require_divisor(Int64 divisor, std::string_view what, int64_t whole);
 // All five values are permissions to lose precision, which Foothill does not take.
 inline void require_cube_math_type(Int8 type) { require_between(type, 0, 4); }
 

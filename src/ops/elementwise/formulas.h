@@ -39,6 +39,18 @@ inline Val sigmoid(Val x) {
 // log(1 + e^x), which does not overflow.
 inline Val soft_relu(Val x) { return max(x, 0) + log1p(exp(-abs(x))); }
 
+// Whether truncating the quotient rounded it up.
+inline Val was_rounded_up(const Val& rest, const Val& y) { return not_equal(rest, 0) * not_equal(rest < 0, y < 0); }
+
+// floor(x / y) would be one too high where the quotient rounds up to a whole number.
+inline Val floored_quotient(Val x, Val y) {
+  const Val rest = fmod(x, y);
+  if (is_integral(x.type())) return x / y - was_rounded_up(rest, y);
+  return select(equal(y, 0), x / y, round((x - rest) / y) - was_rounded_up(rest, y));
+}
+
+inline Val silu_gradient(Val grad, Val x) { return grad * sigmoid(x) * (1 + x * sigmoid(-x)); }
+
 // These three take FLOAT.
 Val silu(Val x);
 Val gelu_tanh(Val x);

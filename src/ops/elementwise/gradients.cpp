@@ -8,8 +8,6 @@
 namespace foothill::ops {
 namespace {
 
-Val silu_gradient(Val grad, Val x) { return grad * sigmoid(x) * (1 + x * sigmoid(-x)); }
-
 // The activation is x * sigmoid(t).
 Val gelu_tanh_gradient(Val grad, Val x) {
   const double scale = 2 * std::sqrt(2 / std::numbers::pi);

@@ -5,19 +5,9 @@
 namespace foothill::ops {
 namespace {
 
-// Whether truncating the quotient rounded it up.
-Val was_rounded_up(const Val& rest, const Val& y) { return not_equal(rest, 0) * not_equal(rest < 0, y < 0); }
-
 Val floored_rest(Val x, Val y) {
   const Val rest = fmod(x, y);
   return select(was_rounded_up(rest, y), rest + y, rest);
-}
-
-// floor(x / y) would be one too high where the quotient rounds up to a whole number.
-Val floored_quotient(Val x, Val y) {
-  const Val rest = fmod(x, y);
-  if (is_integral(x.type())) return x / y - was_rounded_up(rest, y);
-  return select(equal(y, 0), x / y, round((x - rest) / y) - was_rounded_up(rest, y));
 }
 
 Val truncated_quotient(Val x, Val y) { return is_integral(x.type()) ? x / y : trunc(x / y); }

@@ -33,39 +33,44 @@ Val as_matrices(const Val& x, size_t kept, size_t columns) {
 
 Val in_groups(const Val& x, int axis, int64_t groups) { return x.split(axis, groups, x.size(axis) / groups); }
 
+Val patches_of(const Val& input, const Windows& windows, const Val& output) {
+  return sizes_first(windows_of(input, windows, Dims(output.shape()).last(windows.size()), zero(input.type())), windows.size());
+}
+
+// From here on, images are [batch, group, channel, position...], and weights [group, filter, channel, kernel...].
 void correlate(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                const Val& output) {
   const size_t axes = windows.size();
-  const Val patches = sizes_first(
-      windows_of(input, windows, Dims(output.shape()).last(axes), constant(0, kFloat).to(input.type())), axes);
   const Val filters = as_matrices(weight, 1, axes + 1);
-  in_pieces(patches, output, [&](const Val& piece, const Val& target) {
+  in_pieces(patches_of(input, windows, output), output, [&](const Val& piece, const Val& target) {
     const Val sums =
         matmul(filters, as_matrices(piece, 2, axes), bias ? kFloat : target.type()).reshape(target.shape());
     store(target, bias ? sums + *bias : sums);
   });
 }
 
-// Each element of the input adds its multiple of the kernel to a window of the output, whose padding is then cut off.
+// Each element of the input adds its multiple of the kernel to a window of the output.
 void correlate_transposed(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                           const Val& output) {
   const size_t axes = windows.size();
-  Shape padded = output.shape();
-  Windows unpadded = windows;
-  for (size_t d = 0; d < axes; ++d) padded[3 + d] += 2 * std::exchange(unpadded[d].padding, {}).before;
-  const Val sums = scratch(padded, kFloat);
-  store(sums, bias.value_or(constant(0, kFloat)));
-
-  const Val patches =
-      sizes_first(windows_of(sums, unpadded, Dims(input.shape()).last(axes), constant(0, kFloat)), axes);
-  const Val filters = as_matrices(weight, 1, axes + 1).move_axis(-1, -2);
-  in_pieces(patches, input, [&](const Val& target, const Val& piece) {
+  const WindowSums result = window_sums(bias.value_or(zero(kFloat)), windows, Dims(input.shape()).last(axes), output.shape());
+  const Val filters = transposed(as_matrices(weight, 1, axes + 1));
+  in_pieces(sizes_first(result.windows, axes), input, [&](const Val& target, const Val& piece) {
     accumulate(target, matmul(filters, as_matrices(piece, 2, axes), kFloat).reshape(target.shape()));
   });
-  Val inner = sums;
-  for (const int axis : axes_between(3, output.rank()))
-    inner = inner.slice(axis, windows[axis - 3].padding.before, output.size(axis));
-  store(output, inner);
+  store(output, result.sums);
+}
+
+// The gradient of the weight of correlate(), as [group, filter, channel and kernel].
+Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows) {
+  const size_t axes = windows.size();
+  const auto with_batch_in_columns = [&](const Val& x) { return as_matrices(x.move_axis(0, -1 - static_cast<int>(axes)), 1, axes + 1); };
+  std::optional<Val> sums;
+  in_pieces(patches_of(input, windows, grad), grad, [&](const Val& piece, const Val& part) {
+    const Val terms = matmul(with_batch_in_columns(part), transposed(with_batch_in_columns(piece)), kFloat);
+    sums = stored_copy(sums ? *sums + terms : terms);
+  });
+  return sums.value();
 }
 
 Shape transposed_sizes(const In& input, const Windows& windows, const Ints& output_padding) {
@@ -83,12 +88,46 @@ Shape transposed_sizes(const In& input, const Windows& windows, const Ints& outp
   return sizes;
 }
 
-void convolution(In input, In weight, const std::optional<In>& bias, Ints stride, Ints padding, Ints dilation,
-                 bool transposed, Ints output_padding, Int64 groups, Out output, Int8 cube_math_type) {
+// The arguments of a convolution, once they are checked.
+struct Convolution {
+  Val input;
+  Val weight;
+  Windows windows;
+  bool is_transposed;
+  int64_t groups;
+  Shape shape;  // of the output
+
+  void store_result(OptionalIn bias, const Val& target) const {
+    std::optional<Val> shift;
+    if (bias) {
+      require_shape(*bias, {shape[1]});
+      shift = trailed(in_groups(*bias, 0, groups), 2 + windows.size()).widened();
+    }
+    if (target.count() == 0) return;
+    (is_transposed ? correlate_transposed : correlate)(in_groups(input, 1, groups), in_groups(weight, 0, groups), shift,
+                                                       windows, in_groups(target, 1, groups));
+  }
+
+  void store_input_gradient(const Val& grad, const Val& target) const {
+    if (target.count() == 0) return;
+    (is_transposed ? correlate : correlate_transposed)(in_groups(grad, 1, groups), in_groups(weight, 0, groups), {},
+                                                       windows, in_groups(target, 1, groups));
+  }
+
+  Val weight_gradient(const Val& grad) const {
+    const auto [wide, narrow] = is_transposed ? std::pair(grad, input) : std::pair(input, grad);
+    return correlate_with_gradient(in_groups(wide, 1, groups), in_groups(narrow, 1, groups), windows).reshape(weight.shape());
+  }
+};
+
+Val sum_by_channel(const Val& x) { return sum(x.widened().move_axis(1, 0), axes_between(1, x.rank())).flat(); }
+
+Convolution checked(const In& input, const In& weight, const Ints& stride, const Ints& padding, const Ints& dilation,
+                    bool transposed, const Ints& output_padding, Int64 groups, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   require_rank(input, 3, 5);
   require_rank(weight, input.rank());
-  for (const In& tensor : {input, weight, In(output)}) require_channels_first(tensor);
+  for (const In& tensor : {input, weight}) require_channels_first(tensor);
   Windows windows(input.rank() - 2);
   for (const Ints& option : {stride, padding, dilation}) require_length(option, {1, windows.size()});
   for (size_t d = 0; d < windows.size(); ++d) {
@@ -110,39 +149,98 @@ void convolution(In input, In weight, const std::optional<In>& bias, Ints stride
            to_text(input.shape()), to_text(weight.shape()), in_channels, groups.value, weight.size(0));
   }
   const Shape sizes = transposed ? transposed_sizes(input, windows, output_padding) : window_counts(input, windows);
-  const Val target = output.expect(joined(Shape{input.size(0), channels}, sizes), output.type());
-  std::optional<Val> shift;
-  if (bias) {
-    require_shape(*bias, {channels});
-    shift = bias->reshape(joined(Shape{groups, channels / groups}, Shape(windows.size(), 1))).widened();
-  }
-  if (target.count() == 0) return;
-  (transposed ? correlate_transposed : correlate)(in_groups(input, 1, groups), in_groups(weight, 0, groups), shift,
-                                                  windows, in_groups(target, 1, groups));
+  return {input, weight, windows, transposed, groups, joined(Shape{input.size(0), channels}, sizes)};
 }
 
-void im2col(In self, Ints kernel, Ints dilation, Ints padding, Ints stride, Out out) {
-  require_rank(self, 3, 4);
-  require_channels_first(self);
+void convolution(In input, In weight, OptionalIn bias, Ints stride, Ints padding, Ints dilation, bool transposed,
+                 Ints output_padding, Int64 groups, Out output, Int8 cube_math_type) {
+  require_channels_first(output);
+  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+  work.store_result(bias, output.expect(work.shape, output.type()));
+}
+
+void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_sizes*/, Ints stride, Ints padding,
+                          Ints dilation, bool transposed, Ints output_padding, Int64 groups, OutputMask mask,
+                          Int8 cube_math_type, OptionalOut input_grad, OptionalOut weight_grad, OptionalOut bias_grad) {
+  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+  require_shape(grad, work.shape);
+  if (const Out* out = mask.wanted(0, 3, input_grad)) work.store_input_gradient(grad, out->expect(input.shape(), out->type()));
+  if (const Out* out = mask.wanted(1, 3, weight_grad)) out->assign(work.weight_gradient(grad));
+  if (const Out* out = mask.wanted(2, 3, bias_grad)) out->assign(sum_by_channel(grad));
+}
+
+void depthwise(In input, In weight, Ints kernel, OptionalIn bias, Ints stride, Ints padding, Ints dilation, Out out,
+               Int8 cube_math_type) {
+  for (const In& x : {input, weight}) require_rank(x, 4);
+  require_length(kernel, {2});
+  require_shape(weight, {weight.size(0), 1, kernel[0], kernel[1]});
+  convolution(input, weight, bias, stride, padding, dilation, false, {}, {"the channels of self", input.size(1)}, out, cube_math_type);
+}
+
+// From [time, batch, channel].
+Val time_last(const Val& x) { return x.move_axis(0, 2); }
+
+Convolution along_time(const In& input, const In& weight, Int64 padding, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  for (const In& x : {input, weight}) require_rank(x, 3);
+  require_shape(weight, weight.shape_with(1, input.size(2)));
+  const int64_t steps = require_between("the first size of the input", input.size(0), 1, INT32_MAX) + 2 * require_between(padding, 0, INT32_MAX);
+  const Window window{require_between("the first size of weight", weight.size(0), 1, steps), 1, 1, {padding, padding}};
+  return {time_last(input), weight.permute({2, 1, 0}), {window}, false, 1, {input.size(1), weight.size(2), steps - window.size + 1}};
+}
+
+void convolve_time(In input, In weight, In bias, Int64 padding, Out out, Int8 cube_math_type) {
+  const Convolution work = along_time(input, weight, padding, cube_math_type);
+  work.store_result(bias, time_last(out.expect({work.shape[2], work.shape[0], work.shape[1]}, out.type())));
+}
+
+void convolve_time_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type, Out input_grad,
+                            Out weight_grad, Out bias_grad) {
+  const Convolution work = along_time(input, weight, padding, cube_math_type);
+  require_shape(grad, {work.shape[2], work.shape[0], work.shape[1]});
+  work.store_input_gradient(time_last(grad), time_last(input_grad.expect(input.shape(), input_grad.type())));
+  weight_grad.assign(work.weight_gradient(time_last(grad)).permute({2, 1, 0}));
+  bias_grad.assign(sum_by_channel(time_last(grad)));
+}
+
+struct Columns {
+  Windows windows;
+  Shape counts;
+  Shape shape;
+};
+
+Columns columns_of(const In& image, const Ints& kernel, const Ints& dilation, const Ints& padding, const Ints& stride) {
+  require_rank(image, 3, 4);
+  require_channels_first(image);
   for (const Ints& option : {kernel, dilation, padding, stride}) require_length(option, {2});
   Windows windows(2);
   for (size_t d = 0; d < 2; ++d)
-    windows[d] = {for_axis(kernel, d, 1),
-                  for_axis(stride, d, 1),
-                  for_axis(dilation, d, 1),
-                  {for_axis(padding, d, 0), padding[d]}};
-  const Shape counts = window_counts(self, windows);
-  const Val patches = sizes_first(windows_of(self, windows, counts, constant(0, kFloat).to(self.type())), 2);
-  const Shape columns{product(self.size(-3), kernel[0] * kernel[1]), count_of(counts)};
-  store(out.expect(joined(Dims(self.shape()).first(self.rank() - 3), columns), self.type()).reshape(patches.shape()),
-        patches);
+    windows[d] = {for_axis(kernel, d, 1), for_axis(stride, d, 1), for_axis(dilation, d, 1), {for_axis(padding, d, 0), padding[d]}};
+  const Shape counts = window_counts(image, windows);
+  const Shape matrix{product(image.size(-3), kernel[0] * kernel[1]), count_of(counts)};
+  return {windows, counts, joined(Dims(image.shape()).first(image.rank() - 3), matrix)};
+}
+
+void im2col(In self, Ints kernel, Ints dilation, Ints padding, Ints stride, Out out) {
+  const Columns columns = columns_of(self, kernel, dilation, padding, stride);
+  const Val patches = sizes_first(windows_of(self, columns.windows, columns.counts, zero(self.type())), 2);
+  store(out.expect(columns.shape, self.type()).reshape(patches.shape()), patches);
+}
+
+void col2im(In grad, Ints size, Ints kernel, Ints dilation, Ints padding, Ints stride, Out out) {
+  const Columns columns = columns_of(out, kernel, dilation, padding, stride);
+  require_length(size, {2});
+  require_shape(out, with_last_sizes(out, size.values));
+  require_shape(grad, columns.shape);
+  const Val patches = grad.widened().reshape(joined(with_last_sizes(out, kernel.values), columns.counts));
+  out = sum_of_windows(sizes_first(patches, 2), columns.windows, out.shape()).to(grad.type());
 }
 
 }  // namespace
 
 std::vector<Operator> convolutions() {
   // clang-format off
-  return {
+  return with_guesses({
       {.name = "Convolution", .header = "convolution",
        .parameters = {"input", "weight", "bias", "stride", "padding", "dilation", "transposed", "outputPadding", "groups",
                       "output", "cubeMathType"},
@@ -154,7 +252,23 @@ std::vector<Operator> convolutions() {
       {.name = "Im2col", .header = "im2col", .parameters = {"self", "kernelSize", "dilation", "padding", "stride", "out"},
        .body = composite("column i of out = window i of self", im2col), .types = kFloats,
        .note = "[N, C, H, W] gives [N, C * kH * kW, windows], or both lack N. The padding is 0."},
-  };
+  }, {
+      {.name = "ConvolutionBackward",
+       .parameters = {"gradOutput", "input", "weight", "biasSizes", "stride", "padding", "dilation", "transposed",
+                      "outputPadding", "groups", "outputMask", "cubeMathType", "gradInput", "gradWeight", "gradBias"},
+       .body = composite("gradInput, gradWeight, gradBias = the gradients of Convolution", convolution_backward), .types = kFloats},
+      {.name = "ConvDepthwise2d", .header = guessed("convolution"),
+       .parameters = {"self", "weight", "kernelSize", "bias", "stride", "padding", "dilation", "out", "cubeMathType"},
+       .body = composite("as Convolution, with a group for each channel", depthwise), .types = kFloats},
+      {.name = "ConvTbc", .header = guessed("convolution"), .parameters = {"self", "weight", "bias", "pad", "output", "cubeMathType"},
+       .body = composite("as Convolution, of [time, batch, channel] by [kernel, channel, filter]", convolve_time), .types = kFloats},
+      {.name = "ConvTbcBackward", .header = guessed("convolution_backward"),
+       .parameters = {"self", "input", "weight", "bias", "pad", "cubeMathType", "gradInput", "gradWeight", "gradBias"},
+       .body = composite("gradInput, gradWeight, gradBias = the gradients of ConvTbc, whose own is self", convolve_time_backward),
+       .types = kFloats},
+      {.name = "Im2colBackward", .parameters = {"gradOutput", "inputSize", "kernelSize", "dilation", "padding", "stride", "out"},
+       .body = composite("out = 0; window i of out += column i of gradOutput", col2im), .types = kFloatsAndDouble},
+  });
   // clang-format on
 }
 

@@ -11,7 +11,7 @@ Val split_heads(const In& x, Int64 heads) {
   if (x.size(-1) % heads != 0)
     refuse("{} has shape {}, but its last size must be a multiple of {}, {}", x.name(), to_text(x.shape()), heads.name,
            heads.value);
-  return x.split(-1, heads, x.size(-1) / heads).permute({0, 2, 1, 3});
+  return x.split(-1, heads, x.size(-1) / heads);
 }
 
 // The excess rows and columns of a padded array are dropped. Empty if it does not cover the scores.
@@ -19,20 +19,6 @@ std::optional<Val> cut_to(const Val& array, const Shape& scores) {
   if ((array.size(0) != 1 && array.size(0) != scores[0]) || array.size(2) < scores[2] || array.size(3) < scores[3])
     return std::nullopt;
   return array.slice(2, 0, scores[2]).slice(3, 0, scores[3]).broadcast(scores);
-}
-
-Val full_mask(const In& mask, const Shape& scores) {
-  require_rank(mask, 2, 4);
-  const bool row_for_each_entry = mask.rank() == 2 && scores[2] == 1 && mask.size(0) == scores[0];
-  Val wide = row_for_each_entry ? mask.unsqueeze(1) : Val(mask);
-  if (wide.rank() == 2) wide = wide.unsqueeze(0);
-  if (wide.rank() == 3) wide = wide.unsqueeze(1);
-  const std::optional<Val> cut = wide.size(1) == 1 ? cut_to(wide, scores) : std::nullopt;
-  if (!cut) {
-    refuse("{} has shape {}, but it must cover {} queries by {} keys, for a batch of 1 or {} and one head", mask.name(),
-           to_text(mask.shape()), scores[2], scores[3], scores[0]);
-  }
-  return *cut;
 }
 
 // It stands for the mode's own pattern, so it is never read.
@@ -48,8 +34,9 @@ void require_fixed_mask(const In& mask, Int64 mode) {
 }  // namespace
 
 Val by_heads(const In& x, HeadLayout layout, Int64 heads) {
-  require_rank(x, layout == HeadLayout::kBsh || layout == HeadLayout::kTnd ? 3 : 4);
-  if (layout == HeadLayout::kBsh) return split_heads(x, heads);
+  require_rank(x, layout == HeadLayout::kBsnd || layout == HeadLayout::kBnsd ? 4 : 3);
+  if (layout == HeadLayout::kBsh) return split_heads(x, heads).permute({0, 2, 1, 3});
+  if (layout == HeadLayout::kSbh) return split_heads(x, heads).permute({1, 2, 0, 3});
   const Val batched = layout == HeadLayout::kTnd ? x.unsqueeze(0) : Val(x);
   Val result = layout == HeadLayout::kBnsd ? batched : batched.permute({0, 2, 1, 3});
   if (result.size(1) != heads)
@@ -62,6 +49,7 @@ Shape shape_in(HeadLayout layout, const Shape& by_heads) {
   const auto [batch, heads, rows, depth] = std::tie(by_heads[0], by_heads[1], by_heads[2], by_heads[3]);
   switch (layout) {
     case HeadLayout::kBsh: return {batch, rows, product(heads, depth)};
+    case HeadLayout::kSbh: return {rows, batch, product(heads, depth)};
     case HeadLayout::kBsnd: return {batch, rows, heads, depth};
     case HeadLayout::kTnd: return {rows, heads, depth};
     default: return by_heads;
@@ -104,10 +92,10 @@ Val paged_rows(const Val& blocks, const Val& block_numbers, int64_t rows) {
 }
 
 Sparsity::Sparsity(const std::optional<In>& given, Int64 mode, int64_t pre_tokens, int64_t next_tokens,
-                   const Shape& scores, bool decoding) {
+                   const std::function<Val(const In&)>& shaped, bool decoding) {
   enum : uint8_t { kMaskAndBand, kMaskAlone, kCausal, kCausalFromEnd, kBandFromEnd };
   require_between(mode, kMaskAndBand, kBandFromEnd);
-  if (given && (decoding || mode <= kMaskAlone)) mask = full_mask(*given, scores);
+  if (given && (decoding || mode <= kMaskAlone)) mask = shaped(*given);
   if (decoding || (mode == kMaskAndBand && !given)) return;
   if (!given) refuse("attenMask is null, but {} {} needs it", mode.name, mode.value);
   if (mode >= kCausal) require_fixed_mask(*given, mode);
@@ -121,6 +109,20 @@ Sparsity::Sparsity(const std::optional<In>& given, Int64 mode, int64_t pre_token
 Band Sparsity::band(int64_t queries, int64_t keys) const {
   const int64_t shift = ends_aligned_ ? std::clamp(keys - queries, -Band::kUnbounded, Band::kUnbounded) : 0;
   return {band_.low + shift, band_.high + shift};
+}
+
+Val mask_for(const In& mask, const Shape& scores) {
+  require_rank(mask, 2, 4);
+  const bool row_for_each_entry = mask.rank() == 2 && scores[2] == 1 && mask.size(0) == scores[0];
+  Val wide = row_for_each_entry ? mask.unsqueeze(1) : Val(mask);
+  if (wide.rank() == 2) wide = wide.unsqueeze(0);
+  if (wide.rank() == 3) wide = wide.unsqueeze(1);
+  const std::optional<Val> cut = wide.size(1) == 1 ? cut_to(wide, scores) : std::nullopt;
+  if (!cut) {
+    refuse("{} has shape {}, but it must cover {} queries by {} keys, for a batch of 1 or {} and one head", mask.name(),
+           to_text(mask.shape()), scores[2], scores[3], scores[0]);
+  }
+  return *cut;
 }
 
 Val bias_for(const In& bias, const Shape& scores) {

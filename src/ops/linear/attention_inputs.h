@@ -8,7 +8,7 @@ namespace foothill::ops {
 
 // The order of a tensor's axes, by the manual's letters: Batch, Sequence, head Number, Depth, Hidden size (N times D),
 // and Tokens (the sequences of the batch, end to end).
-enum class HeadLayout : uint8_t { kBsh, kBsnd, kBnsd, kTnd };
+enum class HeadLayout : uint8_t { kBsh, kSbh, kBsnd, kBnsd, kTnd };
 
 // The tensor as [batch, head, row, depth]. Tokens make one batch entry.
 Val by_heads(const In& x, HeadLayout layout, Int64 heads);
@@ -32,21 +32,23 @@ Val paged_rows(const Val& blocks, const Val& block_numbers, int64_t rows);
 
 // Which pairs of queries and keys count.
 struct Sparsity {
-  // When a call is `decoding`, with one query for each entry, only the mask's contents count.
-  Sparsity(const std::optional<In>& mask, Int64 mode, int64_t pre_tokens, int64_t next_tokens, const Shape& scores,
-           bool decoding);
+  // `shaped` checks a mask that is to be read, and gives it the shape in which it is used. When a call is `decoding`,
+  // with one query for each entry, only the mask's contents count.
+  Sparsity(const std::optional<In>& mask, Int64 mode, int64_t pre_tokens, int64_t next_tokens,
+           const std::function<Val(const In&)>& shaped, bool decoding = false);
 
   // For an entry with these valid lengths.
   Band band(int64_t queries, int64_t keys) const;
 
-  std::optional<Val> mask;  // with the shape of the scores, [batch, head, query, key]
+  std::optional<Val> mask;
 
  private:
   Band band_;
   bool ends_aligned_ = false;  // the last query lies on the last key, instead of the first on the first
 };
 
-// A bias, cut and broadcast to the shape of the scores.
+// These two are cut and broadcast to the shape of the scores, [batch, head, query, key].
+Val mask_for(const In& mask, const Shape& scores);
 Val bias_for(const In& bias, const Shape& scores);
 
 }  // namespace foothill::ops

@@ -1,23 +1,11 @@
 // Matrix products, and the weights that are prepared for them.
+#include "ops/linear/products.h"
+
 #include "lower/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {
 namespace {
-
-// `left` and `right` are `self` and `other` as batches of matrices.
-Val checked_product(const In& self, const In& other, const Val& left, const Val& right, DType type) {
-  const auto refuse_shapes = [&](std::string_view rule) {
-    refuse("{} has shape {} and {} has {}, but {}", self.name(), to_text(self.shape()), other.name(),
-           to_text(other.shape()), rule);
-  };
-  if (left.size(-1) != right.size(-2)) refuse_shapes("their inner sizes must be equal");
-  if (!broadcast_shape(Dims(left.shape()).first(left.rank() - 2), Dims(right.shape()).first(right.rank() - 2)))
-    refuse_shapes("their batch sizes must broadcast");
-  if (other.format() == ACL_FORMAT_FRACTAL_NZ)
-    note_not_portable(other.name() + " has format FRACTAL_NZ, but the manual lists only ND for this operator");
-  return matmul(left, right, type);
-}
 
 void mm(In self, In mat2, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
@@ -132,6 +120,19 @@ Parameter weight_in_any_format(const char* name, TypeSet types = {}) {
 }
 
 }  // namespace
+
+Val checked_product(const In& self, const In& other, const Val& left, const Val& right, DType type) {
+  const auto refuse_shapes = [&](std::string_view rule) {
+    refuse("{} has shape {} and {} has {}, but {}", self.name(), to_text(self.shape()), other.name(),
+           to_text(other.shape()), rule);
+  };
+  if (left.size(-1) != right.size(-2)) refuse_shapes("their inner sizes must be equal");
+  if (!broadcast_shape(Dims(left.shape()).first(left.rank() - 2), Dims(right.shape()).first(right.rank() - 2)))
+    refuse_shapes("their batch sizes must broadcast");
+  if (other.format() == ACL_FORMAT_FRACTAL_NZ)
+    note_not_portable(other.name() + " has format FRACTAL_NZ, but the manual lists only ND for this operator");
+  return matmul(left, right, type);
+}
 
 std::vector<Operator> products() {
   const std::vector<Parameter> matrices{"self", weight_in_any_format("mat2"), "out", "cubeMathType"};

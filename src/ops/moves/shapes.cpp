@@ -1,14 +1,20 @@
-// Operators that join, cut, repeat, shift and pad, and Arange.
+// Operators that join, cut and reorder.
 #include <algorithm>
-#include <cmath>
 
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {
 namespace {
 
-void cat(const std::vector<In>& tensors, Int64 dim, Out out) {
+DType deduced_type(const std::vector<In>& tensors) {
   if (tensors.empty()) refuse("tensors has no members, but a list needs at least one");
+  DType deduced = tensors[0].type();
+  for (const In& member : tensors) deduced = promote(deduced, member.type()).value();
+  return deduced;
+}
+
+void cat(const std::vector<In>& tensors, Int64 dim, Out out) {
+  const DType deduced = deduced_type(tensors);
   // As in PyTorch, a member of shape [0] goes with any others.
   const auto counts = [](const In& member) { return member.shape() != Shape{0}; };
   const auto found = std::ranges::find_if(tensors, counts);
@@ -16,8 +22,6 @@ void cat(const std::vector<In>& tensors, Int64 dim, Out out) {
   require_rank(model, 1, kMaxRank);
   const int axis = axis_of(dim, model);
 
-  DType deduced = model.type();
-  for (const In& member : tensors) deduced = promote(deduced, member.type()).value();
   std::vector<Val> parts;
   for (const In& member : tensors) {
     if (!counts(member) && &member != &model) continue;
@@ -30,44 +34,108 @@ void cat(const std::vector<In>& tensors, Int64 dim, Out out) {
   out = concatenate(std::move(parts), axis);
 }
 
+void stack(const std::vector<In>& tensors, Int64 dim, Out out) {
+  const DType deduced = deduced_type(tensors);
+  const int64_t rank = std::ssize(tensors[0].shape());
+  const auto axis = static_cast<int>(require_between(dim, -rank - 1, rank));
+  std::vector<Val> parts;
+  for (const In& member : tensors) {
+    require_same_shape(member, tensors[0]);
+    parts.push_back(converted_for(out, member.to(deduced), deduced).unsqueeze(axis));
+  }
+  out = concatenate(std::move(parts), axis);
+}
+
+void chunk_cat(const std::vector<In>& tensors, Int64 dim, Int64 chunks, Out out) {
+  deduced_type(tensors);
+  require_between(chunks, 1, INT32_MAX);
+  std::vector<Val> parts;
+  for (const In& member : tensors) {
+    require_rank(member, require_between(dim, 0, kMaxRank - 1) + 1, kMaxRank);
+    require_not_empty(member);
+    const Dims outer = Dims(member.shape()).first(dim);
+    if (!std::ranges::equal(outer, Dims(tensors[0].shape()).first(dim))) require_same_shape(member, tensors[0]);
+    const Val rows = member.to(out.type()).reshape(joined(outer, Shape{member.count() / count_of(outer)}));
+    const int64_t size = member.shape()[dim];
+    const int64_t chunk = product((size - 1) / chunks + 1, rows.size(-1) / size);
+    const Padding padding{0, product(chunk, chunks) - rows.size(-1)};
+    parts.push_back(pad(rows, {&padding, 1}, zero(out.type())).split(-1, chunks, chunk));
+  }
+  out = concatenate(std::move(parts), -1);
+}
+
 void permute(In self, Ints dims, Out out) {
   require_length(dims, {self.rank()});
   out = self.permute(axes_of(dims, self));
 }
 
-void slice(In self, Int64 dim, Int64 start, Int64 end, Int64 step, Out out) {
-  require_rank(self, 1, kMaxRank);
+Val sliced(const Val& x, int axis, int64_t start, int64_t end, Int64 step) {
   require_between(step, 1, INT64_MAX);
-  const int axis = axis_of(dim, self);
-  const int64_t size = self.size(axis);
+  const int64_t size = x.size(axis);
   const auto bound = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size); };
   const int64_t length = bound(end) - bound(start);
-  out = self.slice(axis, bound(start), length > 0 ? (length - 1) / step + 1 : 0, step);
+  return x.slice(axis, bound(start), length > 0 ? (length - 1) / step + 1 : 0, step);
 }
 
-void repeat(In self, Ints repeats, Out out) {
-  if (repeats.size() < self.rank() || repeats.size() > kMaxRank)
-    refuse("repeats has length {}, but its length must be from the rank of self, {}, to {}", repeats.size(),
-           self.rank(), kMaxRank);
-  // Each axis of the output is split in two: the tiles, and the elements of one.
-  const Shape tile = joined(Shape(repeats.size() - self.rank(), 1), self.shape());
-  Shape whole, tiles, one_tile;
-  for (size_t d = 0; d < tile.size(); ++d) {
-    whole.push_back(product(require_between(repeats[d], 0), tile[d]));
-    tiles.insert(tiles.end(), {repeats[d].value, tile[d]});
-    one_tile.insert(one_tile.end(), {1, tile[d]});
+void slice(In self, Int64 dim, Int64 start, Int64 end, Int64 step, Out out) {
+  require_rank(self, 1, kMaxRank);
+  out = sliced(self, axis_of(dim, self), start, end, step);
+}
+
+void slice_many(In self, Ints starts, Ints ends, Ints dims, Ints steps, Out out) {
+  require_rank(self, 1, kMaxRank);
+  for (const Ints& option : {ends, dims, steps}) require_length(option, {starts.size()});
+  Val part = self;
+  for (size_t i = 0; const int axis : axes_of(dims, self)) {
+    part = sliced(part, axis, starts[i], ends[i], steps[i]);
+    ++i;
   }
-  note_if_above("the number of repeated dimensions",
-                std::ranges::count_if(repeats.values, [](int64_t n) { return n > 1; }), 4);
-  store(out.expect(whole, self.type()).reshape(tiles), self.reshape(one_tile));
+  out = part;
 }
 
-void repeat_interleave(In self, Int64 repeats, Int64 dim, Int64 output_size, Out out) {
-  const Val x = at_least_vector(self);
+void store_pieces(const In& self, int axis, Dims sizes, const std::vector<Out>& out) {
+  require_between("the length of out", std::ssize(out), std::ssize(sizes), std::ssize(sizes));
+  int64_t start = 0;
+  for (size_t i = 0; i < sizes.size(); start += sizes[i++]) {
+    require_between("the size of a piece", sizes[i], i + 1 < sizes.size() ? 0 : self.size(axis) - start, self.size(axis) - start);
+    out[i].assign(self.slice(axis, start, sizes[i]));
+  }
+}
+
+void split_by_sizes(In self, Ints sizes, Int64 dim, const std::vector<Out>& out) {
+  require_rank(self, 1, kMaxRank);
+  store_pieces(self, axis_of(dim, self), sizes.values, out);
+}
+
+void split_evenly(In self, Int64 size, Int64 dim, const std::vector<Out>& out) {
+  require_rank(self, 1, kMaxRank);
   const int axis = axis_of(dim, self);
-  const int64_t size = product(require_between(repeats, 0), x.size(axis));
-  require_between(output_size, size, size);
-  store(out.expect(x.shape_with(axis, size), x.type()).split(axis, x.size(axis), repeats), x.unsqueeze(axis + 1));
+  const int64_t whole = self.size(axis);
+  require_between(size, whole > 0 ? 1 : 0);
+  const int64_t pieces = whole > 0 ? (whole - 1) / size + 1 : 1;
+  Shape sizes(require_between("the length of out", std::ssize(out), pieces, pieces), size);
+  sizes.back() = whole - (pieces - 1) * size;
+  store_pieces(self, axis, sizes, out);
+}
+
+void reverse(In self, Ints dims, Out out) { out = flip(self, axes_of(dims, self)); }
+
+void shuffle_channels(In self, Int64 groups, Out out) {
+  require_rank(self, 3, kMaxRank);
+  require_divisor(groups, "the channels of self", self.size(1));
+  const int64_t members = self.size(1) / groups;
+  store(out.expect(self.shape(), self.type()).split(1, members, groups), self.split(1, groups, members).move_axis(1, 2));
+}
+
+void unfold_backward(In grad, Ints input_sizes, Int64 dim, Int64 size, Int64 step, Out out) {
+  require_shape(out, shape_of(input_sizes.values));
+  const int axis = axis_of(dim, out);
+  const Val sums = zeros(at_least_vector(out).shape(), compute_type(grad.type()));
+  const int64_t room = sums.size(axis) - require_between(size, 0, sums.size(axis));
+  const Val windows = sums.windows(axis, room / require_between(step, 1) + 1, step, size, 1);
+  require_shape(grad, out.rank() > 0 ? windows.shape() : Shape{size});
+  accumulate(windows, grad.widened());
+  out = sums.reshape(out.shape()).to(grad.type());
 }
 
 Val rolled(const Val& x, int axis, int64_t shift) {
@@ -91,63 +159,12 @@ void roll(In x, Ints shifts, Ints dims, Out out) {
   out = result.reshape(x.shape());
 }
 
-void constant_pad(In self, Ints amounts, ScalarIn value, Out out) {
-  if (amounts.size() % 2 != 0 || amounts.size() > 2 * self.rank())
-    refuse("pad has length {}, but its length must be even and at most twice the rank of self, {}", amounts.size(),
-           self.rank());
-  std::vector<Padding> paddings(amounts.size() / 2);
-  for (size_t i = 0; i < paddings.size(); ++i) {
-    const int64_t size = require_between("a padded size of self", self.shape()[self.rank() - 1 - i], 0, kLargestOption);
-    const int64_t before = require_between(amounts[2 * i], -size);
-    paddings[paddings.size() - 1 - i] = {before,
-                                         require_between(amounts[2 * i + 1], -size - std::min<int64_t>(before, 0))};
-  }
-  out = pad(self, paddings, value.to(self.type()));
-}
-
-void reflection_pad(In self, Ints padding, Out out) {
-  require_rank(self, 2, 3);
-  require_length(padding, {2});
-  const int64_t last = require_between("the last size of self", self.size(-1), 1, kLargestOption) - 1;
-  const int64_t left = require_between(padding[0], 0, last);
-  const int64_t right = require_between(padding[1], 0, last);
-  out = take(self, -1, last - abs(last - abs(positions(left + last + 1 + right) - left)));
-}
-
-// A long double holds every INT64 exactly.
-long double exact_value(const ScalarIn& scalar) {
-  const Scalar& given = scalar.inspect();
-  if (is_integral(given.type()))
-    return static_cast<long double>(convert(given.value, given.type(), kInt64).as<int64_t>());
-  if (!std::isfinite(given.real())) refuse("{} is {}, but it must be finite", scalar.name(), given.real());
-  return given.real();
-}
-
-void arange(ScalarIn start, ScalarIn end, ScalarIn step, Out out) {
-  const long double distance = exact_value(end) - exact_value(start);
-  const long double stride = exact_value(step);
-  if (stride == 0 || distance * stride < 0) {
-    refuse("step is {}, but it must lead from start, {}, to end, {}", step.inspect().real(), start.inspect().real(),
-           end.inspect().real());
-  }
-  // Clients count in their own arithmetic, which may round the other way.
-  const double count = std::ceil(static_cast<double>(distance / stride));
-  const double difference = std::abs(count - static_cast<double>(out.count()));
-  const std::string complaint =
-      fmt::format("out has shape {}, but start, end and step give {} elements", to_text(out.shape()), count);
-  if (difference > 1) refuse("{}", complaint);
-  if (difference > 0) note_not_portable(complaint);
-
-  const DType type = is_integral(start.type()) && is_integral(step.type()) ? kInt64 : kDouble;
-  out = (start.to(type) + positions(out.count()).to(type) * step.to(type)).to(out.type());
-}
-
 }  // namespace
 
 std::vector<Operator> shapes() {
   constexpr TypeSet kCommon = kFloats | kIndexTypes | kInt8 | kUInt8 | kBool;
   // clang-format off
-  return {
+  return with_guesses({
       {.name = "Cat", .header = "cat", .parameters = {"tensors", "dim", "out"},
        .body = composite("out = the members of tensors, joined along dim", cat), .types = kRealTypes | kComplex64,
        .note = "The members are promoted together.", .guessed = "a member of shape [0] goes with any others"},
@@ -156,28 +173,28 @@ std::vector<Operator> shapes() {
       {.name = "Slice", .header = "slice", .parameters = {"self", "dim", "start", "end", "step", "out"},
        .body = composite("out = self[start:end:step]", slice), .types = kCommon,
        .guessed = "`step` is above 0, and the bounds wrap and clamp as in Python"},
-      {.name = "Repeat", .header = "repeat", .parameters = {"self", "repeats", "out"},
-       .body = composite("out = self, tiled repeats[i] times along dimension i", repeat), .types = kEveryType,
-       .note = "Further counts add leading dimensions."},
-      {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
-       .parameters = {"self", "repeats", "dim", "outputSize", "out"},
-       .body = composite("out[i] = self[i / repeats]", repeat_interleave), .types = kCommon | kInt16,
-       .note = "`outputSize` is the size of `out` along `dim`."},
       {.name = "Roll", .header = "roll", .parameters = {"x", "shifts", "dims", "out"},
        .body = composite("out[(i + shift) % size] = x[i]", roll), .types = kCommon | kUInt32,
        .guessed = "an empty `dims` rolls the flattened tensor by one shift"},
-      {.name = "ConstantPadNd", .header = "constant_pad_nd", .parameters = {"self", "pad", "value", "out"},
-       .body = composite("out = self, with margins of value", constant_pad), .types = kEveryType,
-       .note = "`pad` has the margins before and after each dimension, the last dimension first.",
-       .guessed = "a negative margin crops"},
-      {.name = "ReflectionPad1d", .header = "reflection_pad1d", .parameters = {"self", "padding", "out"},
-       .body = composite("out = self, mirrored at both ends of its last dimension", reflection_pad), .types = kRealTypes,
-       .note = "The rank is 2 or 3. The two paddings are below the last size, and the edge is not repeated."},
-      {.name = "Arange", .header = "arange", .parameters = {"start", "end", "step", "out"},
-       .body = composite("out[i] = start + i * step", arange), .types = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
-       .note = "It stops short of `end`. It computes in INT64 if `start` and `step` are integers, and otherwise in DOUBLE.",
-       .guessed = "INT64; the count of `out` may be off by one"},
-  };
+      {.name = "SliceV2", .parameters = {"self", "starts", "ends", "axes", "steps", "out"},
+       .body = composite("as Slice, along each of axes", slice_many), .types = kUsualTypes, .basis = Basis::kAnalogy},
+      {.name = "SplitTensor", .parameters = {"self", "splitSections", "dim", "out"},
+       .body = composite("out = self, in pieces of splitSections slices, and a rest", split_evenly), .types = kUsualTypes,
+       .basis = Basis::kAnalogy},
+  }, {
+      {.name = "SplitWithSize", .parameters = {"self", "splitSize", "dim", "out"},
+       .body = composite("out[i] = the next splitSize[i] slices of self", split_by_sizes), .types = kUsualTypes},
+      {.name = "Stack", .parameters = {"tensors", "dim", "out"},
+       .body = composite("out = the members of tensors, along a new dimension", stack), .types = kUsualTypes},
+      {.name = "ChunkCat", .parameters = {"tensors", "dim", "numChunks", "out"},
+       .body = composite("out[c] = chunk c of each member, padded with 0, flattened and joined", chunk_cat), .types = kRealTypes},
+      {.name = "Flip", .parameters = {"self", "dims", "out"}, .body = composite("out = self, reversed along dims", reverse),
+       .types = kUsualTypes},
+      {.name = "ChannelShuffle", .parameters = {"self", "groups", "out"},
+       .body = composite("out = self, with a channel of each group in turn", shuffle_channels), .types = kUsualTypes},
+      {.name = "UnfoldGrad", .parameters = {"gradOut", "inputSizes", "dim", "size", "step", "gradIn"},
+       .body = composite("gradIn = the sum of the windows in gradOut, each at its place", unfold_backward), .types = kUsualTypes},
+  });
   // clang-format on
 }
 

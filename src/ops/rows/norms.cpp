@@ -1,5 +1,6 @@
-// Normalisations and softmax.
+// Normalisations of each sample by itself, and their gradients.
 #include "ops/composite/composite.h"
+#include "ops/rows/standardization.h"
 
 namespace foothill::ops {
 namespace {
@@ -30,20 +31,6 @@ void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, O
   store_rms_norm(x_out, axes, unspoiled_gamma, epsilon, y, rstd_out);
 }
 
-struct Standardized {
-  Val mean;
-  Val rstd;
-  Val value;
-};
-
-Standardized standardized(const Val& x, const Axes& axes, const Double& eps) {
-  const Val v = x.widened();
-  const Val centre = mean(v, axes);
-  const Val deviation = v - centre;
-  const Val rstd = 1 / sqrt(mean(deviation * deviation, axes) + eps.to(kFloat));
-  return {centre, rstd, deviation * rstd};
-}
-
 // Both have the shape `declared`, and meet the value as `shape`.
 Val scaled_and_shifted(Val value, const std::optional<In>& scale, const std::optional<In>& shift, const Shape& declared,
                        const Shape& shape) {
@@ -58,28 +45,39 @@ Val scaled_and_shifted(Val value, const std::optional<In>& scale, const std::opt
 void layer_norm(In input, Ints normalized_shape, const std::optional<In>& weight, const std::optional<In>& bias,
                 Double eps, Out out, const std::optional<Out>& mean_out, const std::optional<Out>& rstd_out) {
   const Shape tail = shape_of(normalized_shape.values);
-  const auto [centre, rstd, value] = standardized(input, require_tail_shape(normalized_shape.name, tail, input), eps);
+  const auto [centre, variance, rstd, value] =
+      standardized(input.widened(), require_tail_shape(normalized_shape.name, tail, input), eps.to(kFloat));
   out = scaled_and_shifted(value, weight, bias, tail, tail).to(input.type());
   if (mean_out) *mean_out = centre.to(mean_out->type());
   if (rstd_out) *rstd_out = rstd.to(rstd_out->type());
 }
 
-void group_norm(In self, const std::optional<In>& gamma, const std::optional<In>& beta, Int64 batch, Int64 channels,
-                Int64 area, Int64 groups, Double eps, Out out, Out mean_out, Out rstd_out) {
-  require_rank(self, 2, kMaxRank);
-  const int64_t own_area = count_of(Dims(self.shape()).subspan(2));
-  if (batch != self.size(0) || channels != self.size(1) || area != own_area) {
-    refuse("N, C and HxW are {}, {} and {}, but self has shape {}, so they must be {}, {} and {}", batch.value,
-           channels.value, area.value, to_text(self.shape()), self.size(0), self.size(1), own_area);
+// A saved statistic, so that it broadcasts to x. The axes are x's last.
+Val for_each_row(const In& statistic, const Val& x, const Axes& axes) {
+  const Shape shape = joined(Dims(x.shape()).first(x.rank() - axes.size()), Shape(axes.size(), 1));
+  require_count(statistic, count_of(shape));
+  return statistic.reshape(shape).widened();
+}
+
+Val in_channel_groups(const In& x, Int64 batch, Int64 channels, Int64 area, Int64 groups) {
+  require_rank(x, 2, kMaxRank);
+  const int64_t own_area = count_of(Dims(x.shape()).subspan(2));
+  if (batch != x.size(0) || channels != x.size(1) || area != own_area) {
+    refuse("N, C and HxW are {}, {} and {}, but {} has shape {}, so they must be {}, {} and {}", batch.value,
+           channels.value, area.value, x.name(), to_text(x.shape()), x.size(0), x.size(1), own_area);
   }
-  if (channels % require_between(groups, 1) != 0)
-    refuse("group is {}, but it must divide C, {}", groups.value, channels.value);
+  require_divisor(groups, "C", channels);
+  return x.split(1, groups, channels / groups);
+}
+
+void group_norm(In self, OptionalIn gamma, OptionalIn beta, Int64 batch, Int64 channels, Int64 area, Int64 groups,
+                Double eps, Out out, Out mean_out, Out rstd_out) {
+  const Val x = in_channel_groups(self, batch, channels, area, groups);
   for (const std::optional<In>& factor : {gamma, beta}) {
     if (factor) require_same_type(*factor, self);
   }
 
-  const Val x = self.split(1, groups, channels / groups);
-  const auto [centre, rstd, value] = standardized(x, axes_between(2, x.rank()), eps);
+  const auto [centre, variance, rstd, value] = standardized(x.widened(), axes_between(2, x.rank()), eps.to(kFloat));
   const Shape per_channel = joined(Shape{groups, channels / groups}, Shape(self.rank() - 2, 1));
   store(out.expect(self.shape(), self.type()).reshape(x.shape()),
         scaled_and_shifted(value, gamma, beta, {channels}, per_channel));
@@ -93,23 +91,58 @@ void group_norm(In self, const std::optional<In>& gamma, const std::optional<In>
   }
 }
 
-void softmax(In self, Int64 dim, Out out) {
-  const Axes axes = axes_of(dim, self);
-  const Val x = self.widened();
-  const Val powers = exp(x - largest(x, axes));
-  out = (powers * (1 / sum(powers, axes))).to(out.type());
+void rms_norm_backward(In grad, In x, In rstd, In gamma, Out x_grad, Out gamma_grad) {
+  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x);
+  require_same_shape(grad, x);
+  const Val scale = for_each_row(rstd, x, axes);
+  const Val value = x.widened() * scale;
+  const Val g = grad.widened() * gamma.widened();
+  x_grad = ((g - value * mean(g * value, axes)) * scale).to(x.type());
+  gamma_grad.assign(sum_to(grad.widened() * value, gamma.shape()));
 }
 
-void softmax_cross_entropy(In features, In labels, Out loss, Out backprop) {
-  require_rank(features, 2);
-  require_same_type(labels, features);
-  require_same_shape(labels, features);
-  const Val x = features.widened();
-  const Val shifted = x - largest(x, {1});
-  const Val powers = exp(shifted);
-  const Val whole = sum(powers, {1});
-  backprop = (powers / whole - labels.widened()).to(features.type());
-  loss = sum(labels.widened() * (log(whole) - shifted), {1}).squeeze({1}).to(features.type());
+// The gradients of value * weight + bias, where the value is x standardised along the axes, and `parameters` is the shape
+// in which the weight and the bias meet it.
+struct NormGradients {
+  Val input;
+  Val weight;
+  Val bias;
+
+  NormGradients(const Val& grad, const Val& value, const Val& rstd, const Axes& axes, const Val& weighted_grad, const Shape& parameters)
+      : input(standardized_gradient(weighted_grad, value, rstd, axes)),
+        weight(sum_to(grad * value, parameters)),
+        bias(sum_to(grad, parameters)) {}
+
+  void store_wanted(const In& x, const Shape& declared, const OutputMask& mask, OptionalOut input_out, OptionalOut weight_out,
+                    OptionalOut bias_out) const {
+    if (const Out* out = mask.wanted(0, 3, input_out)) store(out->expect(x.shape(), x.type()).reshape(input.shape()), input);
+    if (const Out* out = mask.wanted(1, 3, weight_out)) out->assign(weight.reshape(declared));
+    if (const Out* out = mask.wanted(2, 3, bias_out)) out->assign(bias.reshape(declared));
+  }
+};
+
+void layer_norm_backward(In grad, In input, Ints normalized_shape, In centre, In rstd, OptionalIn weight, OptionalIn /*bias*/,
+                         OutputMask mask, OptionalOut input_grad, OptionalOut weight_grad, OptionalOut bias_grad) {
+  const Shape tail = shape_of(normalized_shape.values);
+  const Axes axes = require_tail_shape(normalized_shape.name, tail, input);
+  require_same_shape(grad, input);
+  const Val scale = for_each_row(rstd, input, axes);
+  const Val value = (input.widened() - for_each_row(centre, input, axes)) * scale;
+  NormGradients(grad.widened(), value, scale, axes, scaled_and_shifted(grad.widened(), weight, {}, tail, tail), tail)
+      .store_wanted(input, tail, mask, input_grad, weight_grad, bias_grad);
+}
+
+void group_norm_backward(In grad, In input, In centre, In rstd, OptionalIn gamma, Int64 batch, Int64 channels, Int64 area,
+                         Int64 groups, OutputMask mask, OptionalOut input_grad, OptionalOut gamma_grad, OptionalOut beta_grad) {
+  const Val x = in_channel_groups(input, batch, channels, area, groups).widened();
+  require_same_shape(grad, input);
+  const Val g = grad.reshape(x.shape()).widened();
+  const Axes axes = axes_between(2, x.rank());
+  const Shape per_channel = joined(Dims(x.shape()).subspan(1, 2), Shape(input.rank() - 2, 1));
+  const Val scale = for_each_row(rstd, x, axes);
+  NormGradients(g, (x - for_each_row(centre, x, axes)) * scale, scale, axes,
+                scaled_and_shifted(g, gamma, {}, {channels}, per_channel), per_channel)
+      .store_wanted(input, {channels}, mask, input_grad, gamma_grad, beta_grad);
 }
 
 Parameter lenient(const char* name) {
@@ -123,7 +156,7 @@ Parameter lenient(const char* name) {
 std::vector<Operator> norms() {
   const Parameter rstd{"rstdOut", {kFloat}};
   // clang-format off
-  return {
+  return with_guesses({
       {.name = "RmsNorm", .header = "rms_norm", .parameters = {"x", "gamma", "epsilon", "yOut", rstd},
        .body = composite("rstdOut = 1 / sqrt(mean(x * x) + epsilon); yOut = x * rstdOut * gamma", rms_norm),
        .types = kFloats, .note = "`gamma` has the last sizes of `x`. The mean is over those, and `rstdOut` has 1 for each."},
@@ -144,14 +177,20 @@ std::vector<Operator> norms() {
        .types = kFloats,
        .note = "The statistics are [N, group], and `gamma` and `beta` are [C]. The tensors have one type. The variance "
                "divides by the number of elements, as clients expect, and not by one less, as the manual has it."},
-      {.name = "Softmax", .header = "softmax", .parameters = {"self", "dim", "out"},
-       .body = composite("out = exp(self) / sum(exp(self))", softmax), .types = kFloatsAndDouble,
-       .guessed = "a row of nothing but -infinity gives NaN"},
-      {.name = "SoftmaxCrossEntropyWithLogits", .header = "softmax_cross_entropy_with_logits",
-       .parameters = {"features", "labels", "loss", "backprop"},
-       .body = composite("loss = -sum(labels * log(softmax(features))); backprop = softmax(features) - labels", softmax_cross_entropy),
-       .types = kFloats, .note = "`loss` is [R] and the others are [R, C]. The tensors have one type."},
-  };
+  }, {
+      {.name = "FastLayerNorm", .parameters = {"input", "normalizedShape", "weight", "bias", "eps", "out", "meanOut", "rstdOut"},
+       .body = composite("as LayerNorm", layer_norm), .types = kFloats},
+      {.name = "RmsNormGrad", .parameters = {"dy", "x", {"rstd", {kFloat}}, "gamma", "dxOut", "dgammaOut"},
+       .body = composite("dxOut, dgammaOut = the gradients of RmsNorm", rms_norm_backward), .types = kFloats},
+      {.name = "LayerNormBackward",
+       .parameters = {"gradOut", "input", "normalizedShape", "mean", "rstd", "weight", "bias", "outputMask", "gradInputOut",
+                      "gradWeightOut", "gradBiasOut"},
+       .body = composite("gradInputOut, gradWeightOut, gradBiasOut = the gradients of LayerNorm", layer_norm_backward), .types = kFloats},
+      {.name = "GroupNormBackward",
+       .parameters = {"gradOut", "input", "mean", "rstd", "gamma", "N", "C", "HxW", "group", "outputMask", "gradInput",
+                      "gradGammaOut", "gradBetaOut"},
+       .body = composite("gradInput, gradGammaOut, gradBetaOut = the gradients of GroupNorm", group_norm_backward), .types = kFloats},
+  });
   // clang-format on
 }
 

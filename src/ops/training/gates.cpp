@@ -26,6 +26,21 @@ void swi_glu(In x, Int64 dim, Out out) {
   out = (silu(gate) * value).to(x.type());
 }
 
+void glu(In x, Int64 dim, Out out) {
+  const auto [value, gate] = halves(x, dim);
+  out = (value * sigmoid(gate)).to(x.type());
+}
+
+template <bool kSwish>
+void gate_backward(In grad, In x, Int64 dim, Out out) {
+  const auto [first, second] = halves(x, dim);
+  require_shape(grad, first.shape());
+  const Val g = grad.to(first.type());
+  const Val of_first = kSwish ? silu_gradient(g * second, first) : g * sigmoid(second);
+  const Val of_second = kSwish ? g * silu(first) : g * first * sigmoid(second) * sigmoid(-second);
+  out = concatenate({of_first.to(x.type()), of_second.to(x.type())}, axis_of(dim, x));
+}
+
 void ge_glu(In self, Int64 dim, Int64 approximate, bool activate_left, Out out, Out out_gelu) {
   auto [gate, value] = halves(self, dim);
   if (!activate_left) std::swap(gate, value);
@@ -44,7 +59,8 @@ std::pair<Val, Val> pairs_of(const Val& x, int64_t mode) {
   return {sides.at(-2, 0), sides.at(-2, 1)};
 }
 
-void rotary(In x, In cos, In sin, Int64 mode, Out out) {
+// The modes in which pairs are read and written.
+std::pair<int64_t, int64_t> checked_modes(const In& x, const In& cos, const In& sin, Int64 mode) {
   require_between(mode, kHalf, kInterleaveHalf);
   for (const In& tensor : {x, cos, sin}) require_rank(tensor, 4);
   require_multiple(x, 3, mode == kQuarter ? 4 : 2);
@@ -53,8 +69,13 @@ void rotary(In x, In cos, In sin, Int64 mode, Out out) {
     refuse("cos has shape {}, but it must have the last size of x, {}, and broadcast to the others",
            to_text(cos.shape()), to_text(x.shape()));
   }
-  const int64_t out_mode = mode == kInterleaveHalf ? int64_t{kHalf} : mode.value;
-  const auto [a, b] = pairs_of(x.widened(), mode == kInterleaveHalf ? int64_t{kInterleave} : mode.value);
+  if (mode == kInterleaveHalf) return {kInterleave, kHalf};
+  return {mode, mode};
+}
+
+void rotary(In x, In cos, In sin, Int64 mode, Out out) {
+  const auto [in_mode, out_mode] = checked_modes(x, cos, sin, mode);
+  const auto [a, b] = pairs_of(x.widened(), in_mode);
   const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
   const auto [sin_a, sin_b] = pairs_of(sin.widened(), out_mode);
   const auto [out_a, out_b] = pairs_of(out.expect(x.shape(), x.type()), out_mode);
@@ -62,11 +83,29 @@ void rotary(In x, In cos, In sin, Int64 mode, Out out) {
   store(out_b, b * cos_b + a * sin_b);
 }
 
+void rotary_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad, OptionalOut cos_grad, OptionalOut sin_grad) {
+  const auto [in_mode, out_mode] = checked_modes(grad, cos, sin, mode);
+  const auto store_pairs = [&](const Out& out, const Shape& shape, int64_t as, const Val& first, const Val& second) {
+    const auto [out_a, out_b] = pairs_of(out.expect(shape, grad.type()), as);
+    store(out_a, sum_to(first, out_a.shape()));
+    store(out_b, sum_to(second, out_b.shape()));
+  };
+  const auto [grad_a, grad_b] = pairs_of(grad.widened(), out_mode);
+  const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
+  const auto [sin_a, sin_b] = pairs_of(sin.widened(), out_mode);
+  store_pairs(x_grad, grad.shape(), in_mode, grad_a * cos_a + grad_b * sin_b, grad_b * cos_b - grad_a * sin_a);
+  if (!x) return;
+  require_same_shape(*x, grad);
+  const auto [a, b] = pairs_of(x->widened(), in_mode);
+  if (cos_grad) store_pairs(*cos_grad, cos.shape(), out_mode, grad_a * a, grad_b * b);
+  if (sin_grad) store_pairs(*sin_grad, sin.shape(), out_mode, -grad_a * b, grad_b * a);
+}
+
 }  // namespace
 
 std::vector<Operator> gates() {
   // clang-format off
-  return {
+  return with_guesses({
       {.name = "SwiGlu", .header = "swi_glu", .parameters = {"x", "dim", "out"},
        .body = composite("out = silu(first half of x) * second half of x", swi_glu), .types = kFloats,
        .note = "The tensors have one type."},
@@ -81,7 +120,17 @@ std::vector<Operator> gates() {
        .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary), .types = kFloats,
        .note = "The rank is 4. Along the last dimension, mode 0 pairs the two halves, 1 neighbours, and 2 the quarters "
                "within each half. Mode 3 reads pairs as 1 does and writes them as 0 does."},
-  };
+  }, {
+      {.name = "Glu", .parameters = {"self", "dim", "out"},
+       .body = composite("out = first half of self * sigmoid(second half of self)", glu), .types = kFloatsAndDouble},
+      {.name = "GluBackward", .parameters = {"gradOut", "self", "dim", "out"},
+       .body = composite("out = the gradient of Glu", gate_backward<false>), .types = kFloatsAndDouble},
+      {.name = "SwiGluGrad", .parameters = {"yGrad", "x", "dim", "out"},
+       .body = composite("out = the gradient of SwiGlu", gate_backward<true>), .types = kFloats},
+      {.name = "RotaryPositionEmbeddingGrad", .parameters = {"dy", "cos", "sin", "x", "mode", "dxOut", "dcosOut", "dsinOut"},
+       .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_backward), .types = kFloats,
+       .note = "Without `x`, only `dxOut` is written."},
+  });
   // clang-format on
 }
 

@@ -41,11 +41,46 @@ void check_adam_w(const Call& call) {
   check_boundary(call);
 }
 
+void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads, const std::optional<std::vector<InOut>>& velocities,
+             OptionalIn grad_scale, Float decay, Float momentum, Float rate, Float dampening, bool looks_ahead, bool maximizes,
+             bool is_first_step) {
+  const int64_t count = std::ssize(weights);
+  require_between("the length of grads", std::ssize(grads), count, count);
+  if (velocities) require_between("the length of momentumBufferList", std::ssize(*velocities), count, count);
+  if (grad_scale) require_count(*grad_scale, 1);
+  for (size_t m = 0; m < weights.size(); ++m) {
+    require_same_shape(grads[m], weights[m]);
+    Val step = grads[m].widened();
+    if (grad_scale) store(grads[m], step = step / grad_scale->reshape({}));
+    step = (maximizes ? -step : step) + select(decay.to(kFloat), decay.to(kFloat) * weights[m].widened(), 0);
+    if (velocities) {
+      const InOut& before = (*velocities)[m];
+      require_same_shape(before, weights[m]);
+      const Val velocity = is_first_step ? step : momentum.to(kFloat) * before.widened() + (1 - dampening.to(kFloat)) * step;
+      store(before, velocity);
+      step = looks_ahead ? step + momentum.to(kFloat) * velocity : velocity;
+    }
+    store(weights[m], weights[m].widened() - rate.to(kFloat) * step);
+    end_step();
+  }
+}
+
+void update_scale(In scale, In streak, In found_inf, Double growth, Double backoff, Int64 interval, Out scale_out, Out streak_out) {
+  for (const In& x : {scale, streak, found_inf}) require_count(x, 1);
+  const Val failed = found_inf.reshape({});
+  const Val successes = streak.reshape({}) + 1;
+  const Val is_due = equal(successes, require_between(interval, 1, INT32_MAX));
+  const Val grown = (scale.to(kDouble) * growth.to(kDouble)).to(kFloat);
+  const Val shrunk = (scale.to(kDouble) * backoff.to(kDouble)).to(kFloat);
+  scale_out = select(failed, shrunk, where(is_due, select(equal(grown * 0, 0), grown, scale), scale));
+  streak_out = where(failed, 0, select(is_due, 0, successes)).reshape(streak.shape());
+}
+
 }  // namespace
 
 std::vector<Operator> optimizers() {
   // clang-format off
-  return {
+  return with_guesses({
       {.name = "ApplyAdamWV2", .header = guessed("apply_adam_w_v2"),
        .parameters = {"varRef", "mRef", "vRef", "maxGradNormOptionalRef", "grad", {"step", {kInt64, kFloat}}, "lr",
                       "beta1", "beta2", "weightDecay", "eps", "amsgrad", "maximize"},
@@ -56,7 +91,18 @@ std::vector<Operator> optimizers() {
                "`g`. `amsgrad` keeps the largest `v` so far in `maxGradNormOptionalRef` and uses that in `u`. The "
                "tensors have one shape, `mRef` and `vRef` have the type of `varRef`, and `step` is one element, read "
                "when the work runs. `t`, `maximize` and `amsgrad` are known from clients."},
-  };
+  }, {
+      {.name = "FusedSgd",
+       .parameters = {"params", "grads", "momentumBufferList", {"gradScale", {kFloat}}, "weightDecay", "momentum", "lr",
+                      "dampening", "nesterov", "maximize", "isFirstStep"},
+       .body = composite("a step of PyTorch's SGD for each member of params", descend), .types = kFloats,
+       .note = "`gradScale` divides `grads` first, in place."},
+      {.name = "AmpUpdateScale",
+       .parameters = {"currentScale", {"growthTracker", {kInt32}}, "foundInf", "growthFactor", "backoffFactor", "growthInterval",
+                      "updatedScale", {"updatedGrowthTracker", {kInt32}}},
+       .body = composite("the scale shrinks if foundInf, and grows after growthInterval steps without that", update_scale),
+       .types = {kFloat}},
+  });
   // clang-format on
 }
 

@@ -1,3 +1,4 @@
+// Attention for inference: caches, pages and valid lengths around the Attention task.
 #include <algorithm>
 #include <limits>
 
@@ -6,9 +7,6 @@
 
 namespace foothill::ops {
 namespace {
-
-using OptionalIn = const std::optional<In>&;
-using OptionalInts = const std::optional<Ints>&;
 
 struct Layouts {
   std::string_view name;
@@ -93,8 +91,11 @@ struct Heads {
     if (bias) attention.bias = own(*bias, 0).slice(-1, 0, key.size(2));
     if (sparsity.mask) attention.mask = own(*sparsity.mask, 0).slice(-1, 0, key.size(2));
     attention.band = sparsity.band(rows.count, key.size(2));
-    attend(attention, own(result, rows.first),
-           log_sum_exp ? std::optional(own(*log_sum_exp, rows.first)) : std::nullopt);
+    if (!log_sum_exp) return attend(attention, own(result, rows.first), std::nullopt);
+    const Val target = own(*log_sum_exp, rows.first);
+    const SoftmaxStatistics statistics{scratch(target.shape(), kFloat), scratch(target.shape(), kFloat)};
+    attend(attention, own(result, rows.first), statistics);
+    store(target, statistics.largest + log(statistics.total));
   }
 
   // Queries past the valid length see no key.
@@ -119,13 +120,16 @@ void note_limits(const Val& query, int64_t key_heads, Int64 inner_precise, Optio
         fmt::format("blockSize is {}, but the manual asks for a multiple of {} up to 512", block_size.value, unit));
 }
 
-void infer_attention(In query, const std::vector<In>& key, const std::vector<In>& value, OptionalIn pse_shift,
+// `Rotary` are the tensors that V3 adds.
+template <class... Rotary>
+struct Inference {
+static void run(In query, const std::vector<In>& key, const std::vector<In>& value, OptionalIn pse_shift,
                      OptionalIn mask, OptionalInts query_lengths, OptionalInts key_lengths, OptionalIn deq_scale1,
                      OptionalIn quant_scale1, OptionalIn deq_scale2, OptionalIn quant_scale2, OptionalIn quant_offset2,
                      OptionalIn antiquant_scale, OptionalIn antiquant_offset, OptionalIn block_table,
                      OptionalIn query_padding, OptionalIn key_padding, OptionalIn key_scale, OptionalIn key_offset,
                      OptionalIn value_scale, OptionalIn value_offset, OptionalIn key_prefix, OptionalIn value_prefix,
-                     OptionalInts prefix_length, Int64 query_heads, Double scale, Int64 pre_tokens, Int64 next_tokens,
+                     OptionalInts prefix_length, Rotary... rotary, Int64 query_heads, Double scale, Int64 pre_tokens, Int64 next_tokens,
                      Text layout_name, Int64 given_key_heads, Int64 sparse_mode, Int64 inner_precise, Int64 block_size,
                      Int64 antiquant_mode, bool wants_log_sum_exp, Int64 key_mode, Int64 value_mode, Out out,
                      const std::optional<Out>& log_sum_exp) {
@@ -135,6 +139,7 @@ void infer_attention(In query, const std::vector<In>& key, const std::vector<In>
   for (OptionalIn padding : {query_padding, key_padding}) require_absent(padding, "padding on the left");
   for (OptionalIn prefix : {key_prefix, value_prefix}) require_absent(prefix, "shared prefixes");
   if (prefix_length && prefix_length->size() > 0) refuse_present(prefix_length->name, "shared prefixes");
+  (require_absent(rotary, "separate rotary parts"), ...);
   if (wants_log_sum_exp && !log_sum_exp)
     fail(ACLNN_ERR_PARAM_NULLPTR, "softmaxLse is null, but softmaxLseFlag asks for it");
   require_between(antiquant_mode, 0, 1);
@@ -142,8 +147,7 @@ void infer_attention(In query, const std::vector<In>& key, const std::vector<In>
   require_between(inner_precise, 0, 3);
   require_between(query_heads, 1);
   const Int64 key_heads = require_between(given_key_heads, 0) == 0 ? query_heads : given_key_heads;
-  if (query_heads % key_heads != 0)
-    refuse("{} is {}, but it must divide {}, {}", key_heads.name, key_heads.value, query_heads.name, query_heads.value);
+  require_divisor(key_heads, query_heads.name, query_heads);
 
   const Layouts layouts = layouts_named(layout_name);
   const bool by_tokens = layouts.input == HeadLayout::kTnd;
@@ -181,7 +185,7 @@ void infer_attention(In query, const std::vector<In>& key, const std::vector<In>
               by_heads(out, layouts.output, query_heads),
               {},
               {},
-              Sparsity(mask, sparse_mode, pre_tokens, next_tokens, scores, !by_tokens && q.size(2) == 1),
+              Sparsity(mask, sparse_mode, pre_tokens, next_tokens, [&](const In& x) { return mask_for(x, scores); }, !by_tokens && q.size(2) == 1),
               scale.to(kFloat)};
   if (wants_log_sum_exp) {
     const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
@@ -206,15 +210,14 @@ void infer_attention(In query, const std::vector<In>& key, const std::vector<In>
     heads.clear_rows_from(b, last.first + last.count);
   }
 }
+};
 
 }  // namespace
 
-std::vector<Operator> attentions() {
+std::vector<Operator> inference_attention() {
   const auto lacking = [](const char* name) { return Parameter(name, kEveryType | kInt4); };
   // clang-format off
-  return {
-      {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
-       .parameters = {"query", "key", "value", "pseShift", {"attenMask", {kBool, kInt8, kUInt8}}, "actualSeqLengths",
+  const std::vector<Parameter> parameters{"query", "key", "value", "pseShift", {"attenMask", {kBool, kInt8, kUInt8}}, "actualSeqLengths",
                       "actualSeqLengthsKv", lacking("deqScale1"), lacking("quantScale1"), lacking("deqScale2"),
                       lacking("quantScale2"), lacking("quantOffset2"), lacking("antiquantScale"),
                       lacking("antiquantOffset"), {"blockTable", {kInt32}}, {"queryPaddingSize", {kInt64}},
@@ -223,14 +226,24 @@ std::vector<Operator> attentions() {
                       lacking("valueSharedPrefix"), "actualSharedPrefixLen", "numHeads", "scaleValue", "preTokens",
                       "nextTokens", "inputLayout", "numKeyValueHeads", "sparseMode", "innerPrecise", "blockSize",
                       "antiquantMode", "softmaxLseFlag", "keyAntiquantMode", "valueAntiquantMode", "attentionOut",
-                      {"softmaxLse", {kFloat}}},
-       .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", infer_attention),
+                      {"softmaxLse", {kFloat}}};
+  std::vector<Parameter> with_rotary = parameters;
+  with_rotary.insert(std::ranges::find(with_rotary, std::string_view("numHeads"), &Parameter::name),
+                     {lacking("queryRope"), lacking("keyRope"), lacking("keyRopeAntiquantScale")});
+  return with_guesses({
+      {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
+       .parameters = parameters,
+       .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", Inference<>::run),
        .types = kHalves, .basis = Basis::kClient,
        .note = "It has the layouts BSH, BSND, BNSD, BNSD_BSND and TND, head groups, a mask in which non-zero hides a "
                "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The quantisation factors, "
                "the padding sizes and the shared prefix are refused, as are `pseShift` and `blockTable` with TND.",
        .guessed = "a query that sees no key, or lies past its valid length, gives zeros and a `softmaxLse` of -infinity"},
-  };
+  }, {
+      {.name = "FusedInferAttentionScoreV3", .parameters = with_rotary,
+       .body = composite("as FusedInferAttentionScoreV2", Inference<OptionalIn, OptionalIn, OptionalIn>::run), .types = kHalves,
+       .note = "Its three further tensors are refused."},
+  });
   // clang-format on
 }
 

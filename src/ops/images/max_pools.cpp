@@ -1,0 +1,212 @@
+// The largest elements of windows. An element's place is its row-major position in its own image, and the first of
+// equals wins.
+#include <bit>
+
+#include "ops/composite/composite.h"
+#include "ops/images/windows.h"
+
+namespace foothill::ops {
+namespace {
+
+void max_pool(In self, Ints kernel, Ints strides, Int64 auto_pad, Ints pads, Ints dilations, Int64 ceil_mode, Out out) {
+  require_between(auto_pad, 0, 0);
+  for (const Ints& option : {pads, dilations}) require_length(option, {0, 1, 2, 4});
+  for (size_t i = 0; i < dilations.size(); ++i) require_between(dilations[i], 1, 1);
+  const Windows windows = pool_windows(self, 2, kernel, strides, pads, ceil_mode != 0);
+  const Val lowest = identity(Primitive::kMax, kFloat).to(self.type());
+  const Val terms = windows_of(self, windows, window_counts(self, windows), lowest).widened();
+  out = largest(terms, {-2, -1}).squeeze({-2, -1}).to(self.type());
+}
+
+Shape image_shape(const Val& x, size_t axes) { return shape_of(Dims(x.shape()).last(axes)); }
+
+// The last axes as one.
+Val flat_images(const Val& x, size_t axes) {
+  return x.reshape(joined(Dims(x.shape()).first(x.rank() - axes), Shape{count_of(image_shape(x, axes))}));
+}
+
+// Stores the largest of the terms along their last axes, and returns the least label of those that equal it.
+Val store_largest(const In& self, const Val& terms, const Val& labels, const Out& out) {
+  const Axes inner = axes_between(self.rank(), terms.rank());
+  const Val top = largest(terms, inner);
+  out = top.squeeze(inner).to(self.type());
+  return stored_copy(first_place_of(top, terms, labels, inner).squeeze(inner));
+}
+
+struct MaxWindows {
+  Windows windows;
+  Shape counts;
+  Shape sizes;  // of one window
+  Shape image;
+
+  MaxWindows(const In& self, size_t axes, const Ints& kernel, const Ints& strides, const Ints& paddings,
+             const Ints& dilations, bool ceil_mode)
+      : windows(pool_windows(self, axes, kernel, strides, paddings, ceil_mode)), image(image_shape(self, axes)) {
+    require_length(paddings, {1, axes});
+    require_length(dilations, {1, axes});
+    for (size_t d = 0; d < axes; ++d) {
+      windows[d].dilation = for_axis(dilations, d, 1);
+      sizes.push_back(windows[d].size);
+    }
+    counts = window_counts(self, windows);
+  }
+
+  Val terms(const Val& x) const {
+    return windows_of(x.widened(), windows, counts, identity(Primitive::kMax, compute_type(x.type())));
+  }
+  // [counts..., sizes...]. The padding has the last place, so it loses to any element.
+  Val places() const {
+    return windows_of(positions_in(image), windows, counts, argument(Value::of(count_of(image) - 1), kInt64));
+  }
+};
+
+template <size_t kAxes>
+void max_with_places(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out, Out indices) {
+  const MaxWindows pool(self, kAxes, kernel, strides, paddings, dilations, ceil_mode);
+  indices.assign(store_largest(self, pool.terms(self), pool.places(), out));
+}
+
+// Images of this shape, which hold the values at the places and otherwise 0.
+Val at_places(const In& values, const Val& places, const Shape& shape, size_t axes, bool adds) {
+  const Val images = zeros(shape, compute_type(values.type()));
+  const Val named = pick(flat_images(images, axes), {{-1, flat_images(places, axes)}});
+  const Val terms = flat_images(values, axes).widened();
+  adds ? accumulate(named, terms) : store(named, terms);
+  return images.to(values.type());
+}
+
+template <size_t kAxes>
+void max_backward(In grad, In self, In indices, Out out) {
+  require_rank(self, kAxes + 1, kAxes + 2);
+  require_rank(grad, self.rank());
+  require_shape(grad, with_last_sizes(self, image_shape(grad, kAxes)));
+  require_same_shape(indices, grad);
+  out = at_places(grad, indices, self.shape(), kAxes, true);
+}
+
+template <size_t kAxes>
+void max_with_places_backward(In grad, In self, In indices, Ints kernel, Ints strides, Ints paddings, Ints dilations,
+                              bool ceil_mode, Out out) {
+  require_shape(grad, with_last_sizes(self, MaxWindows(self, kAxes, kernel, strides, paddings, dilations, ceil_mode).counts));
+  max_backward<kAxes>(grad, self, indices, out);
+}
+
+// The card's layout of this mask is not known, and only the backward operator reads it. Here, column i is for window i,
+// and holds the winner's position within the window, as digits of 7 bits in the first rows.
+constexpr int64_t kDigitBits = 7;
+
+Shape mask_shape(const In& self, const MaxWindows& pool) {
+  return with_last_sizes(self, Shape{count_of(pool.sizes), 32 * ((count_of(pool.counts) + 15) / 16 + 1)});
+}
+
+Val digit_shifts(const MaxWindows& pool) {
+  const int64_t bits = std::bit_width(static_cast<uint64_t>(count_of(pool.sizes)));
+  return (positions((bits + kDigitBits - 1) / kDigitBits) * kDigitBits).unsqueeze(-1);
+}
+
+void max_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out, Out mask) {
+  const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
+  const Val is_inside = windows_of(constant(1, kInt64).broadcast(pool.image), pool.windows, pool.counts, zero(kInt64));
+  const Val labels = in_memory(select(is_inside, positions_in(pool.sizes), count_of(pool.sizes) - 1));
+  const Val winners = flat_images(store_largest(self, pool.terms(self), labels, out), 2).unsqueeze(-2);
+  const Val digits = ((winners >> digit_shifts(pool)) & 127).to(kInt8);
+  const Shape shape = mask_shape(self, pool);
+  const std::array<Padding, 2> rest{{{0, shape.end()[-2] - digits.size(-2)}, {0, shape.back() - digits.size(-1)}}};
+  mask = pad(digits, rest, zero(kInt8));
+}
+
+void max_with_mask_backward(In grad, In self, In mask, Ints kernel, Ints strides, Ints paddings, Ints dilations,
+                            bool ceil_mode, Out out) {
+  const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
+  require_shape(grad, with_last_sizes(self, pool.counts));
+  require_shape(mask, mask_shape(self, pool));
+  const Val shifts = digit_shifts(pool);
+  const Val digits = mask.slice(-2, 0, shifts.size(0)).slice(-1, 0, count_of(pool.counts)).to(kInt64);
+  const Val winners = sum(digits << shifts, {-2}).reshape(joined(grad.shape(), Shape{1}));
+  const Val places = pick(flat_images(pool.places(), 2), {{-1, winners}}).squeeze({-1});
+  out = at_places(grad, places, self.shape(), 2, true);
+}
+
+template <size_t kAxes>
+void adaptive_max(In self, Ints sizes, Out out, Out indices) {
+  // [..., counts..., sizes...]
+  Val places = zero(kInt64);
+  for (size_t d = 0; const AdaptiveWindows& along : adaptive_windows(self, sizes, kAxes)) {
+    Shape shape(2 * kAxes, 1);
+    shape[d] = along.places.size(0);
+    shape[kAxes + d] = along.places.size(1);
+    places = places * self.shape()[self.rank() - kAxes + d++] + in_memory(along.places).reshape(shape);
+  }
+  places = in_memory(places);
+  indices.assign(store_largest(self, take(flat_images(self, kAxes), -1, places).widened(), places, out));
+}
+
+void store_unpooled(const In& self, const In& indices, const Ints& sizes, size_t axes, const Out& out) {
+  require_rank(self, axes + 1, axes + 2);
+  require_same_shape(indices, self);
+  require_length(sizes, {axes});
+  for (size_t d = 0; d < axes; ++d) for_axis(sizes, d, 0);
+  out = at_places(self, indices, with_last_sizes(self, sizes.values), axes, false);
+}
+
+void unpool_2d(In self, In indices, Ints sizes, Out out) { store_unpooled(self, indices, sizes, 2, out); }
+
+// The indices and the output's size say all that the stride and the padding could.
+void unpool_3d(In self, In indices, Ints sizes, Ints strides, Ints paddings, Out out) {
+  for (const Ints& option : {strides, paddings}) require_length(option, {3});
+  store_unpooled(self, indices, sizes, 3, out);
+}
+
+}  // namespace
+
+std::vector<Operator> max_pools() {
+  constexpr TypeSet kNumbers = kFloatsAndDouble | kIntegers;
+  const Parameter places = index_tensor("indices");
+  const Parameter mask{"indices", {kInt8}};
+  const auto forward = [](const Parameter& indices) {
+    return std::vector<Parameter>{"self", "kernelSize", "stride", "padding", "dilation", "ceilMode", "out", indices};
+  };
+  const auto backward = [](const Parameter& indices) {
+    return std::vector<Parameter>{"gradOutput", "self", indices, "kernelSize", "stride", "padding", "dilation", "ceilMode", "gradInput"};
+  };
+  constexpr const char* kLargest = "out = the largest of each window of self; indices = its position in its image";
+  constexpr const char* kAdaptive = "out = the largest of each of outputSize windows that cover self; indices = its position in its image";
+  constexpr const char* kGradient = "gradInput = 0; gradInput[indices] += gradOutput";
+  constexpr const char* kUnpooled = "out = 0; out[indices] = self, in each image";
+  // clang-format off
+  return with_guesses({
+      {.name = "MaxPool", .header = "max_pool",
+       .parameters = {"self", "kernelShape", "strides", "autoPad", "pads", "dilations", "ceilMode", "out"},
+       .body = composite("out = the largest of each window of self", max_pool), .types = kFloats,
+       .note = "The rank is 3 or 4. A padding is at most half the kernel. Empty `strides` are the kernel's size. "
+               "`autoPad` is 0, and dilations are 1.",
+       .guessed = "BFLOAT16; four `pads` are top, left, bottom and right"},
+  }, {
+      {.name = "MaxPool2dWithIndices", .parameters = forward(places), .body = composite(kLargest, max_with_places<2>), .types = kNumbers},
+      {.name = "MaxPool3dWithArgmax", .parameters = forward(places), .body = composite(kLargest, max_with_places<3>), .types = kNumbers},
+      {.name = "MaxPool2dWithMask", .parameters = forward(mask),
+       .body = composite("out = the largest of each window of self; indices = a mask for the backward operator", max_with_mask),
+       .types = kNumbers, .guessed = "the contents of `indices`, which is [..., kH * kW, 32 * (ceil(oH * oW / 16) + 1)]"},
+      {.name = "MaxPool2dWithIndicesBackward", .parameters = backward(places),
+       .body = composite(kGradient, max_with_places_backward<2>), .types = kFloatsAndDouble},
+      {.name = "MaxPool3dWithArgmaxBackward", .parameters = backward(places),
+       .body = composite(kGradient, max_with_places_backward<3>), .types = kFloatsAndDouble},
+      {.name = "MaxPool2dWithMaskBackward", .parameters = backward(mask), .body = composite(kGradient, max_with_mask_backward),
+       .types = kFloatsAndDouble},
+      {.name = "AdaptiveMaxPool2d", .parameters = {"self", "outputSize", "out", places},
+       .body = composite(kAdaptive, adaptive_max<2>), .types = kFloatsAndDouble},
+      {.name = "AdaptiveMaxPool3d", .parameters = {"self", "outputSize", "out", places},
+       .body = composite(kAdaptive, adaptive_max<3>), .types = kFloatsAndDouble},
+      {.name = "AdaptiveMaxPool2dBackward", .parameters = {"gradOutput", "self", places, "gradInput"},
+       .body = composite(kGradient, max_backward<2>), .types = kFloatsAndDouble},
+      {.name = "AdaptiveMaxPool3dBackward", .parameters = {"gradOutput", "self", places, "gradInput"},
+       .body = composite(kGradient, max_backward<3>), .types = kFloatsAndDouble},
+      {.name = "MaxUnpool2d", .parameters = {"self", places, "outputSize", "out"}, .body = composite(kUnpooled, unpool_2d),
+       .types = kNumbers},
+      {.name = "MaxUnpool3d", .parameters = {"self", places, "outputSize", "stride", "padding", "out"},
+       .body = composite(kUnpooled, unpool_3d), .types = kNumbers},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

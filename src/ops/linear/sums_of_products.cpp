@@ -1,0 +1,115 @@
+// Products that are scaled and added to something, and the small products of vectors.
+#include "ops/composite/composite.h"
+#include "ops/linear/products.h"
+
+namespace foothill::ops {
+namespace {
+
+// The type in which a product for this output is summed.
+DType summed_as(const Out& out, std::initializer_list<In> factors) {
+  check_castable(require_promotion(factors), out.name(), out.type());
+  return compute_type(out.type());
+}
+
+// With a beta of 0, even a NaN in `self` does not count.
+void store_sum(const In& self, const Val& product, const ScalarIn& beta, const ScalarIn& alpha, const Out& out) {
+  require_broadcast_to(self, product.shape());
+  const Val share = beta.to(product.type());
+  out = (select(share, share * self.to(product.type()), 0) + alpha.to(product.type()) * product).to(out.type());
+}
+
+Val product_for(const Out& out, const In& left, const In& right, size_t rank, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  for (const In& x : {left, right}) require_rank(x, rank);
+  return checked_product(left, right, left, right, summed_as(out, {left, right}));
+}
+
+template <size_t kRank>
+void add_product(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
+  store_sum(self, product_for(out, left, right, kRank, cube_math_type), beta, alpha, out);
+}
+
+void add_product_in_place(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, Int8 cube_math_type) {
+  add_product<2>(self, left, right, beta, alpha, self, cube_math_type);
+}
+
+void add_products(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
+  store_sum(self, sum(product_for(out, left, right, 3, cube_math_type), {0}).squeeze({0}), beta, alpha, out);
+}
+
+void add_image(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  require_rank(matrix, 2);
+  require_rank(vector, 1);
+  const Val image = checked_product(matrix, vector, vector.unsqueeze(0), transposed(matrix), summed_as(out, {matrix, vector}));
+  store_sum(self, image.squeeze({0}), beta, alpha, out);
+}
+
+void add_outer_product(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out) {
+  for (const In& x : {left, right}) require_rank(x, 1);
+  const DType type = summed_as(out, {self, left, right});
+  store_sum(self, left.to(type).unsqueeze(-1) * right.to(type), beta, alpha, out);
+}
+
+void gemm(In a, In b, In c, Float alpha, Float beta, Int64 turns_a, Int64 turns_b, Out out, Int8 cube_math_type) {
+  require_cube_math_type(cube_math_type);
+  for (const In& x : {a, b}) require_rank(x, 2);
+  store_sum(c, checked_product(a, b, turns_a != 0 ? transposed(a) : a, turns_b != 0 ? transposed(b) : b, kFloat), beta, alpha, out);
+}
+
+void dot(In self, In other, Out out) {
+  require_rank(self, 1);
+  require_same_shape(other, self);
+  require_same_type(other, self);
+  out = sum(self.widened() * other.widened(), {0}).reshape({}).to(self.type());
+}
+
+void cross(In self, In other, Int64 dim, Out out) {
+  require_rank(other, self.rank());
+  require_same_type(other, self);
+  const int axis = axis_of(dim, self);
+  for (const In& x : {self, other}) require_between("the size along dim", at_least_vector(x).size(axis), 3, 3);
+  require_broadcast({self, other});
+  std::vector<Val> parts;
+  for (int64_t k = 0; k < 3; ++k) {
+    const auto part = [&](const Val& x, int64_t next) { return x.slice(axis, (k + next) % 3, 1).widened(); };
+    parts.push_back((part(self, 1) * part(other, 2) - part(self, 2) * part(other, 1)).to(self.type()));
+  }
+  out = concatenate(std::move(parts), axis);
+}
+
+}  // namespace
+
+std::vector<Operator> sums_of_products() {
+  constexpr TypeSet kNumbers = kUsualTypes.without(kBool);
+  const Parameter beta{"beta", kUsualTypes};
+  const Parameter alpha{"alpha", kUsualTypes};
+  const std::vector<Parameter> batches{"self", "batch1", "batch2", beta, alpha, "out", "cubeMathType"};
+  // clang-format off
+  return with_guesses({
+      {.name = "Gemm", .parameters = {"A", "B", "C", "alpha", "beta", "transA", "transB", "out", "cubeMathType"},
+       .body = composite("out = alpha * A @ B + beta * C, where transA and transB transpose", gemm), .types = kFloats,
+       .basis = Basis::kAnalogy},
+  }, {
+      {.name = "Addmm", .parameters = {"self", "mat1", "mat2", beta, alpha, "out", "cubeMathType"},
+       .body = composite("out = beta * self + alpha * mat1 @ mat2", add_product<2>), .types = kNumbers,
+       .note = "With a `beta` of 0, `self` is left out, here and in the operators like it."},
+      {.name = "InplaceAddmm", .parameters = {"selfRef", "mat1", "mat2", beta, alpha, "cubeMathType"},
+       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", add_product_in_place), .types = kNumbers},
+      {.name = "Baddbmm", .parameters = batches, .body = composite("out = beta * self + alpha * batch1 @ batch2", add_product<3>),
+       .types = kNumbers},
+      {.name = "Addbmm", .parameters = batches, .body = composite("out = beta * self + alpha * sum(batch1 @ batch2)", add_products),
+       .types = kNumbers},
+      {.name = "Addmv", .parameters = {"self", "mat", "vec", alpha, beta, "out", "cubeMathType"},
+       .body = composite("out = beta * self + alpha * mat @ vec", add_image), .types = kNumbers},
+      {.name = "Addr", .parameters = {"self", "vec1", "vec2", beta, alpha, "out"},
+       .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", add_outer_product), .types = kUsualTypes,
+       .has_inplace_form = true},
+      {.name = "Dot", .parameters = {"self", "tensor", "out"}, .body = composite("out = sum(self * tensor)", dot), .types = kNumbers},
+      {.name = "LinalgCross", .parameters = {"self", "other", "dim", "out"},
+       .body = composite("out = the cross product of self and other", cross), .types = kNumbers},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

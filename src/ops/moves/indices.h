@@ -1,0 +1,20 @@
+// The ways in which an index names elements. Each result can be stored to if x can.
+#pragma once
+
+#include "ops/composite/arguments.h"
+
+namespace foothill::ops {
+
+// As INT64, with negative ones counted from the end.
+Val wrapped(const Val& index, int64_t size);
+
+// The slices of x, which has the shape of `self`, along one axis.
+Val slices_of(const Val& x, const In& self, int axis, const Val& index);
+
+// As PyTorch's gather: `index` gives one coordinate of each element, and its own position gives the others.
+Val elements_of(const Val& x, const In& self, int axis, const In& index);
+
+// As x[i, j] in Python. A member of shape [0] that is no index stands for a colon.
+Val indexed(const Val& x, const In& self, const std::vector<In>& indices);
+
+}  // namespace foothill::ops

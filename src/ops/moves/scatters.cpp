@@ -1,0 +1,217 @@
+// Operators that write the elements that an index or a mask names. Of repeated indices the last wins, and sums go in
+// the order of the indices.
+#include <algorithm>
+
+#include "ops/composite/composite.h"
+#include "ops/elementwise/formulas.h"
+#include "ops/moves/indices.h"
+
+namespace foothill::ops {
+namespace {
+
+// From an array in the shape of `self`, at least a vector, to the elements that are named.
+using Selector = std::function<Val(const Val&)>;
+
+// The output, holding the values of self.
+Val starting_as(const In& self, const Out& out) {
+  if (out.is(self)) return at_least_vector(out);
+  const Val target = out.expect(self.shape(), self.type());
+  store(target, self);
+  return at_least_vector(target);
+}
+
+// Without a combiner the values replace those of self.
+void put(const In& self, const Selector& named, const Val& values, std::optional<Primitive> combiner, const Out& out) {
+  if (!combiner) return store(named(starting_as(self, out)), values);
+  if (compute_type(self.type()) == self.type()) return accumulate(named(starting_as(self, out)), values, *combiner);
+  const Val wide = stored_copy(at_least_vector(self).widened());
+  accumulate(named(wide), values.widened(), *combiner);
+  out = wide.reshape(self.shape()).to(self.type());
+}
+
+std::optional<Primitive> sum_if(bool accumulates) { return accumulates ? std::optional(Primitive::kAdd) : std::nullopt; }
+
+Selector slices_named(const In& self, Int64 dim, const In& index, const Val& places) {
+  require_rank(index, 0, 1);
+  return [=, axis = axis_of(dim, self)](const Val& x) { return slices_of(x, self, axis, at_least_vector(places)); };
+}
+
+void put_slices(const In& self, Int64 dim, const In& index, const In& source, const Val& values,
+                std::optional<Primitive> combiner, const Out& out) {
+  require_same_type(source, self);
+  const Selector named = slices_named(self, dim, index, index);
+  const Shape shape = named(at_least_vector(self)).shape();
+  if (at_least_vector(source).shape() != shape) require_shape(source, shape);
+  put(self, named, values, combiner, out);
+}
+
+void index_copy(In self, Int64 dim, In index, In source, Out out) { put_slices(self, dim, index, source, source, {}, out); }
+
+void index_add(In self, Int64 dim, In index, In source, ScalarIn alpha, Out out) {
+  const Val terms = source.widened() * alpha.to(compute_type(source.type()));
+  put_slices(self, dim, index, source, terms, Primitive::kAdd, out);
+}
+
+void index_fill(In self, Int64 dim, In index, ScalarIn value, Out out) {
+  const Val places = wrapped(index, at_least_vector(self).size(axis_of(dim, self)));
+  put(self, slices_named(self, dim, index, places), value.to(self.type()), {}, out);
+}
+
+void index_fill_by_array(In self, Int64 dim, Ints index, ScalarIn value, Out out) {
+  const int axis = axis_of(dim, self);
+  const Val target = starting_as(self, out);
+  const int64_t size = target.size(axis);
+  Shape filled(index.size());
+  for (size_t i = 0; i < index.size(); ++i) {
+    const int64_t position = require_between(index[i], -size, size - 1);
+    filled[i] = position < 0 ? position + size : position;
+  }
+  std::ranges::sort(filled);
+  // Each run of neighbours is one store.
+  for (auto first = filled.begin(); first != filled.end();) {
+    const auto gap = std::adjacent_find(first, filled.end(), [](int64_t a, int64_t b) { return b - a > 1; });
+    const auto end = gap == filled.end() ? gap : gap + 1;
+    store(target.slice(axis, *first, end[-1] - *first + 1), value.to(self.type()));
+    first = end;
+  }
+}
+
+void index_put(InOut self, const std::vector<In>& indices, In values, bool accumulates, bool /*unsafe*/) {
+  require_same_type(values, self);
+  const Selector named = [&](const Val& x) { return indexed(x, self, indices); };
+  require_broadcast_to(values, named(self).shape());
+  put(self, named, values, sum_if(accumulates), self);
+}
+
+void put_flat(InOut self, In index, In source, bool accumulates) {
+  require_same_type(source, self);
+  require_count(source, index.count());
+  const Val flat = stored_copy(self.widened()).flat();
+  const Val named = slices_of(flat, self, 0, wrapped(index.flat(), self.count()));
+  accumulates ? accumulate(named, source.flat().widened()) : store(named, source.flat().widened());
+  self = flat.reshape(self.shape()).to(self.type());
+}
+
+enum Reduction : uint8_t { kReplace, kSum, kProduct, kLargest, kSmallest, kMean };
+
+std::optional<Primitive> combiner_of(int64_t reduction) {
+  using enum Primitive;
+  constexpr std::optional<Primitive> kCombiners[] = {std::nullopt, kAdd, kMul, kMax, kMin, kAdd};
+  return kCombiners[reduction];
+}
+
+Selector elements_named(const In& self, Int64 dim, const In& index) {
+  return [=, axis = axis_of(dim, self)](const Val& x) { return elements_of(x, self, axis, index); };
+}
+
+// The corner of src that has the shape of index.
+Val scattered_part(const In& self, const In& index, const In& src) {
+  require_same_type(src, self);
+  const Val places = at_least_vector(index);
+  Val part = at_least_vector(src);
+  for (const int axis : index.count() > 0 ? all_axes(places) : Axes()) {
+    if (part.rank() != places.rank() || part.size(axis) < places.size(axis)) {
+      refuse("{} has shape {}, but it must have the rank of {}, {}, and no smaller size", src.name(),
+             to_text(src.shape()), index.name(), to_text(index.shape()));
+    }
+    part = part.slice(axis, 0, places.size(axis));
+  }
+  return part;
+}
+
+void scatter(In self, Int64 dim, In index, In src, Int64 reduce, Out out) {
+  put(self, elements_named(self, dim, index), scattered_part(self, index, src),
+      combiner_of(require_between(reduce, kReplace, kProduct)), out);
+}
+
+void scatter_value(In self, Int64 dim, In index, ScalarIn value, Int64 reduce, Out out) {
+  put(self, elements_named(self, dim, index), value.to(self.type()),
+      combiner_of(require_between(reduce, kReplace, kProduct)), out);
+}
+
+void scatter_add(In self, Int64 dim, In index, In src, Out out) { scatter(self, dim, index, src, {"", kSum}, out); }
+
+void scatter_reduce(In self, Int64 dim, In index, In src, Int64 reduce, bool includes_self, Out out) {
+  if (require_between(reduce, kReplace, kMean) == kReplace) return scatter(self, dim, index, src, reduce, out);
+  const Primitive combiner = combiner_of(reduce).value();
+  const Selector named = elements_named(self, dim, index);
+  Val result = stored_copy(at_least_vector(self).widened());
+  if (!includes_self) store(named(result), identity(combiner, result.type()));
+  accumulate(named(result), scattered_part(self, index, src).widened(), combiner);
+  if (reduce == kMean) {
+    const Val counts = zeros(result.shape(), kInt64);
+    accumulate(named(counts), counts.number(1));
+    const Val terms = max(counts + int64_t{includes_self}, 1).to(result.type());
+    result = is_integral(result.type()) ? floored_quotient(result, terms) : result / terms;
+  }
+  out = result.reshape(self.shape()).to(self.type());
+}
+
+void masked_scatter(InOut self, In mask, In source) {
+  require_same_type(source, self);
+  require_broadcast_to(mask, self.shape());
+  const Val chosen = mask.to(kBool).broadcast(self.shape()).flat().to(kInt64);
+  // Element 0 serves those that are not chosen, so a source that is too short is a fault even if it is empty.
+  const Val table = concatenate({zeros({1}, source.type()), source.flat()}, 0);
+  const Val values = take(table, 0, in_memory(chosen * scan(Primitive::kAdd, chosen, 0))).reshape(self.shape());
+  self = where(mask, values.widened(), self.widened()).to(self.type());
+}
+
+void fill_diagonal(InOut self, ScalarIn value, bool wraps) {
+  require_rank(self, 2, kMaxRank);
+  if (self.rank() > 2) require_shape(self, Shape(self.rank(), self.size(0)));
+  if (self.count() == 0) return;
+  const int64_t columns = self.size(1);
+  const bool goes_on = wraps && self.rank() == 2 && self.size(0) > columns;
+  // A diagonal that wraps skips one row each time.
+  const Val along = positions(goes_on ? (self.count() + columns) / (columns + 1) : std::min(self.size(0), columns));
+  std::vector<Index> diagonal{{0, along + along / columns}};
+  for (const int axis : axes_between(1, self.rank())) diagonal.push_back({axis, fmod(along, columns)});
+  store(pick(self, diagonal), value.to(self.type()));
+}
+
+}  // namespace
+
+std::vector<Operator> scatters() {
+  const Parameter index = index_tensor("index");
+  constexpr const char* kReduce = "`reduce` is 0 to replace, 1 to add and 2 to multiply.";
+  // clang-format off
+  return with_guesses({
+      {.name = "IndexCopy", .header = "index_copy", .parameters = {"selfRef", "dim", index, "source", "outRef"},
+       .body = composite("outRef = selfRef; outRef[index[i]] = source[i]", index_copy), .types = kUsualTypes,
+       .has_inplace_form = true, .guessed = "`index` has rank 0 or 1, and no negative value; of repeated indices the last wins"},
+      {.name = "IndexFillTensor", .header = "index_fill_tensor",
+       .parameters = {"self", "dim", "index", {"value", kEveryType}, "out"},
+       .body = composite("out = self; out[index[i]] = value", index_fill_by_array), .types = kFloats | kIndexTypes | kBool,
+       .has_inplace_form = true, .guessed = "a negative index counts from the end"},
+  }, {
+      {.name = "IndexFill", .parameters = {"self", "dim", index, "value", "out"},
+       .body = composite("out = self; out[index[i]] = value", index_fill), .types = kUsualTypes, .has_inplace_form = true},
+      {.name = "IndexAdd", .parameters = {"self", "dim", index, "source", "alpha", "out"},
+       .body = composite("out = self; out[index[i]] += alpha * source[i]", index_add), .types = kUsualTypes},
+      {.name = "IndexPutImpl", .parameters = {"selfRef", "indices", "values", "accumulate", "unsafe"},
+       .body = composite("selfRef[indices] = values, or += with accumulate", index_put), .types = kUsualTypes,
+       .note = "`indices` is as in Index. They are checked even with `unsafe`."},
+      {.name = "InplacePut", .parameters = {"selfRef", index, "source", "accumulate"},
+       .body = composite("element index[i] of selfRef = source[i], or += with accumulate", put_flat), .types = kUsualTypes},
+      {.name = "Scatter", .parameters = {"self", "dim", index, "src", "reduce", "out"},
+       .body = composite("out = self; out[index[i, j], j] = src[i, j], for dim 0", scatter), .types = kUsualTypes,
+       .has_inplace_form = true, .note = kReduce},
+      {.name = "ScatterValue", .header = guessed("scatter"), .parameters = {"self", "dim", index, "value", "reduce", "out"},
+       .body = composite("out = self; out[index[i, j], j] = value, for dim 0", scatter_value), .types = kUsualTypes,
+       .has_inplace_form = true, .note = kReduce},
+      {.name = "ScatterAdd", .parameters = {"self", "dim", index, "src", "out"},
+       .body = composite("out = self; out[index[i, j], j] += src[i, j], for dim 0", scatter_add), .types = kUsualTypes},
+      {.name = "ScatterReduce", .parameters = {"self", "dim", index, "src", "reduce", "includeSelf", "out"},
+       .body = composite("out = self; out[k, j] = the reduction of the src[i, j] with index[i, j] == k, for dim 0", scatter_reduce),
+       .types = kRealTypes, .has_inplace_form = true,
+       .note = "`reduce` from 0 to 5 is the last, the sum, the product, the largest, the smallest and the mean."},
+      {.name = "InplaceMaskedScatter", .parameters = {"selfRef", mask_tensor("mask"), "source"},
+       .body = composite("selfRef[mask] = the first elements of source", masked_scatter), .types = kUsualTypes},
+      {.name = "InplaceFillDiagonal", .parameters = {"selfRef", "value", "wrap"},
+       .body = composite("selfRef[i, i] = value", fill_diagonal), .types = kUsualTypes},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

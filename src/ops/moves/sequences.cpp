@@ -1,0 +1,85 @@
+// Operators that make a tensor of nothing but numbers.
+#include <cmath>
+
+#include "ops/composite/composite.h"
+
+namespace foothill::ops {
+namespace {
+
+// A long double holds every INT64 exactly.
+long double exact_value(const ScalarIn& scalar) {
+  const Scalar& given = scalar.inspect();
+  if (is_integral(given.type()))
+    return static_cast<long double>(convert(given.value, given.type(), kInt64).as<int64_t>());
+  if (!std::isfinite(given.real())) refuse("{} is {}, but it must be finite", scalar.name(), given.real());
+  return given.real();
+}
+
+template <bool kIncludesEnd>
+void stepped_range(ScalarIn start, ScalarIn end, ScalarIn step, Out out) {
+  const long double distance = exact_value(end) - exact_value(start);
+  const long double stride = exact_value(step);
+  if (stride == 0 || distance * stride < 0) {
+    refuse("step is {}, but it must lead from start, {}, to end, {}", step.inspect().real(), start.inspect().real(),
+           end.inspect().real());
+  }
+  // Clients count in their own arithmetic, which may round the other way.
+  const auto steps = static_cast<double>(distance / stride);
+  const double count = kIncludesEnd ? std::floor(steps) + 1 : std::ceil(steps);
+  const double difference = std::abs(count - static_cast<double>(out.count()));
+  const std::string complaint =
+      fmt::format("out has shape {}, but start, end and step give {} elements", to_text(out.shape()), count);
+  if (difference > 1) refuse("{}", complaint);
+  if (difference > 0) note_not_portable(complaint);
+
+  const DType type = is_integral(start.type()) && is_integral(step.type()) ? kInt64 : kDouble;
+  out = (start.to(type) + positions(out.count()).to(type) * step.to(type)).to(out.type());
+}
+
+// Each half counts from its own end, so both ends are exact.
+Val evenly_spaced(const ScalarIn& start, const ScalarIn& end, Int64 steps, DType type) {
+  const Val place = positions(require_between(steps, 0));
+  const Val step = (end.to(type) - start.to(type)) / std::max<int64_t>(steps - 1, 1);
+  return where(place < std::max<int64_t>(steps / 2, 1), start.to(type) + step * place.to(type),
+               end.to(type) - step * (steps - 1 - place).to(type));
+}
+
+void linear_space(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
+  if (!is_integral(out.type())) return out = evenly_spaced(start, end, steps, *promote(kDouble, out.type())).to(out.type());
+  // As in PyTorch, the ends become integers first.
+  const Val first = start.to(out.type()).to(kDouble);
+  const Val distance = end.to(out.type()).to(kDouble) - first;
+  out = (first + distance * positions(require_between(steps, 0)).to(kDouble) / std::max<int64_t>(steps - 1, 1)).to(out.type());
+}
+
+void log_space(ScalarIn start, ScalarIn end, Int64 steps, Double base, Out out) {
+  out = pow(base.to(kDouble), evenly_spaced(start, end, steps, kDouble)).to(out.type());
+}
+
+void eye(Int64 rows, Int64 columns, Out out) {
+  out = equal(positions(require_between(rows, 0)).unsqueeze(-1), positions(require_between(columns, 0))).to(out.type());
+}
+
+}  // namespace
+
+std::vector<Operator> sequences() {
+  // clang-format off
+  return with_guesses({
+      {.name = "Arange", .header = "arange", .parameters = {"start", "end", "step", "out"},
+       .body = composite("out[i] = start + i * step", stepped_range<false>), .types = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
+       .note = "It stops short of `end`. It computes in INT64 if `start` and `step` are integers, and otherwise in DOUBLE.",
+       .guessed = "INT64; the count of `out` may be off by one"},
+  }, {
+      {.name = "Range", .parameters = {"start", "end", "step", "out"},
+       .body = composite("as Arange, but end is included", stepped_range<true>), .types = kRealTypes},
+      {.name = "Linspace", .parameters = {"start", "end", "steps", "out"},
+       .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linear_space), .types = kUsualTypes,
+       .out_types = kUsualTypes.without(kBool)},
+      {.name = "LogSpace", .parameters = {"start", "end", "steps", "base", "out"},
+       .body = composite("out = pow(base, Linspace)", log_space), .types = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
+      {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .types = kUsualTypes},
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops

@@ -1,0 +1,148 @@
+// Losses that compare each element with its target.
+#include "ops/elementwise/formulas.h"
+#include "ops/training/reduction.h"
+
+namespace foothill::ops {
+namespace {
+
+// A prediction and its target, in one shape and in the type that the loss is computed in.
+struct Compared {
+  Val x;
+  Val t;
+
+  Compared(const In& self, const In& target, const Shape& shape = {})
+      : x(self.to(*promote(inexact(self).type(), inexact(target).type())).broadcast(require_broadcast({self, target}, shape))),
+        t(target.to(x.type()).broadcast(x.shape())) {}
+
+  Val factor(OptionalIn weight) const {
+    if (!weight) return x.number(1);
+    require_broadcast_to(*weight, x.shape());
+    return weight->to(x.type());
+  }
+  // The gradient of each element's own loss.
+  Val upstream(const In& grad, Int64 reduction) const {
+    return checked_reduction(reduction) == kMeanLoss ? factor(grad) / x.count() : factor(grad);
+  }
+};
+
+using Pointwise = Val (*)(const Val& x, const Val& t);
+
+Val squared_error(const Val& x, const Val& t) { return (x - t) * (x - t); }
+Val squared_error_slope(const Val& x, const Val& t) { return 2 * (x - t); }
+Val absolute_error(const Val& x, const Val& t) { return abs(x - t); }
+Val absolute_error_slope(const Val& x, const Val& t) { return sign(x - t); }
+Val soft_margin(const Val& x, const Val& t) { return soft_relu(-x * t); }
+Val soft_margin_slope(const Val& x, const Val& t) { return -t * sigmoid(-x * t); }
+
+template <Pointwise kLoss>
+void plain_loss(In self, In target, Int64 reduction, Out out) {
+  const auto [x, t] = Compared(self, target);
+  out.assign(reduced_loss(kLoss(x, t), reduction));
+}
+
+template <Pointwise kSlope>
+void plain_loss_backward(In grad, In self, In target, Int64 reduction, Out out) {
+  const Compared pair(self, target, grad.shape());
+  out.assign(pair.upstream(grad, reduction) * kSlope(pair.x, pair.t));
+}
+
+void smooth_l1(In self, In target, Int64 reduction, Float beta, Out out) {
+  const auto [x, t] = Compared(self, target);
+  const Val error = abs(x - t);
+  const Val bend = beta.to(x.type());
+  out.assign(reduced_loss(select(error < bend, 0.5 * error * error / bend, error - 0.5 * bend), reduction));
+}
+
+void smooth_l1_backward(In grad, In self, In target, Int64 reduction, Float beta, Out out) {
+  const Compared pair(self, target, grad.shape());
+  const Val error = pair.x - pair.t;
+  const Val bend = beta.to(error.type());
+  out.assign(pair.upstream(grad, reduction) * select(abs(error) >= bend, sign(error), error / bend));
+}
+
+// The bounds on the logarithms and on the divisor are PyTorch's.
+void binary_entropy(In self, In target, OptionalIn weight, Int64 reduction, Out out) {
+  const Compared pair(self, target);
+  const Val losses = (pair.t - 1) * max(log1p(-pair.x), -100) - pair.t * max(log(pair.x), -100);
+  out.assign(reduced_loss(losses * pair.factor(weight), reduction));
+}
+
+void binary_entropy_backward(In grad, In self, In target, OptionalIn weight, Int64 reduction, Out out) {
+  const Compared pair(self, target);
+  out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * (pair.x - pair.t) / max((1 - pair.x) * pair.x, 1e-12));
+}
+
+void logit_entropy(In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction, Out out) {
+  const Compared pair(self, target);
+  const Val losses = (1 - pair.t) * soft_relu(pair.x) + pair.factor(positive_weight) * pair.t * soft_relu(-pair.x);
+  out.assign(reduced_loss(losses * pair.factor(weight), reduction));
+}
+
+void logit_entropy_backward(In grad, In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction, Out out) {
+  const Compared pair(self, target);
+  const Val slope = (1 - pair.t) * sigmoid(pair.x) - pair.factor(positive_weight) * pair.t * sigmoid(-pair.x);
+  out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * slope);
+}
+
+void divergence(In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+  const auto [x, t] = Compared(self, target);
+  out.assign(reduced_loss(is_logarithm ? exp(t) * (t - x) : select(t, t * log(t), 0) - t * x, reduction));
+}
+
+void divergence_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+  const Compared pair(self, target);
+  out.assign(sum_to(pair.upstream(grad, reduction) * -(is_logarithm ? exp(pair.t) : pair.t), self.shape()));
+}
+
+void divergence_target_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+  const Compared pair(self, target);
+  const Val slope = is_logarithm ? exp(pair.t) * (pair.t - pair.x + 1) : select(pair.t, log(pair.t) + 1 - pair.x, 0);
+  out.assign(sum_to(pair.upstream(grad, reduction) * slope, target.shape()));
+}
+
+// `options` are the parameters after `target`.
+Operator loss(const char* name, const Body& body, std::vector<Parameter> options = {"reduction"}) {
+  options.insert(options.begin(), {"self", "target"});
+  options.emplace_back("out");
+  return {.name = name, .parameters = std::move(options), .body = body, .types = kFloatsAndDouble,
+          .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum."};
+}
+
+template <class Function>
+Operator loss_gradient(const char* name, Function function, std::vector<Parameter> options = {"reduction"}) {
+  options.insert(options.begin(), {"gradOutput", "self", "target"});
+  options.emplace_back("out");
+  return {.name = name, .parameters = std::move(options), .body = composite("out = the gradient of that loss", function),
+          .types = kFloatsAndDouble};
+}
+
+}  // namespace
+
+std::vector<Operator> pointwise_losses() {
+  const std::vector<Parameter> smooth{"reduction", "beta"};
+  const std::vector<Parameter> weighted{"weight", "reduction"};
+  const std::vector<Parameter> twice_weighted{"weight", "posWeight", "reduction"};
+  const std::vector<Parameter> logarithmic{"reduction", "logTarget"};
+  // clang-format off
+  return known_from(Basis::kPlugIn, {
+      loss("MseLoss", composite("out = (self - target)^2", plain_loss<squared_error>)),
+      loss("L1Loss", composite("out = abs(self - target)", plain_loss<absolute_error>)),
+      loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin>)),
+      loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1), smooth),
+      loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_entropy), weighted),
+      loss("BinaryCrossEntropyWithLogits",
+           composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", logit_entropy), twice_weighted),
+      loss("KlDiv", composite("out = target * (log(target) - self)", divergence), logarithmic),
+      loss_gradient("MseLossBackward", plain_loss_backward<squared_error_slope>),
+      loss_gradient("L1LossBackward", plain_loss_backward<absolute_error_slope>),
+      loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_slope>),
+      loss_gradient("SmoothL1LossBackward", smooth_l1_backward, smooth),
+      loss_gradient("BinaryCrossEntropyBackward", binary_entropy_backward, weighted),
+      loss_gradient("BinaryCrossEntropyWithLogitsBackward", logit_entropy_backward, twice_weighted),
+      loss_gradient("KlDivBackward", divergence_backward, logarithmic),
+      loss_gradient("KlDivTargetBackward", divergence_target_backward, logarithmic),
+  });
+  // clang-format on
+}
+
+}  // namespace foothill::ops
