@@ -6,13 +6,15 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_command
+install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_hccl foothill_command
         EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
 install(TARGETS foothill_npu_smi RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
 # ASCEND_OPP_PATH names it, and clients look there for custom operators.
 install(DIRECTORY DESTINATION opp)
+# PyTorch's plug-in insists on it.
+install(DIRECTORY DESTINATION compiler)
 install(DIRECTORY docs/ DESTINATION share/doc/foothill/docs)
 install(FILES README.md DESTINATION share/doc/foothill)
 
@@ -33,7 +35,8 @@ function(foothill_install_links target)
 endfunction()
 
 # The other names and folders that the vendor's editions have, and that clients look for.
-foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libacl_op_compiler.so)
+foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libacl_op_compiler.so
+                       lib64/libge_runner.so lib64/libgraph.so lib64/libacl_tdt_channel.so)
 foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
                       aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)
   foothill_install_links(lib64/libopapi.so lib64/lib${name}.so)

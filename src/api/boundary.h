@@ -34,6 +34,15 @@ int runtime_call(const char* call, Body body) noexcept {
   return guard(call, Codes::kRuntime, body);
 }
 
+// Without the lock, so it also serves the child of a fork.
+template <class Body>
+int stateless_call(const char* call, Body body) noexcept try {
+  body();
+  return ACL_SUCCESS;
+} catch (...) {
+  return record_failure(call, Codes::kRuntime);
+}
+
 template <class Body>
 int aclnn_call(const char* call, Body body) noexcept {
   return guard(call, Codes::kOperator, body);

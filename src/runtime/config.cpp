@@ -1,11 +1,30 @@
 #include "runtime/config.h"
 
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
 #include "core/text_file.h"
 
 namespace foothill::runtime {
+namespace {
+
+std::optional<int> default_device_in(const nlohmann::json& root, std::string_view origin) {
+  if (!root.contains("defaultDevice")) return std::nullopt;
+  const nlohmann::json& section = root["defaultDevice"];
+  if (section.is_object() && !section.contains("default_device")) return std::nullopt;
+  const nlohmann::json& given = section.is_object() ? section["default_device"] : section;
+  const std::string text = given.is_string() ? given.get<std::string>() : given.dump();
+  int device = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), device);
+  if (!section.is_object() || error != std::errc() || end != text.data() + text.size()) {
+    fail(ACL_ERROR_FILE_ATTR_INVALID, R"(defaultDevice in {} is {}, but it must be like {{"default_device": "0"}})", origin,
+         section.dump());
+  }
+  return device;
+}
+
+}  // namespace
 
 Config parse_config(std::string_view text, std::string_view origin) {
   using nlohmann::json;
@@ -29,7 +48,7 @@ Config parse_config(std::string_view text, std::string_view origin) {
     fail(ACL_ERROR_FILE_ATTR_INVALID,
          "err_msg_mode in {} is {}, but it must be \"0\" (per thread) or \"1\" (per process)", origin, mode.dump());
   }
-  return {.messages_per_process = mode == "1" || mode == 1};
+  return {.messages_per_process = mode == "1" || mode == 1, .default_device = default_device_in(root, origin)};
 }
 
 Config read_config(const char* path) {

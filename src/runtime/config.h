@@ -1,6 +1,7 @@
 // The JSON file that aclInit takes.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace foothill::runtime {
@@ -8,6 +9,7 @@ namespace foothill::runtime {
 // Its other keys set up the vendor's dump and profiling tools, and are ignored.
 struct Config {
   bool messages_per_process = false;
+  std::optional<int> default_device{};
 };
 
 // `origin` is for messages.

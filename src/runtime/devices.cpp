@@ -21,6 +21,12 @@ void* make_context(int32_t device) {
 
 }  // namespace
 
+size_t device_count() {
+  if (running() != nullptr) return state().devices.size();
+  const Settings settings = Settings::from_environment();
+  return settings.backend == BackendKind::kCpu ? settings.visible(settings.devices).size() : state().devices.size();
+}
+
 Device& device_at(int32_t id, const char* parameter) {
   std::vector<Device>& devices = state().devices;
   if (id < 0 || id >= std::ssize(devices)) {
@@ -90,6 +96,10 @@ bool has_context() { return handles().contexts.find(thread_context) != nullptr; 
 
 Context& current_context() {
   Context* context = handles().contexts.find(thread_context);
+  if (context == nullptr && running() != nullptr && state().default_device) {
+    set_device(*state().default_device);
+    context = handles().contexts.find(thread_context);
+  }
   if (context == nullptr)
     fail(ACL_ERROR_RT_CONTEXT_NULL, "this thread has no context; call aclrtSetDevice on it first");
   return *context;

@@ -5,6 +5,8 @@
 
 namespace foothill::runtime {
 
+// On the CPU this does not start the runtime, so a process may count the devices and then fork.
+size_t device_count();
 Device& device_at(int32_t id, const char* parameter = "deviceId");
 void set_device(int32_t id);
 // Waits for the device's work. Everything on it stays usable, since clients go on using it.

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <set>
 #include <utility>
 
 #include "runtime/stream/waits.h"
@@ -83,6 +84,12 @@ const char* current_call() { return call_in_progress; }
 Handles& handles() {
   static auto& tables = *new Handles;
   return tables;
+}
+
+const char* soc_name() {
+  const std::lock_guard lock(the_lock);
+  static auto& names = *new std::set<std::string>;
+  return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc.name).first->c_str();
 }
 
 void shut_down() {

@@ -2,6 +2,7 @@
 // The functions of src/runtime need the lock. Streams run their batches without it.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <vector>
@@ -29,9 +30,12 @@ struct Device {
   std::vector<int> peers{};  // ordinals
 };
 
+using SystemOptions = std::array<int64_t, 3>;  // by aclSysParamOpt
+
 struct Context {
   int device = 0;
   StreamPointer default_stream;
+  SystemOptions options{};
 };
 
 // A call's place on a stream.
@@ -84,6 +88,7 @@ struct State {
   std::shared_ptr<Backend> backend;
   std::shared_ptr<Trace> trace;
   std::vector<Device> devices;
+  std::optional<int> default_device;  // which a thread gets when it needs one and has set none
   std::map<int, std::shared_ptr<Capture>> captures;  // by the id of each stream that is in one
   Aliases aliases;
   Allocations allocations;
@@ -112,6 +117,8 @@ State* running();
 Handles& handles();
 // Null unless check mode is on.
 check::Checker* checker();
+// Takes the lock itself, does not start the runtime, and works after a fork. The text lasts for good.
+const char* soc_name();
 // Waits for all work and releases everything.
 void shut_down();
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "api/unsupported_calls.h"
 #include "commands.h"
 #include "process.h"
 
@@ -16,8 +17,20 @@ struct Symbols {
   std::set<std::string> defined;
 };
 
+// The feature that a call would need, if it is exported but does not work. Otherwise null.
+const char* feature_lacked_by(std::string_view call) {
+#define FOOTHILL_LIST(answer, name, feature) std::pair(#name, feature),
+  for (const auto& [name, feature] : {FOOTHILL_UNSUPPORTED_CALLS(FOOTHILL_LIST)}) {
+    if (call == name) return feature;
+  }
+#undef FOOTHILL_LIST
+  return nullptr;
+}
+
 // aclInit, aclrtMalloc and aclnnMuls are the vendor's. acl_get_file is POSIX's.
-bool is_vendor_name(std::string_view name) { return name.starts_with("acl") && !name.starts_with("acl_"); }
+bool is_vendor_name(std::string_view name) {
+  return (name.starts_with("acl") && !name.starts_with("acl_")) || name.starts_with("Hccl") || feature_lacked_by(name) != nullptr;
+}
 
 void add_section(Elf* elf, Elf_Scn* section, Symbols& symbols) {
   GElf_Shdr header;
@@ -60,12 +73,13 @@ int missing_command(const std::string& binary) {
   Symbols symbols;
   add_file(binary, symbols);
   const std::set<std::string> needed = symbols.needed;
-  for (const char* library : {"libascendcl.so", "libnnopbase.so", "libopapi.so"})
+  for (const char* library : {"libascendcl.so", "libnnopbase.so", "libopapi.so", "libhccl.so"})
     add_file(library_folder() / library, symbols);
   size_t lacking = 0;
   for (const std::string& name : needed) {
-    if (symbols.defined.contains(name)) continue;
-    fmt::print("{}\n", name);
+    const char* feature = feature_lacked_by(name);
+    if (symbols.defined.contains(name) && feature == nullptr) continue;
+    fmt::print("{}{}\n", name, feature != nullptr ? fmt::format(" (links, but is unsupported: {})", feature) : "");
     ++lacking;
   }
   fmt::print(stderr, "foothill: {} needs {} acl symbols, and Foothill lacks {}; names given to dlsym cannot be seen\n",

@@ -9,7 +9,7 @@ using api::runtime_call;
 
 aclError aclrtGetDeviceCount(uint32_t* count) {
   return runtime_call(__func__,
-                      [&] { *required(count, "count") = static_cast<uint32_t>(runtime::state().devices.size()); });
+                      [&] { *required(count, "count") = static_cast<uint32_t>(runtime::device_count()); });
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {
@@ -17,7 +17,25 @@ aclError aclrtSetDevice(int32_t deviceId) {
 }
 
 aclError aclrtGetDevice(int32_t* deviceId) {
-  return runtime_call(__func__, [&] { *required(deviceId, "deviceId") = runtime::current_context().device; });
+  bool is_set = true;
+  const aclError status = runtime_call(__func__, [&] {
+    required(deviceId, "deviceId");
+    is_set = runtime::has_context();
+    if (is_set) *deviceId = runtime::current_context().device;
+  });
+  // Clients ask in order to find out, so that leaves no message.
+  return is_set ? status : ACL_ERROR_RT_CONTEXT_NULL;
+}
+
+aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value) {
+  return runtime_call(__func__, [&] {
+    constexpr std::array<int64_t, 3> kNominal{20, 40, int64_t{192} << 20};
+    runtime::device_at(static_cast<int32_t>(deviceId));
+    const auto number = static_cast<uint32_t>(deviceInfo);
+    if (number >= kNominal.size())
+      fail(ACL_ERROR_INVALID_PARAM, "deviceInfo is {}, but it must be 0, 1 or 2", static_cast<int32_t>(number));
+    *required(value, "value") = kNominal[number];
+  });
 }
 
 aclError aclrtResetDevice(int32_t deviceId) {

@@ -1,11 +1,10 @@
 // Start-up, messages and utilities.
-#include <set>
-
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "api/messages.h"
 #include "ir/element/convert.h"
 #include "runtime/config.h"
+#include "runtime/devices.h"
 
 using namespace foothill;
 using api::runtime_call;
@@ -32,6 +31,8 @@ aclError aclInit(const char* configPath) {
     if (!repeated) {
       const runtime::Config config = runtime::read_config(configPath);
       runtime::state();
+      if (config.default_device) runtime::device_at(*config.default_device, "default_device");
+      runtime::state().default_device = config.default_device;
       api::share_messages(config.messages_per_process);
     }
     ++references;
@@ -57,11 +58,7 @@ const char* aclGetRecentErrMsg() { return api::take_messages(); }
 
 const char* aclrtGetSocName() {
   const char* name = "";
-  runtime_call(__func__, [&] {
-    // Callers keep the pointer for good.
-    static auto& names = *new std::set<std::string>;
-    name = names.insert(runtime::state().settings.soc.name).first->c_str();
-  });
+  api::stateless_call(__func__, [&] { name = runtime::soc_name(); });
   return name;
 }
 

@@ -71,7 +71,7 @@ void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, b
            to_text(keys.shape()), to_text(values.shape()));
   }
   if (sorter) require_same_shape(*sorter, keys);
-  const Val sorted = sorter ? pick(keys, {{-1, *sorter}}) : keys;
+  const Val sorted = sorter ? pick(keys, {{-1, *sorter}}) : Val(keys);
   const Val ranks = sorted_rank(sorted.to(type).widened(), at_least_vector(values).to(type).widened(), right);
   out = ranks.reshape(values.shape()).to(as_int32 ? kInt32 : kInt64);
 }

@@ -34,7 +34,7 @@ Lattice lattice_of(const In& log_probs, const In& targets, const Ints& steps, co
   require_rank(log_probs, 2, 3);
   require_not_empty(log_probs);
   require_rank(targets, 1, 2);
-  const Val scores = log_probs.rank() == 2 ? log_probs.unsqueeze(1) : log_probs;
+  const Val scores = log_probs.rank() == 2 ? log_probs.unsqueeze(1) : Val(log_probs);
   const int64_t batch = scores.size(1);
   require_between(blank, 0, scores.size(2) - 1);
   for (const Ints& array : {steps, lengths}) require_length(array, {static_cast<size_t>(batch)});
