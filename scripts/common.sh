@@ -24,6 +24,9 @@ need() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Empty if there is none.
+conda_tool() { { command -v micromamba mamba conda || true; } | sed -n 1p; }
+
 # configure FOLDER [OPTION...]
 configure() {
   need "${build_packages[@]}"

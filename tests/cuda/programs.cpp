@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <limits>
 #include <set>
 
@@ -46,22 +47,22 @@ std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
                                                        std::span<const test::SampleArgument> given,
                                                        std::optional<double> number = {}) {
   const size_t count = op.parameters.size();
-  std::vector<Tensor> tensors;
-  tensors.reserve(count);
+  std::deque<Tensor> tensors;
   std::vector<Scalar> scalars(count);
-  std::vector<const Tensor*> tensor_lists(count);
+  std::vector<std::vector<const Tensor*>> tensor_lists(count);
   std::vector<const Scalar*> scalar_lists(count);
   std::vector<ops::Argument> arguments(count, {.present = false});
   for (size_t p = 0; p < count; ++p) {
     const ops::Parameter& parameter = op.parameters[p];
-    const auto& [numbers, type, text, null] = given[p];
+    const auto& [numbers, type, real, text, members, null] = given[p];
     if (null) continue;
     if (parameter.holds_tensors()) {
-      tensor_lists[p] = &tensors.emplace_back(numbers, type, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr);
-      arguments[p] = {.tensors = {&tensor_lists[p], 1}};
-    } else if (parameter.has_data_type() || parameter.is_real()) {
-      const TypeInfo* info = find_type(type);
-      scalars[p] = {info, convert(Value::of(number.value_or(numbers[0])), kDouble, info->type)};
+      for (const std::vector<int64_t>& shape : members.empty() ? std::vector{numbers} : members)
+        tensor_lists[p].push_back(&tensors.emplace_back(shape, type, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr));
+      arguments[p] = {.tensors = tensor_lists[p]};
+    } else if (parameter.has_data_type() || parameter.is_number()) {
+      const TypeInfo* info = parameter.is_number() && !number ? &info_of(parameter.is_real() ? kDouble : kInt64) : find_type(type);
+      scalars[p] = {info, convert(Value::of(number.value_or(real)), kDouble, info->type)};
       scalar_lists[p] = &scalars[p];
       arguments[p] = {.scalars = {&scalar_lists[p], 1}};
     } else {

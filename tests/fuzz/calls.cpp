@@ -52,6 +52,7 @@ class Player {
     for (void* each : tensors_) aclDestroyTensor(static_cast<aclTensor*>(each));
     for (void* each : scalars_) aclDestroyScalar(static_cast<aclScalar*>(each));
     for (void* each : arrays_) aclDestroyIntArray(static_cast<aclIntArray*>(each));
+    for (void* each : flags_) aclDestroyBoolArray(static_cast<aclBoolArray*>(each));
     aclGetRecentErrMsg();
     settle(aclFinalize());
   }
@@ -147,25 +148,32 @@ class Player {
     return kept(arrays_, aclCreateIntArray(values.data(), values.size()));
   }
 
+  void* flags(size_t count) {
+    const bool values[] = {!choose_.rarely(), !choose_.rarely(), !choose_.rarely()};
+    return kept(flags_, aclCreateBoolArray(values, count));
+  }
+
   int64_t odd_number() {
     return choose_.among<int64_t>({0, 1, 2, 3, -1, -2, 17, 130, INT32_MAX, int64_t{1} << 40, INT64_MAX, INT64_MIN});
   }
 
-  api::Passed argument(ops::Form form, SampleArgument sample) {
+  api::Passed argument(ops::Form form, SampleArgument sample, const char* text) {
     if (sample.null) return {};
     if (!sample.numbers.empty() && choose_.rarely())
       sample.numbers[choose_.below(sample.numbers.size())] = odd_number();
-    auto real = static_cast<double>(sample.numbers.empty() ? 0 : sample.numbers[0]);
+    if (choose_.rarely()) sample.real = static_cast<double>(odd_number());
     switch (form) {
       case ops::Form::kTensor: return {new_tensor(sample.numbers, sample.type)};
       case ops::Form::kTensorList: {
-        const auto* member = static_cast<aclTensor*>(new_tensor(sample.numbers, sample.type));
-        return {kept(tensor_lists_, aclCreateTensorList(&member, 1))};
+        std::vector<const aclTensor*> members(sample.members.size());
+        for (size_t m = 0; m < members.size(); ++m) members[m] = static_cast<aclTensor*>(new_tensor(sample.members[m], sample.type));
+        return {kept(tensor_lists_, aclCreateTensorList(members.data(), members.size()))};
       }
-      case ops::Form::kScalar: return {kept(scalars_, aclCreateScalar(&real, ACL_DOUBLE))};
+      case ops::Form::kScalar: return {kept(scalars_, aclCreateScalar(&sample.real, ACL_DOUBLE))};
       case ops::Form::kIntArray: return {array(sample.numbers)};
-      case ops::Form::kText: return {sample.text};
-      default: return {nullptr, sample.numbers[0], real};
+      case ops::Form::kBoolArray: return {flags(sample.numbers.size())};
+      case ops::Form::kText: return {text};
+      default: return {nullptr, sample.numbers[0], sample.real};
     }
   }
 
@@ -176,6 +184,7 @@ class Player {
       case ops::Form::kTensorList: return {list(true)};
       case ops::Form::kScalarList: return {list(false)};
       case ops::Form::kIntArray: return {array(shape_)};
+      case ops::Form::kBoolArray: return {flags(choose_.below(4))};
       case ops::Form::kText: return {choose_.among({"BSND", "BNSD", "TND", "BSH", "BNSD_BSND", ""})};
       case ops::Form::kDataType: return {nullptr, type()};
       default: return {nullptr, choose_.among({0, 1, 2, -1}), 1};
@@ -205,9 +214,11 @@ class Player {
     std::vector<api::Passed> passed;
     for (SampleArgument each : sample.arguments) {
       const ops::Parameter& parameter = ops::catalog()[op].parameters[passed.size()];
+      const char* text = sample.arguments[passed.size()].text.c_str();
       if (parameter.holds_tensors()) std::ranges::replace(each.numbers, old_size, new_size);
+      for (std::vector<int64_t>& shape : each.members) std::ranges::replace(shape, old_size, new_size);
       if (each.type == ACL_FLOAT) each.type = new_type;
-      passed.push_back(choose_.below(64) == 63 ? argument(parameter.form) : argument(parameter.form, each));
+      passed.push_back(choose_.below(64) == 63 ? argument(parameter.form) : argument(parameter.form, each, text));
     }
     return both_phases(op, passed);
   }
@@ -286,7 +297,7 @@ class Player {
   int type_ = ACL_FLOAT;
   size_t length_ = 2;
   std::vector<void*> blocks_, streams_, events_, contexts_, tensors_, scalars_, tensor_lists_, scalar_lists_, arrays_,
-      executors_;
+      flags_, executors_;
 };
 
 }  // namespace

@@ -116,7 +116,7 @@ TEST(Table, HasEveryExportedOperator) {
   // These are not element-wise, and have test files of their own.
   std::set<std::string> tested{"ForeachNorm", "ForeachNonFiniteCheckAndUnscale", "ApplyAdamWV2"};
   for (const Operator& op : operator_table()) tested.insert(op.name);
-  // tests/oracle has the other composites, and insists on all of them.
+  // tests/oracle has the others, and insists on all of them.
   for (const Sample& sample : samples()) tested.emplace(sample.op);
   EXPECT_EQ(exported_operators(), tested);
 }

@@ -1,4 +1,4 @@
-"""Tests of the composite operators against PyTorch and NumPy.
+"""Tests of the operators against PyTorch and NumPy.
 
     FOOTHILL_BUILD=build/develop /usr/bin/python3 -m pytest tests/oracle
 

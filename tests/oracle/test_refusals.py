@@ -6,8 +6,9 @@ import pytest
 from families.attention import DEFAULTS
 from harness.arrays import Array, Result, zeros
 from harness.call import Call
-from harness.library import INVALID, NULL_POINTER, Failure, is_pointer, parameters_of
+from harness.library import INVALID, NULL_POINTER, Failure
 from harness.samples import SAMPLERS, sample
+from harness.schema import is_pointer, parameters_of
 
 each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
@@ -57,7 +58,7 @@ def test_a_type_that_is_not_listed(operator):
 def test_an_output_of_another_shape(operator):
     arguments = full_sample(operator)
     for name, x in tensors_in(arguments).items():
-        if isinstance(x, Result) and x.before is None:
+        if isinstance(x, Result) and x.before is None and name not in SAMPLERS[operator].roomy:
             assert name in refusal(operator, arguments | {name: zeros((*x.shape[:-1], x.values.size + 2), x.type)})
 
 

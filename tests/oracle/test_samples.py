@@ -1,4 +1,4 @@
-"""Every composite operator on its samples."""
+"""Each operator on its samples."""
 
 import functools
 import re
@@ -9,18 +9,20 @@ from harness import library
 from harness.call import Call, check
 from harness.memory import dense, strided
 from harness.samples import SAMPLERS, how_many, listed_types, sample, types_in
+from harness.schema import SCHEMA
 
 TESTED_IN_CPP = {"ApplyAdamWV2", "ForeachNonFiniteCheckAndUnscale", "ForeachNorm"}
 each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
 
-def test_every_composite_has_samples():
-    assert {name for name, entry in library.SCHEMA.items() if entry["composite"]} - TESTED_IN_CPP == set(SAMPLERS)
+def test_every_operator_has_samples_unless_the_table_in_cpp_has_it():
+    here = {name for name, entry in SCHEMA.items() if entry["composite"] or entry["guessed"]}
+    assert here - TESTED_IN_CPP == set(SAMPLERS)
 
 
 def test_the_schema_has_every_exported_operator():
     names = re.findall(rb"(?<=\0)aclnn(\w+)GetWorkspaceSize\0", library.OPAPI.read_bytes())
-    assert {name.decode() for name in names} == set(library.SCHEMA)
+    assert {name.decode() for name in names} == set(SCHEMA)
 
 
 def check_in_any_place(operator, arguments, draw):

@@ -64,11 +64,69 @@ TEST(Start, AForkedChildIsRefusedAndCanExit) {
   const View x = floats({1});
   double_on(shared_stream(), x);
   const pid_t child = fork();
-  if (child == 0) _exit(refused(aclrtSynchronizeDevice(), 207000, "fork") ? 0 : 1);
+  if (child == 0) _exit(refused(aclrtSynchronizeDevice(), 207000, "fork") && *aclrtGetSocName() != 0 ? 0 : 1);
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   EXPECT_THAT(x.values(), ElementsAre(2));
+}
+
+TEST(Start, AskingAboutTheMachineLeavesForkedChildrenFreeToUseIt) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}};
+  uint32_t count = 0;
+  aclCANNPackageVersion version{};
+  ASSERT_OK(aclrtGetDeviceCount(&count) | aclsysGetCANNVersion(ACL_PKG_NAME_CANN, &version));
+  EXPECT_STREQ(aclrtGetSocName(), "Ascend910B3");
+  EXPECT_STREQ(version.version, "9.1.0");
+  const pid_t child = fork();
+  if (child == 0) _exit(aclInit(nullptr) == 0 ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Start, ThereIsNoDriverAndThatLeavesNoMessage) {
+  aclCANNPackageVersion version{};
+  recent_error();
+  EXPECT_NE(aclsysGetCANNVersion(ACL_PKG_NAME_DRIVER, &version), 0);
+  EXPECT_EQ(recent_error(), "");
+}
+
+TEST(Start, AThreadThatSetsNoDeviceGetsTheDefaultOne) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "2"}};
+  ASSERT_OK(aclInit(TemporaryFile(R"({"defaultDevice": {"default_device": "1"}})").path().c_str()));
+  std::thread([] {
+    size_t free = 0;
+    size_t total = 0;
+    int32_t device = -1;
+    ASSERT_OK(aclrtGetMemInfo(ACL_HBM_MEM, &free, &total));
+    ASSERT_OK(aclrtGetDevice(&device));
+    EXPECT_EQ(device, 1);
+  }).join();
+  EXPECT_TRUE(refused(init_with(R"({"defaultDevice": {"default_device": "2"}})"), 107001, "default_device is 2"));
+  for (const char* section : {R"({"default_device": "one"})", R"({"default_device": []})", "0"})
+    EXPECT_TRUE(refused(init_with(std::string(R"({"defaultDevice": )") + section + "}"), 100008, "defaultDevice"));
+}
+
+TEST(Options, AreKeptOrRefused) {
+  int64_t of_process = -1;
+  int64_t of_context = -1;
+  uint32_t timeout = 0;
+  shared_stream();
+  ASSERT_OK(aclrtSetSysParamOpt(ACL_OPT_DETERMINISTIC, 2) | aclrtCtxSetSysParamOpt(ACL_OPT_DETERMINISTIC, 1));
+  ASSERT_OK(aclrtGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_process) | aclrtCtxGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_context));
+  ASSERT_OK(aclrtSetOpExecuteTimeOut(547));
+  ASSERT_OK(aclrtGetOpExecuteTimeout(&timeout));
+  EXPECT_THAT((std::array{of_process, of_context, int64_t{timeout}}), ElementsAre(2, 1, 547000));
+  EXPECT_TRUE(refused(aclrtSetSysParamOpt(ACL_OPT_STRONG_CONSISTENCY, 2), 100000, "value is 2"));
+  ASSERT_OK(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN));
+  EXPECT_TRUE(refused(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), 200006, "infinity"));
+}
+
+extern "C" aclError aclSetCompileopt(int option, const char* value);
+
+TEST(Options, ALegacyOperatorIsRefusedByName) {
+  EXPECT_TRUE(refused(aclSetCompileopt(10, "disable"), 200006, "aclSetCompileopt: Foothill does not have legacy operators"));
 }
 
 TEST(Messages, ComeNewestFirstAndOnce) {
@@ -133,7 +191,9 @@ TEST(Contexts, BelongToAThread) {
     int32_t device = -1;
     aclrtContext context = nullptr;
     aclrtStream stream = nullptr;
-    EXPECT_TRUE(refused(aclrtGetDevice(&device), 107002, "aclrtSetDevice"));
+    EXPECT_EQ(aclrtGetDevice(&device), 107002);
+    EXPECT_EQ(recent_error(), "") << "a probe leaves no message";
+    EXPECT_TRUE(refused(aclrtGetCurrentContext(&context), 107002, "aclrtSetDevice"));
     EXPECT_TRUE(refused(call(PHASES(InplaceMuls), x, Scalar{2}), 361001, "no context"));
     ASSERT_OK(aclrtCreateContext(&context, 0));
     ASSERT_OK(aclrtCreateStream(&stream));

@@ -1,24 +1,26 @@
-// A small correct call of each composite operator, for tests that need one to start from. tests/oracle checks results.
+// A small correct call of each operator that tests/oracle has, for tests that need one to start from.
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "acl/acl_base.h"
 
 namespace foothill::test {
 
-// What it means follows from the parameter: a tensor's shape, which serves a list of one too, an array, or one number.
+// The parameter says which fields count.
 struct SampleArgument {
-  std::vector<int64_t> numbers{};
+  std::vector<int64_t> numbers{};  // a tensor's shape, an array, or one integer
   aclDataType type = ACL_FLOAT;
-  const char* text = "";
+  double real = 0;
+  std::string text{};
+  std::vector<std::vector<int64_t>> members{};  // the shapes of a list
   bool null = false;
 };
 
 struct Sample {
-  std::string_view op;
+  std::string op;
   std::vector<SampleArgument> arguments;
 };
 

@@ -60,13 +60,14 @@ expect 2 'rules:3: "mising-sync" is no kind' foothill check --suppress rules -- 
 
 cat >leak.c <<'PROGRAM'
 #include "acl/acl.h"
-int aclnnNoSuchOp(void) __attribute__((weak));
-int main(void) { void* block; return aclrtSetDevice(0) || aclrtMalloc(&block, 8, 0) || aclnnNoSuchOp; }
+int aclnnNoSuchOp(void) __attribute__((weak)), aclmdlInitDump(void);
+int main(void) { void* block; return aclrtSetDevice(0) || aclrtMalloc(&block, 8, 0) || (aclnnNoSuchOp && aclmdlInitDump()); }
 PROGRAM
 cc leak.c -o leak -I"$source_dir/include" -L"$build_dir/lib64" -lascendcl
 expect 0 'warning \[leak\]' foothill check -- ./leak
 expect 1 'warning \[leak\]' foothill check --warnings-as-errors -- ./leak
 expect 1 '^aclnnNoSuchOp$' foothill missing leak
+expect 1 '^aclmdlInitDump .*unsupported: dumps' foothill missing leak
 expect 0 'lacks 0' foothill missing "$bug"
 expect 2 'not an ELF' foothill missing leak.c
 

@@ -72,7 +72,7 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value) {
 }
 
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout) {
-  return runtime_call(__func__, [&] { operator_timeout_ms = std::min<uint64_t>(uint64_t{timeout} * 1000, UINT32_MAX); });
+  return runtime_call(__func__, [&] { operator_timeout_ms = std::min(timeout, UINT32_MAX / 1000) * 1000; });
 }
 
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs) {

@@ -1,5 +1,7 @@
 """For each operator, a function that draws the arguments of a call and computes its results with PyTorch or NumPy."""
 
-from . import attention, gates, indexing, norms, products, reductions, shapes, triangles, windows
+import importlib
+import pkgutil
 
-__all__ = ["attention", "gates", "indexing", "norms", "products", "reductions", "shapes", "triangles", "windows"]
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")

@@ -12,6 +12,7 @@ OPERATOR = "FusedInferAttentionScoreV2"
 LACKING = (
     *("deqScale1", "quantScale1", "deqScale2", "quantScale2", "quantOffset2", "antiquantScale", "antiquantOffset"),
     *("queryPaddingSize", "kvPaddingSize", "keySharedPrefix", "valueSharedPrefix"),
+    *("queryRope", "keyRope", "keyRopeAntiquantScale"),
     *("keyAntiquantScale", "keyAntiquantOffset", "valueAntiquantScale", "valueAntiquantOffset"),
 )
 ALL_TOKENS = 2**31 - 1
@@ -130,7 +131,7 @@ def fixed_mask(draw):
     return Array(triangle.view(host_type(type)).reshape((1,) * draw.randint(0, 2) + triangle.shape), type)
 
 
-@samples(OPERATOR, weight=5, refused=LACKING)
+@samples(OPERATOR, "FusedInferAttentionScoreV3", weight=3, refused=LACKING)
 def attention(draw):
     batch, key_heads = draw.size(2 if draw.large else 3), draw.size(2, empty=False)
     heads = key_heads * draw.sizes.choice([1, 1, 2, 3] if draw.large else [1, 1, 2, 3, 8])

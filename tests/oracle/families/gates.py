@@ -14,7 +14,7 @@ def two_halves(draw):
     return x, dim, x.wide.tensor_split(2, dim)
 
 
-@samples("SwiGlu")
+@samples("SwiGlu", weight=1)
 def swi_glu(draw):
     x, dim, (gate, value) = two_halves(draw)
     draw.not_portable_if(x.values.size == 0)
@@ -22,7 +22,7 @@ def swi_glu(draw):
     return x, dim, within(12 * rounding() * y.abs(), y, x.type)
 
 
-@samples("GeGluV3")
+@samples("GeGluV3", weight=1)
 def ge_glu(draw):
     x, dim, halves = two_halves(draw)
     approximate, left = draw.randint(0, 1), draw.chance()
@@ -44,7 +44,7 @@ def rotated(x, mode):
     return x, torch.cat([-parts[i + 1] if i % 2 == 0 else parts[i - 1] for i in range(len(parts))], -1)
 
 
-@samples("RotaryPositionEmbedding")
+@samples("RotaryPositionEmbedding", weight=1)
 def rotary(draw):
     mode = draw.randint(0, 3)
     depth = 2 * draw.size(65)

@@ -18,7 +18,7 @@ def index_shape(draw, size):
     return () if draw.chance(0.15) and not draw.large else (draw.randint(size // 2 + 1, 2 * size + 1),)
 
 
-@samples("IndexSelect")
+@samples("IndexSelect", weight=1)
 def index_select(draw):
     x, dim, size = table_and_dim(draw)
     index = draw.integers(index_shape(draw, size) if x.rank else (1,), 0, max(size - 1, 0), draw.type_of("index"))
@@ -26,7 +26,7 @@ def index_select(draw):
     return x, dim, index, exactly(slices if x.rank else slices[0], x.type)
 
 
-@samples("GatherV2")
+@samples("GatherV2", weight=1)
 def gather(draw):
     x, dim, size = table_and_dim(draw)
     shape = [draw.randint(1, 2) for _ in range(draw.randint(0, 2))] + list(index_shape(draw, size))
@@ -34,7 +34,7 @@ def gather(draw):
     return x, dim, index, exactly(np.atleast_1d(x.values).take(index.values, dim), x.type)
 
 
-@samples("IndexCopy")
+@samples("IndexCopy", weight=1)
 def index_copy(draw):
     x, dim, size = table_and_dim(draw)
     index = draw.integers(index_shape(draw, size) if x.rank else (), 0, max(size - 1, 0), draw.type_of("index"))
@@ -46,7 +46,7 @@ def index_copy(draw):
     return x, dim, index, source, exactly(result.reshape(x.shape), x.type)
 
 
-@samples("IndexFillTensor")
+@samples("IndexFillTensor", weight=1)
 def index_fill(draw):
     x, dim, size = table_and_dim(draw)
     index, value = [draw.randrange(-size, size) for _ in range(draw.randint(0, min(2 * size, 200)))], draw.fill_value()

@@ -26,13 +26,13 @@ def rms_norm_of(draw, x):
     return gamma, eps, within(error * y.abs(), y, x.type), within(error * rstd, rstd, "FLOAT")
 
 
-@samples("RmsNorm")
+@samples("RmsNorm", weight=1)
 def rms_norm(draw):
     x = draw.numbers(draw.shape(1), scale=draw.choice([0.01, 1, 300]))
     return x, *rms_norm_of(draw, x)
 
 
-@samples("AddRmsNorm")
+@samples("AddRmsNorm", weight=1)
 def add_rms_norm(draw):
     x1 = draw.numbers(draw.shape(1))
     x2 = draw.numbers(x1.shape)
@@ -64,7 +64,7 @@ def scaled_and_shifted(error, y, weight, bias, shape):
     return error + rounding() * y.abs(), y
 
 
-@samples("LayerNorm")
+@samples("LayerNorm", weight=1)
 def layer_norm(draw):
     x, eps = far_from_zero(draw, draw.shape(1)), epsilon(draw)
     axes, tail = last_axes(draw, x)
@@ -75,7 +75,7 @@ def layer_norm(draw):
     return x, list(tail), weight, bias, eps, out, *statistics
 
 
-@samples("GroupNorm")
+@samples("GroupNorm", weight=1)
 def group_norm(draw):
     x, eps = far_from_zero(draw, draw.shape(2)), epsilon(draw)
     batch, channels, area = *x.shape[:2], math.prod(x.shape[2:])
@@ -94,7 +94,7 @@ def softmax_error(x, dim, type):
     return 2 * sum_error(np.atleast_1d(x).shape[dim], type) + 2 * rounding(type) * logarithms
 
 
-@samples("Softmax")
+@samples("Softmax", weight=1)
 def softmax(draw):
     x = draw.numbers(draw.shape(), scale=draw.choice([1, 30]), centre=draw.choice([0, 1000, -1000]))
     x = draw.sprinkled(x, -math.inf, share=draw.choice([0.1, 0.9])) if draw.chance(0.3) else x
@@ -105,7 +105,7 @@ def softmax(draw):
     return x, dim, within(softmax_error(x.wide, dim, x.type) * y + underflow, y, type)
 
 
-@samples("SoftmaxCrossEntropyWithLogits")
+@samples("SoftmaxCrossEntropyWithLogits", weight=1)
 def softmax_cross_entropy(draw):
     x = draw.numbers(draw.shape(2, 2), scale=draw.choice([1, 60]), centre=draw.choice([0, 1000]))
     labels = array(draw.numbers(x.shape, scale=3).wide.softmax(1), x.type)

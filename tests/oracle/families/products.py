@@ -31,7 +31,7 @@ def mm(draw):
     return a, b, product(a, b, draw.type_of("out")), draw.cube_math_type()
 
 
-@samples("BatchMatMul")
+@samples("BatchMatMul", weight=1)
 def batch_matmul(draw):
     batch, (m, k, n) = [draw.size(3 if draw.large else 9)], matrix_sizes(draw, 33)
     a, b = factors(draw, (*draw.ones_in(batch), m, k), (*draw.ones_in(batch), k, n))
@@ -48,7 +48,7 @@ def matmul(draw):
     return a, b, product(a, b, "FLOAT" if type == "FLOAT16" and draw.chance() else type), draw.cube_math_type()
 
 
-@samples("Mv")
+@samples("Mv", weight=1)
 def mv(draw):
     a = draw.numbers(draw.shape(2, 2))
     vector = draw.numbers(a.shape[1:])

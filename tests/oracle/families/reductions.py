@@ -104,14 +104,14 @@ def keys(draw, shape):
     return x, x.wide if kind(x.type) == FLOATING else torch.from_numpy(x.values.astype(np.int64))
 
 
-@samples("ArgMax")
+@samples("ArgMax", weight=1)
 def argmax(draw):
     x, wide = keys(draw, draw.shape(empty=False))
     dim, keep = draw.dim(x), draw.chance()
     return x, dim, keep, exactly(wide.argmax(dim, keep), draw.type_of("out"))
 
 
-@samples("Argsort")
+@samples("Argsort", weight=1)
 def argsort(draw):
     x, wide = keys(draw, draw.shape())
     dim, descending = draw.dim(x), draw.chance()

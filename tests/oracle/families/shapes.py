@@ -10,7 +10,7 @@ from harness.arrays import BOOLEAN, INTEGER, array, cast, exactly, kind, moved, 
 from harness.samples import samples
 
 
-@samples("Cat")
+@samples("Cat", weight=1)
 def cat(draw):
     first = draw.bits(draw.shape(1))
     dim, mixed = draw.dim(first), draw.chance(0.3)
@@ -28,14 +28,14 @@ def cat(draw):
     return members, dim, exactly(cast(joined, type), type)
 
 
-@samples("Permute")
+@samples("Permute", weight=1)
 def permute(draw):
     x = draw.bits(draw.shape())
     dims = draw.dims(x, x.rank)
     return x, dims, moved(x, lambda t: t.permute(dims))
 
 
-@samples("Slice")
+@samples("Slice", weight=1)
 def slice_(draw):
     x = draw.bits(draw.shape(1)).but(format=draw.choice(["ND", "NCL"]))
     dim = draw.dim(x)
@@ -46,7 +46,7 @@ def slice_(draw):
     return x, dim, start, end, step, exactly(x.values.take(range(size)[start:end:step], dim), x.type, format=x.format)
 
 
-@samples("Repeat")
+@samples("Repeat", weight=1)
 def repeat(draw):
     x = draw.bits(draw.shape())
     repeats = [1] * draw.randint(x.rank, min(x.rank + 2, 8))
@@ -56,14 +56,14 @@ def repeat(draw):
     return x, repeats, exactly(np.tile(x.values, repeats), x.type)
 
 
-@samples("RepeatInterleaveIntWithDim")
+@samples("RepeatInterleaveIntWithDim", weight=1)
 def repeat_interleave(draw):
     x = draw.bits(draw.shape(1))
     dim, repeats = draw.dim(x), draw.choice([2, 3] if draw.large else [0, 1, 2, 3, 4, 17])
     return x, repeats, dim, repeats * x.shape[dim], exactly(np.repeat(x.values, repeats, dim), x.type)
 
 
-@samples("Roll")
+@samples("Roll", weight=1)
 def roll(draw):
     x = draw.bits(draw.shape())
     dims = [draw.dim(x) for _ in range(draw.randint(0, x.rank + 1) if x.rank else 0)]
@@ -71,7 +71,7 @@ def roll(draw):
     return x, shifts, dims, moved(x, lambda t: torch.roll(t, shifts, dims))
 
 
-@samples("ConstantPadNd")
+@samples("ConstantPadNd", weight=1)
 def constant_pad(draw):
     x, value = draw.bits(draw.shape()).but(format=draw.choice(["ND", "NCL", "NCHW"])), draw.fill_value()
     pad = []
@@ -86,14 +86,14 @@ def constant_pad(draw):
     return x, pad, value, exactly(np.append(x.values, cast(value.values, x.type))[positions], x.type, format=x.format)
 
 
-@samples("ReflectionPad1d")
+@samples("ReflectionPad1d", weight=1)
 def reflection_pad(draw):
     x = draw.bits((*draw.shape(1, 2), draw.size(6, empty=False)) if draw.chance(0.2) else draw.shape(2, 3, empty=False))
     padding = [draw.choice([0, x.shape[-1] - 1, draw.randrange(x.shape[-1])]) for _ in range(2)]
     return x, padding, exactly(np.pad(x.values, [(0, 0)] * (x.rank - 1) + [padding], "reflect"), x.type)
 
 
-@samples("Arange")
+@samples("Arange", weight=1)
 def arange(draw):
     def scalar(value, type):
         return array(abs(value) if type == "UINT8" else value, type)

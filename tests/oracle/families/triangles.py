@@ -6,7 +6,7 @@ from harness.arrays import array, exactly, sum_error, within
 from harness.samples import samples
 
 
-@samples("Tril", "Triu")
+@samples("Tril", "Triu", weight=1)
 def triangle(draw):
     x = draw.bits(draw.shape(2))
     most = max(x.shape[-2:]) + 1
@@ -15,7 +15,7 @@ def triangle(draw):
     return x, diagonal, exactly(keep(x.values, max(min(diagonal, most), -most)), x.type)
 
 
-@samples("TriangularSolve")
+@samples("TriangularSolve", weight=1)
 def triangular_solve(draw):
     batch = [draw.size(2) for _ in range(draw.sizes.choice([0, 1] if draw.large else [0, 0, 1, 2, 6]))]
     size, columns = draw.size(65 if len(batch) < 3 else 6), draw.size(1025 if draw.large else 33)

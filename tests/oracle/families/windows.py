@@ -57,7 +57,7 @@ def pair(draw, least, most):
     return [draw.randint(least, most) for _ in range(2)]
 
 
-@samples("Im2col")
+@samples("Im2col", weight=1)
 def im2col(draw):
     kernel, dilation, padding, stride = pair(draw, 1, 3), pair(draw, 1, 2), pair(draw, 0, 3), pair(draw, 1, 3)
     least = [e * (k - 1) + 1 - 2 * p for k, e, p in zip(kernel, dilation, padding, strict=True)]
@@ -100,7 +100,7 @@ def max_pool(draw):
     return x, kernel, strides, 0, pads, [1] * draw.randint(1, 2), ceil_mode, within(0, y, x.type, format=x.format)
 
 
-@samples("UpsampleNearest2d")
+@samples("UpsampleNearest2d", weight=1)
 def upsample_nearest(draw):
     batch, channels, *sizes = draw.size(2), draw.size(5), draw.size(65, empty=False), draw.size(65, empty=False)
     wanted = [draw.choice([n, 2 * n, draw.randint(1, 3 * n)]) for n in sizes]

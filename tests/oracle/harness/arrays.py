@@ -86,6 +86,7 @@ class Array:
     type: str
     format: str = "ND"
     innermost: int | None = None  # an axis that must have the stride 1
+    contiguous: bool = False  # whether it must be
 
     def __post_init__(self):
         self.values = np.asarray(self.values)
@@ -106,6 +107,11 @@ class Array:
         """For the oracle."""
         return torch.from_numpy(self.values.astype(np.complex128 if kind(self.type) == COMPLEX else np.float64))
 
+    @property
+    def exact(self):
+        """Likewise, but integers stay integers."""
+        return torch.from_numpy(self.values.astype(np.int64)) if kind(self.type) <= INTEGER else self.wide
+
     def but(self, **changes):
         return replace(self, **changes)
 
@@ -124,8 +130,12 @@ class Result(Array):
 
     error: np.ndarray | None = None  # before the rounding to `type`; None asks for these very bits
     before: Array | None = None  # what it holds at first, if it is read too
+    defined: np.ndarray | bool = True  # where it is promised at all
 
     def mismatches(self, found):
+        return self._differs(found) & self.defined
+
+    def _differs(self, found):
         if self.error is None:
             bytes_of = [
                 np.ascontiguousarray(encode(x, self.type)).reshape(-1, 1).view(np.uint8) for x in (found, self.values)
@@ -151,6 +161,22 @@ def within(error, values, type, **options):
     """Any value that is this close to the oracle's, rounded to the type."""
     values = np.asarray(values)
     return Result(values, type, error=np.broadcast_to(np.asarray(error, np.float64), values.shape), **options)
+
+
+def close(values, type, scale=None, units=64, computed_in=None):
+    """Exact for integers. Otherwise within some roundings of the value plus `scale`, which defaults to the largest value."""
+    values = np.asarray(values.detach().resolve_conj() if isinstance(values, torch.Tensor) else values)
+    if kind(type) <= INTEGER:
+        return exactly(cast(values, type), type)
+    sizes = np.nan_to_num(abs(values), posinf=0)
+    scale = sizes.max(initial=0) if scale is None else np.asarray(scale)
+    return within(units * rounding(computed_in or type) * (sizes + scale) + UNDERFLOW, values, type)
+
+
+def gradients(function, inputs, *grads):
+    """Of the function's results with these gradients, for each input. PyTorch derives them."""
+    leaves = [x.wide.requires_grad_() for x in inputs]
+    return torch.autograd.grad(function(*leaves), leaves, [grad.wide for grad in grads], allow_unused=True)
 
 
 def moved(source, move):

@@ -8,15 +8,7 @@ import numpy as np
 from . import library
 from .arrays import FORMATS, TYPES, Array, encode, stored_type
 from .memory import AROUND_INPUT, AROUND_OUTPUT, GUARD, Block, View, dense
-
-
-def named(operator, arguments):
-    """From all the arguments in their order, or some by name. The others are then null."""
-    names = library.parameters_of(operator)
-    if not isinstance(arguments, dict):
-        return dict(zip(names, arguments, strict=True))
-    assert arguments.keys() <= names.keys()
-    return {name: arguments.get(name) for name in names}
+from .schema import named, parameters_of
 
 
 def _int64s(values):
@@ -28,7 +20,7 @@ class Call(contextlib.AbstractContextManager):
 
     def __init__(self, operator, arguments, place=dense):
         self.operator = operator
-        self.parameters = library.parameters_of(operator)
+        self.parameters = parameters_of(operator)
         self.arguments = named(operator, arguments)
         self.views = {}  # by the names that messages use
         self.tensors = {}  # their descriptors
@@ -100,6 +92,8 @@ class Call(contextlib.AbstractContextManager):
         elif kind == "Scalar":
             stored = np.array(encode(value.values, value.type))
             handle = library.create_scalar(stored.ctypes.data, TYPES[value.type][0])
+        elif kind == "BoolArray":
+            handle = library.create_bool_array((ctypes.c_bool * len(value))(*value), len(value))
         else:
             handle = library.create_int_array(_int64s(value), len(value))
         descriptors.callback(library.destroy[kind], handle)
@@ -175,7 +169,7 @@ class Call(contextlib.AbstractContextManager):
 
         def fits(source: Array, target: Array):
             repeats = any(n > 1 and s == 0 for n, s in zip(source.shape, source.values.strides, strict=True))
-            return (source.shape, source.type) == (target.shape, target.type) and not repeats
+            return (source.shape, source.type) == (target.shape, target.type) and not repeats and not target.contiguous
 
         pairs = [(a, b) for a, b in self._inputs_and_outputs() if fits(self.views[a].array, self.views[b].array)]
         if pairs:

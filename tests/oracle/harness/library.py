@@ -1,20 +1,15 @@
-"""The libraries and the schema of the build folder that FOOTHILL_BUILD names."""
+"""The libraries of the build, through ctypes."""
 
 import contextlib
 import ctypes
 import functools
-import json
 import os
-import subprocess
 from ctypes import c_int, c_int64, c_size_t, c_uint64, c_void_p
-from pathlib import Path
 from unittest import mock
 
-if "FOOTHILL_BUILD" not in os.environ:
-    raise RuntimeError("FOOTHILL_BUILD must name a build folder, such as build/develop")
-BUILD = Path(os.environ["FOOTHILL_BUILD"]).resolve()
+from .schema import BUILD, SCHEMA, is_pointer
+
 OPAPI = BUILD / "lib64/libopapi.so"
-SCHEMA = json.loads(subprocess.check_output([BUILD / "tools/foothill_generate", "schema"], env={}))
 
 NULL_POINTER, INVALID, BAD_INDEX = 161001, 161002, 507035
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
@@ -78,20 +73,14 @@ create_tensor = _creator(
 )
 create_scalar = _creator("aclCreateScalar", c_void_p, c_int)
 create_int_array = _creator("aclCreateIntArray", c_void_p, c_uint64)
+create_bool_array = _creator("aclCreateBoolArray", c_void_p, c_uint64)
 create_tensor_list = _creator("aclCreateTensorList", c_void_p, c_uint64)
-destroy = {kind: _checked(f"aclDestroy{kind}", c_void_p) for kind in ("Tensor", "Scalar", "IntArray", "TensorList")}
+destroy = {kind: _checked(f"aclDestroy{kind}", c_void_p) for kind in ("Tensor", "Scalar", "IntArray", "BoolArray", "TensorList")}
+view_shape = _checked("aclGetViewShape", c_void_p, c_void_p, c_void_p)
 set_repeatable = _checked("aclSetAclOpExecutorRepeatable", c_void_p)
 destroy_executor = _checked("aclDestroyAclOpExecutor", c_void_p)
 set_tensor_address = _checked("aclSetTensorAddr", c_void_p, c_size_t, c_void_p, c_void_p)
 weight_size = _checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_void_p)
-
-
-def parameters_of(operator):
-    return {parameter["name"]: parameter for parameter in SCHEMA[operator]["parameters"]}
-
-
-def is_pointer(parameter):
-    return parameter["c_type"].endswith("*")
 
 
 @functools.cache

@@ -97,6 +97,8 @@ def dense(array, order=None):
 
 def strided(array, random):
     """Often a layout that has a fast path: dense or transposed, or that with gaps between the rows."""
+    if array.contiguous:
+        return dense(array)
     order = list(range(array.rank))
     if random.random() < 0.4:
         order[-2:] = order[-2:][::-1]

@@ -9,8 +9,7 @@ import zlib
 import numpy as np
 
 from .arrays import BOOLEAN, COMPLEX, INTEGER, Array, array, decode, host_type, kind, stored_type
-from .call import named
-from .library import SCHEMA, parameters_of
+from .schema import SCHEMA, named, parameters_of
 
 SEED = int(os.environ.get("SEED", "1"))
 # Scales the number of samples.
@@ -22,17 +21,20 @@ LONG_EDGES = (511, 513, 1023, 1025, 2049, 4096, 4099)
 SAMPLERS = {}
 
 
-def samples(*operators, weight=1, refused=()):
+def samples(*operators, weight=0.25, refused=(), roomy=()):
     """Registers a function from a Draw to the arguments of a call, whose outputs are Results.
 
     It serves the in-place forms too. `weight` scales the number of samples. `refused` names the parameters, or the
-    pairs of a parameter and a type, that the schema lists only so that they can be refused by name.
+    pairs of a parameter and a type, that the schema lists only so that they can be refused by name. `roomy`
+    names the outputs whose shape is the caller's choice.
     """
 
     def register(function):
-        function.weight, function.refused = weight, refused
+        function.weight, function.refused, function.roomy, function.operators = weight, refused, roomy, operators
         for operator in operators:
-            SAMPLERS.update({name: function for name in (operator, "Inplace" + operator) if name in SCHEMA})
+            names = {operator, "Inplace" + operator} & SCHEMA.keys()
+            assert names, operator
+            SAMPLERS.update(dict.fromkeys(names, function))
         return function
 
     return register
@@ -70,6 +72,8 @@ class Draw(random.Random):
         self.name = f"{'large ' * large}sample {number} of {operator}, with SEED={SEED}"
         super().__init__(self.name)
         self.operator, self.large = operator.removeprefix("Inplace"), large
+        self.in_place = operator != self.operator
+        self.parameters = parameters_of(self.operator if self.operator in SCHEMA else operator)
         self.sizes = random.Random(f"{operator} {number if large else number // 3} {SEED}")
         self.numpy = np.random.default_rng(zlib.crc32(self.name.encode()))
         types = SCHEMA[operator]["parameters"][0]["types"]
@@ -88,7 +92,7 @@ class Draw(random.Random):
 
     def type_of(self, parameter, holding="BOOL"):
         """One of its listed types, to which a result of type `holding` can be cast."""
-        return self.choice([t for t in parameters_of(self.operator)[parameter]["types"] if kind(t) >= kind(holding)])
+        return self.choice([t for t in self.parameters[parameter]["types"] if kind(t) >= kind(holding)])
 
     def size(self, most=257, empty=True):
         if empty and not self.large and self.sizes.random() < 0.04:
@@ -170,6 +174,24 @@ class Draw(random.Random):
         chosen = self.numpy.choice(np.array(specials, x.values.dtype), x.shape)
         return x.but(values=np.where(self.numpy.random(x.shape) < share, chosen, x.values))
 
+    def small(self, shape, type=None, least=-9, most=9):
+        """Integers whose sums and products stay exact, and otherwise normal numbers."""
+        type = type or self.type
+        if kind(type) != INTEGER:
+            return self.numbers(shape, type)
+        return self.integers(shape, max(least, np.iinfo(host_type(type)).min), most, type)
+
+    def uniform_numbers(self, shape, low, high, type=None):
+        return array(self.numpy.uniform(low, high, shape), type or self.type)
+
+    def scalar(self, parameter, value, most="COMPLEX128"):
+        """The value in one of the parameter's types of no later kind than `most`, which may change it."""
+        types = [t for t in self.parameters[parameter]["types"] if kind(t) <= kind(most)]
+        return array(value, self.choice(types))
+
+    def index(self, shape, size, parameter="index", negative=False):
+        return self.integers(shape, -size if negative else 0, max(size - 1, 0), self.type_of(parameter))
+
     def fill_value(self):
         return self.numbers((), self.type_of("value"), scale=100)
 
@@ -183,7 +205,7 @@ def sample(operator, number, large=False):
     draw = Draw(operator, number, large)
     try:
         arguments = SAMPLERS[operator](draw)
-        if operator != draw.operator:
+        if operator not in SAMPLERS[operator].operators:
             source, *others, result = arguments
             arguments = (result.but(before=source), *others)
         yield draw, named(operator, arguments)

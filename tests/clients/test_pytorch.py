@@ -1,0 +1,107 @@
+"""PyTorch's Ascend plug-in, unmodified, beside PyTorch on the CPU. `./dev clients` runs these."""
+
+import copy
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torch_npu
+from transformers import LlamaConfig, LlamaForCausalLM
+
+
+def on_both(model):
+    return (copy.deepcopy(model).to("npu"), "npu"), (model, "cpu")
+
+
+def assert_close(found, expected, tolerance=1e-4):
+    torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance, check_device=False, check_dtype=False)
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(1)
+
+
+def test_a_language_model_trains_and_then_generates_what_it_learnt():
+    sizes = dict(hidden_size=64, intermediate_size=96, num_hidden_layers=2, num_attention_heads=4, num_key_value_heads=2)
+    text, runs = torch.randperm(47)[None, :24] + 3, []
+    for model, device in on_both(LlamaForCausalLM(LlamaConfig(vocab_size=50, **sizes))):
+        optimizer, tokens, losses = torch.optim.AdamW(model.parameters(), 3e-3), text.to(device), []
+        for _ in range(25):
+            losses.append(model(tokens, labels=tokens).loss)
+            losses[-1].backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        runs.append(torch.stack(losses))
+        assert model.eval().generate(tokens[:, :4], max_new_tokens=20, do_sample=False).tolist() == text.tolist()
+    assert_close(*runs, 1e-3)
+
+
+def with_gradients(function, inputs, device):
+    leaves = [x.detach().to(device).requires_grad_() for x in inputs]
+    result = function(*leaves)
+    return result, *torch.autograd.grad(result.square().sum(), leaves)
+
+
+def rotated(x, cos, sin):
+    first, second = x.chunk(2, -1)
+    return x * cos + torch.cat([-second, first], -1) * sin
+
+
+def attention_by_tokens(q, k, v):
+    parts = [F.scaled_dot_product_attention(*(x[rows].transpose(0, 1) for x in (q, k, v)), scale=0.5) for rows in (slice(3), slice(3, 8))]
+    return torch.cat(parts, 1).transpose(0, 1)
+
+
+FUSED = {
+    "rms_norm": (lambda x, gamma: torch_npu.npu_rms_norm(x, gamma, 1e-6)[0], lambda x, gamma: F.rms_norm(x, [16], gamma, 1e-6), [(3, 16), (16,)]),
+    "swiglu": (torch_npu.npu_swiglu, lambda x: F.silu(x[:, :8]) * x[:, 8:], [(3, 16)]),
+    "rotary_mul": (torch_npu.npu_rotary_mul, rotated, [(2, 5, 3, 16), (1, 5, 1, 16), (1, 5, 1, 16)]),
+    "fusion_attention": (
+        lambda *x: torch_npu.npu_fusion_attention(*x, 2, "BNSD", scale=0.5)[0],
+        lambda *x: F.scaled_dot_product_attention(*x, scale=0.5),
+        [(2, 2, 5, 16)] * 3,
+    ),
+    "variable_lengths": (
+        lambda *x: torch_npu.npu_fusion_attention(*x, 2, "TND", scale=0.5, actual_seq_qlen=[3, 8], actual_seq_kvlen=[3, 8])[0],
+        attention_by_tokens,
+        [(8, 2, 16)] * 3,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_a_fused_operator_and_its_gradients(name):
+    fused, plain, shapes = FUSED[name]
+    inputs = [torch.randn(shape) for shape in shapes]
+    assert_close(with_gradients(fused, inputs, "npu"), with_gradients(plain, inputs, "cpu"))
+
+
+def test_inference_attention():
+    q, k, v = (torch.randn(1, 2, rows, 16).half() for rows in (1, 9, 9))
+    found, _ = torch_npu.npu_fused_infer_attention_score(q.npu(), k.npu(), v.npu(), num_heads=2, input_layout="BNSD", scale=0.25)
+    assert_close(found, F.scaled_dot_product_attention(q.float(), k.float(), v.float()), 2e-3)
+
+
+@pytest.mark.parametrize("make", [lambda: torch.nn.LSTM(4, 6), lambda: torch.nn.GRU(4, 6, 2, bidirectional=True, batch_first=True)])
+def test_a_recurrent_network(make):
+    x, runs = torch.randn(5, 3, 4), []
+    for model, device in on_both(make()):
+        runs.append(torch.autograd.grad(model(x.to(device))[0].square().sum(), list(model.parameters())))
+    assert_close(*runs)
+
+
+def test_each_replay_of_a_graph_drops_other_elements():
+    ones, graph, masks = torch.ones(4096, device="npu"), torch.npu.NPUGraph(), []
+    with torch.npu.graph(graph):
+        dropped = F.dropout(ones, 0.5)
+    for _ in range(2):
+        graph.replay()
+        masks.append(dropped.cpu() == 2)
+    assert all(0.45 < share.float().mean() < 0.55 for share in (*masks, masks[0] == masks[1]))
+
+
+def test_a_legacy_operator_raises_and_work_goes_on():
+    with pytest.raises(RuntimeError, match="Foothill does not have legacy operators"):
+        torch.nn.LSTM(4, 6, num_layers=2).npu()(torch.ones(5, 3, 4).npu())
+    assert torch.ones(3, device="npu").sum().item() == 3
