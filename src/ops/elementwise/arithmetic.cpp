@@ -49,7 +49,7 @@ std::vector<Operator> arithmetic() {
        .types = kUsualTypes, .has_inplace_form = true},
       {.name = "AddV3", .parameters = {scalar("self"), other, alpha}, .body = elementwise(f.add), .types = kUsualTypes,
        .basis = Basis::kPlugIn},
-      {.name = "AddRelu", .parameters = {self, other, alpha},
+      {.name = "AddRelu", .parameters = {self, other, real_coefficient("alpha")},
        .body = elementwise({"max({0} + {2} * {1}, 0)", [](Val x, Val y, Val factor) { return max(x + factor * y, 0); }}),
        .types = kFloatsAndDouble | kIndexTypes, .has_inplace_form = true, .basis = Basis::kPlugIn},
       {.name = "Sub", .header = {"sub"}, .parameters = {self, other, alpha}, .body = elementwise(f.sub),

@@ -18,6 +18,7 @@ inline Parameter scalar(const char* name, TypeSet types = kUsualTypes) {
 inline Parameter coefficient(const char* name, TypeSet types = kUsualTypes) {
   return {name, Form::kScalar, Role::kCoefficient, types};
 }
+inline Parameter real_coefficient(const char* name) { return coefficient(name, kRealTypes); }
 inline Parameter fill(const char* name, Form form = Form::kScalar) { return {name, form, Role::kFill, kEveryType}; }
 inline Parameter option(const char* name, Form form, TypeSet types = {}) { return {name, form, Role::kOption, types}; }
 

@@ -271,7 +271,8 @@ Val four_gates(const In& gates, const In& cell, OptionalIn bias) {
 
 void lstm_once(In from_input, In from_hidden, In cell, OptionalIn input_bias, OptionalIn hidden_bias, Out hidden_out,
                Out cell_out, Out gates_out) {
-  const Step next = lstm_step(four_gates(from_input, cell, input_bias), four_gates(from_hidden, cell, hidden_bias), {cell, cell.widened()});
+  const Val gates = stored_copy(four_gates(from_input, cell, input_bias) + four_gates(from_hidden, cell, hidden_bias));
+  const Step next = lstm_step(gates, zero(kFloat).broadcast(gates.shape()), {cell, cell.widened()});
   hidden_out.assign(next.states[0]);
   cell_out.assign(next.states[1]);
   gates_out.assign(concatenate({next.saved[0], next.saved[2], next.saved[1], next.saved[3]}, 1));

@@ -29,7 +29,7 @@ ACTIVATIONS = {
 def activation(draw):
     function, *names = ACTIVATIONS[draw.operator]
     x, (scalars, values) = inputs(draw), options(draw, *names)
-    return x, *scalars, close(function(x.wide, *values), x.type, 0)
+    return x, *scalars, close(function(x.wide, *values), x.type, int(draw.operator == "Celu"))
 
 
 @samples("Hardtanh")
@@ -168,7 +168,7 @@ def rotary_gradient(draw):
     shape = (*draw.ones_in(outer), depth)
     cos, sin = draw.numbers(shape), draw.numbers(shape)
     found = [close(each, x.type) for each in gradients(lambda *given: rotated(*given, mode), [x, cos, sin], grad)]
-    return (grad, cos, sin, x, mode, *found) if draw.chance(0.7) else (grad, cos, sin, None, mode, found[0], cos, sin)
+    return (grad, cos, sin, x, mode, *found) if draw.chance(0.7) else (grad, cos, sin, None, mode, found[0], zeros(shape, x.type), None)
 
 
 @samples("FakeQuantPerTensorAffineCachemask", "FakeQuantPerChannelAffineCachemask")

@@ -15,12 +15,6 @@ def operand(draw, shape=None, type=None, specials=SPECIALS):
     return draw.sprinkled(x, *specials) if kind(x.type) == FLOATING and draw.chance() else x
 
 
-def fits_in_place(draw, types):
-    """An in-place form holds its result in `self`, so it may be of these types only."""
-    if draw.in_place and draw.type not in types:
-        draw.type = draw.choice(types)
-
-
 def floating_result(draw, x, values, **tolerance):
     type = x.type if kind(x.type) == FLOATING else draw.type_of("out")
     return close(values, type, **{"scale": 0, "units": 16} | tolerance)
@@ -34,7 +28,6 @@ FUNCTIONS = {
 
 @samples(*FUNCTIONS)
 def function(draw):
-    fits_in_place(draw, draw.parameters["out"]["types"])
     x = operand(draw, specials=SPECIALS[:-1] if draw.operator == "Sinc" else SPECIALS)
     return x, floating_result(draw, x, FUNCTIONS[draw.operator](x.wide), scale=int(draw.operator == "Sinc"))
 
@@ -44,7 +37,6 @@ OF_TWO = {"Atan2": torch.atan2, "LogAddExp": torch.logaddexp, "LogAddExp2": torc
 
 @samples(*OF_TWO)
 def function_of_two(draw):
-    fits_in_place(draw, draw.parameters["out"]["types"])
     x = operand(draw)
     y = operand(draw, draw.ones_in(x.shape), x.type if draw.chance() else draw.type_of("other"))
     type = promoted(x.type, y.type)
@@ -57,7 +49,6 @@ def function_of_two(draw):
 
 @samples("XLogYScalarOther", "XLogYScalarSelf")
 def x_log_scalar(draw):
-    fits_in_place(draw, draw.parameters["out"]["types"])
     name = "other" if draw.operator.endswith("Other") else "self"
     x, number = operand(draw), draw.scalar(name, draw.choice([0, 1, 3]))
     pair = (x, number) if name == "other" else (number, x)
