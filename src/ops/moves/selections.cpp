@@ -42,6 +42,8 @@ Resized store_packed(const Out& out, const Val& value, int axis, const Val& coun
 // kAxis is the axis of the output that runs through the elements.
 template <int kAxis>
 void nonzero(In self, Out out) {
+  // PyTorch's plug-in looks at a lone number itself, and leaves no room if it is 0.
+  if (self.rank() == 0 && out.shape() == Shape{0, 0}) return;
   const Selection found = selection_of(self);
   const Val coordinates = scratch({self.count(), std::ssize(self.shape())}, kInt64);
   for (int64_t step = self.count(); const int axis : self.count() > 0 ? all_axes(self) : Axes()) {

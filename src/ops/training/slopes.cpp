@@ -27,8 +27,10 @@ void learned_relu_backward(In grad, In self, In weight, Out input_grad, Out weig
   weight_grad = sum_to(select(x > 0, 0, x * g), slopes.shape()).reshape(weight.shape()).to(self.type());
 }
 
+void log_sigmoid(In self, Out out) { out = (-soft_relu(-self.widened())).to(self.type()); }
+
 // The buffer is for what an implementation wants to keep, and this one keeps nothing.
-void log_sigmoid(In self, Out out, In /*buffer*/) { out = (-soft_relu(-self.widened())).to(self.type()); }
+void log_sigmoid_forward(In self, Out out, In /*buffer*/) { log_sigmoid(self, out); }
 
 void log_sigmoid_backward(In grad, In self, OptionalIn /*buffer*/, Out out) {
   require_same_shape(grad, self);
@@ -74,8 +76,10 @@ std::vector<Operator> slopes() {
        .note = "`weight` has one element, or one for each index of dimension 1."},
       {.name = "PreluBackward", .parameters = {"gradOutput", "self", "weight", "gradInput", "gradWeight"},
        .body = composite("gradInput, gradWeight = the gradients of Prelu", learned_relu_backward), .types = kFloatsAndDouble},
+      {.name = "LogSigmoid", .header = guessed("logsigmoid"), .parameters = {"self", "out"},
+       .body = composite("out = log(sigmoid(self))", log_sigmoid), .types = kFloatsAndDouble},
       {.name = "LogSigmoidForward", .header = guessed("logsigmoid"), .parameters = {"self", "out", "buffer"},
-       .body = composite("out = log(sigmoid(self))", log_sigmoid), .types = kFloatsAndDouble, .note = "`buffer` is not touched."},
+       .body = composite("as LogSigmoid", log_sigmoid_forward), .types = kFloatsAndDouble, .note = "`buffer` is not touched."},
       {.name = "LogSigmoidBackward", .header = guessed("logsigmoid_backward"), .parameters = {"gradOutput", "self", "buffer", "gradInput"},
        .body = composite("gradInput = gradOutput * sigmoid(-self)", log_sigmoid_backward), .types = kFloatsAndDouble},
       {.name = "FakeQuantPerTensorAffineCachemask",

@@ -118,10 +118,11 @@ def masked_scale(draw):
     return x, array(mask.values, draw.type_of("mask")), 1.25, close(x.wide * mask.wide * 1.25, x.type, 0)
 
 
-@samples("LogSigmoidForward")
+@samples("LogSigmoid", "LogSigmoidForward")
 def log_sigmoid(draw):
     x = inputs(draw)
-    return x, close(F.logsigmoid(x.wide), x.type, 0), zeros((1,), x.type)
+    buffer = [zeros((1,), x.type)] if draw.operator == "LogSigmoidForward" else []
+    return x, close(F.logsigmoid(x.wide), x.type, 0), *buffer
 
 
 @samples("LogSigmoidBackward")
