@@ -108,7 +108,8 @@ std::string products_of(const Operator& op) {
 
 std::string standing_of(const Operator& op) {
   constexpr std::array kBases{"its whole page in the manual", "the manual, in part", "programs that call it",
-"its call in PyTorch's plug-in, with the types that PyTorch computes", "the operators that resemble it"};
+                              "its call in PyTorch's plug-in, with the types that PyTorch computes",
+                              "the operators that resemble it"};
   std::vector<std::string_view> own;
   if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);

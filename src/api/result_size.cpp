@@ -25,7 +25,8 @@ void ResultSize::give_to_descriptors(void* stream) const {
     if (tensor == nullptr || axis >= tensor->rank()) continue;
     lower::Shape shape = lower::shape_of(tensor->shape());
     shape[axis] = size;
-    *tensor = {shape, tensor->info().code, nullptr, tensor->offset(), tensor->format(), tensor->storage(), tensor->address()};
+    *tensor = {
+        shape, tensor->info().code, nullptr, tensor->offset(), tensor->format(), tensor->storage(), tensor->address()};
   }
 }
 

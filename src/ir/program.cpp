@@ -166,7 +166,8 @@ void ProgramBuilder::store(uint16_t operand, ValueId value) {
 
 void ProgramBuilder::scatter(uint16_t operand, ValueId offset, ValueId value) {
   const DType type = program_.operands[operand].type;
-  effects_.push_back({.opcode = Opcode::kScatter, .type = type, .slot = operand, .inputs = {convert(value, type), offset}});
+  effects_.push_back(
+      {.opcode = Opcode::kScatter, .type = type, .slot = operand, .inputs = {convert(value, type), offset}});
 }
 
 void ProgramBuilder::accumulate(uint16_t operand, ValueId offset, Primitive primitive, ValueId value) {

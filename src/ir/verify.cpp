@@ -43,8 +43,7 @@ bool is_well_typed(const Program& program, const Instruction& step) {
     case Opcode::kScan: return combines && input(0) == step.type;
     case Opcode::kStore: return of_operand() && input(0) == step.type;
     case Opcode::kScatter: return of_operand() && input(0) == step.type && input(1) == kInt64;
-    case Opcode::kAccumulate:
-      return of_operand() && input(0) == step.type && input(1) == kInt64 && combines;
+    case Opcode::kAccumulate: return of_operand() && input(0) == step.type && input(1) == kInt64 && combines;
     case Opcode::kTotal: return of_operand() && combines && input(0) == step.type;
   }
   return false;

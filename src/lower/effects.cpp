@@ -57,7 +57,8 @@ Pass store_pass(const Val& target, const Val& value) {
 }
 
 void scatter(Opcode opcode, Primitive primitive, const Val& target, const Val& value) {
-  Scheduler::current().add(pass_with({opcode, primitive, target.node(), value.node()}, {target.shape()}, Order::kElements));
+  Scheduler::current().add(
+      pass_with({opcode, primitive, target.node(), value.node()}, {target.shape()}, Order::kElements));
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What an operator does with its Vals. Each of these adds to the plan of the call that is being planned.
 //
-// A target is a view of one of the call's tensors or of scratch(), or what pick() or take() gives of one. Values broadcast to it
-// and convert to its type.
+// A target is a view of one of the call's tensors or of scratch(), or what pick() or take() gives of one. Values
+// broadcast to it and convert to its type.
 #pragma once
 
 #include <string>

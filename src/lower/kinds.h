@@ -14,8 +14,8 @@ struct Dequantization {
   int64_t group_size = 0;
 };
 
-// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`. One that is no float of at most 32 bits
-// is a sum of products in its compute type, which is far slower.
+// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`. One that is no float of at most 32
+// bits is a sum of products in its compute type, which is far slower.
 Val matmul(const Val& left, const Val& right, DType type, const std::optional<Dequantization>& integers = {});
 
 // The INT64 positions that put the axis in order.

@@ -69,8 +69,8 @@ struct Node {
   bool narrows = false;  // a kConvert that is ProgramBuilder::narrow
   uint64_t serial = 0;   // programs keep the order in which the operator wrote its formula
   std::vector<NodePointer> inputs{};
-  View view{};              // of a load, a gather or a position
-  ArgumentSource source{};  // of an argument or a constant
+  View view{};                         // of a load, a gather or a position
+  ArgumentSource source{};             // of an argument or a constant
   std::vector<IndexedAxis> indexed{};  // what each input of a gather steps along
 
   bool has_view() const { return opcode == Opcode::kLoad || opcode == Opcode::kGather || opcode == Opcode::kPosition; }

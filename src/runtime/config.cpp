@@ -18,8 +18,8 @@ std::optional<int> default_device_in(const nlohmann::json& root, std::string_vie
   int device = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), device);
   if (!section.is_object() || error != std::errc() || end != text.data() + text.size()) {
-    fail(ACL_ERROR_FILE_ATTR_INVALID, R"(defaultDevice in {} is {}, but it must be like {{"default_device": "0"}})", origin,
-         section.dump());
+    fail(ACL_ERROR_FILE_ATTR_INVALID, R"(defaultDevice in {} is {}, but it must be like {{"default_device": "0"}})",
+         origin, section.dump());
   }
   return device;
 }

@@ -89,7 +89,8 @@ Handles& handles() {
 const char* soc_name() {
   const std::lock_guard lock(the_lock);
   static auto& names = *new std::set<std::string>;
-  return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc.name).first->c_str();
+  return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc.name)
+      .first->c_str();
 }
 
 void shut_down() {

@@ -88,7 +88,7 @@ struct State {
   std::shared_ptr<Backend> backend;
   std::shared_ptr<Trace> trace;
   std::vector<Device> devices;
-  std::optional<int> default_device;  // which a thread gets when it needs one and has set none
+  std::optional<int> default_device;                 // which a thread gets when it needs one and has set none
   std::map<int, std::shared_ptr<Capture>> captures;  // by the id of each stream that is in one
   Aliases aliases;
   Allocations allocations;

@@ -23,7 +23,9 @@ def seed():
 
 
 def test_a_language_model_trains_and_then_generates_what_it_learnt():
-    sizes = dict(hidden_size=64, intermediate_size=96, num_hidden_layers=2, num_attention_heads=4, num_key_value_heads=2)
+    sizes = dict(
+        hidden_size=64, intermediate_size=96, num_hidden_layers=2, num_attention_heads=4, num_key_value_heads=2
+    )
     text, runs = torch.randperm(47)[None, :24] + 3, []
     for model, device in on_both(LlamaForCausalLM(LlamaConfig(vocab_size=50, **sizes))):
         optimizer, tokens, losses = torch.optim.AdamW(model.parameters(), 3e-3), text.to(device), []
@@ -49,12 +51,19 @@ def rotated(x, cos, sin):
 
 
 def attention_by_tokens(q, k, v):
-    parts = [F.scaled_dot_product_attention(*(x[rows].transpose(0, 1) for x in (q, k, v)), scale=0.5) for rows in (slice(3), slice(3, 8))]
+    parts = [
+        F.scaled_dot_product_attention(*(x[rows].transpose(0, 1) for x in (q, k, v)), scale=0.5)
+        for rows in (slice(3), slice(3, 8))
+    ]
     return torch.cat(parts, 1).transpose(0, 1)
 
 
 FUSED = {
-    "rms_norm": (lambda x, gamma: torch_npu.npu_rms_norm(x, gamma, 1e-6)[0], lambda x, gamma: F.rms_norm(x, [16], gamma, 1e-6), [(3, 16), (16,)]),
+    "rms_norm": (
+        lambda x, gamma: torch_npu.npu_rms_norm(x, gamma, 1e-6)[0],
+        lambda x, gamma: F.rms_norm(x, [16], gamma, 1e-6),
+        [(3, 16), (16,)],
+    ),
     "swiglu": (torch_npu.npu_swiglu, lambda x: F.silu(x[:, :8]) * x[:, 8:], [(3, 16)]),
     "rotary_mul": (torch_npu.npu_rotary_mul, rotated, [(2, 5, 3, 16), (1, 5, 1, 16), (1, 5, 1, 16)]),
     "fusion_attention": (
@@ -63,7 +72,9 @@ FUSED = {
         [(2, 2, 5, 16)] * 3,
     ),
     "variable_lengths": (
-        lambda *x: torch_npu.npu_fusion_attention(*x, 2, "TND", scale=0.5, actual_seq_qlen=[3, 8], actual_seq_kvlen=[3, 8])[0],
+        lambda *x: torch_npu.npu_fusion_attention(
+            *x, 2, "TND", scale=0.5, actual_seq_qlen=[3, 8], actual_seq_kvlen=[3, 8]
+        )[0],
         attention_by_tokens,
         [(8, 2, 16)] * 3,
     ),
@@ -79,11 +90,15 @@ def test_a_fused_operator_and_its_gradients(name):
 
 def test_inference_attention():
     q, k, v = (torch.randn(1, 2, rows, 16).half() for rows in (1, 9, 9))
-    found, _ = torch_npu.npu_fused_infer_attention_score(q.npu(), k.npu(), v.npu(), num_heads=2, input_layout="BNSD", scale=0.25)
+    found, _ = torch_npu.npu_fused_infer_attention_score(
+        q.npu(), k.npu(), v.npu(), num_heads=2, input_layout="BNSD", scale=0.25
+    )
     assert_close(found, F.scaled_dot_product_attention(q.float(), k.float(), v.float()), 2e-3)
 
 
-@pytest.mark.parametrize("make", [lambda: torch.nn.LSTM(4, 6), lambda: torch.nn.GRU(4, 6, 2, bidirectional=True, batch_first=True)])
+@pytest.mark.parametrize(
+    "make", [lambda: torch.nn.LSTM(4, 6), lambda: torch.nn.GRU(4, 6, 2, bidirectional=True, batch_first=True)]
+)
 def test_a_recurrent_network(make):
     x, runs = torch.randn(5, 3, 4), []
     for model, device in on_both(make()):

@@ -61,7 +61,8 @@ std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
         tensor_lists[p].push_back(&tensors.emplace_back(shape, type, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr));
       arguments[p] = {.tensors = tensor_lists[p]};
     } else if (parameter.has_data_type() || parameter.is_number()) {
-      const TypeInfo* info = parameter.is_number() && !number ? &info_of(parameter.is_real() ? kDouble : kInt64) : find_type(type);
+      const TypeInfo* info =
+          parameter.is_number() && !number ? &info_of(parameter.is_real() ? kDouble : kInt64) : find_type(type);
       scalars[p] = {info, convert(Value::of(number.value_or(real)), kDouble, info->type)};
       scalar_lists[p] = &scalars[p];
       arguments[p] = {.scalars = {&scalar_lists[p], 1}};

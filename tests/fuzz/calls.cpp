@@ -166,7 +166,8 @@ class Player {
       case ops::Form::kTensor: return {new_tensor(sample.numbers, sample.type)};
       case ops::Form::kTensorList: {
         std::vector<const aclTensor*> members(sample.members.size());
-        for (size_t m = 0; m < members.size(); ++m) members[m] = static_cast<aclTensor*>(new_tensor(sample.members[m], sample.type));
+        for (size_t m = 0; m < members.size(); ++m)
+          members[m] = static_cast<aclTensor*>(new_tensor(sample.members[m], sample.type));
         return {kept(tensor_lists_, aclCreateTensorList(members.data(), members.size()))};
       }
       case ops::Form::kScalar: return {kept(scalars_, aclCreateScalar(&sample.real, ACL_DOUBLE))};

@@ -48,13 +48,27 @@ def words(c_type, value):
         text = value
     elif value is not None:
         real, numbers = value, [0 if isinstance(value, float) else value]
-    fields = [TYPES[type][0], int(value is None), float(np.nan_to_num(real)), text, counted(numbers), len(members), *map(counted, members)]
+    fields = [
+        TYPES[type][0],
+        int(value is None),
+        float(np.nan_to_num(real)),
+        text,
+        counted(numbers),
+        len(members),
+        *map(counted, members),
+    ]
     return " ".join(map(str, fields))
 
 
 with np.errstate(all="ignore"):
     lines = [
-        " ".join([operator, str(len(call)), *(words(parameters_of(operator)[name]["c_type"], value) for name, value in call.items())])
+        " ".join(
+            [
+                operator,
+                str(len(call)),
+                *(words(parameters_of(operator)[name]["c_type"], value) for name, value in call.items()),
+            ]
+        )
         for operator in sorted(SAMPLERS)
         for call in [small_call(operator)]
     ]

@@ -31,7 +31,9 @@ def test_an_index_out_of_range_fails_the_next_wait_and_touches_nothing(operator,
         call.verify()
 
 
-@pytest.mark.parametrize(("operator", "room", "shape"), [("Nonzero", (12, 2), [11, 2]), ("NonzeroV2", (2, 12), [2, 11])])
+@pytest.mark.parametrize(
+    ("operator", "room", "shape"), [("Nonzero", (12, 2), [11, 2]), ("NonzeroV2", (2, 12), [2, 11])]
+)
 def test_a_result_whose_size_depends_on_the_data_gives_its_descriptor_that_size(operator, room, shape):
     with Call(operator, (TABLE, exactly(np.zeros(room), "INT64", defined=False))) as call:
         call.plan(repeatable=True).launch().verify()

@@ -46,7 +46,9 @@ def test_rounding_never_reaches_the_upper_bound(type):
 
 
 def test_neighbouring_offsets_and_seeds_share_no_numbers():
-    calls = [drawn("InplaceUniform", room("DOUBLE"), 0.0, 1.0, seed, offset) for seed, offset in [(7, 0), (7, 12), (8, 0)]]
+    calls = [
+        drawn("InplaceUniform", room("DOUBLE"), 0.0, 1.0, seed, offset) for seed, offset in [(7, 0), (7, 12), (8, 0)]
+    ]
     assert np.unique(calls).size == 3 * COUNT
 
 

@@ -114,7 +114,8 @@ TEST(Options, AreKeptOrRefused) {
   uint32_t timeout = 0;
   shared_stream();
   ASSERT_OK(aclrtSetSysParamOpt(ACL_OPT_DETERMINISTIC, 2) | aclrtCtxSetSysParamOpt(ACL_OPT_DETERMINISTIC, 1));
-  ASSERT_OK(aclrtGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_process) | aclrtCtxGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_context));
+  ASSERT_OK(aclrtGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_process) |
+            aclrtCtxGetSysParamOpt(ACL_OPT_DETERMINISTIC, &of_context));
   ASSERT_OK(aclrtSetOpExecuteTimeOut(547));
   ASSERT_OK(aclrtGetOpExecuteTimeout(&timeout));
   EXPECT_THAT((std::array{of_process, of_context, int64_t{timeout}}), ElementsAre(2, 1, 547000));
@@ -126,7 +127,8 @@ TEST(Options, AreKeptOrRefused) {
 extern "C" aclError aclSetCompileopt(int option, const char* value);
 
 TEST(Options, ALegacyOperatorIsRefusedByName) {
-  EXPECT_TRUE(refused(aclSetCompileopt(10, "disable"), 200006, "aclSetCompileopt: Foothill does not have legacy operators"));
+  EXPECT_TRUE(
+      refused(aclSetCompileopt(10, "disable"), 200006, "aclSetCompileopt: Foothill does not have legacy operators"));
 }
 
 TEST(Messages, ComeNewestFirstAndOnce) {

@@ -29,7 +29,8 @@ const char* feature_lacked_by(std::string_view call) {
 
 // aclInit, aclrtMalloc and aclnnMuls are the vendor's. acl_get_file is POSIX's.
 bool is_vendor_name(std::string_view name) {
-  return (name.starts_with("acl") && !name.starts_with("acl_")) || name.starts_with("Hccl") || feature_lacked_by(name) != nullptr;
+  return (name.starts_with("acl") && !name.starts_with("acl_")) || name.starts_with("Hccl") ||
+         feature_lacked_by(name) != nullptr;
 }
 
 void add_section(Elf* elf, Elf_Scn* section, Symbols& symbols) {

@@ -139,7 +139,8 @@ void print_schema() {
                             {"written", parameter.written},
                             {"read", parameter.is_input()}});
     }
-    schema[op.name] = {{"composite", op.body.is_composite()}, {"guessed", op.has_guessed_signature()}, {"parameters", parameters}};
+    schema[op.name] = {
+        {"composite", op.body.is_composite()}, {"guessed", op.has_guessed_signature()}, {"parameters", parameters}};
   }
   fmt::print("{}\n", schema.dump(1));
 }

@@ -8,8 +8,7 @@ using api::required;
 using api::runtime_call;
 
 aclError aclrtGetDeviceCount(uint32_t* count) {
-  return runtime_call(__func__,
-                      [&] { *required(count, "count") = static_cast<uint32_t>(runtime::device_count()); });
+  return runtime_call(__func__, [&] { *required(count, "count") = static_cast<uint32_t>(runtime::device_count()); });
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {

@@ -68,7 +68,8 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value) {
 }
 
 aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value) {
-  return runtime_call(__func__, [&] { *required(value, "value") = option_in(runtime::current_context().options, opt); });
+  return runtime_call(__func__,
+                      [&] { *required(value, "value") = option_in(runtime::current_context().options, opt); });
 }
 
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout) {

@@ -56,10 +56,14 @@ Val logit_gradient(Val x, Val grad, Val eps) {
   return select(max(x < margin, x > 1 - margin), select(eps < 0, x.number(NAN), 0), grad / (x * (1 - x)));
 }
 
-Operator gradient(const char* name, std::vector<Parameter> others, const Formula& formula, Particulars particulars = {}) {
+Operator gradient(const char* name, std::vector<Parameter> others, const Formula& formula,
+                  Particulars particulars = {}) {
   others.insert(others.begin(), tensor("gradOutput"));
   others.push_back(result("gradInput"));
-  return {.name = name, .parameters = std::move(others), .body = elementwise(formula, particulars), .types = kFloatsAndDouble};
+  return {.name = name,
+          .parameters = std::move(others),
+          .body = elementwise(formula, particulars),
+          .types = kFloatsAndDouble};
 }
 
 }  // namespace
@@ -67,7 +71,8 @@ Operator gradient(const char* name, std::vector<Parameter> others, const Formula
 std::vector<Operator> gradients() {
   const Parameter self = tensor("self");
   const Parameter output = tensor("output");
-  const Formula shrink{"abs({1}) <= {2} ? 0 : {0}", [](Val grad, Val x, Val limit) { return select(abs(x) <= limit, 0, grad); }};
+  const Formula shrink{"abs({1}) <= {2} ? 0 : {0}",
+                       [](Val grad, Val x, Val limit) { return select(abs(x) <= limit, 0, grad); }};
   // clang-format off
   return known_from(Basis::kPlugIn, {
       gradient("SigmoidBackward", {output}, {"{0} * (1 - {1}) * {1}", [](Val grad, Val y) { return grad * (1 - y) * y; }}),

@@ -16,7 +16,9 @@ void store_complex(const Out& out, const Shape& shape, const Val& real, const Va
   store(parts.at(-1, 1), imaginary);
 }
 
-void make_complex(In real, In imaginary, Out out) { store_complex(out, require_broadcast({real, imaginary}), real, imaginary); }
+void make_complex(In real, In imaginary, Out out) {
+  store_complex(out, require_broadcast({real, imaginary}), real, imaginary);
+}
 
 void polar(In modulus, In angle, Out out) {
   const DType type = part_type(out.type());

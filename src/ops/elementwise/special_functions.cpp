@@ -15,7 +15,9 @@ constexpr double kEndless = std::numeric_limits<double>::infinity();
 constexpr double kDwarfsOne = 1e8;
 
 // An odd function, from its value at abs(x).
-Val with_sign_of(const Val& x, const Val& magnitude) { return select(equal(x, 0), x, select(x < 0, -magnitude, magnitude)); }
+Val with_sign_of(const Val& x, const Val& magnitude) {
+  return select(equal(x, 0), x, select(x < 0, -magnitude, magnitude));
+}
 
 Val area_cosh(Val x) { return select(x > kDwarfsOne, log(x) + ln2, log1p((x - 1) + sqrt(x - 1) * sqrt(x + 1))); }
 

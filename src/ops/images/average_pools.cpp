@@ -26,7 +26,8 @@ Averaging averaging(const In& self, size_t axes, const Ints& kernel, const Ints&
   const Shape counts = window_counts(self, windows);
   Val divisors = argument(Value::of(divisor_override != 0 ? divisor_override.value : 1), kInt64);
   for (size_t d = 0; d < axes && divisor_override == 0; ++d)
-    divisors = divisors.unsqueeze(-1) * covered(windows[d], counts[d], self.shape()[self.rank() - axes + d], count_padding);
+    divisors =
+        divisors.unsqueeze(-1) * covered(windows[d], counts[d], self.shape()[self.rank() - axes + d], count_padding);
   return {windows, counts, divisors.to(compute_type(self.type()))};
 }
 
@@ -50,19 +51,22 @@ void average_2d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mod
   store_averages(self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
 }
 
-void average_3d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor, Out out) {
+void average_3d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
+                Out out) {
   store_averages(self, averaging(self, 3, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
 }
 
 void average_2d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
                          Int64 divisor, Int8 cube_math_type, Out out) {
   require_cube_math_type(cube_math_type);
-  store_average_gradient(grad, self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
+  store_average_gradient(grad, self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor),
+                         out);
 }
 
 void average_3d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
                          Int64 divisor, Out out) {
-  store_average_gradient(grad, self, averaging(self, 3, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
+  store_average_gradient(grad, self, averaging(self, 3, kernel, strides, paddings, ceil_mode, count_padding, divisor),
+                         out);
 }
 
 std::vector<Taps> adaptive_taps(const In& self, const Ints& sizes, size_t axes) {

@@ -34,7 +34,8 @@ Val as_matrices(const Val& x, size_t kept, size_t columns) {
 Val in_groups(const Val& x, int axis, int64_t groups) { return x.split(axis, groups, x.size(axis) / groups); }
 
 Val patches_of(const Val& input, const Windows& windows, const Val& output) {
-  return sizes_first(windows_of(input, windows, Dims(output.shape()).last(windows.size()), zero(input.type())), windows.size());
+  return sizes_first(windows_of(input, windows, Dims(output.shape()).last(windows.size()), zero(input.type())),
+                     windows.size());
 }
 
 // From here on, images are [batch, group, channel, position...], and weights [group, filter, channel, kernel...].
@@ -53,7 +54,8 @@ void correlate(const Val& input, const Val& weight, const std::optional<Val>& bi
 void correlate_transposed(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                           const Val& output) {
   const size_t axes = windows.size();
-  const WindowSums result = window_sums(bias.value_or(zero(kFloat)), windows, Dims(input.shape()).last(axes), output.shape());
+  const WindowSums result =
+      window_sums(bias.value_or(zero(kFloat)), windows, Dims(input.shape()).last(axes), output.shape());
   const Val filters = transposed(as_matrices(weight, 1, axes + 1));
   in_pieces(sizes_first(result.windows, axes), input, [&](const Val& target, const Val& piece) {
     accumulate(target, matmul(filters, as_matrices(piece, 2, axes), kFloat).reshape(target.shape()));
@@ -64,7 +66,9 @@ void correlate_transposed(const Val& input, const Val& weight, const std::option
 // The gradient of the weight of correlate(), as [group, filter, channel and kernel].
 Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows) {
   const size_t axes = windows.size();
-  const auto with_batch_in_columns = [&](const Val& x) { return as_matrices(x.move_axis(0, -1 - static_cast<int>(axes)), 1, axes + 1); };
+  const auto with_batch_in_columns = [&](const Val& x) {
+    return as_matrices(x.move_axis(0, -1 - static_cast<int>(axes)), 1, axes + 1);
+  };
   std::optional<Val> sums;
   in_pieces(patches_of(input, windows, grad), grad, [&](const Val& piece, const Val& part) {
     const Val terms = matmul(with_batch_in_columns(part), transposed(with_batch_in_columns(piece)), kFloat);
@@ -116,7 +120,8 @@ struct Convolution {
 
   Val weight_gradient(const Val& grad) const {
     const auto [wide, narrow] = is_transposed ? std::pair(grad, input) : std::pair(input, grad);
-    return correlate_with_gradient(in_groups(wide, 1, groups), in_groups(narrow, 1, groups), windows).reshape(weight.shape());
+    return correlate_with_gradient(in_groups(wide, 1, groups), in_groups(narrow, 1, groups), windows)
+        .reshape(weight.shape());
   }
 };
 
@@ -155,16 +160,19 @@ Convolution checked(const In& input, const In& weight, const Ints& stride, const
 void convolution(In input, In weight, OptionalIn bias, Ints stride, Ints padding, Ints dilation, bool transposed,
                  Ints output_padding, Int64 groups, Out output, Int8 cube_math_type) {
   require_channels_first(output);
-  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+  const Convolution work =
+      checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
   work.store_result(bias, output.expect(work.shape, output.type()));
 }
 
 void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_sizes*/, Ints stride, Ints padding,
                           Ints dilation, bool transposed, Ints output_padding, Int64 groups, OutputMask mask,
                           Int8 cube_math_type, OptionalOut input_grad, OptionalOut weight_grad, OptionalOut bias_grad) {
-  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+  const Convolution work =
+      checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
   require_shape(grad, work.shape);
-  if (const Out* out = mask.wanted(0, 3, input_grad)) work.store_input_gradient(grad, out->expect(input.shape(), out->type()));
+  if (const Out* out = mask.wanted(0, 3, input_grad))
+    work.store_input_gradient(grad, out->expect(input.shape(), out->type()));
   if (const Out* out = mask.wanted(1, 3, weight_grad)) out->assign(work.weight_gradient(grad));
   if (const Out* out = mask.wanted(2, 3, bias_grad)) out->assign(sum_by_channel(grad));
 }
@@ -174,7 +182,8 @@ void depthwise(In input, In weight, Ints kernel, OptionalIn bias, Ints stride, I
   for (const In& x : {input, weight}) require_rank(x, 4);
   require_length(kernel, {2});
   require_shape(weight, {weight.size(0), 1, kernel[0], kernel[1]});
-  convolution(input, weight, bias, stride, padding, dilation, false, {}, {"the channels of self", input.size(1)}, out, cube_math_type);
+  convolution(input, weight, bias, stride, padding, dilation, false, {}, {"the channels of self", input.size(1)}, out,
+              cube_math_type);
 }
 
 // From [time, batch, channel].
@@ -184,9 +193,15 @@ Convolution along_time(const In& input, const In& weight, Int64 padding, Int8 cu
   require_cube_math_type(cube_math_type);
   for (const In& x : {input, weight}) require_rank(x, 3);
   require_shape(weight, weight.shape_with(1, input.size(2)));
-  const int64_t steps = require_between("the first size of the input", input.size(0), 1, INT32_MAX) + 2 * require_between(padding, 0, INT32_MAX);
+  const int64_t steps = require_between("the first size of the input", input.size(0), 1, INT32_MAX) +
+                        2 * require_between(padding, 0, INT32_MAX);
   const Window window{require_between("the first size of weight", weight.size(0), 1, steps), 1, 1, {padding, padding}};
-  return {time_last(input), weight.permute({2, 1, 0}), {window}, false, 1, {input.size(1), weight.size(2), steps - window.size + 1}};
+  return {time_last(input),
+          weight.permute({2, 1, 0}),
+          {window},
+          false,
+          1,
+          {input.size(1), weight.size(2), steps - window.size + 1}};
 }
 
 void convolve_time(In input, In weight, In bias, Int64 padding, Out out, Int8 cube_math_type) {
@@ -194,8 +209,8 @@ void convolve_time(In input, In weight, In bias, Int64 padding, Out out, Int8 cu
   work.store_result(bias, time_last(out.expect({work.shape[2], work.shape[0], work.shape[1]}, out.type())));
 }
 
-void convolve_time_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type, Out input_grad,
-                            Out weight_grad, Out bias_grad) {
+void convolve_time_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type,
+                            Out input_grad, Out weight_grad, Out bias_grad) {
   const Convolution work = along_time(input, weight, padding, cube_math_type);
   require_shape(grad, {work.shape[2], work.shape[0], work.shape[1]});
   work.store_input_gradient(time_last(grad), time_last(input_grad.expect(input.shape(), input_grad.type())));
@@ -215,7 +230,10 @@ Columns columns_of(const In& image, const Ints& kernel, const Ints& dilation, co
   for (const Ints& option : {kernel, dilation, padding, stride}) require_length(option, {2});
   Windows windows(2);
   for (size_t d = 0; d < 2; ++d)
-    windows[d] = {for_axis(kernel, d, 1), for_axis(stride, d, 1), for_axis(dilation, d, 1), {for_axis(padding, d, 0), padding[d]}};
+    windows[d] = {for_axis(kernel, d, 1),
+                  for_axis(stride, d, 1),
+                  for_axis(dilation, d, 1),
+                  {for_axis(padding, d, 0), padding[d]}};
   const Shape counts = window_counts(image, windows);
   const Shape matrix{product(image.size(-3), kernel[0] * kernel[1]), count_of(counts)};
   return {windows, counts, joined(Dims(image.shape()).first(image.rank() - 3), matrix)};

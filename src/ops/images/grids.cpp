@@ -102,7 +102,9 @@ Samples samples_of(const In& input, const In& grid, size_t axes, Int64 interpola
 template <size_t kAxes>
 void sample_grid(In input, In grid, Int64 interpolation, Int64 outside, bool aligns, Out out) {
   const Samples samples = samples_of(input, grid, kAxes, interpolation, outside, aligns);
-  out = sum(samples.weighted(samples.taps_in(input).widened()), samples.tap_axes()).reshape(samples.shape).to(input.type());
+  out = sum(samples.weighted(samples.taps_in(input).widened()), samples.tap_axes())
+            .reshape(samples.shape)
+            .to(input.type());
 }
 
 void store_sampling_gradients(const Samples& samples, const In& grad, const In& input, const Out* input_grad,

@@ -61,7 +61,8 @@ struct MaxWindows {
 };
 
 template <size_t kAxes>
-void max_with_places(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out, Out indices) {
+void max_with_places(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
+                     Out indices) {
   const MaxWindows pool(self, kAxes, kernel, strides, paddings, dilations, ceil_mode);
   indices.assign(store_largest(self, pool.terms(self), pool.places(), out));
 }
@@ -87,7 +88,8 @@ void max_backward(In grad, In self, In indices, Out out) {
 template <size_t kAxes>
 void max_with_places_backward(In grad, In self, In indices, Ints kernel, Ints strides, Ints paddings, Ints dilations,
                               bool ceil_mode, Out out) {
-  require_shape(grad, with_last_sizes(self, MaxWindows(self, kAxes, kernel, strides, paddings, dilations, ceil_mode).counts));
+  require_shape(grad,
+                with_last_sizes(self, MaxWindows(self, kAxes, kernel, strides, paddings, dilations, ceil_mode).counts));
   max_backward<kAxes>(grad, self, indices, out);
 }
 
@@ -104,7 +106,8 @@ Val digit_shifts(const MaxWindows& pool) {
   return (positions((bits + kDigitBits - 1) / kDigitBits) * kDigitBits).unsqueeze(-1);
 }
 
-void max_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out, Out mask) {
+void max_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
+                   Out mask) {
   const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
   const Val is_inside = windows_of(constant(1, kInt64).broadcast(pool.image), pool.windows, pool.counts, zero(kInt64));
   const Val labels = in_memory(select(is_inside, positions_in(pool.sizes), count_of(pool.sizes) - 1));
@@ -167,10 +170,12 @@ std::vector<Operator> max_pools() {
     return std::vector<Parameter>{"self", "kernelSize", "stride", "padding", "dilation", "ceilMode", "out", indices};
   };
   const auto backward = [](const Parameter& indices) {
-    return std::vector<Parameter>{"gradOutput", "self", indices, "kernelSize", "stride", "padding", "dilation", "ceilMode", "gradInput"};
+    return std::vector<Parameter>{"gradOutput", "self",     indices,    "kernelSize", "stride",
+                                  "padding",    "dilation", "ceilMode", "gradInput"};
   };
   constexpr const char* kLargest = "out = the largest of each window of self; indices = its position in its image";
-  constexpr const char* kAdaptive = "out = the largest of each of outputSize windows that cover self; indices = its position in its image";
+  constexpr const char* kAdaptive =
+      "out = the largest of each of outputSize windows that cover self; indices = its position in its image";
   constexpr const char* kGradient = "gradInput = 0; gradInput[indices] += gradOutput";
   constexpr const char* kUnpooled = "out = 0; out[indices] = self, in each image";
   // clang-format off

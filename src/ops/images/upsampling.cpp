@@ -23,7 +23,9 @@ struct Zoom {
     if (aligns_corners) return to > 1 ? static_cast<double>(from - 1) / static_cast<double>(to - 1) : 0;
     return given > 0 ? 1 / given : static_cast<double>(from) / static_cast<double>(to);
   }
-  Val coordinates(double shift) const { return (positions(to).to(type).unsqueeze(-1) + shift) * argument(step(), type); }
+  Val coordinates(double shift) const {
+    return (positions(to).to(type).unsqueeze(-1) + shift) * argument(step(), type);
+  }
   Val inside(const Val& place) const { return clamp(place.to(kInt64), 0, from - 1); }
 };
 
@@ -35,7 +37,8 @@ Taps smoothing_taps(const Zoom& zoom, bool cubic) {
   const auto count = static_cast<int64_t>(std::min(2 * std::ceil(reach) + 1, static_cast<double>(zoom.from)));
   const Val place = max(trunc(centre - argument(reach, zoom.type) + 0.5), 0) + positions(count).to(zoom.type);
   const Val distance = abs((place - centre + 0.5) * argument(1 / stretch, zoom.type));
-  const Val weight = stored_copy(select(place < zoom.from, cubic ? cubic_weight(distance, -0.5) : max(1 - distance, 0), 0));
+  const Val weight =
+      stored_copy(select(place < zoom.from, cubic ? cubic_weight(distance, -0.5) : max(1 - distance, 0), 0));
   const Val whole = sum(weight, {-1});
   return {zoom.inside(place), select(whole, weight / whole, 0)};
 }
@@ -58,19 +61,22 @@ double zoom_given(const ScalarIn& scale) {
   return given;
 }
 
-std::vector<Taps> taps_for(const In& image, const Ints& size, Filter filter, bool aligns, std::span<const double> given) {
+std::vector<Taps> taps_for(const In& image, const Ints& size, Filter filter, bool aligns,
+                           std::span<const double> given) {
   require_rank(image, given.size() + 2);
   require_channels_first(image);
   require_length(size, {given.size()});
   std::vector<Taps> taps;
   for (size_t d = 0; d < given.size(); ++d) {
     const int64_t from = require_between("a size of the image", image.shape()[2 + d], 1, INT32_MAX);
-    taps.push_back(taps_of({from, for_axis(size, d, 1), aligns, given[d], image.type() == kDouble ? kDouble : kFloat}, filter));
+    taps.push_back(
+        taps_of({from, for_axis(size, d, 1), aligns, given[d], image.type() == kDouble ? kDouble : kFloat}, filter));
   }
   return taps;
 }
 
-void store_zoomed(const In& self, const Ints& size, Filter filter, bool aligns, std::span<const double> given, const Out& out) {
+void store_zoomed(const In& self, const Ints& size, Filter filter, bool aligns, std::span<const double> given,
+                  const Out& out) {
   out = resampled(self, taps_for(self, size, filter, aligns, given)).to(self.type());
 }
 
@@ -97,7 +103,9 @@ struct Upsample {
   }
 };
 
-void nearest_line(In self, Ints size, Out out) { store_zoomed(self, size, Filter::kNearest, false, std::array{0.0}, out); }
+void nearest_line(In self, Ints size, Out out) {
+  store_zoomed(self, size, Filter::kNearest, false, std::array{0.0}, out);
+}
 
 void nearest_image(In self, Ints output_size, Out out) {
   require_rank(self, 4);
@@ -118,7 +126,10 @@ Operator zoom(const char* name, Body body, std::vector<Parameter> parameters, co
   const std::array scales{"scalesD", "scalesH", "scalesW"};
   parameters.insert(parameters.end(), scales.end() - axes, scales.end());
   parameters.emplace_back(out);
-  return {.name = name, .parameters = std::move(parameters), .body = std::move(body), .types = types,
+  return {.name = name,
+          .parameters = std::move(parameters),
+          .body = std::move(body),
+          .types = types,
           .note = "A scale that is not above 0 is taken from the sizes."};
 }
 
@@ -129,16 +140,20 @@ std::vector<Operator> upsampling() {
   using D = Double;
   constexpr const char* kGradient = "gradInput = the gradient of that resampling";
   const auto nearest = [](const char* name, auto* function) {
-    return zoom(name, composite("out = the nearest element of self", function), {"self", "outputSize"}, "out", kFloatsAndDouble | kUInt8);
+    return zoom(name, composite("out = the nearest element of self", function), {"self", "outputSize"}, "out",
+                kFloatsAndDouble | kUInt8);
   };
   const auto nearest_back = [](const char* name, auto* function) {
-    return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize"}, "gradInput", kFloatsAndDouble);
+    return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize"}, "gradInput",
+                kFloatsAndDouble);
   };
   const auto blend = [](const char* name, auto* function) {
-    return zoom(name, composite("out = self, interpolated", function), {"self", "outputSize", "alignCorners"}, "out", kFloatsAndDouble);
+    return zoom(name, composite("out = self, interpolated", function), {"self", "outputSize", "alignCorners"}, "out",
+                kFloatsAndDouble);
   };
   const auto blend_back = [](const char* name, auto* function) {
-    return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize", "alignCorners"}, "gradInput", kFloatsAndDouble);
+    return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize", "alignCorners"},
+                "gradInput", kFloatsAndDouble);
   };
   // clang-format off
   return with_guesses({

@@ -28,7 +28,8 @@ Windows pool_windows(const In& self, size_t axes, const Ints& kernel, const Ints
     const auto margin = [&](size_t i) {
       return paddings.size() > 0 ? require_between(paddings[i % paddings.size()], 0, size / 2) : 0;
     };
-    windows[d] = {size, strides.size() > 0 ? for_axis(strides, d, 1) : size, 1, {margin(d), margin(d + axes)}, round_up};
+    windows[d] = {
+        size, strides.size() > 0 ? for_axis(strides, d, 1) : size, 1, {margin(d), margin(d + axes)}, round_up};
   }
   return windows;
 }
@@ -39,7 +40,8 @@ std::vector<AdaptiveWindows> adaptive_windows(const In& self, const Ints& counts
   require_length(counts, {axes});
   std::vector<AdaptiveWindows> all;
   for (size_t d = 0; d < axes; ++d) {
-    const int64_t size = require_between("a size of the image in self", self.shape()[self.rank() - axes + d], 1, INT32_MAX);
+    const int64_t size =
+        require_between("a size of the image in self", self.shape()[self.rank() - axes + d], 1, INT32_MAX);
     const Val window = positions(for_axis(counts, d, 0)).unsqueeze(-1);
     const int64_t count = std::max<int64_t>(window.count(), 1);
     const Val first = window * size / count;

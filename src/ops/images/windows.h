@@ -25,7 +25,8 @@ int64_t for_axis(const Ints& option, size_t axis, int64_t least);
 // Refuses NHWC and NDHWC, whose axes would mean something else.
 void require_channels_first(const In& x);
 
-// For the last `axes` axes. Without strides, windows touch. Twice as many paddings are those before and then those after.
+// For the last `axes` axes. Without strides, windows touch. Twice as many paddings are those before and then those
+// after.
 Windows pool_windows(const In& self, size_t axes, const Ints& kernel, const Ints& strides, const Ints& paddings,
                      bool round_up);
 
@@ -36,7 +37,9 @@ struct AdaptiveWindows {
 };
 std::vector<AdaptiveWindows> adaptive_windows(const In& self, const Ints& counts, size_t axes);
 
-inline Shape with_last_sizes(const Val& x, Dims sizes) { return joined(Dims(x.shape()).first(x.rank() - sizes.size()), sizes); }
+inline Shape with_last_sizes(const Val& x, Dims sizes) {
+  return joined(Dims(x.shape()).first(x.rank() - sizes.size()), sizes);
+}
 
 // How many windows fit along each axis. Refuses an axis that holds none.
 Shape window_counts(const In& x, const Windows& windows);

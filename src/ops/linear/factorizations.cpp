@@ -23,8 +23,8 @@ Val checked_squares(const In& x) {
   return x.to(kDouble);
 }
 
-// Gauss-Jordan elimination with partial pivoting, in place: the first columns become the unit matrix. Returns the pivots
-// as [..., 1, rows], negated where rows changed places, so their product is the determinant.
+// Gauss-Jordan elimination with partial pivoting, in place: the first columns become the unit matrix. Returns the
+// pivots as [..., 1, rows], negated where rows changed places, so their product is the determinant.
 Val eliminate(const Val& work) {
   const int64_t size = work.size(-2);
   const Val pivots = scratch(work.shape_with(-1, size), kDouble).slice(-2, 0, std::min<int64_t>(size, 1));
@@ -53,7 +53,9 @@ void log_determinant(In self, Out sign_out, Out log_out) {
   const Val pivots = eliminate(stored_copy(checked_squares(self)));
   const Val sign = reduce(Primitive::kMul, (pivots > 0) - (pivots < 0), {-2, -1});
   sign_out = sign.squeeze({-2, -1}).to(self.type());
-  log_out = select(smallest(abs(pivots), {-2, -1}), sum(log(abs(pivots)), {-2, -1}), log(sign.number(0))).squeeze({-2, -1}).to(self.type());
+  log_out = select(smallest(abs(pivots), {-2, -1}), sum(log(abs(pivots)), {-2, -1}), log(sign.number(0)))
+                .squeeze({-2, -1})
+                .to(self.type());
 }
 
 void cholesky(In self, bool upper, Out out) {
@@ -79,7 +81,9 @@ struct Orthogonalized {
 Orthogonalized orthogonalized(const Val& x, int64_t columns) {
   const Val r = stored_copy(x);
   std::vector<Val> mirrors;  // of length sqrt(2), or 0
-  const auto reflect = [](const Val& block, const Val& mirror) { store(block, block - mirror * stored_copy(sum(mirror * block, {-2}))); };
+  const auto reflect = [](const Val& block, const Val& mirror) {
+    store(block, block - mirror * stored_copy(sum(mirror * block, {-2})));
+  };
   for (int64_t k = 0; k < std::min(x.size(-2), x.size(-1)); ++k) {
     const Val block = columns_from(rows_from(r, k), k);
     const Val column = block.slice(-1, 0, 1);
@@ -98,7 +102,8 @@ Orthogonalized orthogonalized(const Val& x, int64_t columns) {
 void qr(In self, Int64 mode, Out q_out, Out r_out) {
   enum : uint8_t { kReduced, kComplete, kWithoutQ };
   require_rank(self, 2, kMaxRank);
-  const int64_t inner = require_between(mode, kReduced, kWithoutQ) == kComplete ? self.size(-2) : std::min(self.size(-2), self.size(-1));
+  const int64_t inner =
+      require_between(mode, kReduced, kWithoutQ) == kComplete ? self.size(-2) : std::min(self.size(-2), self.size(-1));
   const auto [q, r] = orthogonalized(self.to(kDouble), mode == kWithoutQ ? 0 : inner);
   if (mode != kWithoutQ) q_out = q.to(self.type());
   r_out = r.slice(-2, 0, inner).to(self.type());
@@ -123,7 +128,8 @@ void turn_rows_apart(const Val& work, int64_t length) {
   for (int64_t round = 0; round < sweeps * (count - 1); ++round) {
     const Val overlap = inner(a, b);
     const Val ratio = (inner(b, b) - inner(a, a)) / (2 * overlap);
-    const Val tangent = stored_copy(select(overlap, select(ratio < 0, -1, 1) / (abs(ratio) + sqrt(1 + ratio * ratio)), 0));
+    const Val tangent =
+        stored_copy(select(overlap, select(ratio < 0, -1, 1) / (abs(ratio) + sqrt(1 + ratio * ratio)), 0));
     const Val cosine = 1 / sqrt(1 + tangent * tangent);
     store(turned.slice(-2, 0, half), cosine * (a - tangent * b));
     store(turned.slice(-2, half, half), cosine * (b + tangent * a));

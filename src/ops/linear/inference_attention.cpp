@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/linear/attention_inputs.h"
 #include "ops/composite/composite.h"
+#include "ops/linear/attention_inputs.h"
 
 namespace foothill::ops {
 namespace {
@@ -123,93 +123,95 @@ void note_limits(const Val& query, int64_t key_heads, Int64 inner_precise, Optio
 // `Rotary` are the tensors that V3 adds.
 template <class... Rotary>
 struct Inference {
-static void run(In query, const std::vector<In>& key, const std::vector<In>& value, OptionalIn pse_shift,
-                     OptionalIn mask, OptionalInts query_lengths, OptionalInts key_lengths, OptionalIn deq_scale1,
-                     OptionalIn quant_scale1, OptionalIn deq_scale2, OptionalIn quant_scale2, OptionalIn quant_offset2,
-                     OptionalIn antiquant_scale, OptionalIn antiquant_offset, OptionalIn block_table,
-                     OptionalIn query_padding, OptionalIn key_padding, OptionalIn key_scale, OptionalIn key_offset,
-                     OptionalIn value_scale, OptionalIn value_offset, OptionalIn key_prefix, OptionalIn value_prefix,
-                     OptionalInts prefix_length, Rotary... rotary, Int64 query_heads, Double scale, Int64 pre_tokens, Int64 next_tokens,
-                     Text layout_name, Int64 given_key_heads, Int64 sparse_mode, Int64 inner_precise, Int64 block_size,
-                     Int64 antiquant_mode, bool wants_log_sum_exp, Int64 key_mode, Int64 value_mode, Out out,
-                     const std::optional<Out>& log_sum_exp) {
-  for (OptionalIn factor : {deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2, antiquant_scale,
-                            antiquant_offset, key_scale, key_offset, value_scale, value_offset})
-    require_absent(factor, "quantised attention");
-  for (OptionalIn padding : {query_padding, key_padding}) require_absent(padding, "padding on the left");
-  for (OptionalIn prefix : {key_prefix, value_prefix}) require_absent(prefix, "shared prefixes");
-  if (prefix_length && prefix_length->size() > 0) refuse_present(prefix_length->name, "shared prefixes");
-  (require_absent(rotary, "separate rotary parts"), ...);
-  if (wants_log_sum_exp && !log_sum_exp)
-    fail(ACLNN_ERR_PARAM_NULLPTR, "softmaxLse is null, but softmaxLseFlag asks for it");
-  require_between(antiquant_mode, 0, 1);
-  for (const Int64 mode : {key_mode, value_mode}) require_between(mode, 0, 5);
-  require_between(inner_precise, 0, 3);
-  require_between(query_heads, 1);
-  const Int64 key_heads = require_between(given_key_heads, 0) == 0 ? query_heads : given_key_heads;
-  require_divisor(key_heads, query_heads.name, query_heads);
+  static void run(In query, const std::vector<In>& key, const std::vector<In>& value, OptionalIn pse_shift,
+                  OptionalIn mask, OptionalInts query_lengths, OptionalInts key_lengths, OptionalIn deq_scale1,
+                  OptionalIn quant_scale1, OptionalIn deq_scale2, OptionalIn quant_scale2, OptionalIn quant_offset2,
+                  OptionalIn antiquant_scale, OptionalIn antiquant_offset, OptionalIn block_table,
+                  OptionalIn query_padding, OptionalIn key_padding, OptionalIn key_scale, OptionalIn key_offset,
+                  OptionalIn value_scale, OptionalIn value_offset, OptionalIn key_prefix, OptionalIn value_prefix,
+                  OptionalInts prefix_length, Rotary... rotary, Int64 query_heads, Double scale, Int64 pre_tokens,
+                  Int64 next_tokens, Text layout_name, Int64 given_key_heads, Int64 sparse_mode, Int64 inner_precise,
+                  Int64 block_size, Int64 antiquant_mode, bool wants_log_sum_exp, Int64 key_mode, Int64 value_mode,
+                  Out out, const std::optional<Out>& log_sum_exp) {
+    for (OptionalIn factor : {deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2, antiquant_scale,
+                              antiquant_offset, key_scale, key_offset, value_scale, value_offset})
+      require_absent(factor, "quantised attention");
+    for (OptionalIn padding : {query_padding, key_padding}) require_absent(padding, "padding on the left");
+    for (OptionalIn prefix : {key_prefix, value_prefix}) require_absent(prefix, "shared prefixes");
+    if (prefix_length && prefix_length->size() > 0) refuse_present(prefix_length->name, "shared prefixes");
+    (require_absent(rotary, "separate rotary parts"), ...);
+    if (wants_log_sum_exp && !log_sum_exp)
+      fail(ACLNN_ERR_PARAM_NULLPTR, "softmaxLse is null, but softmaxLseFlag asks for it");
+    require_between(antiquant_mode, 0, 1);
+    for (const Int64 mode : {key_mode, value_mode}) require_between(mode, 0, 5);
+    require_between(inner_precise, 0, 3);
+    require_between(query_heads, 1);
+    const Int64 key_heads = require_between(given_key_heads, 0) == 0 ? query_heads : given_key_heads;
+    require_divisor(key_heads, query_heads.name, query_heads);
 
-  const Layouts layouts = layouts_named(layout_name);
-  const bool by_tokens = layouts.input == HeadLayout::kTnd;
-  const Val q = by_heads(query, layouts.input, query_heads);
-  const int64_t batch = require_between("the batch of query", q.size(0), 0, 65536);
-  if ((by_tokens || block_table) && (!key_lengths || key_lengths->size() == 0))
-    refuse("actualSeqLengthsKv is null or empty, but {} needs it", by_tokens ? "TND" : "blockTable");
-  if (by_tokens) {
-    for (OptionalIn extra : {pse_shift, block_table}) require_absent(extra, "that together with TND");
-    if (!query_lengths || query_lengths->size() != key_lengths->size())
-      refuse("actualSeqLengths must have the length of actualSeqLengthsKv, {}, for TND", key_lengths->size());
-  }
-  if (block_table) {
-    require_rank(*block_table, 2);
-    require_shape(*block_table, block_table->shape_with(0, batch));
-  }
-  check_caches(query, key, value, block_table ? 1 : batch);
-  const Cache keys = cache_of(key, q, layouts.input, key_heads, block_table, block_size);
-  const Cache values = cache_of(value, q, layouts.input, key_heads, block_table, block_size);
-  note_if_strided(query);
-  note_limits(q, key_heads, inner_precise, block_table, block_size);
+    const Layouts layouts = layouts_named(layout_name);
+    const bool by_tokens = layouts.input == HeadLayout::kTnd;
+    const Val q = by_heads(query, layouts.input, query_heads);
+    const int64_t batch = require_between("the batch of query", q.size(0), 0, 65536);
+    if ((by_tokens || block_table) && (!key_lengths || key_lengths->size() == 0))
+      refuse("actualSeqLengthsKv is null or empty, but {} needs it", by_tokens ? "TND" : "blockTable");
+    if (by_tokens) {
+      for (OptionalIn extra : {pse_shift, block_table}) require_absent(extra, "that together with TND");
+      if (!query_lengths || query_lengths->size() != key_lengths->size())
+        refuse("actualSeqLengths must have the length of actualSeqLengthsKv, {}, for TND", key_lengths->size());
+    }
+    if (block_table) {
+      require_rank(*block_table, 2);
+      require_shape(*block_table, block_table->shape_with(0, batch));
+    }
+    check_caches(query, key, value, block_table ? 1 : batch);
+    const Cache keys = cache_of(key, q, layouts.input, key_heads, block_table, block_size);
+    const Cache values = cache_of(value, q, layouts.input, key_heads, block_table, block_size);
+    note_if_strided(query);
+    note_limits(q, key_heads, inner_precise, block_table, block_size);
 
-  Shape rooms(batch);
-  for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
-  const std::vector<RowRange> key_rows =
-      by_tokens ? token_rows(*key_lengths, rooms[0]) : valid_rows(key_lengths, rooms);
-  const std::vector<RowRange> query_rows =
-      by_tokens ? token_rows(*query_lengths, q.size(2))
-                : valid_rows(q.size(2) > 1 ? query_lengths : std::nullopt, Shape(batch, q.size(2)));
-  const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
+    Shape rooms(batch);
+    for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
+    const std::vector<RowRange> key_rows =
+        by_tokens ? token_rows(*key_lengths, rooms[0]) : valid_rows(key_lengths, rooms);
+    const std::vector<RowRange> query_rows =
+        by_tokens ? token_rows(*query_lengths, q.size(2))
+                  : valid_rows(q.size(2) > 1 ? query_lengths : std::nullopt, Shape(batch, q.size(2)));
+    const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
 
-  require_same_type(out, query);
-  require_shape(out, shape_in(layouts.output, q.shape()));
-  Heads heads{q,
-              by_heads(out, layouts.output, query_heads),
-              {},
-              {},
-              Sparsity(mask, sparse_mode, pre_tokens, next_tokens, [&](const In& x) { return mask_for(x, scores); }, !by_tokens && q.size(2) == 1),
-              scale.to(kFloat)};
-  if (wants_log_sum_exp) {
-    const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
-    require_shape(*log_sum_exp, shape_in(layout, q.shape_with(3, 1)));
-    heads.log_sum_exp = by_heads(*log_sum_exp, layout, query_heads);
-  }
-  if (pse_shift) {
-    require_same_type(*pse_shift, query);
-    heads.bias = bias_for(*pse_shift, scores);
-  }
-  if (q.count() == 0) return;
+    require_same_type(out, query);
+    require_shape(out, shape_in(layouts.output, q.shape()));
+    Heads heads{q,
+                by_heads(out, layouts.output, query_heads),
+                {},
+                {},
+                Sparsity(
+                    mask, sparse_mode, pre_tokens, next_tokens, [&](const In& x) { return mask_for(x, scores); },
+                    !by_tokens && q.size(2) == 1),
+                scale.to(kFloat)};
+    if (wants_log_sum_exp) {
+      const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
+      require_shape(*log_sum_exp, shape_in(layout, q.shape_with(3, 1)));
+      heads.log_sum_exp = by_heads(*log_sum_exp, layout, query_heads);
+    }
+    if (pse_shift) {
+      require_same_type(*pse_shift, query);
+      heads.bias = bias_for(*pse_shift, scores);
+    }
+    if (q.count() == 0) return;
 
-  const auto all_alike = [](const std::vector<RowRange>& rows) {
-    return std::ranges::all_of(rows, [&](RowRange range) { return range.count == rows[0].count; });
-  };
-  const bool at_once = !by_tokens && !block_table && key.size() == 1 && all_alike(key_rows) && all_alike(query_rows);
-  const int64_t entries = at_once ? batch : 1;
-  for (int64_t b = 0; b < std::ssize(query_rows); b += entries)
-    heads.attend_to(keys.rows(b, entries, key_rows[b]), values.rows(b, entries, key_rows[b]), b, query_rows[b]);
-  for (int64_t b = 0; b < batch; ++b) {
-    const RowRange last = by_tokens ? query_rows.back() : query_rows[b];
-    heads.clear_rows_from(b, last.first + last.count);
+    const auto all_alike = [](const std::vector<RowRange>& rows) {
+      return std::ranges::all_of(rows, [&](RowRange range) { return range.count == rows[0].count; });
+    };
+    const bool at_once = !by_tokens && !block_table && key.size() == 1 && all_alike(key_rows) && all_alike(query_rows);
+    const int64_t entries = at_once ? batch : 1;
+    for (int64_t b = 0; b < std::ssize(query_rows); b += entries)
+      heads.attend_to(keys.rows(b, entries, key_rows[b]), values.rows(b, entries, key_rows[b]), b, query_rows[b]);
+    for (int64_t b = 0; b < batch; ++b) {
+      const RowRange last = by_tokens ? query_rows.back() : query_rows[b];
+      heads.clear_rows_from(b, last.first + last.count);
+    }
   }
-}
 };
 
 }  // namespace

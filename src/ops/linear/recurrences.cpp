@@ -14,9 +14,9 @@ struct Step {
   Vals saved;  // what the backward pass needs, in the order of the operator's lists
 };
 struct StepGradients {
-  Vals from_input;   // of the gates' two parts
+  Vals from_input;  // of the gates' two parts
   Vals from_hidden;
-  Vals states;       // of those before the step, apart from what flows through the gates
+  Vals states;  // of those before the step, apart from what flows through the gates
 };
 
 struct Cell {
@@ -70,10 +70,14 @@ Vals each_at(Vals arrays, int64_t index) {
 // A run is one direction of one layer. Sequences are [time, batch, feature].
 class Network {
  public:
-  Network(Cell cell, const In& input, const std::vector<In>& parameters, const std::vector<In>& starts, OptionalIn batch_sizes,
-          bool has_biases, Int64 layers, bool is_bidirectional, bool is_batch_first)
-      : cell_(std::move(cell)), input_(input), parameters_(parameters), per_run_(has_biases ? 4 : 2),
-        directions_(is_bidirectional ? 2 : 1), runs_(directions_ * require_between(layers, 1, INT32_MAX)),
+  Network(Cell cell, const In& input, const std::vector<In>& parameters, const std::vector<In>& starts,
+          OptionalIn batch_sizes, bool has_biases, Int64 layers, bool is_bidirectional, bool is_batch_first)
+      : cell_(std::move(cell)),
+        input_(input),
+        parameters_(parameters),
+        per_run_(has_biases ? 4 : 2),
+        directions_(is_bidirectional ? 2 : 1),
+        runs_(directions_ * require_between(layers, 1, INT32_MAX)),
         is_batch_first_(is_batch_first) {
     require_absent(batch_sizes, "packed sequences");
     require_rank(input, 3);
@@ -88,12 +92,16 @@ class Network {
       require_shape(parameters[p], p % per_run_ < 2 ? matrix : Shape{matrix[0]});
       require_same_type(parameters[p], input);
     }
-    if (!starts.empty()) require_between("the length of hx", std::ssize(starts), std::ssize(cell_.saved_states), std::ssize(cell_.saved_states));
-    for (size_t s = 0; s < cell_.saved_states.size(); ++s) starts_.push_back(for_each_run(starts.empty() ? nullptr : &starts[s]));
+    if (!starts.empty())
+      require_between("the length of hx", std::ssize(starts), std::ssize(cell_.saved_states),
+                      std::ssize(cell_.saved_states));
+    for (size_t s = 0; s < cell_.saved_states.size(); ++s)
+      starts_.push_back(for_each_run(starts.empty() ? nullptr : &starts[s]));
   }
 
   // Without training, `saved` is empty.
-  void forward(const Out& result, const std::vector<Out>& ends, const std::vector<const std::vector<Out>*>& saved) const {
+  void forward(const Out& result, const std::vector<Out>& ends,
+               const std::vector<const std::vector<Out>*>& saved) const {
     for (const auto* list : saved) require_saved(*list);
     Val x = by_time(input_);
     for (int64_t first = 0; first < runs_; first += directions_) {
@@ -108,7 +116,8 @@ class Network {
           for (size_t k = 0; k < saved.size(); ++k) store((*saved[k])[run].at(0, t), next.saved[k]);
           store(own_part(y, run).at(0, t), next.states[0]);
         }
-        for (size_t s = 0; s < states.size(); ++s) store(ends[s].expect(starts_[s].shape(), input_.type()).at(0, run), states[s]);
+        for (size_t s = 0; s < states.size(); ++s)
+          store(ends[s].expect(starts_[s].shape(), input_.type()).at(0, run), states[s]);
       }
       x = y;
     }
@@ -116,22 +125,26 @@ class Network {
   }
 
   void backward(OptionalIn result_grad, const std::vector<std::optional<In>>& end_grads,
-                const std::vector<const std::vector<In>*>& saved, const Out& input_grad, const std::vector<Out>& start_grads,
-                const std::vector<Out>& parameter_grads) const {
+                const std::vector<const std::vector<In>*>& saved, const Out& input_grad,
+                const std::vector<Out>& start_grads, const std::vector<Out>& parameter_grads) const {
     for (const auto* list : saved) require_saved(*list);
     require_between("the length of dparams", std::ssize(parameter_grads), runs_ * per_run_, runs_ * per_run_);
     if (result_grad) require_shape(*result_grad, input_.shape_with(2, directions_ * hidden_));
-    Val y_grad = result_grad ? by_time(*result_grad).widened() : zero(kFloat).broadcast({times(), batch(), directions_ * hidden_});
+    Val y_grad = result_grad ? by_time(*result_grad).widened()
+                             : zero(kFloat).broadcast({times(), batch(), directions_ * hidden_});
     const std::vector<In>& results = *saved[cell_.saved_states[0]];
     for (int64_t first = runs_ - directions_; first >= 0; first -= directions_) {
-      const Val x = first == 0 ? by_time(input_) : concatenate({results.begin() + first - directions_, results.begin() + first}, 2);
+      const Val x = first == 0 ? by_time(input_)
+                               : concatenate({results.begin() + first - directions_, results.begin() + first}, 2);
       Val x_grad = zero(kFloat);
       for (int64_t run = first; run < first + directions_; ++run) {
         Vals kept, grads;
         for (const auto* list : saved) kept.push_back((*list)[run].widened());
-        for (const std::optional<In>& grad : end_grads) grads.push_back(for_each_run(grad ? &*grad : nullptr).at(0, run));
+        for (const std::optional<In>& grad : end_grads)
+          grads.push_back(for_each_run(grad ? &*grad : nullptr).at(0, run));
         const Val gate_grads = run_back(run, x, own_part(y_grad, run), kept, grads, parameter_grads);
-        for (size_t s = 0; s < grads.size(); ++s) store(start_grads[s].expect(starts_[s].shape(), input_.type()).at(0, run), grads[s]);
+        for (size_t s = 0; s < grads.size(); ++s)
+          store(start_grads[s].expect(starts_[s].shape(), input_.type()).at(0, run), grads[s]);
         x_grad = stored_copy(x_grad + matmul(gate_grads, parameter(run, 0), kFloat));
       }
       y_grad = x_grad;
@@ -149,7 +162,8 @@ class Network {
     for (int64_t step = times(); step-- > 0;) {
       const int64_t t = time_of(run, step);
       Vals before = each_at(starts_, run);
-      for (size_t s = 0; s < before.size() && step > 0; ++s) before[s] = saved[cell_.saved_states[s]].at(0, time_of(run, step - 1));
+      for (size_t s = 0; s < before.size() && step > 0; ++s)
+        before[s] = saved[cell_.saved_states[s]].at(0, time_of(run, step - 1));
       grads[0] = grads[0] + y_grad.at(0, t);
       const StepGradients found = cell_.step_back(each_at(saved, t), before, grads);
       store(recalled.at(0, t), before[0]);
@@ -162,8 +176,8 @@ class Network {
     const auto as_rows = [&](const Val& sequence) { return sequence.reshape({times() * batch(), sequence.size(2)}); };
     for (int64_t p = 0; p < per_run_; ++p) {
       const Val rows = as_rows(gate_grads[p % 2]);
-      parameter_grads[run * per_run_ + p].assign(p < 2 ? matmul(transposed(rows), as_rows(p == 0 ? x : recalled), kFloat)
-                                                       : sum(rows, {0}).flat());
+      parameter_grads[run * per_run_ + p].assign(
+          p < 2 ? matmul(transposed(rows), as_rows(p == 0 ? x : recalled), kFloat) : sum(rows, {0}).flat());
     }
     return gate_grads[0];
   }
@@ -216,7 +230,8 @@ void require_no_dropout(const Double& dropout, Int64 layers, bool training) {
     refuse("dropout is {}, but Foothill does not have dropout between layers", dropout.inspect().real());
 }
 
-std::vector<const std::vector<Out>*> lists_to_save(bool training, std::initializer_list<const std::optional<std::vector<Out>>*> lists) {
+std::vector<const std::vector<Out>*> lists_to_save(
+    bool training, std::initializer_list<const std::optional<std::vector<Out>>*> lists) {
   std::vector<const std::vector<Out>*> present;
   for (const auto* list : lists) {
     if (training && !*list) fail(ACLNN_ERR_PARAM_NULLPTR, "a list of saved values is null, but train needs them all");
@@ -227,39 +242,47 @@ std::vector<const std::vector<Out>*> lists_to_save(bool training, std::initializ
 
 std::vector<In> as_list(OptionalIn x) { return x ? std::vector{*x} : std::vector<In>(); }
 
-void lstm(In input, Ins parameters, OptionalIns starts, OptionalIn batch_sizes, bool has_biases, Int64 layers, Double dropout,
-          bool training, bool is_bidirectional, bool is_batch_first, Out result, Out hidden_end, Out cell_end, OptionalOuts in,
-          OptionalOuts update, OptionalOuts forget, OptionalOuts out, OptionalOuts hidden, OptionalOuts cell, OptionalOuts squashed) {
+void lstm(In input, Ins parameters, OptionalIns starts, OptionalIn batch_sizes, bool has_biases, Int64 layers,
+          Double dropout, bool training, bool is_bidirectional, bool is_batch_first, Out result, Out hidden_end,
+          Out cell_end, OptionalOuts in, OptionalOuts update, OptionalOuts forget, OptionalOuts out,
+          OptionalOuts hidden, OptionalOuts cell, OptionalOuts squashed) {
   require_no_dropout(dropout, layers, training);
-  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers, is_bidirectional, is_batch_first)
-      .forward(result, {hidden_end, cell_end}, lists_to_save(training, {&in, &update, &forget, &out, &hidden, &cell, &squashed}));
+  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers,
+          is_bidirectional, is_batch_first)
+      .forward(result, {hidden_end, cell_end},
+               lists_to_save(training, {&in, &update, &forget, &out, &hidden, &cell, &squashed}));
 }
 
-void lstm_backward(In input, OptionalIns starts, Ins parameters, OptionalIn result_grad, OptionalIn hidden_grad, OptionalIn cell_grad,
-                   Ins in, Ins update, Ins forget, Ins out, Ins hidden, Ins cell, Ins squashed, OptionalIn batch_sizes,
-                   bool has_biases, Int64 layers, Double dropout, bool training, bool is_bidirectional, bool is_batch_first,
-                   const std::optional<OutputMask>& mask, Out input_grad, Out first_hidden_grad, Out first_cell_grad,
-                   const std::vector<Out>& parameter_grads) {
+void lstm_backward(In input, OptionalIns starts, Ins parameters, OptionalIn result_grad, OptionalIn hidden_grad,
+                   OptionalIn cell_grad, Ins in, Ins update, Ins forget, Ins out, Ins hidden, Ins cell, Ins squashed,
+                   OptionalIn batch_sizes, bool has_biases, Int64 layers, Double dropout, bool training,
+                   bool is_bidirectional, bool is_batch_first, const std::optional<OutputMask>& mask, Out input_grad,
+                   Out first_hidden_grad, Out first_cell_grad, const std::vector<Out>& parameter_grads) {
   require_no_dropout(dropout, layers, training);
   if (mask) refuse_present(mask->name, "a choice among this operator's outputs");
-  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers, is_bidirectional, is_batch_first)
-      .backward(result_grad, {hidden_grad, cell_grad}, {&in, &update, &forget, &out, &hidden, &cell, &squashed}, input_grad,
-                {first_hidden_grad, first_cell_grad}, parameter_grads);
+  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers,
+          is_bidirectional, is_batch_first)
+      .backward(result_grad, {hidden_grad, cell_grad}, {&in, &update, &forget, &out, &hidden, &cell, &squashed},
+                input_grad, {first_hidden_grad, first_cell_grad}, parameter_grads);
 }
 
-void gru(In input, Ins parameters, OptionalIn start, OptionalIn batch_sizes, bool has_biases, Int64 layers, Double dropout,
-         bool training, bool is_bidirectional, bool is_batch_first, Out result, Out end, OptionalOuts reset, OptionalOuts keep,
-         OptionalOuts fresh, OptionalOuts recalled, OptionalOuts hidden) {
+void gru(In input, Ins parameters, OptionalIn start, OptionalIn batch_sizes, bool has_biases, Int64 layers,
+         Double dropout, bool training, bool is_bidirectional, bool is_batch_first, Out result, Out end,
+         OptionalOuts reset, OptionalOuts keep, OptionalOuts fresh, OptionalOuts recalled, OptionalOuts hidden) {
   require_no_dropout(dropout, layers, training);
-  Network(gru_cell(), input, parameters, as_list(start), batch_sizes, has_biases, layers, is_bidirectional, is_batch_first)
+  Network(gru_cell(), input, parameters, as_list(start), batch_sizes, has_biases, layers, is_bidirectional,
+          is_batch_first)
       .forward(result, {end}, lists_to_save(training, {&reset, &keep, &fresh, &recalled, &hidden}));
 }
 
-void gru_backward(In input, Ins parameters, OptionalIn start, OptionalIn result_grad, OptionalIn end_grad, Ins reset, Ins keep,
-                  Ins fresh, Ins recalled, Ins hidden, OptionalIn batch_sizes, bool has_biases, Int64 layers,
-                  bool is_bidirectional, bool is_batch_first, Out input_grad, Out start_grad, const std::vector<Out>& parameter_grads) {
-  Network(gru_cell(), input, parameters, as_list(start), batch_sizes, has_biases, layers, is_bidirectional, is_batch_first)
-      .backward(result_grad, {end_grad}, {&reset, &keep, &fresh, &recalled, &hidden}, input_grad, {start_grad}, parameter_grads);
+void gru_backward(In input, Ins parameters, OptionalIn start, OptionalIn result_grad, OptionalIn end_grad, Ins reset,
+                  Ins keep, Ins fresh, Ins recalled, Ins hidden, OptionalIn batch_sizes, bool has_biases, Int64 layers,
+                  bool is_bidirectional, bool is_batch_first, Out input_grad, Out start_grad,
+                  const std::vector<Out>& parameter_grads) {
+  Network(gru_cell(), input, parameters, as_list(start), batch_sizes, has_biases, layers, is_bidirectional,
+          is_batch_first)
+      .backward(result_grad, {end_grad}, {&reset, &keep, &fresh, &recalled, &hidden}, input_grad, {start_grad},
+                parameter_grads);
 }
 
 Val four_gates(const In& gates, const In& cell, OptionalIn bias) {
@@ -278,8 +301,8 @@ void lstm_once(In from_input, In from_hidden, In cell, OptionalIn input_bias, Op
   gates_out.assign(concatenate({next.saved[0], next.saved[2], next.saved[1], next.saved[3]}, 1));
 }
 
-void lstm_once_backward(OptionalIn hidden_grad, OptionalIn cell_grad, In before, In cell, In gates, bool has_bias, Out gates_grad,
-                        Out before_grad, OptionalOut bias_grad) {
+void lstm_once_backward(OptionalIn hidden_grad, OptionalIn cell_grad, In before, In cell, In gates, bool has_bias,
+                        Out gates_grad, Out before_grad, OptionalOut bias_grad) {
   require_same_shape(before, cell);
   const Val saved = four_gates(gates, cell, {});
   const auto given = [&](OptionalIn grad) {
@@ -300,7 +323,8 @@ void lstm_once_backward(OptionalIn hidden_grad, OptionalIn cell_grad, In before,
 
 std::vector<Operator> recurrences() {
   const Parameter packing = index_tensor("batchSizes");
-  constexpr const char* kLimits = "The lists after the results are written only with `train`. `batchSizes` and dropout between layers are refused.";
+  constexpr const char* kLimits =
+      "The lists after the results are written only with `train`. `batchSizes` and dropout between layers are refused.";
   // clang-format off
   return known_from(Basis::kPlugIn, {
       {.name = "LSTM",

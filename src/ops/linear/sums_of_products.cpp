@@ -41,7 +41,8 @@ void add_image(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out
   require_cube_math_type(cube_math_type);
   require_rank(matrix, 2);
   require_rank(vector, 1);
-  const Val image = checked_product(matrix, vector, vector.unsqueeze(0), transposed(matrix), summed_as(out, {matrix, vector}));
+  const Val image =
+      checked_product(matrix, vector, vector.unsqueeze(0), transposed(matrix), summed_as(out, {matrix, vector}));
   store_sum(self, image.squeeze({0}), beta, alpha, out);
 }
 
@@ -54,7 +55,8 @@ void add_outer_product(In self, In left, In right, ScalarIn beta, ScalarIn alpha
 void gemm(In a, In b, In c, Float alpha, Float beta, Int64 turns_a, Int64 turns_b, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   for (const In& x : {a, b}) require_rank(x, 2);
-  store_sum(c, checked_product(a, b, turns_a != 0 ? transposed(a) : a, turns_b != 0 ? transposed(b) : b, kFloat), beta, alpha, out);
+  store_sum(c, checked_product(a, b, turns_a != 0 ? transposed(a) : a, turns_b != 0 ? transposed(b) : b, kFloat), beta,
+            alpha, out);
 }
 
 void dot(In self, In other, Out out) {

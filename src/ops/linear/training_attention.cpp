@@ -65,18 +65,24 @@ class TrainingAttention {
         key_(by_heads(given.key, layout_, key_heads_).unsqueeze(2)),
         value_(by_heads(given.value, layout_, key_heads_).unsqueeze(2)),
         sequences_(find_sequences()),
-        sparsity_(given.mask, given.sparse_mode, given.pre_tokens, given.next_tokens, [&](const In& mask) { return covering(mask); }) {
+        sparsity_(given.mask, given.sparse_mode, given.pre_tokens, given.next_tokens,
+                  [&](const In& mask) { return covering(mask); }) {
     require_absent(given.padding_mask, "that mask");
     if (given.prefix && given.prefix->size() > 0) refuse_present(given.prefix->name, "prefixes");
     require_between(given.inner_precise, 0, 3);
     for (const In& x : {given.key, given.value}) require_same_type(x, given.query);
-    if (key_.size(0) != query_.size(0) || key_.size(4) != query_.size(4) || value_.shape_with(4, 0) != key_.shape_with(4, 0)) {
-      refuse("query, key and value have the shapes {}, {} and {}, but they must have one batch, key the head size of query, "
-             "and value the length of key", to_text(given.query.shape()), to_text(given.key.shape()), to_text(given.value.shape()));
+    if (key_.size(0) != query_.size(0) || key_.size(4) != query_.size(4) ||
+        value_.shape_with(4, 0) != key_.shape_with(4, 0)) {
+      refuse(
+          "query, key and value have the shapes {}, {} and {}, but they must have one batch, key the head size of "
+          "query, "
+          "and value the length of key",
+          to_text(given.query.shape()), to_text(given.key.shape()), to_text(given.value.shape()));
     }
     kept_ = given.keep_probability.inspect().real();
     if (!(kept_ > 0 && kept_ <= 1)) refuse("keepProb is {}, but it must be above 0 and at most 1", kept_);
-    if (kept_ < 1 && !given.dropout_mask) fail(ACLNN_ERR_PARAM_NULLPTR, "dropMask is null, but a keepProb below 1 needs it");
+    if (kept_ < 1 && !given.dropout_mask)
+      fail(ACLNN_ERR_PARAM_NULLPTR, "dropMask is null, but a keepProb below 1 needs it");
     if (kept_ < 1) require_dropout_bits(*given.dropout_mask, sequences_.back().first_bit + bits_of(sequences_.back()));
     if (given.bias && layout_ == HeadLayout::kTnd) refuse_present(given.bias->name(), "that together with TND");
     if (given.bias) bias_ = covering(*given.bias);
@@ -85,14 +91,17 @@ class TrainingAttention {
   void forward(const Out& largest_out, const Out& total_out, const Out& out) const {
     require_same_type(out, given_.query);
     const Val result = like_result(out);
-    const SoftmaxStatistics statistics{scratch(query_.shape_with(4, 1), kFloat), scratch(query_.shape_with(4, 1), kFloat)};
+    const SoftmaxStatistics statistics{scratch(query_.shape_with(4, 1), kFloat),
+                                       scratch(query_.shape_with(4, 1), kFloat)};
     for (const Sequence& sequence : sequences_) {
-      if (kept_ == 1) attend_whole({sequence, {0, sequence.queries.count}, {0, sequence.keys.count}}, result, statistics);
+      if (kept_ == 1)
+        attend_whole({sequence, {0, sequence.queries.count}, {0, sequence.keys.count}}, result, statistics);
       for (const Block& block : kept_ < 1 ? blocks_of(sequence) : std::vector<Block>()) {
         const Val scores = stored_copy(scores_of(block));
         const Val top = stored_copy(largest(scores, {-1}));
         const Val whole = stored_copy(sum(shares(scores, top, top.number(1)), {-1}));
-        store(block.query_rows(result), matmul(dropped(block, shares(scores, top, whole)), block.key_rows(value_), kFloat));
+        store(block.query_rows(result),
+              matmul(dropped(block, shares(scores, top, whole)), block.key_rows(value_), kFloat));
         store(block.query_rows(statistics.largest), top);
         store(block.query_rows(statistics.total), whole);
       }
@@ -117,7 +126,8 @@ class TrainingAttention {
         const Val g = block.query_rows(grad);
         const Val weights = stored_copy(shares(scores_of(block), block.query_rows(top), block.query_rows(whole)));
         const Val weight_grad = dropped(block, matmul(g, transposed(block.key_rows(value_)), kFloat));
-        const Val score_grad = stored_copy(select(weights, weights * (weight_grad - block.query_rows(expected)) * scale(), 0));
+        const Val score_grad =
+            stored_copy(select(weights, weights * (weight_grad - block.query_rows(expected)) * scale(), 0));
         store(block.query_rows(query_grad), matmul(score_grad, block.key_rows(key_), query_grad.type()));
         add(block.key_rows(key_grad), matmul(transposed(score_grad), block.query_rows(query_), kFloat));
         add(block.key_rows(value_grad), matmul(transposed(dropped(block, weights)), g, kFloat));
@@ -131,7 +141,8 @@ class TrainingAttention {
 
  private:
   Int64 count_key_heads() const {
-    const int64_t depth = by_heads(given_.query, layout_, {given_.heads.name, require_between(given_.heads, 1)}).size(3);
+    const int64_t depth =
+        by_heads(given_.query, layout_, {given_.heads.name, require_between(given_.heads, 1)}).size(3);
     require_rank(given_.key, given_.query.rank());
     const bool is_merged = layout_ == HeadLayout::kBsh || layout_ == HeadLayout::kSbh;
     const Int64 heads{"the number of heads in key", is_merged ? given_.key.size(2) / std::max<int64_t>(depth, 1)
@@ -147,17 +158,24 @@ class TrainingAttention {
     const std::vector<RowRange> keys = token_rows(*given_.key_totals, key_.size(3));
     require_length(*given_.query_totals, {keys.size()});
     std::vector<Sequence> all;
-    for (size_t s = 0; s < queries.size(); ++s) all.push_back({queries[s], keys[s], s > 0 ? all.back().first_bit + bits_of(all.back()) : 0});
+    for (size_t s = 0; s < queries.size(); ++s)
+      all.push_back({queries[s], keys[s], s > 0 ? all.back().first_bit + bits_of(all.back()) : 0});
     // Queries after the last sequence see no key.
     const int64_t used = queries.back().first + queries.back().count;
     all.push_back({{used, query_.size(3) - used}, {}, all.back().first_bit + bits_of(all.back())});
     return all;
   }
 
-  Shape scores_shape(int64_t queries, int64_t keys) const { return joined(Dims(query_.shape()).first(3), Shape{queries, keys}); }
-  int64_t bits_of(const Sequence& sequence) const { return count_of(scores_shape(sequence.queries.count, sequence.keys.count)); }
+  Shape scores_shape(int64_t queries, int64_t keys) const {
+    return joined(Dims(query_.shape()).first(3), Shape{queries, keys});
+  }
+  int64_t bits_of(const Sequence& sequence) const {
+    return count_of(scores_shape(sequence.queries.count, sequence.keys.count));
+  }
   Val scale() const { return given_.scale.to(kFloat); }
-  Val grouped(const Val& x) const { return x.size(1) > 1 ? x.split(1, key_heads_, x.size(1) / key_heads_) : x.unsqueeze(1); }
+  Val grouped(const Val& x) const {
+    return x.size(1) > 1 ? x.split(1, key_heads_, x.size(1) / key_heads_) : x.unsqueeze(1);
+  }
   Band band_of(const Sequence& sequence) const { return sparsity_.band(sequence.queries.count, sequence.keys.count); }
 
   // A mask or a bias, for the longest sequence.
@@ -167,8 +185,10 @@ class TrainingAttention {
       if (sequence.keys.count > 0) scores[2] = std::max(scores[2], sequence.queries.count);
       scores[3] = std::max(scores[3], sequence.keys.count);
     }
-    if (x.count() == 0 || (x.rank() != 2 && x.rank() != 4) || x.size(-1) != scores[3] || broadcast_shape(x.shape(), scores) != scores)
-      refuse("{} has shape {}, but it must have rank 2 or 4, a column for each key, and broadcast to {}", x.name(), to_text(x.shape()), to_text(scores));
+    if (x.count() == 0 || (x.rank() != 2 && x.rank() != 4) || x.size(-1) != scores[3] ||
+        broadcast_shape(x.shape(), scores) != scores)
+      refuse("{} has shape {}, but it must have rank 2 or 4, a column for each key, and broadcast to {}", x.name(),
+             to_text(x.shape()), to_text(scores));
     return grouped(x.reshape(joined(Shape(4 - x.rank(), 1), x.shape())));
   }
 
@@ -183,9 +203,11 @@ class TrainingAttention {
     return by_heads(out, layout_, heads);
   }
 
-  // With TND, the statistics of each sequence lie together as [head, query], although the tensor's shape is [token, head].
+  // With TND, the statistics of each sequence lie together as [head, query], although the tensor's shape is [token,
+  // head].
   Shape statistic_shape() const {
-    return shape_in(layout_ == HeadLayout::kTnd ? layout_ : HeadLayout::kBnsd, {query_.size(0), given_.heads, query_.size(3), kStatisticCopies});
+    return shape_in(layout_ == HeadLayout::kTnd ? layout_ : HeadLayout::kBnsd,
+                    {query_.size(0), given_.heads, query_.size(3), kStatisticCopies});
   }
   Val part_of_statistic(const Val& flat, const Sequence& sequence) const {
     const Shape shape = scores_shape(sequence.queries.count, 1);
@@ -211,19 +233,22 @@ class TrainingAttention {
     if (bias_) attention.bias = all.pairs(*bias_).widened() * scale();
     if (sparsity_.mask && all.keys.count > 0) attention.mask = all.pairs(*sparsity_.mask);
     attention.band = band_of(all.sequence);
-    attend(attention, all.query_rows(result), SoftmaxStatistics{all.query_rows(statistics.largest), all.query_rows(statistics.total)});
+    attend(attention, all.query_rows(result),
+           SoftmaxStatistics{all.query_rows(statistics.largest), all.query_rows(statistics.total)});
   }
 
   std::vector<Block> blocks_of(const Sequence& sequence) const {
     constexpr int64_t kMostScores = 1 << 20;
     constexpr int64_t kLeastRows = 64;
-    const int64_t rows = std::max(kMostScores / std::max<int64_t>(count_of(scores_shape(1, sequence.keys.count)), 1), kLeastRows);
+    const int64_t rows =
+        std::max(kMostScores / std::max<int64_t>(count_of(scores_shape(1, sequence.keys.count)), 1), kLeastRows);
     const Band band = band_of(sequence);
     std::vector<Block> blocks;
     for (int64_t first = 0; first < sequence.queries.count; first += rows) {
       const int64_t count = std::min(rows, sequence.queries.count - first);
       const int64_t low = std::clamp<int64_t>(first + band.low, 0, sequence.keys.count);
-      blocks.push_back({sequence, {first, count}, {low, std::clamp(first + count + band.high, low, sequence.keys.count) - low}});
+      blocks.push_back(
+          {sequence, {first, count}, {low, std::clamp(first + count + band.high, low, sequence.keys.count) - low}});
     }
     return blocks;
   }
@@ -236,7 +261,8 @@ class TrainingAttention {
     if (sparsity_.mask) scores = where(block.pairs(*sparsity_.mask), -HUGE_VAL, scores);
     const Band band = band_of(block.sequence);
     if (band.low <= -block.sequence.queries.count && band.high >= block.sequence.keys.count) return scores;
-    const Val ahead = positions_along(scores, -1) - positions_along(scores, -2) + (block.keys.first - block.queries.first);
+    const Val ahead =
+        positions_along(scores, -1) - positions_along(scores, -2) + (block.keys.first - block.queries.first);
     return where(in_memory(((ahead >= band.low) * (ahead <= band.high)).to(kBool)), scores, -HUGE_VAL);
   }
 
@@ -247,8 +273,10 @@ class TrainingAttention {
   Val dropped(const Block& block, const Val& weights) const {
     if (kept_ == 1) return weights;
     const Val places = positions_in(scores_shape(block.sequence.queries.count, block.sequence.keys.count));
-    const Val own = places.slice(3, block.queries.first, block.queries.count).slice(4, block.keys.first, block.keys.count);
-    return where(is_kept(*given_.dropout_mask, own + block.sequence.first_bit), weights * argument(1 / kept_, kFloat), 0);
+    const Val own =
+        places.slice(3, block.queries.first, block.queries.count).slice(4, block.keys.first, block.keys.count);
+    return where(is_kept(*given_.dropout_mask, own + block.sequence.first_bit), weights * argument(1 / kept_, kFloat),
+                 0);
   }
 
   const AttentionArguments& given_;
@@ -269,20 +297,20 @@ template <class... Totals>
 struct Flash {
   static void forward(In query, In key, In value, OptionalIn bias, OptionalIn dropout_mask, OptionalIn padding_mask,
                       OptionalIn mask, OptionalInts prefix, Totals... totals, Double scale, Double keep_probability,
-                      Int64 pre_tokens, Int64 next_tokens, Int64 heads, Text layout, Int64 inner_precise, Int64 sparse_mode,
-                      Out largest_out, Out total_out, OptionalIn /*softmax*/, Out out) {
-    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability, pre_tokens,
-                       next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
+                      Int64 pre_tokens, Int64 next_tokens, Int64 heads, Text layout, Int64 inner_precise,
+                      Int64 sparse_mode, Out largest_out, Out total_out, OptionalIn /*softmax*/, Out out) {
+    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability,
+                       pre_tokens, next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
         .forward(largest_out, total_out, out);
   }
 
-  static void backward(In query, In key, In value, In grad, OptionalIn bias, OptionalIn dropout_mask, OptionalIn padding_mask,
-                       OptionalIn mask, In largest_in, In total_in, OptionalIn /*softmax*/, In result, OptionalInts prefix,
-                       Totals... totals, Double scale, Double keep_probability, Int64 pre_tokens, Int64 next_tokens,
-                       Int64 heads, Text layout, Int64 inner_precise, Int64 sparse_mode, Out query_grad, Out key_grad,
-                       Out value_grad, OptionalOut bias_grad) {
-    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability, pre_tokens,
-                       next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
+  static void backward(In query, In key, In value, In grad, OptionalIn bias, OptionalIn dropout_mask,
+                       OptionalIn padding_mask, OptionalIn mask, In largest_in, In total_in, OptionalIn /*softmax*/,
+                       In result, OptionalInts prefix, Totals... totals, Double scale, Double keep_probability,
+                       Int64 pre_tokens, Int64 next_tokens, Int64 heads, Text layout, Int64 inner_precise,
+                       Int64 sparse_mode, Out query_grad, Out key_grad, Out value_grad, OptionalOut bias_grad) {
+    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability,
+                       pre_tokens, next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
         .backward(grad, largest_in, total_in, result, query_grad, key_grad, value_grad, bias_grad);
   }
 };
@@ -292,7 +320,10 @@ void split_projection(In joined_heads, In bias, Int64 heads, Out query, Out key,
   require_shape(bias, {joined_heads.size(2)});
   require_divisor({"three times numHeads", 3 * require_between(heads, 1)}, "the last size of qkv", bias.count());
   const int64_t depth = bias.count() / 3 / heads;
-  const Val x = (joined_heads.widened() + bias.widened()).split(2, 3, heads * depth).split(3, heads, depth).permute({2, 0, 3, 1, 4});
+  const Val x = (joined_heads.widened() + bias.widened())
+                    .split(2, 3, heads * depth)
+                    .split(3, heads, depth)
+                    .permute({2, 0, 3, 1, 4});
   query = (x.at(0, 0) * argument(1 / std::sqrt(static_cast<double>(depth)), kFloat)).to(joined_heads.type());
   key = x.at(0, 1).to(joined_heads.type());
   value = x.at(0, 2).to(joined_heads.type());
@@ -304,7 +335,8 @@ std::vector<Operator> training_attention() {
   using List = std::vector<Parameter>;
   const auto parameters = [](List first, bool has_lengths, const List& last) {
     if (has_lengths) first.insert(first.end(), {"actualSeqQLen", "actualSeqKvLen"});
-    first.insert(first.end(), {"scaleValue", "keepProb", "preTokens", "nextTokens", "headNum", "inputLayout", "innerPrecise", "sparseMode"});
+    first.insert(first.end(), {"scaleValue", "keepProb", "preTokens", "nextTokens", "headNum", "inputLayout",
+                               "innerPrecise", "sparseMode"});
     first.insert(first.end(), last.begin(), last.end());
     return first;
   };
@@ -312,10 +344,22 @@ std::vector<Operator> training_attention() {
   const Parameter mask = mask_tensor("attenMask");
   const List inputs{"query", "key", "value", "realShift", dropout, "paddingMask", mask, "prefix"};
   const List outputs{{"softmaxMaxOut", {kFloat}}, {"softmaxSumOut", {kFloat}}, "softmaxOutOut", "attentionOutOut"};
-  const List saved{"query", "keyIn", "value", "dy", "pseShift", dropout, "paddingMask", mask, {"softmaxMax", {kFloat}},
-                   {"softmaxSum", {kFloat}}, "softmaxIn", "attentionIn", "prefix"};
+  const List saved{"query",
+                   "keyIn",
+                   "value",
+                   "dy",
+                   "pseShift",
+                   dropout,
+                   "paddingMask",
+                   mask,
+                   {"softmaxMax", {kFloat}},
+                   {"softmaxSum", {kFloat}},
+                   "softmaxIn",
+                   "attentionIn",
+                   "prefix"};
   const List gradients{"dqOut", "dkOut", "dvOut", "dpseOut"};
-  constexpr const char* kForward = "attentionOutOut = dropout(softmax(scaleValue * (query @ key^T + realShift))) @ value";
+  constexpr const char* kForward =
+      "attentionOutOut = dropout(softmax(scaleValue * (query @ key^T + realShift))) @ value";
   constexpr const char* kBackward = "dqOut, dkOut, dvOut, dpseOut = the gradients of that attention";
   // clang-format off
   return with_guesses({

@@ -88,7 +88,8 @@ void bincount(In self, OptionalIn weights, Int64 least_bins, Out out) {
 void histogram(In self, Int64 bins, ScalarIn least, ScalarIn most, Out out) {
   const double from = least.inspect().real();
   const double to = most.inspect().real();
-  if (!(from <= to) || !std::isfinite(to - from)) refuse("min and max are {} and {}, but they must be finite and in order", from, to);
+  if (!(from <= to) || !std::isfinite(to - from))
+    refuse("min and max are {} and {}, but they must be finite and in order", from, to);
   const Val x = (is_integral(self.type()) ? self.to(kDouble) : self.widened()).flat();
   Val low = least.to(x.type());
   Val high = most.to(x.type());

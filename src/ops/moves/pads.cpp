@@ -64,11 +64,16 @@ std::vector<Operator> pads() {
   constexpr const char* kMirrored = "out = self, mirrored at its edges, which are not repeated";
   constexpr const char* kExtended = "out = self, with its edges repeated";
   const auto forward = [](const char* name, const char* text, auto* function) {
-    return Operator{.name = name, .parameters = {"self", "padding", "out"}, .body = composite(text, function), .types = kUsualTypes};
+    return Operator{.name = name,
+                    .parameters = {"self", "padding", "out"},
+                    .body = composite(text, function),
+                    .types = kUsualTypes};
   };
   const auto backward = [](const char* name, auto* function) {
-    return Operator{.name = name, .parameters = {"gradOutput", "self", "padding", "gradInput"},
-                    .body = composite("gradInput = the gradient of that padding", function), .types = kFloatsAndDouble};
+    return Operator{.name = name,
+                    .parameters = {"gradOutput", "self", "padding", "gradInput"},
+                    .body = composite("gradInput = the gradient of that padding", function),
+                    .types = kFloatsAndDouble};
   };
   // clang-format off
   return with_guesses({

@@ -29,7 +29,9 @@ void put(const In& self, const Selector& named, const Val& values, std::optional
   out = wide.reshape(self.shape()).to(self.type());
 }
 
-std::optional<Primitive> sum_if(bool accumulates) { return accumulates ? std::optional(Primitive::kAdd) : std::nullopt; }
+std::optional<Primitive> sum_if(bool accumulates) {
+  return accumulates ? std::optional(Primitive::kAdd) : std::nullopt;
+}
 
 Selector slices_named(const In& self, Int64 dim, const In& index, const Val& places) {
   require_rank(index, 0, 1);
@@ -45,7 +47,9 @@ void put_slices(const In& self, Int64 dim, const In& index, const In& source, co
   put(self, named, values, combiner, out);
 }
 
-void index_copy(In self, Int64 dim, In index, In source, Out out) { put_slices(self, dim, index, source, source, {}, out); }
+void index_copy(In self, Int64 dim, In index, In source, Out out) {
+  put_slices(self, dim, index, source, source, {}, out);
+}
 
 void index_add(In self, Int64 dim, In index, In source, ScalarIn alpha, Out out) {
   const Val terms = source.widened() * alpha.to(compute_type(source.type()));

@@ -25,7 +25,8 @@ Selection selection_of(const Val& flags) {
 
 // Only the first `count` slices of the value along the axis mean anything.
 Resized store_packed(const Out& out, const Val& value, int axis, const Val& count) {
-  if (!out.contiguous()) refuse("{} is not contiguous, but an output whose size depends on the data must be", out.name());
+  if (!out.contiguous())
+    refuse("{} is not contiguous, but an output whose size depends on the data must be", out.name());
   require_shape(out, value.shape());
   const int64_t blocks = count_of(Dims(value.shape()).first(axis));
   if (blocks == 1 || value.count() == 0) {
@@ -85,7 +86,8 @@ void store_unique(const In& self, std::optional<int> along, bool sorts, UniqueOu
   const Val differs = not_equal(ordered, take(ordered, 0, max(positions(size) - 1, 0))).to(kInt64);
   const Selection firsts = selection_of(stored_copy(max(largest(differs, {1}).flat(), equal(positions(size), 0))));
 
-  std::vector<Resized> resized{store_packed(outputs.values, take(x, axis, take(order, 0, firsts.sources)), axis, firsts.count)};
+  std::vector<Resized> resized{
+      store_packed(outputs.values, take(x, axis, take(order, 0, firsts.sources)), axis, firsts.count)};
   if (outputs.inverse != nullptr) {
     const Val inverse = scratch({size}, kInt64);
     store(take(inverse, 0, order), firsts.ranks - 1);
@@ -105,8 +107,10 @@ void unique(In self, bool /*sorted*/, bool with_inverse, Out values, Out inverse
   store_unique(self, {}, true, {values, if_wanted(with_inverse, inverse), nullptr});
 }
 
-void unique_with_counts(In self, bool /*sorted*/, bool with_inverse, bool with_counts, Out values, Out inverse, Out counts) {
-  store_unique(self, {}, true, {values, if_wanted(with_inverse || with_counts, inverse), if_wanted(with_counts, counts)});
+void unique_with_counts(In self, bool /*sorted*/, bool with_inverse, bool with_counts, Out values, Out inverse,
+                        Out counts) {
+  store_unique(self, {}, true,
+               {values, if_wanted(with_inverse || with_counts, inverse), if_wanted(with_counts, counts)});
 }
 
 void unique_slices(In self, bool /*sorted*/, bool /*with_inverse*/, Int64 dim, Out values, Out inverse, Out counts) {

@@ -45,11 +45,13 @@ Val evenly_spaced(const ScalarIn& start, const ScalarIn& end, Int64 steps, DType
 }
 
 void linear_space(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
-  if (!is_integral(out.type())) return out = evenly_spaced(start, end, steps, *promote(kDouble, out.type())).to(out.type());
+  if (!is_integral(out.type()))
+    return out = evenly_spaced(start, end, steps, *promote(kDouble, out.type())).to(out.type());
   // As in PyTorch, the ends become integers first.
   const Val first = start.to(out.type()).to(kDouble);
   const Val distance = end.to(out.type()).to(kDouble) - first;
-  out = (first + distance * positions(require_between(steps, 0)).to(kDouble) / std::max<int64_t>(steps - 1, 1)).to(out.type());
+  out = (first + distance * positions(require_between(steps, 0)).to(kDouble) / std::max<int64_t>(steps - 1, 1))
+            .to(out.type());
 }
 
 void log_space(ScalarIn start, ScalarIn end, Int64 steps, Double base, Out out) {

@@ -97,7 +97,8 @@ void store_pieces(const In& self, int axis, Dims sizes, const std::vector<Out>& 
   require_between("the length of out", std::ssize(out), std::ssize(sizes), std::ssize(sizes));
   int64_t start = 0;
   for (size_t i = 0; i < sizes.size(); start += sizes[i++]) {
-    require_between("the size of a piece", sizes[i], i + 1 < sizes.size() ? 0 : self.size(axis) - start, self.size(axis) - start);
+    require_between("the size of a piece", sizes[i], i + 1 < sizes.size() ? 0 : self.size(axis) - start,
+                    self.size(axis) - start);
     out[i].assign(self.slice(axis, start, sizes[i]));
   }
 }
@@ -124,7 +125,8 @@ void shuffle_channels(In self, Int64 groups, Out out) {
   require_rank(self, 3, kMaxRank);
   require_divisor(groups, "the channels of self", self.size(1));
   const int64_t members = self.size(1) / groups;
-  store(out.expect(self.shape(), self.type()).split(1, members, groups), self.split(1, groups, members).move_axis(1, 2));
+  store(out.expect(self.shape(), self.type()).split(1, members, groups),
+        self.split(1, groups, members).move_axis(1, 2));
 }
 
 void unfold_backward(In grad, Ints input_sizes, Int64 dim, Int64 size, Int64 step, Out out) {

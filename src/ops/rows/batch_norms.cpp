@@ -41,7 +41,8 @@ void move_towards(const std::optional<InOut>& running, const Val& observed, cons
   if (!running) return;
   require_shape(*running, {observed.count()});
   const Val share = momentum.to(observed.type());
-  store(running->reshape(observed.shape()), (1 - share) * running->to(observed.type()).reshape(observed.shape()) + share * observed);
+  store(running->reshape(observed.shape()),
+        (1 - share) * running->to(observed.type()).reshape(observed.shape()) + share * observed);
 }
 
 void batch_norm(In input, OptionalIn weight, OptionalIn bias, const std::optional<InOut>& running_mean,
@@ -72,9 +73,11 @@ void batch_norm_backward(In grad, In input, OptionalIn weight, OptionalIn runnin
   const Channels x(input);
   const Val g = x.like_input(grad);
   const char* when = training ? "with training" : "without training";
-  const Val centre = x.spread(training ? needed(saved_mean, "saveMean", when) : needed(running_mean, "runningMean", when));
-  const Val rstd = training ? x.spread(needed(saved_rstd, "saveInvstd", when))
-                            : in_memory(1 / sqrt(x.spread(needed(running_variance, "runningVar", when)) + eps.to(g.type())));
+  const Val centre =
+      x.spread(training ? needed(saved_mean, "saveMean", when) : needed(running_mean, "runningMean", when));
+  const Val rstd = training
+                       ? x.spread(needed(saved_rstd, "saveInvstd", when))
+                       : in_memory(1 / sqrt(x.spread(needed(running_variance, "runningVar", when)) + eps.to(g.type())));
   const Val value = (x.values - centre) * rstd;
   if (const Out* out = mask.wanted(0, 3, input_grad))
     *out = x.scaled(training ? standardized_gradient(g, value, rstd, x.others) : g * rstd, weight).to(input.type());
@@ -90,8 +93,8 @@ void batch_statistics(In input, Double eps, Out mean_out, Out rstd_out) {
 }
 
 void merge_statistics(In input, In means, In rstds, const std::optional<InOut>& running_mean,
-                      const std::optional<InOut>& running_variance, Double momentum, Double eps, In counts, Out mean_out,
-                      Out rstd_out) {
+                      const std::optional<InOut>& running_variance, Double momentum, Double eps, In counts,
+                      Out mean_out, Out rstd_out) {
   require_rank(input, 2, kMaxRank);
   require_shape(means, {counts.count(), input.size(1)});
   require_same_shape(rstds, means);
@@ -126,7 +129,8 @@ void gradient_sums(In grad, In input, In centre, In rstd, OptionalIn /*weight*/,
   if (for_bias) needed(bias_grad, "gradBias", "with biasG").assign(plain.flat());
 }
 
-void gradient_from_sums(In grad, In input, In centre, In rstd, OptionalIn weight, In plain, In centred, In counts, Out out) {
+void gradient_from_sums(In grad, In input, In centre, In rstd, OptionalIn weight, In plain, In centred, In counts,
+                        Out out) {
   const Channels x(input);
   const Val terms = total(Primitive::kAdd, counts.to(kDouble)).to(x.values.type());
   const Val scale = x.spread(rstd);

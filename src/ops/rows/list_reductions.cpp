@@ -1,7 +1,7 @@
 // The two foreach operators that reduce.
 #include "ops/composite/composite.h"
-#include "ops/rows/p_norm.h"
 #include "ops/lists.h"
+#include "ops/rows/p_norm.h"
 
 namespace foothill::ops {
 namespace {

@@ -101,28 +101,31 @@ void rms_norm_backward(In grad, In x, In rstd, In gamma, Out x_grad, Out gamma_g
   gamma_grad.assign(sum_to(grad.widened() * value, gamma.shape()));
 }
 
-// The gradients of value * weight + bias, where the value is x standardised along the axes, and `parameters` is the shape
-// in which the weight and the bias meet it.
+// The gradients of value * weight + bias, where the value is x standardised along the axes, and `parameters` is the
+// shape in which the weight and the bias meet it.
 struct NormGradients {
   Val input;
   Val weight;
   Val bias;
 
-  NormGradients(const Val& grad, const Val& value, const Val& rstd, const Axes& axes, const Val& weighted_grad, const Shape& parameters)
+  NormGradients(const Val& grad, const Val& value, const Val& rstd, const Axes& axes, const Val& weighted_grad,
+                const Shape& parameters)
       : input(standardized_gradient(weighted_grad, value, rstd, axes)),
         weight(sum_to(grad * value, parameters)),
         bias(sum_to(grad, parameters)) {}
 
-  void store_wanted(const In& x, const Shape& declared, const OutputMask& mask, OptionalOut input_out, OptionalOut weight_out,
-                    OptionalOut bias_out) const {
-    if (const Out* out = mask.wanted(0, 3, input_out)) store(out->expect(x.shape(), x.type()).reshape(input.shape()), input);
+  void store_wanted(const In& x, const Shape& declared, const OutputMask& mask, OptionalOut input_out,
+                    OptionalOut weight_out, OptionalOut bias_out) const {
+    if (const Out* out = mask.wanted(0, 3, input_out))
+      store(out->expect(x.shape(), x.type()).reshape(input.shape()), input);
     if (const Out* out = mask.wanted(1, 3, weight_out)) out->assign(weight.reshape(declared));
     if (const Out* out = mask.wanted(2, 3, bias_out)) out->assign(bias.reshape(declared));
   }
 };
 
-void layer_norm_backward(In grad, In input, Ints normalized_shape, In centre, In rstd, OptionalIn weight, OptionalIn /*bias*/,
-                         OutputMask mask, OptionalOut input_grad, OptionalOut weight_grad, OptionalOut bias_grad) {
+void layer_norm_backward(In grad, In input, Ints normalized_shape, In centre, In rstd, OptionalIn weight,
+                         OptionalIn /*bias*/, OutputMask mask, OptionalOut input_grad, OptionalOut weight_grad,
+                         OptionalOut bias_grad) {
   const Shape tail = shape_of(normalized_shape.values);
   const Axes axes = require_tail_shape(normalized_shape.name, tail, input);
   require_same_shape(grad, input);
@@ -132,8 +135,9 @@ void layer_norm_backward(In grad, In input, Ints normalized_shape, In centre, In
       .store_wanted(input, tail, mask, input_grad, weight_grad, bias_grad);
 }
 
-void group_norm_backward(In grad, In input, In centre, In rstd, OptionalIn gamma, Int64 batch, Int64 channels, Int64 area,
-                         Int64 groups, OutputMask mask, OptionalOut input_grad, OptionalOut gamma_grad, OptionalOut beta_grad) {
+void group_norm_backward(In grad, In input, In centre, In rstd, OptionalIn gamma, Int64 batch, Int64 channels,
+                         Int64 area, Int64 groups, OutputMask mask, OptionalOut input_grad, OptionalOut gamma_grad,
+                         OptionalOut beta_grad) {
   const Val x = in_channel_groups(input, batch, channels, area, groups).widened();
   require_same_shape(grad, input);
   const Val g = grad.reshape(x.shape()).widened();

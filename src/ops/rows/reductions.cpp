@@ -69,8 +69,9 @@ void truth_of(In self, Ints dims, bool keep_dims, Out out) {
 
 void all_equal(In self, In other, Out out) {
   const DType type = compute_type(require_promotion({self, other}));
-  const Val differences =
-      self.shape() == other.shape() ? total(Primitive::kMax, not_equal(self.to(type), other.to(type)).to(kInt32)) : constant(1, kInt32);
+  const Val differences = self.shape() == other.shape()
+                              ? total(Primitive::kMax, not_equal(self.to(type), other.to(type)).to(kInt32))
+                              : constant(1, kInt32);
   require_count(out, 1);
   store(out, differences <= 0);
 }

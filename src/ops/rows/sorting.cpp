@@ -12,7 +12,8 @@ void arg_sort(In self, Int64 dim, bool descending, Out out) {
 }
 
 // The elements at `places` along the axis, and those places, in the outputs' shape.
-void store_picked(const In& self, int axis, const Val& places, const Shape& shape, const Out& values, const Out& indices) {
+void store_picked(const In& self, int axis, const Val& places, const Shape& shape, const Out& values,
+                  const Out& indices) {
   values = pick(at_least_vector(self), {{axis, places}}).reshape(shape);
   indices = places.reshape(shape).to(indices.type());
 }
@@ -64,7 +65,8 @@ void median_of_all(In self, Out out) {
   out = pick(x, {{0, place_of_median(x, 0, kSkipsNan)}}).reshape({});
 }
 
-void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, bool right, OptionalIn sorter, const Out& out) {
+void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, bool right, OptionalIn sorter,
+                 const Out& out) {
   require_rank(keys, 1, kMaxRank);
   if (keys.rank() > 1 && (values.rank() != keys.rank() || values.shape_with(-1, 0) != keys.shape_with(-1, 0))) {
     refuse("{} has shape {}, but it must have rank 1, or the shape of self, {}, apart from its last size", keys.name(),

@@ -15,12 +15,12 @@ Val log_add(const Val& a, const Val& b, const Val& c) {
 }
 
 struct Lattice {
-  Val scores;       // [time, batch, class]
-  Val steps;        // [batch, 1]
-  Val last_state;   // [batch, 1]
-  Val classes;      // [batch, state]
-  Val may_skip;     // [batch, state]: a path can come from two states back
-  Val emissions;    // [time, batch, state]
+  Val scores;      // [time, batch, class]
+  Val steps;       // [batch, 1]
+  Val last_state;  // [batch, 1]
+  Val classes;     // [batch, state]
+  Val may_skip;    // [batch, state]: a path can come from two states back
+  Val emissions;   // [time, batch, state]
 
   int64_t states() const { return classes.size(1); }
   // With two impossible states on either side.
@@ -65,7 +65,8 @@ Val states_in(const In& log_alpha, const Lattice& lattice) {
 }
 
 // The client replaces an infinite loss by itself.
-void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 blank, bool /*zero_infinity*/, Out loss, Out log_alpha) {
+void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 blank, bool /*zero_infinity*/, Out loss,
+                    Out log_alpha) {
   const Lattice lattice = lattice_of(log_probs, targets, steps, lengths, blank);
   const int64_t times = lattice.scores.size(0);
   const Val alpha = lattice.impossible(times + 1);
@@ -75,7 +76,9 @@ void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 bl
     store(lattice.shifted(alpha.at(0, t + 1), 0),
           log_add(before(0), before(1), where(lattice.may_skip, before(2), -HUGE_VAL)) + lattice.emissions.at(0, t));
   }
-  const auto ending = [&](int64_t back) { return pick(alpha, {{0, lattice.steps}, {2, lattice.last_state + (2 - back)}}); };
+  const auto ending = [&](int64_t back) {
+    return pick(alpha, {{0, lattice.steps}, {2, lattice.last_state + (2 - back)}});
+  };
   const Val losses = -log_add(ending(0), ending(1), alpha.number(-HUGE_VAL));
   loss = losses.reshape(log_probs.rank() == 2 ? Shape() : Shape{losses.count()}).to(log_probs.type());
   const Val kept = states_in(log_alpha, lattice);
@@ -83,8 +86,8 @@ void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 bl
   store(kept, pad(lattice.shifted(alpha.slice(0, 1, times), 0), {&rest, 1}, alpha.number(-HUGE_VAL)));
 }
 
-void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha, Int64 blank,
-                             bool zero_infinity, Out out) {
+void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha,
+                             Int64 blank, bool zero_infinity, Out out) {
   const Lattice lattice = lattice_of(log_probs, targets, steps, lengths, blank);
   const Val& scores = lattice.scores;
   const auto for_each_entry = [&](const In& x) {
@@ -92,7 +95,8 @@ void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints
     return x.to(scores.type()).reshape({scores.size(1), 1});
   };
   const Val state = positions(lattice.states());
-  const Val at_end = where((state <= lattice.last_state) * (state >= lattice.last_state - 1), scores.number(0), -HUGE_VAL);
+  const Val at_end =
+      where((state <= lattice.last_state) * (state >= lattice.last_state - 1), scores.number(0), -HUGE_VAL);
   const Val skips = stored_copy(take(lattice.may_skip, 1, min(state + 2, lattice.states() - 1)));
 
   // beta leaves out the emission of its own step, and `onward` has it.
@@ -100,7 +104,8 @@ void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints
   const Val onward = lattice.impossible(1).at(0, 0);
   for (int64_t t = scores.size(0); t-- > 0;) {
     const auto after = [&](int64_t by) { return lattice.shifted(onward, by); };
-    store(beta.at(0, t), where(equal(lattice.steps, t + 1), at_end, log_add(after(0), after(1), where(skips, after(2), -HUGE_VAL))));
+    store(beta.at(0, t),
+          where(equal(lattice.steps, t + 1), at_end, log_add(after(0), after(1), where(skips, after(2), -HUGE_VAL))));
     store(after(0), where(lattice.steps > t, beta.at(0, t) + lattice.emissions.at(0, t), -HUGE_VAL));
   }
   const Val alpha = states_in(log_alpha, lattice).slice(2, 0, lattice.states()).to(scores.type());
@@ -108,7 +113,8 @@ void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints
   accumulate(pick(shares, {{2, lattice.classes}}), exp(alpha + beta + for_each_entry(loss)));
   Val counts = (positions_along(scores, 0) < lattice.steps).to(scores.type());
   if (zero_infinity) counts = counts * not_equal(for_each_entry(loss), HUGE_VAL);
-  out = select(counts, (exp(scores) - shares) * for_each_entry(grad), 0).reshape(log_probs.shape()).to(log_probs.type());
+  out =
+      select(counts, (exp(scores) - shares) * for_each_entry(grad), 0).reshape(log_probs.shape()).to(log_probs.type());
 }
 
 }  // namespace

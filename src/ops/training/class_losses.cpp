@@ -31,13 +31,15 @@ void likelihood_loss(In self, In target, In weight, Int64 reduction, Int64 ignor
   const Labels labels = labels_of(self, target, weight, ignored, kOfImages);
   const Val losses = where(labels.counts, -labels.weights * pick(self, {{labels.axis, labels.classes}}).widened(), 0);
   const Val whole = sum(labels.weights, all_axes(losses)).reshape({});
-  const Val result = checked_reduction(reduction) == kEachLoss ? losses.reshape(labels.shape) : sum(losses, all_axes(losses)).reshape({});
+  const Val result = checked_reduction(reduction) == kEachLoss ? losses.reshape(labels.shape)
+                                                               : sum(losses, all_axes(losses)).reshape({});
   out = (reduction == kMeanLoss ? result / whole : result).to(self.type());
   total_weight.assign(whole);
 }
 
 template <bool kOfImages>
-void likelihood_loss_backward(In grad, In self, In target, In weight, Int64 reduction, Int64 ignored, In total_weight, Out out) {
+void likelihood_loss_backward(In grad, In self, In target, In weight, Int64 reduction, Int64 ignored, In total_weight,
+                              Out out) {
   const Labels labels = labels_of(self, target, weight, ignored, kOfImages);
   const bool for_each = checked_reduction(reduction) == kEachLoss;
   require_count(grad, for_each ? labels.classes.count() : 1);
@@ -72,7 +74,8 @@ void multilabel_margin(In self, In target, Int64 reduction, Out out, Out is_targ
 std::vector<Operator> class_losses() {
   const Parameter target{"target", kIndexTypes | kUInt8};
   const std::vector<Parameter> forward{"self", target, "weight", "reduction", "ignoreIndex", "out", "totalWeightOut"};
-  const std::vector<Parameter> backward{"gradOutput", "self", target, "weight", "reduction", "ignoreIndex", "totalWeight", "out"};
+  const std::vector<Parameter> backward{"gradOutput", "self",        target,        "weight",
+                                        "reduction",  "ignoreIndex", "totalWeight", "out"};
   constexpr const char* kLoss = "out = -weight[target] * self[target]; totalWeightOut = sum(weight[target])";
   constexpr const char* kGradient = "out = the gradient of that loss";
   // clang-format off

@@ -83,7 +83,8 @@ void rotary(In x, In cos, In sin, Int64 mode, Out out) {
   store(out_b, b * cos_b + a * sin_b);
 }
 
-void rotary_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad, OptionalOut cos_grad, OptionalOut sin_grad) {
+void rotary_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad, OptionalOut cos_grad,
+                     OptionalOut sin_grad) {
   const auto [in_mode, out_mode] = checked_modes(grad, cos, sin, mode);
   const auto store_pairs = [&](const Out& out, const Shape& shape, int64_t as, const Val& first, const Val& second) {
     const auto [out_a, out_b] = pairs_of(out.expect(shape, grad.type()), as);

@@ -41,9 +41,9 @@ void check_adam_w(const Call& call) {
   check_boundary(call);
 }
 
-void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads, const std::optional<std::vector<InOut>>& velocities,
-             OptionalIn grad_scale, Float decay, Float momentum, Float rate, Float dampening, bool looks_ahead, bool maximizes,
-             bool is_first_step) {
+void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
+             const std::optional<std::vector<InOut>>& velocities, OptionalIn grad_scale, Float decay, Float momentum,
+             Float rate, Float dampening, bool looks_ahead, bool maximizes, bool is_first_step) {
   const int64_t count = std::ssize(weights);
   require_between("the length of grads", std::ssize(grads), count, count);
   if (velocities) require_between("the length of momentumBufferList", std::ssize(*velocities), count, count);
@@ -56,7 +56,8 @@ void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
     if (velocities) {
       const InOut& before = (*velocities)[m];
       require_same_shape(before, weights[m]);
-      const Val velocity = is_first_step ? step : momentum.to(kFloat) * before.widened() + (1 - dampening.to(kFloat)) * step;
+      const Val velocity =
+          is_first_step ? step : momentum.to(kFloat) * before.widened() + (1 - dampening.to(kFloat)) * step;
       store(before, velocity);
       step = looks_ahead ? step + momentum.to(kFloat) * velocity : velocity;
     }
@@ -65,7 +66,8 @@ void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
   }
 }
 
-void update_scale(In scale, In streak, In found_inf, Double growth, Double backoff, Int64 interval, Out scale_out, Out streak_out) {
+void update_scale(In scale, In streak, In found_inf, Double growth, Double backoff, Int64 interval, Out scale_out,
+                  Out streak_out) {
   for (const In& x : {scale, streak, found_inf}) require_count(x, 1);
   const Val failed = found_inf.reshape({});
   const Val successes = streak.reshape({}) + 1;

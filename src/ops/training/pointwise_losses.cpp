@@ -11,7 +11,8 @@ struct Compared {
   Val t;
 
   Compared(const In& self, const In& target, const Shape& shape = {})
-      : x(self.to(*promote(inexact(self).type(), inexact(target).type())).broadcast(require_broadcast({self, target}, shape))),
+      : x(self.to(*promote(inexact(self).type(), inexact(target).type()))
+              .broadcast(require_broadcast({self, target}, shape))),
         t(target.to(x.type()).broadcast(x.shape())) {}
 
   Val factor(OptionalIn weight) const {
@@ -69,7 +70,8 @@ void binary_entropy(In self, In target, OptionalIn weight, Int64 reduction, Out 
 
 void binary_entropy_backward(In grad, In self, In target, OptionalIn weight, Int64 reduction, Out out) {
   const Compared pair(self, target);
-  out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * (pair.x - pair.t) / max((1 - pair.x) * pair.x, 1e-12));
+  out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * (pair.x - pair.t) /
+             max((1 - pair.x) * pair.x, 1e-12));
 }
 
 void logit_entropy(In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction, Out out) {
@@ -78,7 +80,8 @@ void logit_entropy(In self, In target, OptionalIn weight, OptionalIn positive_we
   out.assign(reduced_loss(losses * pair.factor(weight), reduction));
 }
 
-void logit_entropy_backward(In grad, In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction, Out out) {
+void logit_entropy_backward(In grad, In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction,
+                            Out out) {
   const Compared pair(self, target);
   const Val slope = (1 - pair.t) * sigmoid(pair.x) - pair.factor(positive_weight) * pair.t * sigmoid(-pair.x);
   out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * slope);
@@ -104,7 +107,10 @@ void divergence_target_backward(In grad, In self, In target, Int64 reduction, bo
 Operator loss(const char* name, const Body& body, std::vector<Parameter> options = {"reduction"}) {
   options.insert(options.begin(), {"self", "target"});
   options.emplace_back("out");
-  return {.name = name, .parameters = std::move(options), .body = body, .types = kFloatsAndDouble,
+  return {.name = name,
+          .parameters = std::move(options),
+          .body = body,
+          .types = kFloatsAndDouble,
           .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum."};
 }
 
@@ -112,7 +118,9 @@ template <class Function>
 Operator loss_gradient(const char* name, Function function, std::vector<Parameter> options = {"reduction"}) {
   options.insert(options.begin(), {"gradOutput", "self", "target"});
   options.emplace_back("out");
-  return {.name = name, .parameters = std::move(options), .body = composite("out = the gradient of that loss", function),
+  return {.name = name,
+          .parameters = std::move(options),
+          .body = composite("out = the gradient of that loss", function),
           .types = kFloatsAndDouble};
 }
 

@@ -89,7 +89,8 @@ void store_samples(const In& weights, Int64 samples, bool replaces, const Genera
     return out = stored_copy(argsort(waits, -1, false)).slice(-1, 0, samples);
   }
   const Val running = stored_copy(scan(Primitive::kAdd, weights.to(kDouble), -1));
-  const Val points = stored_copy(generator.uniform(weights.shape_with(-1, samples), kDouble) * running.slice(-1, classes - 1, 1));
+  const Val points =
+      stored_copy(generator.uniform(weights.shape_with(-1, samples), kDouble) * running.slice(-1, classes - 1, 1));
   // Weights without a positive sum give a class past the last, which is a fault.
   out = take(positions(classes), 0, sorted_rank(running, points, true));
 }
@@ -115,7 +116,9 @@ void store_mask_for(const Ints& shape, const Double& p, DType type, const Genera
 // `Source` is what a Generator is made of.
 template <class... Source>
 struct Draw {
-  static void uniform(Out self, Double from, Double to, Source... source) { store_uniform(self, from, to, {source...}); }
+  static void uniform(Out self, Double from, Double to, Source... source) {
+    store_uniform(self, from, to, {source...});
+  }
   static void normal(Out self, Float centre, Float deviation, Source... source) {
     const Val unit = Generator(source...).normal(self.shape(), self.type());
     store(self, centre.to(unit.type()) + deviation.to(unit.type()) * unit);
@@ -124,7 +127,9 @@ struct Draw {
     if (from >= to) refuse("from is {}, but it must be below to, {}", from.value, to.value);
     store_integers(self, from, static_cast<uint64_t>(to.value) - static_cast<uint64_t>(from.value), {source...});
   }
-  static void any_integers(Out self, Source... source) { store_integers(self, 0, whole_numbers_in(self.type()), {source...}); }
+  static void any_integers(Out self, Source... source) {
+    store_integers(self, 0, whole_numbers_in(self.type()), {source...});
+  }
   static void multinomial(In self, Int64 samples, bool replaces, Source... source, Out out) {
     store_samples(self, samples, replaces, {source...}, out);
   }
@@ -141,7 +146,8 @@ Val spread_over(const Out& out, const ScalarIn& x) { return x.to(compute_type(ou
 
 template <class Centre, class Deviation>
 void normal_around(Centre centre, Deviation deviation, Int64Value seed, Int64Value offset, Out out) {
-  store(out, spread_over(out, centre) + spread_over(out, deviation) * Generator(seed, offset).normal(out.shape(), out.type()));
+  store(out, spread_over(out, centre) +
+                 spread_over(out, deviation) * Generator(seed, offset).normal(out.shape(), out.type()));
 }
 
 void bernoulli(Out self, ScalarIn p, Int64Value seed, Int64Value offset) {
@@ -164,7 +170,8 @@ void permutation(Int64 count, Int64Value seed, Int64Value offset, Out out) {
   out = argsort(Generator(seed, offset).bits({require_between(count, 0)}), 0, false).to(out.type());
 }
 
-void random_relu(In self, Out noise, ScalarIn lower, ScalarIn upper, bool training, Int64Value seed, Int64Value offset, Out out) {
+void random_relu(In self, Out noise, ScalarIn lower, ScalarIn upper, bool training, Int64Value seed, Int64Value offset,
+                 Out out) {
   const Val x = self.widened();
   const Val share = training ? Generator(seed, offset).uniform(x.shape(), x.type()) : x.number(0.5);
   const Val slope = select(x > 0, 1, lower.to(x.type()) + share * (upper.to(x.type()) - lower.to(x.type())));
@@ -211,7 +218,8 @@ std::vector<Operator> random_numbers() {
   constexpr const char* kUniform = "selfRef = uniform numbers, from `from` up to `to`";
   constexpr const char* kNormal = "normal numbers with that mean and standard deviation";
   constexpr const char* kWhole = "selfRef = uniform whole numbers, from `from` up to `to`";
-  constexpr const char* kAnyWhole = "selfRef = uniform whole numbers, from 0 to the last that its type holds without a gap";
+  constexpr const char* kAnyWhole =
+      "selfRef = uniform whole numbers, from 0 to the last that its type holds without a gap";
   constexpr const char* kClasses = "out = classes drawn with the weights in each row of self";
   constexpr const char* kMask = "each bit of out = 0 with probability prob, in steps of 2^-16";
   constexpr const char* kCoins = "selfRef = 1 with probability prob, and otherwise 0";

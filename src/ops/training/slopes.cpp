@@ -37,7 +37,8 @@ void log_sigmoid_backward(In grad, In self, OptionalIn /*buffer*/, Out out) {
   out = (grad.widened() * sigmoid(-self.to(compute_type(grad.type())))).to(grad.type());
 }
 
-void store_quantized(const In& self, const Val& scale, const Val& zero_point, Int64 least, Int64 most, const Out& out, const Out& mask) {
+void store_quantized(const In& self, const Val& scale, const Val& zero_point, Int64 least, Int64 most, const Out& out,
+                     const Out& mask) {
   require_between(most, least, INT64_MAX);
   const Val level = round(self.widened() * (1 / scale)) + zero_point;
   out = ((clamp(level, least.value, most.value) - zero_point) * scale).to(self.type());
@@ -47,7 +48,8 @@ void store_quantized(const In& self, const Val& scale, const Val& zero_point, In
 void fake_quantize(In self, In scale, In zero_point, Float enabled, Int64 least, Int64 most, Out out, Out mask) {
   for (const In& x : {scale, zero_point}) require_count(x, 1);
   if (enabled.inspect().real() >= 1)
-    return store_quantized(self, scale.reshape({}).to(kFloat), zero_point.reshape({}).to(kFloat), least, most, out, mask);
+    return store_quantized(self, scale.reshape({}).to(kFloat), zero_point.reshape({}).to(kFloat), least, most, out,
+                           mask);
   out = self;
   mask = constant(1, kInt32).to(kBool).broadcast(self.shape());
 }
@@ -68,7 +70,8 @@ std::vector<Operator> slopes() {
   const Parameter zero_point{"zeroPoint", kFloats | kIndexTypes};
   const Parameter mask{"mask", {kBool}};
   constexpr const char* kQuantized =
-      "q = round(self / scale) + zeroPoint; out = (clamp(q, quantMin, quantMax) - zeroPoint) * scale; mask = q is in that range";
+      "q = round(self / scale) + zeroPoint; out = (clamp(q, quantMin, quantMax) - zeroPoint) * scale; mask = q is in "
+      "that range";
   // clang-format off
   return known_from(Basis::kPlugIn, {
       {.name = "Prelu", .parameters = {"self", "weight", "out"},

@@ -34,7 +34,11 @@ def activation(draw):
 
 @samples("Hardtanh")
 def hardtanh(draw):
-    x, low, high = draw.small(draw.shape()), draw.scalar("clipValueMin", 0), draw.scalar("clipValueMax", draw.randint(1, 3))
+    x, low, high = (
+        draw.small(draw.shape()),
+        draw.scalar("clipValueMin", 0),
+        draw.scalar("clipValueMax", draw.randint(1, 3)),
+    )
     return x, low, high, close(x.exact.clamp(0, int(high.values.real)), x.type, units=0)
 
 
@@ -107,7 +111,9 @@ def elu_gradient(draw):
 @samples("LogitGrad")
 def logit_gradient(draw):
     eps = draw.choice([-1, 0.25])
-    grad, x, result = gradient(draw, lambda x: x.logit(eps if eps > 0 else None), draw.uniform_numbers(draw.shape(), 0.01, 0.99))
+    grad, x, result = gradient(
+        draw, lambda x: x.logit(eps if eps > 0 else None), draw.uniform_numbers(draw.shape(), 0.01, 0.99)
+    )
     return x, grad, eps, result
 
 
@@ -139,10 +145,20 @@ def learned_relu(draw):
         return x, weight, close(F.prelu(x.wide, weight.wide), x.type, 0)
     grad = draw.numbers(x.shape)
     of_x, of_weight = gradients(F.prelu, [x, weight], grad)
-    return grad, x, weight, close(of_x, x.type, 0), close(of_weight, x.type, (grad.wide * x.wide).abs().sum() / weight.values.size)
+    return (
+        grad,
+        x,
+        weight,
+        close(of_x, x.type, 0),
+        close(of_weight, x.type, (grad.wide * x.wide).abs().sum() / weight.values.size),
+    )
 
 
-GATES = {"Glu": F.glu, "GluBackward": F.glu, "SwiGluGrad": lambda x, dim: F.silu(x.chunk(2, dim)[0]) * x.chunk(2, dim)[1]}
+GATES = {
+    "Glu": F.glu,
+    "GluBackward": F.glu,
+    "SwiGluGrad": lambda x, dim: F.silu(x.chunk(2, dim)[0]) * x.chunk(2, dim)[1],
+}
 
 
 @samples(*GATES)
@@ -169,7 +185,11 @@ def rotary_gradient(draw):
     shape = (*draw.ones_in(outer), depth)
     cos, sin = draw.numbers(shape), draw.numbers(shape)
     found = [close(each, x.type) for each in gradients(lambda *given: rotated(*given, mode), [x, cos, sin], grad)]
-    return (grad, cos, sin, x, mode, *found) if draw.chance(0.7) else (grad, cos, sin, None, mode, found[0], zeros(shape, x.type), None)
+    return (
+        (grad, cos, sin, x, mode, *found)
+        if draw.chance(0.7)
+        else (grad, cos, sin, None, mode, found[0], zeros(shape, x.type), None)
+    )
 
 
 @samples("FakeQuantPerTensorAffineCachemask", "FakeQuantPerChannelAffineCachemask")
@@ -180,7 +200,9 @@ def fake_quantize(draw):
     scale = array(2.0 ** draw.numpy.integers(-3, 1, count), draw.type_of("scale"))
     zero = array(draw.numpy.integers(-3, 3, count), draw.type_of("zeroPoint"))
     spread = [torch.from_numpy(np.resize(each.values, x.shape[axis]).astype(np.float32)) for each in (scale, zero)]
-    y, mask = torch.ops.aten.fake_quantize_per_channel_affine_cachemask(x.wide.float(), spread[0], spread[1].int(), axis, -8, 7)
+    y, mask = torch.ops.aten.fake_quantize_per_channel_affine_cachemask(
+        x.wide.float(), spread[0], spread[1].int(), axis, -8, 7
+    )
     if not by_channel and draw.chance(0.2):
         return x, scale, zero, 0.0, -8, 7, exactly(x.values, x.type), exactly(np.ones(x.shape), "BOOL")
     return x, scale, zero, axis if by_channel else 1.0, -8, 7, close(y, x.type, units=0), exactly(mask, "BOOL")

@@ -23,14 +23,20 @@ def depthwise(draw):
     channels, kernel = draw.size(9, empty=False), [draw.sizes.randint(1, 3) for _ in range(2)]
     x = draw.numbers((draw.size(2, empty=False), channels, 5 + draw.size(33), 5 + draw.size(33)))
     weight = draw.numbers((channels * draw.sizes.randint(1, 2), 1, *kernel))
-    bias, options = draw.maybe(draw.numbers(weight.shape[:1])), [[draw.randint(1, 2) for _ in range(2)] for _ in range(3)]
+    bias, options = (
+        draw.maybe(draw.numbers(weight.shape[:1])),
+        [[draw.randint(1, 2) for _ in range(2)] for _ in range(3)],
+    )
     y = F.conv2d(x.wide, weight.wide, bias and bias.wide, *options, channels)
     return x, weight, kernel, bias, *options, close(y, x.type), draw.cube_math_type()
 
 
 @samples("ConvTbc", "ConvTbcBackward")
 def along_time(draw):
-    x, padding = draw.numbers((3 + draw.size(65), draw.size(3, empty=False), draw.size(9, empty=False))), draw.randint(0, 2)
+    x, padding = (
+        draw.numbers((3 + draw.size(65), draw.size(3, empty=False), draw.size(9, empty=False))),
+        draw.randint(0, 2),
+    )
     weight = draw.numbers((draw.sizes.randint(1, 3), x.shape[2], draw.size(9, empty=False)))
     bias = draw.numbers(weight.shape[2:])
     y = torch.conv_tbc(x.wide, weight.wide, bias.wide, padding)

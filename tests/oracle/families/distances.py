@@ -12,7 +12,14 @@ def vector_norm(draw):
     x, keep = draw.numbers(draw.shape(1, empty=False)), draw.chance()
     dims, order = draw.dims(x), draw.scalar("ord", draw.choice([0, 1, 2, 3]))
     type = {"COMPLEX64": "FLOAT", "COMPLEX128": "DOUBLE"}.get(x.type, x.type)
-    return x, order, dims, keep, x.type, close(torch.linalg.vector_norm(x.wide, float(order.values), dims or None, keep), type, 0)
+    return (
+        x,
+        order,
+        dims,
+        keep,
+        x.type,
+        close(torch.linalg.vector_norm(x.wide, float(order.values), dims or None, keep), type, 0),
+    )
 
 
 @samples("Renorm")
@@ -26,12 +33,21 @@ def renorm(draw):
 def embedding_renorm(draw):
     table, p = draw.numbers(draw.shape(2, 2, empty=False)), float(draw.randint(1, 3))
     index = draw.index((draw.size(9), 2), table.shape[0], "indices")
-    return close(torch.embedding_renorm_(table.wide, index.exact, 1.5, p), table.type, 0).but(before=table), index, 1.5, p
+    return (
+        close(torch.embedding_renorm_(table.wide, index.exact, 1.5, p), table.type, 0).but(before=table),
+        index,
+        1.5,
+        p,
+    )
 
 
 @samples("Cdist", "CdistBackward")
 def cdist(draw):
-    batch, length, p = [draw.size(3, empty=False)] * draw.sizes.randint(0, 1), draw.size(33, empty=False), draw.choice([0.5, 1, 2, 3, math.inf])
+    batch, length, p = (
+        [draw.size(3, empty=False)] * draw.sizes.randint(0, 1),
+        draw.size(33, empty=False),
+        draw.choice([0.5, 1, 2, 3, math.inf]),
+    )
     x, y = (draw.numbers((*batch, draw.size(33, empty=False), length)) for _ in range(2))
 
     def distances(x, y):

@@ -24,7 +24,11 @@ def embedding_gradient(draw):
     rows = weight.shape[0]
     index, padding = draw.index((draw.size(5), draw.size(65)), rows, "indices"), draw.choice([-1, draw.randrange(rows)])
     grad = draw.numbers((*index.shape, weight.shape[1]))
-    found = gradients(lambda w: F.embedding(index.exact, w, None if padding < 0 else padding, scale_grad_by_freq=by_frequency), [weight], grad)
+    found = gradients(
+        lambda w: F.embedding(index.exact, w, None if padding < 0 else padding, scale_grad_by_freq=by_frequency),
+        [weight],
+        grad,
+    )
     return grad, index, rows, padding, by_frequency, close(found[0], grad.type)
 
 
@@ -35,11 +39,26 @@ def embedding_bag(draw):
     starts = [0, *sorted(draw.randint(0, count) for _ in range(draw.randint(0, 4)))]
     offsets = array(starts + [count] * has_last, draw.type_of("offsets"))
     factors = draw.maybe(draw.numbers((count,))) if mode == 0 else None
-    result, _, _, largest = torch.embedding_bag(weight.wide, index.exact, torch.tensor(starts), False, mode, False, factors and factors.wide, False, None if padding < 0 else 0)
+    result, _, _, largest = torch.embedding_bag(
+        weight.wide,
+        index.exact,
+        torch.tensor(starts),
+        False,
+        mode,
+        False,
+        factors and factors.wide,
+        False,
+        None if padding < 0 else 0,
+    )
     bags = np.searchsorted(starts, np.arange(count), "right") - 1
     sizes = np.bincount(bags[index.values != padding], minlength=len(starts))
     type = draw.type_of("bagSize")
-    outputs = close(result, weight.type, 3), exactly(bags, type), exactly(sizes, type), exactly(largest if mode == 2 else sizes, type)
+    outputs = (
+        close(result, weight.type, 3),
+        exactly(bags, type),
+        exactly(sizes, type),
+        exactly(largest if mode == 2 else sizes, type),
+    )
     return weight, index, offsets, False, mode, False, factors, has_last, padding, *outputs
 
 
@@ -58,4 +77,10 @@ def histogram(draw):
     low, high = draw.choice([(1, 9), (0, 0)])
     if low == high:
         x = array(np.append(x.values.ravel() % 9, [0, 8]), x.type)
-    return x, bins, draw.scalar("min", low), draw.scalar("max", high), exactly(x.wide.histc(bins, low, high).long(), x.type)
+    return (
+        x,
+        bins,
+        draw.scalar("min", low),
+        draw.scalar("max", high),
+        exactly(x.wide.histc(bins, low, high).long(), x.type),
+    )

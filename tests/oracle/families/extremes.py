@@ -67,7 +67,10 @@ def running_extreme(draw):
 
 @samples("Sort", "Topk", "Kthvalue")
 def sort(draw):
-    x, descending = keys(draw, draw.shape(1, empty=draw.operator == "Sort")), draw.operator != "Kthvalue" and draw.chance()
+    x, descending = (
+        keys(draw, draw.shape(1, empty=draw.operator == "Sort")),
+        draw.operator != "Kthvalue" and draw.chance(),
+    )
     dim = draw.dim(x)
     pair = x.exact.sort(stable=True, dim=dim, descending=descending)
     if draw.operator == "Sort":
@@ -118,7 +121,12 @@ def is_in(draw):
 def truth(draw):
     x = draw.sprinkled(draw.small(draw.shape()), 0, share=draw.choice([0.05, 0.95]))
     dims, keep, axes = along(draw, x)
-    return x, dims, keep, exactly(getattr(x.values != 0, draw.operator.lower())(axes, keepdims=keep), draw.type_of("out"))
+    return (
+        x,
+        dims,
+        keep,
+        exactly(getattr(x.values != 0, draw.operator.lower())(axes, keepdims=keep), draw.type_of("out")),
+    )
 
 
 @samples("Equal")
@@ -160,7 +168,9 @@ def log_sum_exp(draw):
 def trace(draw):
     x = draw.small(draw.shape(2, 2))
     type = "INT64" if kind(x.type) == BOOLEAN else x.type
-    return x, close(cast(x.exact.numpy().trace(), type) if kind(type) < FLOATING else x.wide.trace(), type, x.wide.abs().trace())
+    return x, close(
+        cast(x.exact.numpy().trace(), type) if kind(type) < FLOATING else x.wide.trace(), type, x.wide.abs().trace()
+    )
 
 
 @samples("VarCorrection", "VarMean", "Std", "StdMeanCorrection")

@@ -32,7 +32,12 @@ def function(draw):
     return x, floating_result(draw, x, FUNCTIONS[draw.operator](x.wide), scale=int(draw.operator == "Sinc"))
 
 
-OF_TWO = {"Atan2": torch.atan2, "LogAddExp": torch.logaddexp, "LogAddExp2": torch.logaddexp2, "XLogYTensor": torch.xlogy}
+OF_TWO = {
+    "Atan2": torch.atan2,
+    "LogAddExp": torch.logaddexp,
+    "LogAddExp2": torch.logaddexp2,
+    "XLogYTensor": torch.xlogy,
+}
 
 
 @samples(*OF_TWO)
@@ -146,7 +151,13 @@ def bitwise_not(draw):
 def shift(draw):
     x = draw.numbers(draw.shape())
     y = second_operand(draw, x, range(8 * x.values.itemsize))
-    return x, y, close((np.right_shift if "Right" in draw.operator else np.left_shift)(x.exact.numpy(), y.exact.numpy()), x.type)
+    return (
+        x,
+        y,
+        close(
+            (np.right_shift if "Right" in draw.operator else np.left_shift)(x.exact.numpy(), y.exact.numpy()), x.type
+        ),
+    )
 
 
 @samples("Gcd")
@@ -158,7 +169,9 @@ def gcd(draw):
 
 def division(draw):
     x = draw.numbers(draw.shape(), scale=20)
-    return x, second_operand(draw, x, [1, 2, 3, 7] + [-2, -5] * (x.type != "UINT8" and "aclTensor" in draw.parameters["other"]["c_type"]))
+    return x, second_operand(
+        draw, x, [1, 2, 3, 7] + [-2, -5] * (x.type != "UINT8" and "aclTensor" in draw.parameters["other"]["c_type"])
+    )
 
 
 DIVISIONS = {"Fmod": np.fmod, "Remainder": np.mod, "FloorDivide": np.floor_divide}

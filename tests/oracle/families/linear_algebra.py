@@ -25,7 +25,9 @@ def factors(draw, batch):
 def add_product(draw):
     left, right = factors(draw, [draw.size(3)] * ("bmm" in draw.operator))
     product = left.exact @ right.exact
-    addend, beta, alpha, result = scaled_sum(draw, product.sum(0) if draw.operator == "Addbmm" else product, left.shape[-1])
+    addend, beta, alpha, result = scaled_sum(
+        draw, product.sum(0) if draw.operator == "Addbmm" else product, left.shape[-1]
+    )
     if draw.in_place:
         return result.but(before=addend), left, right, beta, alpha, draw.cube_math_type()
     return addend, left, right, beta, alpha, result, draw.cube_math_type()
@@ -52,7 +54,15 @@ def gemm(draw):
     product, turns = left.wide @ right.wide, [draw.randint(0, 1) for _ in range(2)]
     addend = draw.numbers(draw.ones_in(product.shape))
     pair = [x.but(values=x.values.T) if turn else x for x, turn in zip((left, right), turns, strict=True)]
-    return *pair, addend, 0.5, 2.0, *turns, close(product / 2 + 2 * addend.wide, draw.type, left.shape[1] + 8), draw.cube_math_type()
+    return (
+        *pair,
+        addend,
+        0.5,
+        2.0,
+        *turns,
+        close(product / 2 + 2 * addend.wide, draw.type, left.shape[1] + 8),
+        draw.cube_math_type(),
+    )
 
 
 @samples("Dot")

@@ -7,7 +7,15 @@ from harness.arrays import array, close, exactly, gradients
 from harness.samples import samples
 
 REDUCTIONS = ("none", "mean", "sum")
-POINTWISE = ["MseLoss", "L1Loss", "SoftMarginLoss", "SmoothL1Loss", "BinaryCrossEntropy", "BinaryCrossEntropyWithLogits", "KlDiv"]
+POINTWISE = [
+    "MseLoss",
+    "L1Loss",
+    "SoftMarginLoss",
+    "SmoothL1Loss",
+    "BinaryCrossEntropy",
+    "BinaryCrossEntropyWithLogits",
+    "KlDiv",
+]
 
 
 def pointwise_call(draw, name, reduction):
@@ -34,7 +42,9 @@ def pointwise_call(draw, name, reduction):
 @samples(*POINTWISE, *(name + "Backward" for name in POINTWISE), "KlDivTargetBackward")
 def pointwise(draw):
     reduction = draw.randint(0, 2)
-    x, target, options, loss = pointwise_call(draw, draw.operator.removesuffix("Backward").removesuffix("Target"), reduction)
+    x, target, options, loss = pointwise_call(
+        draw, draw.operator.removesuffix("Backward").removesuffix("Target"), reduction
+    )
     value = loss(x.wide, target.wide)
     if "Backward" not in draw.operator:
         return x, target, *options, close(value, x.type, 4 * (x.values.size if reduction == 2 else 1))
@@ -68,7 +78,10 @@ def likelihood(draw):
 
 @samples("MultilabelMarginLoss")
 def multilabel_margin(draw):
-    x, reduction = draw.numbers([draw.size(17, empty=False) for _ in range(draw.sizes.randint(1, 2))]), draw.randint(0, 2)
+    x, reduction = (
+        draw.numbers([draw.size(17, empty=False) for _ in range(draw.sizes.randint(1, 2))]),
+        draw.randint(0, 2),
+    )
     target = draw.integers(x.shape, -1, x.shape[-1] - 1, draw.type_of("target"))
     loss, is_target = torch.ops.aten.multilabel_margin_loss_forward(x.wide, target.exact, reduction)
     return x, target, reduction, close(loss, x.type), exactly(is_target, x.type)
@@ -80,14 +93,29 @@ def alignment(draw):
     scores = array(draw.numbers((times, batch, classes)).wide.log_softmax(2), draw.type)
     steps, lengths = [draw.randint(1, times) for _ in range(batch)], [draw.randint(0, 4) for _ in range(batch)]
     blank = draw.choice([0, classes - 1])
-    targets = draw.integers(draw.choice([(batch, 5), (sum(lengths),)]), int(blank == 0), classes - 1 - (blank > 0), draw.type_of("targets"))
+    targets = draw.integers(
+        draw.choice([(batch, 5), (sum(lengths),)]), int(blank == 0), classes - 1 - (blank > 0), draw.type_of("targets")
+    )
     losses, alpha = torch._ctc_loss(scores.wide, targets.exact, steps, lengths, blank, True)
     # PyTorch leaves the rest of alpha as it found it.
-    defined = (np.arange(times)[:, None] < np.reshape(steps, (-1, 1, 1))) & (np.arange(alpha.shape[2]) <= 2 * np.reshape(lengths, (-1, 1, 1)))
+    defined = (np.arange(times)[:, None] < np.reshape(steps, (-1, 1, 1))) & (
+        np.arange(alpha.shape[2]) <= 2 * np.reshape(lengths, (-1, 1, 1))
+    )
     alpha = torch.where(torch.from_numpy(defined), alpha, -np.inf)
     if draw.operator == "CtcLoss":
-        return scores, targets, steps, lengths, blank, True, close(losses, draw.type), close(alpha, draw.type).but(defined=defined)
+        return (
+            scores,
+            targets,
+            steps,
+            lengths,
+            blank,
+            True,
+            close(losses, draw.type),
+            close(alpha, draw.type).but(defined=defined),
+        )
     grad = draw.numbers((batch,))
-    found = torch.ops.aten._ctc_loss_backward(grad.wide, scores.wide, targets.exact, steps, lengths, losses, alpha, blank, True)
+    found = torch.ops.aten._ctc_loss_backward(
+        grad.wide, scores.wide, targets.exact, steps, lengths, losses, alpha, blank, True
+    )
     saved = array(losses, draw.type), array(alpha, draw.type)
     return grad, scores, targets, steps, lengths, *saved, blank, True, close(found, draw.type, 4 * times)

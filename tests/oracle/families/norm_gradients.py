@@ -24,7 +24,9 @@ def statistics(x, axes, type="FLOAT"):
 def wanted(draw, found, type, terms):
     """A mask, and the results that it asks for."""
     mask = [draw.chance(0.8) for _ in found]
-    return mask, *(close(each, type, 8 * terms**0.5) if chosen else None for each, chosen in zip(found, mask, strict=True))
+    return mask, *(
+        close(each, type, 8 * terms**0.5) if chosen else None for each, chosen in zip(found, mask, strict=True)
+    )
 
 
 @samples("LayerNormBackward")
@@ -34,7 +36,9 @@ def layer_norm_gradient(draw):
     mean, rstd = statistics(x.wide, axes, draw.type_of("mean"))
     weight = draw.maybe(draw.numbers(tail))
     factors = weight.wide if weight else torch.ones(tail).double()
-    found = torch.ops.aten.native_layer_norm_backward(grad.wide, x.wide, tail, mean.wide, rstd.wide, factors, factors, [True] * 3)
+    found = torch.ops.aten.native_layer_norm_backward(
+        grad.wide, x.wide, tail, mean.wide, rstd.wide, factors, factors, [True] * 3
+    )
     return grad, x, list(tail), mean, rstd, weight, weight, *wanted(draw, found, x.type, x.values.size)
 
 
@@ -43,10 +47,14 @@ def group_norm_gradient(draw):
     x = draw.numbers(draw.shape(2, 7, empty=False))
     batch, channels, area = *x.shape[:2], math.prod(x.shape[2:])
     sizes = batch, channels, area, draw.choice([n for n in range(1, 66) if channels % n == 0])
-    mean, rstd = (each.but(values=each.values[..., 0]) for each in statistics(x.wide.reshape(batch, sizes[3], -1), 2, x.type))
+    mean, rstd = (
+        each.but(values=each.values[..., 0]) for each in statistics(x.wide.reshape(batch, sizes[3], -1), 2, x.type)
+    )
     grad, gamma = draw.numbers(x.shape), draw.maybe(draw.numbers((channels,)))
     factors = gamma.wide if gamma else torch.ones(channels).double()
-    found = torch.ops.aten.native_group_norm_backward(grad.wide.contiguous(), x.wide.contiguous(), mean.wide, rstd.wide, factors, *sizes, [True] * 3)
+    found = torch.ops.aten.native_group_norm_backward(
+        grad.wide.contiguous(), x.wide.contiguous(), mean.wide, rstd.wide, factors, *sizes, [True] * 3
+    )
     return grad, x, mean, rstd, gamma, *sizes, *wanted(draw, found, x.type, x.values.size)
 
 
@@ -60,7 +68,13 @@ def rms_norm_gradient(draw):
         return (x.square().mean(axes, keepdim=True) + EPS).rsqrt()
 
     found = gradients(lambda x, gamma: x * rstd(x) * gamma, [x, gamma], grad)
-    return grad, x, array(rstd(x.wide), "FLOAT"), gamma, *(close(each, x.type, 8 * x.values.size**0.5) for each in found)
+    return (
+        grad,
+        x,
+        array(rstd(x.wide), "FLOAT"),
+        gamma,
+        *(close(each, x.type, 8 * x.values.size**0.5) for each in found),
+    )
 
 
 def batch(draw):
@@ -115,7 +129,10 @@ def batch_statistics(draw):
 def merge_statistics(draw):
     counts = array(draw.numpy.integers(1, 9, 3), draw.type_of("counts"))
     parts = [draw.numbers((int(n), 5), "DOUBLE").wide for n in counts.values]
-    means, rstds = (array(torch.cat([each.wide for each in column]), draw.type) for column in zip(*(statistics(part, 0, "DOUBLE") for part in parts), strict=True))
+    means, rstds = (
+        array(torch.cat([each.wide for each in column]), draw.type)
+        for column in zip(*(statistics(part, 0, "DOUBLE") for part in parts), strict=True)
+    )
     x, whole = draw.numbers((2, 5)), torch.cat(parts)
     running = channel_vectors(draw, x, 2)
     updated = [each.wide for each in running]
@@ -136,11 +153,27 @@ def normalize_by(draw):
 @samples("BatchNormReduceBackward", "BatchNormElemtBackward")
 def gradient_in_pieces(draw):
     x, axes = batch(draw)
-    grad, (weight,), (mean, rstd) = draw.numbers(x.shape), channel_vectors(draw, x, 1, optional=True), flat_statistics(x, axes)
-    of_x, of_weight, of_bias = torch.ops.aten.native_batch_norm_backward(grad.wide, x.wide, wide(weight), None, None, mean.wide, rstd.wide, True, EPS, [True] * 3)
+    grad, (weight,), (mean, rstd) = (
+        draw.numbers(x.shape),
+        channel_vectors(draw, x, 1, optional=True),
+        flat_statistics(x, axes),
+    )
+    of_x, of_weight, of_bias = torch.ops.aten.native_batch_norm_backward(
+        grad.wide, x.wide, wide(weight), None, None, mean.wide, rstd.wide, True, EPS, [True] * 3
+    )
     sums, terms = [of_bias, of_weight / rstd.wide], x.values.size // x.shape[1]
     if "Reduce" in draw.operator:
-        return grad, x, mean, rstd, weight, True, True, True, *(close(each, x.type, 8 * terms**0.5) for each in (*sums, of_weight, of_bias))
+        return (
+            grad,
+            x,
+            mean,
+            rstd,
+            weight,
+            True,
+            True,
+            True,
+            *(close(each, x.type, 8 * terms**0.5) for each in (*sums, of_weight, of_bias)),
+        )
     type = "DOUBLE" if x.type == "DOUBLE" else draw.type_of("sumDy")
     counts = array(torch.ones(terms), draw.type_of("counter"))
     units = {"FLOAT16": 2**15, "BFLOAT16": 2**18}.get(type, 64)

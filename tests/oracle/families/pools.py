@@ -44,7 +44,9 @@ def average(draw):
     return grad, x, *options, divisor, *[draw.cube_math_type()] * (axes_of(draw) == 2), result
 
 
-@samples(*(f"Adaptive{which}Pool{axes}d{form}" for which in ("Avg", "Max") for axes in (2, 3) for form in ("", "Backward")))
+@samples(
+    *(f"Adaptive{which}Pool{axes}d{form}" for which in ("Avg", "Max") for axes in (2, 3) for form in ("", "Backward"))
+)
 def adaptive(draw):
     axes = axes_of(draw)
     x, sizes = image(draw, [1] * axes), [draw.randint(1, 7) for _ in range(axes)]
@@ -69,7 +71,9 @@ def mask_of(places, width, kernel, stride, padding, dilation):
     return mask
 
 
-@samples(*(f"MaxPool{name}{form}" for name in ("2dWithIndices", "2dWithMask", "3dWithArgmax") for form in ("", "Backward")))
+@samples(
+    *(f"MaxPool{name}{form}" for name in ("2dWithIndices", "2dWithMask", "3dWithArgmax") for form in ("", "Backward"))
+)
 def largest(draw):
     x, *options = windows(draw, 2)
     x = draw.sprinkled(x, -math.inf, 1, share=0.4) if kind(x.type) == FLOATING and draw.chance() else x
@@ -91,4 +95,10 @@ def unpool(draw):
     sizes = list(whole.shape[-axes:])
     result = getattr(F, f"max_unpool{axes}d")(values, places, 2, output_size=sizes)
     options = [[2] * 3, [0] * 3] * (axes == 3)
-    return array(values, whole.type), array(places, draw.type_of("indices")), sizes, *options, exactly(result, whole.type)
+    return (
+        array(values, whole.type),
+        array(places, draw.type_of("indices")),
+        sizes,
+        *options,
+        exactly(result, whole.type),
+    )

@@ -41,7 +41,9 @@ class Source:
         return self.bits(shape, count=digits) / 2**digits
 
     def normal(self, shape):
-        return np.sqrt(-2 * np.log((self.bits(shape, 24, 40) + 1.0) / 2**40)) * np.cos(2 * np.pi * self.uniform(shape, "FLOAT"))
+        return np.sqrt(-2 * np.log((self.bits(shape, 24, 40) + 1.0) / 2**40)) * np.cos(
+            2 * np.pi * self.uniform(shape, "FLOAT")
+        )
 
     def exponential(self, shape):
         return -np.log((self.bits(shape, count=52) + 0.5) / 2**52)
@@ -72,7 +74,10 @@ def normal(draw):
 @samples("NormalFloatFloat", "NormalFloatTensor", "NormalTensorFloat", "NormalTensorTensor", roomy=["out"])
 def normal_around(draw):
     x, source = target(draw)
-    given = [0.5 if draw.parameters[name]["c_type"] == "float" else draw.uniform_numbers(draw.ones_in(x.shape), 0, 1) for name in ("mean", "std")]
+    given = [
+        0.5 if draw.parameters[name]["c_type"] == "float" else draw.uniform_numbers(draw.ones_in(x.shape), 0, 1)
+        for name in ("mean", "std")
+    ]
     mean, deviation = (getattr(each, "values", each) for each in given)
     return *given, *source.arguments, normal_result(mean + deviation * source.normal(x.shape), x.type)
 
@@ -81,7 +86,13 @@ def normal_around(draw):
 def integers(draw):
     (x, source), low = target(draw), draw.randint(-5, 0) * (draw.type not in ("UINT8", "BOOL"))
     high = draw.randint(1, 2 if x.type == "BOOL" else 100)
-    return x, low, high, *source.arguments, exactly((source.bits(x.shape) % U(high - low)).astype(np.int64) + low, x.type)
+    return (
+        x,
+        low,
+        high,
+        *source.arguments,
+        exactly((source.bits(x.shape) % U(high - low)).astype(np.int64) + low, x.type),
+    )
 
 
 @samples("RandomWithoutFromTo", "RandomWithoutFromToTensor")
@@ -132,7 +143,15 @@ def random_relu(draw):
     x, source, training = draw.numbers(draw.shape()), Source(draw), draw.chance(0.7)
     slopes = np.where(x.values > 0, 1, source.uniform(x.shape, x.type) if training else 0.5)
     noise = close(slopes, x.type, 0) if training else zeros(x.shape, x.type)
-    return x, noise, draw.scalar("lower", 0), draw.scalar("upper", 1), training, *source.arguments, close(x.wide.numpy() * slopes, x.type, 0)
+    return (
+        x,
+        noise,
+        draw.scalar("lower", 0),
+        draw.scalar("upper", 1),
+        training,
+        *source.arguments,
+        close(x.wide.numpy() * slopes, x.type, 0),
+    )
 
 
 @samples("DropoutGenMask", "DropoutGenMaskV2", "DropoutGenMaskV2Tensor", roomy=["out"])

@@ -13,7 +13,11 @@ def lstm_step(from_input, from_hidden, states):
 
 
 def gru_step(from_input, from_hidden, states):
-    (r, z), (_, _, x_n), (_, _, h_n) = (from_input + from_hidden).sigmoid().chunk(3, 1)[:2], from_input.chunk(3, 1), from_hidden.chunk(3, 1)
+    (r, z), (_, _, x_n), (_, _, h_n) = (
+        (from_input + from_hidden).sigmoid().chunk(3, 1)[:2],
+        from_input.chunk(3, 1),
+        from_hidden.chunk(3, 1),
+    )
     n = (x_n + r * h_n).tanh()
     h = (1 - z) * n + z * states[0]
     return [h], [r, z, n, h_n, h]
@@ -24,7 +28,11 @@ def saved_values(step, x, starts, parameters, per_run, directions):
     runs = []
     for first in range(0, len(parameters) // per_run, directions):
         for run in range(first, first + directions):
-            weights, states, steps = parameters[run * per_run : (run + 1) * per_run] + [0, 0], [each[run] for each in starts], {}
+            weights, states, steps = (
+                parameters[run * per_run : (run + 1) * per_run] + [0, 0],
+                [each[run] for each in starts],
+                {},
+            )
             for t in range(len(x))[:: -1 if run > first else 1]:
                 states, steps[t] = step(x[t] @ weights[0].T + weights[2], states[0] @ weights[1].T + weights[3], states)
             runs.append([torch.stack(each) for each in zip(*(steps[t] for t in range(len(x))), strict=True)])
@@ -41,7 +49,9 @@ def network(draw):
     starts = [draw.numbers((layers * directions, batch, hidden)) for _ in range(1 + is_lstm)]
     rows, parameters = (3 + is_lstm) * hidden, []
     for run in range(layers * directions):
-        shapes = [(rows, features if run < directions else directions * hidden), (rows, hidden)] + [(rows,)] * 2 * has_biases
+        shapes = [(rows, features if run < directions else directions * hidden), (rows, hidden)] + [
+            (rows,)
+        ] * 2 * has_biases
         parameters += [draw.numbers(shape, scale=0.3) for shape in shapes]
 
     def run(x, *rest):
@@ -52,18 +62,59 @@ def network(draw):
     inputs = [x, *starts, *parameters]
     results = run(*(each.wide for each in inputs))
     by_time = x.wide.transpose(0, 1) if batch_first else x.wide
-    saved = saved_values(lstm_step if is_lstm else gru_step, by_time, [s.wide for s in starts], [p.wide for p in parameters], 2 + 2 * has_biases, directions)
+    saved = saved_values(
+        lstm_step if is_lstm else gru_step,
+        by_time,
+        [s.wide for s in starts],
+        [p.wide for p in parameters],
+        2 + 2 * has_biases,
+        directions,
+    )
     hx = starts if is_lstm else starts[0]
     if "Backward" not in draw.operator:
         training = draw.chance(0.7)
         lists = [[close(each, type, 4) for each in kind] if training else None for kind in saved]
-        return x, parameters, hx, None, has_biases, layers, 0.0, training, directions == 2, batch_first, *(close(each, type, 4) for each in results), *lists
-    grads, lists = [draw.numbers(each.shape) for each in results], [[array(each, type) for each in kind] for kind in saved]
+        return (
+            x,
+            parameters,
+            hx,
+            None,
+            has_biases,
+            layers,
+            0.0,
+            training,
+            directions == 2,
+            batch_first,
+            *(close(each, type, 4) for each in results),
+            *lists,
+        )
+    grads, lists = (
+        [draw.numbers(each.shape) for each in results],
+        [[array(each, type) for each in kind] for kind in saved],
+    )
     # The saved values were rounded to the type.
-    found = [close(each, type, 4, {"FLOAT16": 2**16, "BFLOAT16": 2**19}.get(type, 256)) for each in gradients(run, inputs, *grads)]
+    found = [
+        close(each, type, 4, {"FLOAT16": 2**16, "BFLOAT16": 2**19}.get(type, 256))
+        for each in gradients(run, inputs, *grads)
+    ]
     outputs = *found[: 1 + len(starts)], found[1 + len(starts) :]
     if is_lstm:
-        return x, hx, parameters, *grads, *lists, None, has_biases, layers, 0.0, True, directions == 2, batch_first, None, *outputs
+        return (
+            x,
+            hx,
+            parameters,
+            *grads,
+            *lists,
+            None,
+            has_biases,
+            layers,
+            0.0,
+            True,
+            directions == 2,
+            batch_first,
+            None,
+            *outputs,
+        )
     return x, parameters, hx, *grads, *lists, None, has_biases, layers, directions == 2, batch_first, *outputs
 
 
@@ -81,6 +132,18 @@ def lstm_cell(draw):
     if "Backward" not in draw.operator:
         return *gates, cell, bias, bias, *(close(each, type, 4) for each in (*states, kept))
     grads = [draw.maybe(draw.numbers(cell.shape)) for _ in range(2)]
-    found = gradients(lambda *given: step(*given)[0], [gates[0], cell], *(grad or zeros(cell.shape, type) for grad in grads))
-    results = [close(each, type, 16, {"FLOAT16": 2**15, "BFLOAT16": 2**18}.get(type, 64)) for each in (*found, found[0].sum(0))]
-    return *grads, cell, array(states[1], type), array(kept, type), bool(bias), *results[:2], results[2] if bias else None
+    found = gradients(
+        lambda *given: step(*given)[0], [gates[0], cell], *(grad or zeros(cell.shape, type) for grad in grads)
+    )
+    results = [
+        close(each, type, 16, {"FLOAT16": 2**15, "BFLOAT16": 2**18}.get(type, 64)) for each in (*found, found[0].sum(0))
+    ]
+    return (
+        *grads,
+        cell,
+        array(states[1], type),
+        array(kept, type),
+        bool(bias),
+        *results[:2],
+        results[2] if bias else None,
+    )

@@ -15,7 +15,11 @@ def axes_and_terms(x, dims):
 
 def summands(draw, holding):
     """The input, the type that it converts to first, and the input in that type."""
-    dtype = draw.type if draw.chance() and draw.type in draw.parameters["dtype"]["types"] else draw.type_of("dtype", holding)
+    dtype = (
+        draw.type
+        if draw.chance() and draw.type in draw.parameters["dtype"]["types"]
+        else draw.type_of("dtype", holding)
+    )
     x = draw.numbers(draw.shape(empty=kind(dtype) < COMPLEX), scale=3, centre=draw.choice([0, 2]))
     if kind(x.type) == INTEGER and kind(dtype) > INTEGER:
         x = draw.integers(x.shape, 0 if x.type == "UINT8" else -100, 100, x.type)

@@ -118,14 +118,25 @@ def interleave_gradient(draw):
     return grad, repeats, dim, close(gradients(lambda x: x.repeat_interleave(repeats.exact, dim), [x], grad)[0], x.type)
 
 
-PADS = [f"{edge}Pad{axes}d{form}" for edge in ("Reflection", "Replication") for axes in (1, 2, 3) for form in ("", "Backward")]
+PADS = [
+    f"{edge}Pad{axes}d{form}"
+    for edge in ("Reflection", "Replication")
+    for axes in (1, 2, 3)
+    for form in ("", "Backward")
+]
 
 
 @samples(*PADS[1:])
 def edge_pad(draw):
     axes, mode = int(draw.operator.split("Pad")[1][0]), "reflect" if "Reflection" in draw.operator else "replicate"
-    shape = [draw.size(3, empty=False) for _ in range(draw.sizes.randint(1, 2))] + [draw.size(33, empty=False) for _ in range(axes)]
-    padding = [draw.randint(-(n > 2), min(n - 1, 4) if mode == "reflect" else 4) for n in shape[: -axes - 1 : -1] for _ in range(2)]
+    shape = [draw.size(3, empty=False) for _ in range(draw.sizes.randint(1, 2))] + [
+        draw.size(33, empty=False) for _ in range(axes)
+    ]
+    padding = [
+        draw.randint(-(n > 2), min(n - 1, 4) if mode == "reflect" else 4)
+        for n in shape[: -axes - 1 : -1]
+        for _ in range(2)
+    ]
     if "Backward" not in draw.operator:
         x = draw.bits(shape)
         return x, padding, moved(x, lambda x: F.pad(x.double(), padding, mode).long())
@@ -142,7 +153,11 @@ def eye(draw):
 
 @samples("Range")
 def inclusive_range(draw):
-    start, step, end = draw.scalar("start", 1), draw.scalar("step", draw.randint(1, 3)), draw.scalar("end", draw.randint(1, 100))
+    start, step, end = (
+        draw.scalar("start", 1),
+        draw.scalar("step", draw.randint(1, 3)),
+        draw.scalar("end", draw.randint(1, 100)),
+    )
     return start, end, step, exactly(np.arange(1, int(end.values) + 1, int(step.values)), draw.type)
 
 

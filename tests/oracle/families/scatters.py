@@ -54,10 +54,14 @@ def index_by_list(draw):
     x, common = table(draw, 1), [draw.size(4, empty=False) for _ in range(draw.randint(0, 2))]
     length = draw.randint(1, x.rank)
     indices = [
-        None if axis < length - 1 and draw.chance(0.4) else draw.integers(draw.ones_in(common), -n, n - 1, draw.choice(["INT32", "INT64"]))
+        None
+        if axis < length - 1 and draw.chance(0.4)
+        else draw.integers(draw.ones_in(common), -n, n - 1, draw.choice(["INT32", "INT64"]))
         for axis, n in enumerate(x.shape[:length])
     ]
-    places = torch.from_numpy(np.asarray(positions(x).numpy()[tuple(slice(None) if i is None else i.values for i in indices)]))
+    places = torch.from_numpy(
+        np.asarray(positions(x).numpy()[tuple(slice(None) if i is None else i.values for i in indices)])
+    )
     given = [zeros((0,), x.type) if index is None else index for index in indices]
     if draw.operator == "Index":
         return x, given, moved(x, lambda _: places)

@@ -45,5 +45,21 @@ def unique(draw):
         return x, draw.chance(), with_inverse, values, inverse if with_inverse else unwanted
     counts = counts if with_counts else unwanted
     if draw.operator == "Unique2":
-        return x, draw.chance(), with_inverse, with_counts, values, inverse if with_inverse or with_counts else unwanted, counts
-    return x, with_inverse, with_counts, dim if by_slices else 1000, values, inverse if with_inverse else unwanted, counts
+        return (
+            x,
+            draw.chance(),
+            with_inverse,
+            with_counts,
+            values,
+            inverse if with_inverse or with_counts else unwanted,
+            counts,
+        )
+    return (
+        x,
+        with_inverse,
+        with_counts,
+        dim if by_slices else 1000,
+        values,
+        inverse if with_inverse else unwanted,
+        counts,
+    )

@@ -30,15 +30,31 @@ def attention(draw):
     layout = "TND" if by_tokens else draw.choice(list(LAYOUTS)[:4])
     batch, groups, members = (draw.size(2, empty=False) for _ in range(3))
     batch, heads = 1 if by_tokens else batch, groups * members
-    lengths = [[draw.size(1025 if draw.large and not by_tokens else 33, empty=False) for _ in range(2)] for _ in range(3 if by_tokens else 1)]
+    lengths = [
+        [draw.size(1025 if draw.large and not by_tokens else 33, empty=False) for _ in range(2)]
+        for _ in range(3 if by_tokens else 1)
+    ]
     depth, value_depth = draw.size(17, empty=False), draw.size(17, empty=False)
     totals = [list(itertools.accumulate(column)) for column in zip(*lengths, strict=True)]
     q, k, v = (
-        draw.numbers((batch, n, rows[-1], d)) for n, rows, d in [(heads, totals[0], depth), (groups, totals[1], depth), (groups, totals[1], value_depth)]
+        draw.numbers((batch, n, rows[-1], d))
+        for n, rows, d in [(heads, totals[0], depth), (groups, totals[1], depth), (groups, totals[1], value_depth)]
     )
     longest = [max(column) for column in zip(*lengths, strict=True)]
-    mode, before, after, keep = draw.choice([0, 0, 0, 1, 1, 2, 3, 4]), draw.choice([2, 2**31 - 1]), draw.choice([0, 3, 2**31 - 1]), draw.choice([1, 0.75])
-    mask = TRIANGLE if mode > 1 else array(draw.numpy.random((*draw.choice([(), draw.ones_in((batch, heads))]), *longest)) < 0.3, draw.type_of("attenMask"))
+    mode, before, after, keep = (
+        draw.choice([0, 0, 0, 1, 1, 2, 3, 4]),
+        draw.choice([2, 2**31 - 1]),
+        draw.choice([0, 3, 2**31 - 1]),
+        draw.choice([1, 0.75]),
+    )
+    mask = (
+        TRIANGLE
+        if mode > 1
+        else array(
+            draw.numpy.random((*draw.choice([(), draw.ones_in((batch, heads))]), *longest)) < 0.3,
+            draw.type_of("attenMask"),
+        )
+    )
     mask = None if mode == 0 and draw.chance() else mask
     bias = None if by_tokens else draw.maybe(draw.numbers((*draw.ones_in((batch, heads, longest[0])), longest[1])))
     bits = draw.numbers((sum(batch * heads * a * b for a, b in lengths) // 8 + 1,), "UINT8")
@@ -51,7 +67,9 @@ def attention(draw):
             own = slice(key_end - keys, key_end)
             scores = (q[:, :, query_end - queries : query_end] @ k[:, :, own].mT + bias) * 0.5
             if mask is not None:
-                hidden = hidden_by_mode(mode, queries, keys, before, after) | (mask.exact[..., :queries, :keys].bool() if mode < 2 else False)
+                hidden = hidden_by_mode(mode, queries, keys, before, after) | (
+                    mask.exact[..., :queries, :keys].bool() if mode < 2 else False
+                )
                 scores = scores.masked_fill(hidden, -math.inf)
             top = scores.detach().amax(-1, keepdim=True)
             powers = (scores - top.nan_to_num(neginf=0)).exp()
@@ -75,16 +93,39 @@ def attention(draw):
     options = [draw.maybe([]), *totals * by_tokens, 0.5, keep, before, after, heads, layout, draw.randint(0, 3), mode]
     reserved = draw.maybe(zeros((1,), type))
     if "Grad" not in draw.operator:
-        return *tensors, *masks, *options, *(close(each, "FLOAT", 16) for each in saved), reserved, close(laid_out(y), type, 16)
+        return (
+            *tensors,
+            *masks,
+            *options,
+            *(close(each, "FLOAT", 16) for each in saved),
+            reserved,
+            close(laid_out(y), type, 16),
+        )
     grad = draw.numbers(y.shape)
     found = gradients(attend, inputs, grad)
     # The saved result was rounded to the type.
     units = {"FLOAT16": 2**15, "BFLOAT16": 2**18}.get(type, 256)
-    results = [close(each, type, 16, units) for each in (*map(laid_out, found[:3]), *found[3:])] + [None] * (bias is None)
-    return *tensors, array(laid_out(grad), type), *masks, *(array(each, "FLOAT") for each in saved), reserved, array(laid_out(y), type), *options, *results
+    results = [close(each, type, 16, units) for each in (*map(laid_out, found[:3]), *found[3:])] + [None] * (
+        bias is None
+    )
+    return (
+        *tensors,
+        array(laid_out(grad), type),
+        *masks,
+        *(array(each, "FLOAT") for each in saved),
+        reserved,
+        array(laid_out(y), type),
+        *options,
+        *results,
+    )
 
 
-@samples("FlashAttentionVarLenScore", "FlashAttentionUnpaddingScoreGrad", weight=0.5, refused=["paddingMask", "realShift", "pseShift", "dpseOut"])
+@samples(
+    "FlashAttentionVarLenScore",
+    "FlashAttentionUnpaddingScoreGrad",
+    weight=0.5,
+    refused=["paddingMask", "realShift", "pseShift", "dpseOut"],
+)
 def attention_by_tokens(draw):
     return attention(draw)
 
@@ -94,4 +135,9 @@ def split_projection(draw):
     heads, depth = draw.size(3, empty=False), draw.size(17, empty=False)
     x = draw.numbers((draw.size(3, empty=False), draw.size(33, empty=False), 3 * heads * depth))
     bias = draw.numbers(x.shape[2:])
-    return x, bias, heads, *(close(each, x.type, 4) for each in torch._transform_bias_rescale_qkv(x.wide, bias.wide, heads))
+    return (
+        x,
+        bias,
+        heads,
+        *(close(each, x.type, 4) for each in torch._transform_bias_rescale_qkv(x.wide, bias.wide, heads)),
+    )

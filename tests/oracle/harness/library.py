@@ -75,7 +75,10 @@ create_scalar = _creator("aclCreateScalar", c_void_p, c_int)
 create_int_array = _creator("aclCreateIntArray", c_void_p, c_uint64)
 create_bool_array = _creator("aclCreateBoolArray", c_void_p, c_uint64)
 create_tensor_list = _creator("aclCreateTensorList", c_void_p, c_uint64)
-destroy = {kind: _checked(f"aclDestroy{kind}", c_void_p) for kind in ("Tensor", "Scalar", "IntArray", "BoolArray", "TensorList")}
+destroy = {
+    kind: _checked(f"aclDestroy{kind}", c_void_p)
+    for kind in ("Tensor", "Scalar", "IntArray", "BoolArray", "TensorList")
+}
 view_shape = _checked("aclGetViewShape", c_void_p, c_void_p, c_void_p)
 set_repeatable = _checked("aclSetAclOpExecutorRepeatable", c_void_p)
 destroy_executor = _checked("aclDestroyAclOpExecutor", c_void_p)

@@ -171,7 +171,9 @@ class Draw(random.Random):
 
     def sprinkled(self, x, *specials, share=0.05):
         """With a share of its elements replaced by these."""
-        chosen = self.numpy.choice(cast(specials, x.type) if kind(x.type) > INTEGER else np.array(specials, x.values.dtype), x.shape)
+        chosen = self.numpy.choice(
+            cast(specials, x.type) if kind(x.type) > INTEGER else np.array(specials, x.values.dtype), x.shape
+        )
         return x.but(values=np.where(self.numpy.random(x.shape) < share, chosen, x.values))
 
     def small(self, shape, type=None, least=-9, most=9):

@@ -27,11 +27,15 @@
     return FOOTHILL_SLEEF_DOUBLE(name, bound)(x);                                                                     \
   }
 
-#define FOOTHILL_SLEEF_OF_TWO(primitive, name) \
-  extern "C" RawFloats FOOTHILL_SLEEF_FLOAT(name, u10)(RawFloats, RawFloats); \
+#define FOOTHILL_SLEEF_OF_TWO(primitive, name)                                    \
+  extern "C" RawFloats FOOTHILL_SLEEF_FLOAT(name, u10)(RawFloats, RawFloats);     \
   extern "C" RawDoubles FOOTHILL_SLEEF_DOUBLE(name, u10)(RawDoubles, RawDoubles); \
-  HWY_INLINE RawFloats sleef(Tag<primitive>, RawFloats x, RawFloats y) { return FOOTHILL_SLEEF_FLOAT(name, u10)(x, y); } \
-  HWY_INLINE RawDoubles sleef(Tag<primitive>, RawDoubles x, RawDoubles y) { return FOOTHILL_SLEEF_DOUBLE(name, u10)(x, y); }
+  HWY_INLINE RawFloats sleef(Tag<primitive>, RawFloats x, RawFloats y) {          \
+    return FOOTHILL_SLEEF_FLOAT(name, u10)(x, y);                                 \
+  }                                                                               \
+  HWY_INLINE RawDoubles sleef(Tag<primitive>, RawDoubles x, RawDoubles y) {       \
+    return FOOTHILL_SLEEF_DOUBLE(name, u10)(x, y);                                \
+  }
 
 HWY_BEFORE_NAMESPACE();
 namespace foothill::cpu::HWY_NAMESPACE {
