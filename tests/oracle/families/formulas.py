@@ -22,7 +22,9 @@ def floating_result(draw, x, values, **tolerance):
 
 FUNCTIONS = {
     name: getattr(torch, name.lower())
-    for name in "Acos Asin Atan Tan Cosh Sinh Acosh Asinh Atanh Erf Erfc Erfinv Exp2 Expm1 Log2 Log10 Log1p Sinc".split()
+    for name in (
+        "Acos Asin Atan Tan Cosh Sinh Acosh Asinh Atanh Erf Erfc Erfinv Exp2 Expm1 Log2 Log10 Log1p Sinc"
+    ).split()
 }
 
 

@@ -164,7 +164,7 @@ def within(error, values, type, **options):
 
 
 def close(values, type, scale=None, units=64, computed_in=None):
-    """Exact for integers. Otherwise within some roundings of the value plus `scale`, which defaults to the largest value."""
+    """Exact for integers. Otherwise within some roundings of the value plus `scale`, by default the largest one."""
     values = np.asarray(values.detach().resolve_conj() if isinstance(values, torch.Tensor) else values)
     if kind(type) <= INTEGER:
         return exactly(cast(values, type), type)
