@@ -201,7 +201,7 @@ double cache_write(Job& job, int64_t tokens, int64_t length) {
   const ValueId row = code.load(code.add_operand(kFloat16));
   const ValueId index = code.load(code.add_operand(kInt64, Level::kRow));
   const uint16_t cache = code.add_operand(kFloat16);
-  code.scatter(Opcode::kScatter, cache, code.offset(cache, {&index, 1}), row);
+  code.scatter(cache, code.offset(cache, {&index, 1}), row);
   const auto scattered = [&](int64_t at) { return static_cast<double>(at * 7 % (2 * rows)); };
   job.set(code.finish(), {length, rows, 2 * rows},
           {{kFloat16, {1, length}}, {kInt64, {0, 1}, scattered}, {kFloat16, {1, 0, length}}}, {}, 1);

@@ -57,7 +57,7 @@ std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
     const auto& [numbers, type, real, text, members, null] = given[p];
     if (null) continue;
     if (parameter.holds_tensors()) {
-      for (const std::vector<int64_t>& shape : members.empty() ? std::vector{numbers} : members)
+      for (const std::vector<int64_t>& shape : members.empty() ? std::vector(1, numbers) : members)
         tensor_lists[p].push_back(&tensors.emplace_back(shape, type, nullptr, 0, ACL_FORMAT_ND, Dims(), nullptr));
       arguments[p] = {.tensors = tensor_lists[p]};
     } else if (parameter.has_data_type() || parameter.is_number()) {

@@ -15,7 +15,7 @@ std::unique_ptr<const Program> indexed_program(bool writes_cache) {
   ProgramBuilder code;
   for (const DType type : {DType::kFloat, DType::kFloat, DType::kInt64}) code.add_operand(type);
   const ValueId offset = code.offset(0, std::array{code.load(2)});
-  writes_cache ? code.scatter(Opcode::kScatter, 0, offset, code.load(1)) : code.store(1, code.gather(0, offset));
+  writes_cache ? code.scatter(0, offset, code.load(1)) : code.store(1, code.gather(0, offset));
   return code.finish();
 }
 

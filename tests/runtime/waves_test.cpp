@@ -89,7 +89,7 @@ class Samples {
     code.store(0, code.gather(1, code.offset(1, std::array{code.load(2)})));
   });
   std::unique_ptr<const Program> scatter_ = program({kFloat, kFloat, kInt64}, [](ProgramBuilder& code) {
-    code.scatter(Opcode::kScatter, 0, code.offset(0, std::array{code.load(2)}), code.load(1));
+    code.scatter(0, code.offset(0, std::array{code.load(2)}), code.load(1));
   });
   std::unique_ptr<const Program> less_largest_ = program({kFloat, kFloat}, [](ProgramBuilder& code) {
     code.store(0, code.apply(Primitive::kSub, {code.load(1), code.reduce(Primitive::kMax, code.load(1))}));

@@ -15,7 +15,7 @@ expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
 expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
-expect 1 'no operator Conv' foothill ops Conv
+expect 1 'no operator Convolve' foothill ops Convolve
 
 # Build scripts read the chip's name like this.
 chip() { npu-smi info | awk 'NR == 7 {print $3}'; }
