@@ -188,7 +188,7 @@ void interpret_query(const Task& task, int64_t n) {
     put_real(task, kResult, offset(kResult, 0, kValueDepth, d), sum);
   }
   if (!task.operand(kLargest).written) return;
-  put_real(task, kLargest, offset(kLargest, 0), largest);
+  put_real(task, kLargest, offset(kLargest, 0), std::isnan(total) ? total : largest);
   put_real(task, kTotal, offset(kTotal, 0), total);
 }
 

@@ -41,7 +41,8 @@ enum Argument : uint8_t { kDescending };
 
 // The heads of a group share their keys and values. Query i sees key j if i + low <= j <= i + high, the mask's byte is
 // 0 and the bias is not -infinity. A key that it does not see has no effect, and a query that sees none gives zeros.
-// Both or neither of the statistics are there: a query's largest score, and its total of exp(score - largest).
+// Both or neither of the statistics are there: a query's largest score, and its total of exp(score - largest). If
+// that total is NaN, so is the largest.
 namespace attention {
 enum Dim : uint8_t { kDepth, kValueDepth, kKeyRow, kQueryRow, kMember, kGroup, kBatch, kDims };
 enum Slot : uint8_t { kQuery, kKey, kValue, kResult, kBias, kMask, kLargest, kTotal, kSlots };

@@ -52,6 +52,9 @@ bool is_trigonometric(const Instruction& step) {
   return step.primitive >= Primitive::kSin && step.primitive <= Primitive::kTan;
 }
 
+// CUDA finds this exact result with the help of inexact steps.
+bool is_remainder(const Instruction& step) { return step.primitive == Primitive::kFmod && !is_integral(step.type); }
+
 void check_vectors(const Program& program, std::string_view ptx) {
   const int width = dense_share(program).width;
   for (size_t i = 0; i < program.operands.size(); ++i) {
@@ -69,7 +72,7 @@ void check_vectors(const Program& program, std::string_view ptx) {
 void check(const Subject& subject, const Output& output) {
   SCOPED_TRACE(subject.name);
   if (subject.variant.walk == Walk::kDense) check_vectors(*subject.program, output.ptx);
-  if (is_exact(*subject.program)) {
+  if (is_exact(*subject.program) && !uses(*subject.program, is_remainder)) {
     // The assembler may contract a sum or a product unless it names its rounding, as in mul.rn.f32.
     for (const char* loose : {"fma.", "mad.rn", "mul.f", "add.f", "sub.f", ".ftz", ".approx", "div.full"}) {
       EXPECT_EQ(output.ptx.find(loose), std::string_view::npos) << loose;

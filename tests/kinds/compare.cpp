@@ -103,10 +103,12 @@ void expect_agreement(const Sample& sample, const Memory& found, const Memory& w
     if (!sample.program->operands[slot].written) continue;
     compared[array.block] = true;
     const int64_t size = size_of(array.type);
+    // Attention's results are means of weights, and this is their sum, whose error grows with it.
+    const bool is_total = sample.program->kind == Kind::kAttention && slot == attention::kTotal;
     for (size_t at = 0; at < found[array.block].size(); at += size) {
       const Value a = Value::at(&found[array.block][at], array.type);
       const Value b = Value::at(&wanted[array.block][at], array.type);
-      if (agree(a, b, array.type, tolerance)) continue;
+      if (agree(a, b, array.type, is_total ? *tolerance * std::max(1.0, double{b.as<float>()}) : tolerance)) continue;
       FAIL() << fmt::format("element {} of operand {}'s block is {}, and the interpreter has {}\n{}", at / size, slot,
                             parts_of(a, array.type)[0], parts_of(b, array.type)[0], sample.describe());
     }

@@ -25,7 +25,7 @@ inline Value zero(X x) { return x.like(0); }
 
 Value minimum(X x, X y);
 Value maximum(X x, X y);
-inline Value clamp(X x, X low, X high) { return maximum(minimum(x, high), low); }
+inline Value clamp(X x, X low, X high) { return minimum(maximum(x, low), high); }
 Value absolute(X x);
 Value sign(X x);
 Value power(X x, X y);

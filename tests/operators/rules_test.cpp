@@ -100,10 +100,10 @@ TEST(Rules, ADoubleReachesFloat16ByWayOfFloat) {
   EXPECT_TRUE(holds(out, {2048, 2052, INFINITY}));
 }
 
-TEST(Rules, TheLowerBoundOfAClampWins) {
+TEST(Rules, TheUpperBoundOfAClampWins) {
   const View x = vector_of(ACL_FLOAT, {0, 9});
   enqueue(PHASES(Clamp), x, Scalar{5}, Scalar{2}, x);
-  EXPECT_TRUE(holds(x, {5, 5}));
+  EXPECT_TRUE(holds(x, {2, 2}));
 }
 
 TEST(Rules, AClampOrdersTheZerosAndPropagatesNaN) {

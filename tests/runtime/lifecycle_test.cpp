@@ -103,6 +103,7 @@ TEST(Start, AThreadThatSetsNoDeviceGetsTheDefaultOne) {
     ASSERT_OK(aclrtGetDevice(&device));
     EXPECT_EQ(device, 1);
   }).join();
+  ASSERT_OK(aclFinalize());
   EXPECT_TRUE(refused(init_with(R"({"defaultDevice": {"default_device": "2"}})"), 107001, "default_device is 2"));
   for (const char* section : {R"({"default_device": "one"})", R"({"default_device": []})", "0"})
     EXPECT_TRUE(refused(init_with(std::string(R"({"defaultDevice": )") + section + "}"), 100008, "defaultDevice"));

@@ -22,10 +22,18 @@ def floating_result(draw, x, values, **tolerance):
 
 FUNCTIONS = {
     name: getattr(torch, name.lower())
-    for name in (
-        "Acos Asin Atan Tan Cosh Sinh Acosh Asinh Atanh Erf Erfc Erfinv Exp2 Expm1 Log2 Log10 Log1p Sinc"
-    ).split()
+    for name in ("Acos Asin Atan Tan Cosh Sinh Acosh Asinh Atanh Erf Erfc Exp2 Expm1 Log2 Log10 Log1p Sinc").split()
 }
+
+
+def erfinv(x):
+    """PyTorch's own loses digits toward 1 and -1, which one Newton step on erfc restores."""
+    y = torch.erfinv(x.abs())
+    better = y + (torch.erfc(y) - (1 - x.abs())) * torch.exp(y * y) * torch.pi**0.5 / 2
+    return torch.copysign(torch.where((x.abs() > 0.5) & y.isfinite(), better, y), x)
+
+
+FUNCTIONS["Erfinv"] = erfinv
 
 
 @samples(*FUNCTIONS)

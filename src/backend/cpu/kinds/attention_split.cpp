@@ -181,6 +181,7 @@ void AttentionSplit::write_results(const Tile& tile, const ThreadState& state) c
       const float factor = softmax.total == 0 ? 0 : 1 / softmax.total;
       for (float& sum : std::span(sums.row(q), value_depth_)) sum *= factor;
       if (!task_.operand(kLargest).written) continue;
+      if (std::isnan(softmax.total)) softmax.largest = softmax.total;
       narrow(routines_, matrix(kLargest, tile, m, kQueryRow, kDepth).from(q, 0), {&softmax.largest}, 1, 1);
       narrow(routines_, matrix(kTotal, tile, m, kQueryRow, kDepth).from(q, 0), {&softmax.total}, 1, 1);
     }
