@@ -1,5 +1,6 @@
 """Writes a small correct call of each operator to the file that is named, as C++ strings for tests/samples."""
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -14,13 +15,20 @@ def arrays_in(value):
     return [x for x in (value if isinstance(value, list) else [value]) if isinstance(x, Array)]
 
 
+def fits_a_record(value):
+    """A SampleArgument has one type, and no format."""
+    return len({x.type for x in arrays_in(value)}) <= 1 and all(x.format != "NHWC" for x in arrays_in(value))
+
+
 def small_call(operator):
     """Of a few samples in FLOAT if it has that, one with few nulls, no empty tensor and few elements."""
     types = next(iter(parameters_of(operator).values()))["types"]
     first, calls = 3 * types.index("FLOAT") if "FLOAT" in types else 0, []
-    for turn in range(4):
+    for turn in itertools.count():
         with sample(operator, first + turn * 3 * len(types)) as (_, arguments):
-            calls.append(arguments)
+            calls += [arguments] * all(map(fits_a_record, arguments.values()))
+        if turn >= 3 and calls:
+            break
 
     def cost(arguments):
         sizes = [x.values.size for value in arguments.values() for x in arrays_in(value)]

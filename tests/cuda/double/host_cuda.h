@@ -31,6 +31,7 @@ __attribute__((visibility("default"))) foothill::cuda::testing::ThreadState* emu
 UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(trunc) UNARY(exp) UNARY(expm1) UNARY(log) UNARY(log2)
 UNARY(log10) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh)
 UNARY(tanh) UNARY(erf) UNARY(erfc) BINARY(pow) BINARY(copysign) BINARY(fmin) BINARY(fmax) BINARY(hypot) BINARY(atan2)
+BINARY(fmod)
 extern "C" double scalbn(double, int);
 extern "C" int ilogb(double);
 // clang-format on
