@@ -71,6 +71,7 @@ struct Samples {
   // [batch, channel, point, taps...], of an image.
   Val taps_in(const Val& image) const {
     std::vector<Index> indices;
+    indices.reserve(axes.size());
     for (const AxisTaps& axis : axes) indices.push_back({static_cast<int>(3 + indices.size()), axis.index});
     return pick(image.unsqueeze(2), indices);
   }

@@ -80,7 +80,8 @@ class TrainingAttention {
           to_text(given.query.shape()), to_text(given.key.shape()), to_text(given.value.shape()));
     }
     kept_ = given.keep_probability.inspect().real();
-    if (!(kept_ > 0 && kept_ <= 1)) refuse("keepProb is {}, but it must be above 0 and at most 1", kept_);
+    if (std::isnan(kept_) || kept_ <= 0 || kept_ > 1)
+      refuse("keepProb is {}, but it must be above 0 and at most 1", kept_);
     if (kept_ < 1 && !given.dropout_mask)
       fail(ACLNN_ERR_PARAM_NULLPTR, "dropMask is null, but a keepProb below 1 needs it");
     if (kept_ < 1) require_dropout_bits(*given.dropout_mask, sequences_.back().first_bit + bits_of(sequences_.back()));
@@ -158,6 +159,7 @@ class TrainingAttention {
     const std::vector<RowRange> keys = token_rows(*given_.key_totals, key_.size(3));
     require_length(*given_.query_totals, {keys.size()});
     std::vector<Sequence> all;
+    all.reserve(queries.size() + 1);
     for (size_t s = 0; s < queries.size(); ++s)
       all.push_back({queries[s], keys[s], s > 0 ? all.back().first_bit + bits_of(all.back()) : 0});
     // Queries after the last sequence see no key.
@@ -224,6 +226,7 @@ class TrainingAttention {
     require_shape(given, statistic_shape());
     const Val flat = stored_copy(given.at(-1, 0)).flat();
     std::vector<Val> parts;
+    parts.reserve(sequences_.size());
     for (const Sequence& sequence : sequences_) parts.push_back(part_of_statistic(flat, sequence));
     return concatenate(std::move(parts), 3);
   }

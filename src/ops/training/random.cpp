@@ -53,7 +53,7 @@ class Generator {
 
 double checked_probability(const ScalarIn& p) {
   const double value = p.inspect().real();
-  if (!(value >= 0 && value <= 1)) refuse("{} is {}, but it must be from 0 to 1", p.name(), value);
+  if (std::isnan(value) || value < 0 || value > 1) refuse("{} is {}, but it must be from 0 to 1", p.name(), value);
   return value;
 }
 
