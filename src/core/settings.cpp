@@ -14,7 +14,7 @@
 namespace foothill {
 namespace {
 
-constexpr auto kSimdNames = std::to_array<std::string_view>({"scalar", "neon", "avx2", "avx512"});
+constexpr auto kSimdNames = std::to_array<std::string_view>({"scalar", "neon", "avx2", "avx512", "amx"});
 constexpr auto kBackendNames = std::to_array<std::string_view>({"cpu", "cuda"});
 constexpr auto kSwitchNames = std::to_array<std::string_view>({"0", "1"});
 constexpr int kMaxDevices = 16;

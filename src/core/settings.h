@@ -13,7 +13,7 @@
 namespace foothill {
 
 enum class BackendKind : uint8_t { kCpu, kCuda };
-enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512 };
+enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512, kAmx };
 
 struct Settings {
   Soc soc;

@@ -25,7 +25,7 @@ struct Processor {
 std::vector<Processor>& processors() {
   static std::vector<Processor> all = [] {
     std::vector<Processor> found;
-    for (const Simd simd : {Simd::kScalar, Simd::kNeon, Simd::kAvx2, Simd::kAvx512}) {
+    for (const Simd simd : {Simd::kScalar, Simd::kNeon, Simd::kAvx2, Simd::kAvx512, Simd::kAmx}) {
       if (cpu::best_instruction_set(simd).simd != simd) continue;
       for (const int threads : kThreadCounts) {
         Settings settings;

@@ -25,6 +25,7 @@ bool worth_sharing(const Task& task, const Kernel& kernel) { return effort_of(ta
 Engine::Engine(const Settings& settings)
     : set_(best_instruction_set(settings.simd)),
       matrix_routines_(cpu::matrix_routines(set_.simd)),
+      brick_routines_(cpu::brick_routines(set_.simd)),
       cache_bytes_(static_cast<int64_t>(last_level_cache()) * 5 / 8),  // others use it too
       pool_(settings.threads ? *settings.threads : usable_threads()) {
   for (size_t thread = 1; thread < pool_.size(); ++thread) walkers_.emplace_back(set_);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/cpu/bricks/bricks.h"
 #include "backend/cpu/buffer.h"
 #include "backend/cpu/map/walker.h"
 #include "backend/cpu/matrix_routines.h"
@@ -47,6 +48,7 @@ class Engine {
 
   const InstructionSet& instruction_set() const { return set_; }
   const MatrixRoutines& matrix_routines() const { return matrix_routines_; }
+  const BrickRoutines& brick_routines() const { return brick_routines_; }
   size_t threads() const { return pool_.size(); }
   ThreadPool& pool() { return pool_; }
   // Only that thread of the pool may use it.
@@ -62,6 +64,7 @@ class Engine {
 
   InstructionSet set_;
   MatrixRoutines matrix_routines_;
+  BrickRoutines brick_routines_;
   int64_t cache_bytes_;
   std::deque<Walker> walkers_;   // of the pool's threads, from 1
   std::vector<Buffer> buffers_;  // likewise

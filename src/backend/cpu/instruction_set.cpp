@@ -2,6 +2,7 @@
 
 #include <hwy/targets.h>
 
+#include "backend/cpu/bricks/bricks.h"
 #include "backend/cpu/loops.h"
 
 namespace foothill::cpu {
@@ -74,10 +75,11 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
 
 InstructionSet best_instruction_set(std::optional<Simd> limit) {
   InstructionSet set = scalar_instruction_set();
-  const Simd highest = limit.value_or(Simd::kAvx512);
+  const Simd highest = limit.value_or(Simd::kAmx);
 #ifdef __x86_64__
   upgrade<Simd::kAvx2>(set, HWY_AVX2, highest);
   upgrade<Simd::kAvx512>(set, HWY_AVX3, highest);
+  if (set.simd == Simd::kAvx512 && highest == Simd::kAmx && may_use_amx()) set.simd = Simd::kAmx;
 #else
   upgrade<Simd::kNeon>(set, HWY_NEON, highest);
 #endif

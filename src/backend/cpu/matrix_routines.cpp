@@ -51,7 +51,7 @@ float weigh_plainly(float* products, const float* bias, int64_t count, float sca
 
 template <Simd Target>
 void use_vectors(MatrixRoutines& routines, Simd simd) {
-  if (simd != Target) return;
+  if (simd < Target) return;
   add_panel_routines<Target>(routines);
   add_dot_routines<Target>(routines);
   add_softmax_routine<Target>(routines);

@@ -5,6 +5,7 @@
 #include <compare>
 #include <optional>
 
+#include "backend/cpu/bricks/bricks.h"
 #include "backend/cpu/instruction_set.h"
 #include "backend/cpu/map/work.h"
 #include "backend/cpu/matrix_routines.h"
@@ -16,6 +17,7 @@ namespace foothill::cpu {
 struct Routines {
   const InstructionSet& set;
   const MatrixRoutines& matrix;
+  const BrickRoutines& bricks;
 };
 
 // Of several faults the least is reported. It is the one that the reference interpreter meets first.
@@ -46,6 +48,7 @@ struct ThreadState {
 // Each kind adds `void run(PieceRange, ThreadState&) const`, which needs a DefaultFloatMode and does not throw.
 class Split {
  public:
+  const Task& task() const { return task_; }
   int64_t pieces() const { return pieces_; }
   // A rough guess at the time on one thread.
   double nanoseconds() const { return nanoseconds_; }

@@ -21,20 +21,36 @@ void release_if_large(Buffer& buffer) {
 std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   if (scripts_.size() > kMostScripts) scripts_.clear();
   splits_.clear();
+  fault_.reset();
+  for (const Task& task : wave) {
+    if (!task.program->plain) add(task);
+  }
+  run_splits();
+
+  std::vector<const Task*> unsafe;
+  for (const AnySplit& split : splits_) {
+    if (const auto* bricks = std::get_if<BrickSplit>(&split); bricks != nullptr && !bricks->was_safe())
+      unsafe.push_back(&bricks->task());
+  }
+  splits_.clear();
+  for (const Task* task : unsafe)
+    splits_.emplace_back(std::in_place_type<PanelSplit>, *task, routines(), Product(*task), engine_.threads());
+  if (!unsafe.empty()) run_splits();
+  return fault_;
+}
+
+void SplitWave::run_splits() {
   first_pieces_.assign(1, 0);
   memory_bytes_ = 0;
   double nanoseconds = 0;
-  for (const Task& task : wave) {
-    if (task.program->plain) continue;
-    add(task);
-    const Split& split = *std::visit([](const Split& any) { return &any; }, splits_.back());
+  for (const AnySplit& each : splits_) {
+    const Split& split = *std::visit([](const Split& any) { return &any; }, each);
     first_pieces_.push_back(first_pieces_.back() + split.pieces());
     memory_bytes_ = std::max(memory_bytes_, split.memory_bytes());
     nanoseconds += split.nanoseconds();
   }
   own_.reserve(memory_bytes_);
 
-  fault_.reset();
   const int64_t pieces = first_pieces_.back();
   const bool shares = pieces > 1 && nanoseconds >= kNanosecondsWorthSharing;
   if (ThreadPool::Slot* slot = shares ? engine_.pool().start(pieces, job_, false) : nullptr) {
@@ -43,21 +59,22 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
     ThreadState state{own_.get()};
     size_t latest = kNoSplit;
     run_pieces({0, pieces}, state, latest);
-    fault_ = state.fault;
+    if (state.fault) keep_least(fault_, *state.fault);
   }
   release_if_large(own_);
-  return fault_;
 }
 
 void SplitWave::add(const Task& task) {
-  const Routines routines{engine_.instruction_set(), engine_.matrix_routines()};
+  const Routines routines = this->routines();
+  const auto threads = static_cast<int64_t>(engine_.threads());
   switch (task.program->kind) {
     case Kind::kContract:
       if (const Product product(task); DotSplit::suits(product, routines.matrix)) {
         splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
+      } else if (BrickSplit::suits(product, routines.bricks)) {
+        splits_.emplace_back(std::in_place_type<BrickSplit>, task, routines, product, threads);
       } else {
-        splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product,
-                             static_cast<int64_t>(engine_.threads()));
+        splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product, threads);
       }
       break;
     case Kind::kSort: splits_.emplace_back(std::in_place_type<SortSplit>, task, routines); break;

@@ -8,6 +8,7 @@
 
 #include "backend/cpu/engine.h"
 #include "backend/cpu/kinds/attention_split.h"
+#include "backend/cpu/kinds/brick_split.h"
 #include "backend/cpu/kinds/code_split.h"
 #include "backend/cpu/kinds/dot_split.h"
 #include "backend/cpu/kinds/panel_split.h"
@@ -23,9 +24,11 @@ class SplitWave {
   std::optional<PlacedFault> run(std::span<const Task> wave);
 
  private:
-  using AnySplit = std::variant<CodeSplit, DotSplit, PanelSplit, AttentionSplit, SortSplit>;
+  using AnySplit = std::variant<CodeSplit, DotSplit, BrickSplit, PanelSplit, AttentionSplit, SortSplit>;
 
+  Routines routines() const { return {engine_.instruction_set(), engine_.matrix_routines(), engine_.brick_routines()}; }
   void add(const Task& task);
+  void run_splits();
   const Script& script_of(const Program& program);
   void take_part(size_t thread, Shares::Taker& taker);
   void run_pieces(PieceRange pieces, ThreadState& state, size_t& latest) const;
