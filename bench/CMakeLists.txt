@@ -6,7 +6,8 @@ target_link_libraries(foothill_bench PRIVATE example_device fmt::fmt)
 add_executable(foothill_overheads overheads.cpp)
 target_link_libraries(foothill_overheads PRIVATE example_device foothill_core foothill_internal)
 
-add_executable(foothill_bench_kinds kinds.cpp)
+add_executable(foothill_bench_kinds kinds.cpp peaks.cpp)
+set_source_files_properties(peaks.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_link_libraries(foothill_bench_kinds PRIVATE foothill_core foothill_internal)
 
 if(FOOTHILL_TORCH)

@@ -4,21 +4,18 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <functional>
-#include <random>
 
-#include "backend/backend.h"
-#include "ir/verify.h"
+#include "backend/cpu/device/machine.h"
+#include "job.h"
+#include "peaks.h"
 
-namespace foothill {
+namespace foothill::bench {
 namespace {
 
 using enum DType;
-using Sizes = std::vector<int64_t>;
 
 // SmolLM2-135M.
 constexpr int64_t kWidth = 576;
@@ -29,113 +26,12 @@ constexpr int64_t kPrompt = 256;
 // A model's weights do not fit the cache, so a product of one row takes its turn among copies of this many bytes.
 constexpr int64_t kModelBytes = 96 << 20;
 
-struct Array {
-  DType type = kFloat;
-  Sizes strides{};  // none if it is absent
-  std::function<double(int64_t offset)> number{};
-};
-
-// Tasks of one shape, and their memory.
-class Job {
- public:
-  Job() : backend_(make_cpu_backend(Settings::from_environment())), queue_(backend_->make_queue(0)) {}
-  ~Job() {
-    for (const std::span<std::byte> block : blocks_) backend_->release(0, Space::kDevice, block.data(), block.size());
-  }
-
-  void set(std::unique_ptr<const Program> program, const Sizes& extents, const std::vector<Array>& arrays,
-           const std::vector<Value>& arguments = {}, uint8_t indexed_rank = 0) {
-    program_ = std::move(program);
-    Sizes layout = extents;
-    std::vector<std::byte*> addresses;
-    for (const Array& array : arrays) {
-      addresses.push_back(filled(array, extents));
-      layout.insert(layout.end(), array.strides.begin(), array.strides.end());
-      layout.resize((addresses.size() + 1) * extents.size());
-    }
-    Task task{.program = program_.get(),
-              .rank = extents.size() - indexed_rank,
-              .indexed_rank = indexed_rank,
-              .layout = layout.data(),
-              .addresses = addresses.data(),
-              .arguments = arguments.data()};
-    task.count = task.extent_of(0, task.rank);
-    verify(*program_);
-    verify(task);
-    tasks_ = {task.copy_to(arena_)};
-  }
-
-  // Adds tasks that have copies of their own of these operands.
-  void repeat(int64_t times, std::initializer_list<size_t> slots = {}) {
-    while (std::ssize(tasks_) < times) {
-      Task task = tasks_[0];
-      std::byte** addresses = arena_.copy(task.addresses, task.operand_count());
-      for (const size_t slot : slots)
-        addresses[slot] = std::ranges::copy(blocks_[slot], allocate(blocks_[slot].size())).out - blocks_[slot].size();
-      task.addresses = addresses;
-      tasks_.push_back(task);
-    }
-  }
-
-  // The seconds of one task, in the quickest of several runs.
-  double time() {
-    using Clock = std::chrono::steady_clock;
-    const auto tasks = static_cast<double>(tasks_.size());
-    const auto deadline = Clock::now() + std::chrono::milliseconds(300);
-    double least = HUGE_VAL;
-    for (int runs = 0; runs < 3 || Clock::now() < deadline; ++runs) {
-      const auto start = Clock::now();
-      queue_->run_in_turn(tasks_);
-      queue_->finish();
-      least = std::min(least, std::chrono::duration<double>(Clock::now() - start).count() / tasks);
-    }
-    return least;
-  }
-
- private:
-  std::byte* allocate(size_t bytes) {
-    return blocks_.emplace_back(backend_->allocate(0, Space::kDevice, bytes), bytes).data();
-  }
-
-  std::byte* filled(const Array& array, const Sizes& extents) {
-    int64_t count = 1;
-    for (size_t d = 0; d < array.strides.size(); ++d) count += (extents[d] - 1) * array.strides[d];
-    const DType type = array.type == kInt4 ? kInt8 : array.type;
-    if (array.type == kInt4) count = (count + 1) / 2;
-    std::byte* start = allocate(count * size_of(type));
-    std::uniform_real_distribution<double> uniform(-1, 1);
-    for (int64_t i = 0; i < count; ++i) {
-      const double number = array.number ? array.number(i) : uniform(random_) * (type == kInt8 ? 127 : 1);
-      std::copy_n(convert(Value::of(number), kDouble, type).bytes.begin(), size_of(type), start + i * size_of(type));
-    }
-    return start;
-  }
-
-  std::unique_ptr<Backend> backend_;
-  std::unique_ptr<Queue> queue_;
-  std::unique_ptr<const Program> program_;
-  std::vector<std::span<std::byte>> blocks_;  // the first task's come first, by slot
-  std::vector<Task> tasks_;
-  Arena arena_;
-  std::minstd_rand random_;
-};
-
-std::unique_ptr<const Program> program_of(Kind kind, const std::vector<Array>& arrays, size_t output,
-                                          std::vector<DType> arguments) {
-  std::vector<Operand> operands;
-  for (const Array& array : arrays) {
-    const bool written = operands.size() == output;
-    operands.push_back({.type = array.type, .read = !written && !array.strides.empty(), .written = written});
-  }
-  return make_program(kind, operands, std::move(arguments));
-}
-
 // As llama.cpp calls it. Each of these functions returns the number of multiplications, or of elements.
 double product(Job& job, DType weight, int64_t rows, int64_t depth, int64_t columns) {
   using namespace contract;
   const bool scaled = weight == kInt8 || weight == kInt4;
   const int64_t groups = scaled ? depth / kGroupUnit : 1;
-  const DType activation = scaled ? kFloat16 : kFloat;
+  const DType activation = scaled ? kFloat16 : (weight == kBFloat16 ? weight : kFloat);
   const std::vector<Array> arrays{{activation, {1, 0, 0, depth}},
                                   {weight, {1, 0, depth}},
                                   {activation, {0, 0, 1, columns}},
@@ -211,7 +107,8 @@ double cache_write(Job& job, int64_t tokens, int64_t length) {
 
 double argsort(Job& job, int64_t rows, int64_t length) {
   const std::vector<Array> arrays{{kFloat, {1, length}}, {kInt64, {1, length}}};
-  job.set(program_of(Kind::kSort, arrays, sort::kPositions, {kBool}), {length, rows}, arrays, {Value::of(true)});
+  job.set(program_of(Kind::kSort, arrays, sort::kPositions, {kBool, kInt64}), {length, rows}, arrays,
+          {Value::of(true), Value::of(length)});
   return static_cast<double>(rows * length);
 }
 
@@ -231,35 +128,72 @@ int64_t reset_peak_kibibytes() {
   return status_kibibytes("VmRSS:");
 }
 
+// The time that something took, and the least that the machine's multiplications and memory allow.
+struct Timing {
+  double seconds = 0;
+  double limit = 0;
+};
+
 class Bench {
  public:
-  explicit Bench(std::vector<std::string> filters) : filters_(std::move(filters)) {}
+  explicit Bench(std::vector<std::string> filters) : filters_(std::move(filters)) {
+    const size_t threads = Settings::from_environment().threads.value_or(cpu::usable_threads());
+    multiply_adds_ = multiply_adds_per_second(threads);
+    bandwidth_ = bytes_read_per_second(threads, kModelBytes);
+    fmt::print("{} threads do {:.0f} G FLOAT multiply-adds and read {:.1f} GB a second. The slower sets each limit.\n",
+               threads, multiply_adds_ * 1e-9, bandwidth_ * 1e-9);
+  }
 
   template <class SetUp, class... Parameters>
-  void measure(const std::string& label, SetUp set_up, Parameters... parameters) const {
+  Timing measure(const std::string& label, SetUp set_up, Parameters... parameters) const {
     if (!std::ranges::all_of(filters_, [&](const std::string& word) { return label.find(word) != std::string::npos; }))
-      return;
+      return {};
     Job job;
     const double work = set_up(job, parameters...);
     const int64_t before = reset_peak_kibibytes();
-    const double seconds = job.time();
-    fmt::print("{:50} {:10.2f} us {:7.2f} G/s {:6} KiB beyond the tensors\n", label, seconds * 1e6,
-               work / seconds * 1e-9, std::max<int64_t>(status_kibibytes("VmHWM:") - before, 0));
+    const Timing timing{job.time(), std::max(work / multiply_adds_, static_cast<double>(job.traffic()) / bandwidth_)};
+    fmt::print("{:54} {:10.2f} us {:7.2f} G/s {:4.0f}% of the limit {:6} KiB beyond the tensors\n", label,
+               timing.seconds * 1e6, work / timing.seconds * 1e-9, 100 * timing.limit / timing.seconds,
+               std::max<int64_t>(status_kibibytes("VmHWM:") - before, 0));
     std::fflush(stdout);
+    return timing;
   }
 
  private:
   std::vector<std::string> filters_;
+  double multiply_adds_;
+  double bandwidth_;
 };
+
+// The products of one decoded token, each shape as often as SmolLM2 has it.
+void measure_token(const Bench& bench) {
+  constexpr std::array<std::array<int64_t, 3>, 5> kWeights{
+      {{576, 192, 60}, {576, 576, 60}, {576, 1536, 60}, {1536, 576, 30}, {576, 49152, 1}}};
+  for (const DType type : {kFloat16, kInt8, kInt4}) {
+    Timing token;
+    for (const auto [depth, columns, times] : kWeights) {
+      const Timing one = bench.measure(fmt::format("token: {} of {} [{}, {}]", times, name_of(type), depth, columns),
+                                       product, type, 1, depth, columns);
+      token.seconds += one.seconds * static_cast<double>(times);
+      token.limit += one.limit * static_cast<double>(times);
+    }
+    if (token.seconds == 0) continue;
+    fmt::print("token: all of those in {}: {:.2f} ms, {:.0f}% of the limit\n", name_of(type), token.seconds * 1e3,
+               100 * token.limit / token.seconds);
+  }
+}
 
 void measure_products(const Bench& bench) {
   // SmolLM2's, and then GPT-2's.
   constexpr std::array<std::array<int64_t, 2>, 7> kWeights{
       {{576, 192}, {576, 576}, {576, 1536}, {1536, 576}, {576, 49152}, {768, 2304}, {3072, 768}}};
-  for (const int64_t rows : Sizes{1, 8, kPrompt}) {
+  for (const DType type : {kFloat, kBFloat16})
+    bench.measure(fmt::format("products: {} [1024, 2048] x [2048, 2048]", name_of(type)), product, type, 1024, 2048,
+                  2048);
+  for (const int64_t rows : Sizes{8, kPrompt}) {
     for (const DType type : {kFloat16, kInt8, kInt4}) {
       for (const auto [depth, columns] : kWeights) {
-        bench.measure(fmt::format("product {} [{}, {}] x [{}, {}]", name_of(type), rows, depth, depth, columns),
+        bench.measure(fmt::format("products: {} [{}, {}] x [{}, {}]", name_of(type), rows, depth, depth, columns),
                       product, type, rows, depth, columns);
       }
     }
@@ -271,10 +205,10 @@ void measure_the_rest_of_a_layer(const Bench& bench) {
     bench.measure(fmt::format("attention of 1 query to {} keys", filled), causal_attention, 1, filled, kPrompt);
   bench.measure(fmt::format("attention of {} queries", kPrompt), causal_attention, kPrompt, kPrompt, kPrompt);
   for (const int64_t tokens : Sizes{1, kPrompt}) {
-    bench.measure(fmt::format("rows: RMS norm, tokens {}", tokens), rms_norm, tokens);
-    bench.measure(fmt::format("rows: softmax, tokens {}", tokens), softmax, tokens);
-    bench.measure(fmt::format("scatter: rows of a cache, tokens {}", tokens), cache_write, tokens, kGroups * kHeadSize);
-    bench.measure(fmt::format("scatter: elements of a cache, tokens {}", tokens), cache_write, tokens, 1);
+    bench.measure(fmt::format("rows: RMS norm of {}", tokens), rms_norm, tokens);
+    bench.measure(fmt::format("rows: softmax for {}", tokens), softmax, tokens);
+    bench.measure(fmt::format("scatter: rows of a cache for {}", tokens), cache_write, tokens, kGroups * kHeadSize);
+    bench.measure(fmt::format("scatter: elements of a cache for {}", tokens), cache_write, tokens, 1);
   }
   bench.measure("sort: 256 rows of 64", argsort, 256, 64);
   bench.measure("sort: a row of 49152", argsort, 1, 49152);
@@ -294,11 +228,13 @@ void measure_growth(const Bench& bench) {
 }
 
 }  // namespace
-}  // namespace foothill
+}  // namespace foothill::bench
 
 int main(int argc, char** argv) {
-  const foothill::Bench bench({argv + 1, argv + argc});
-  foothill::measure_products(bench);
-  foothill::measure_the_rest_of_a_layer(bench);
-  foothill::measure_growth(bench);
+  using namespace foothill::bench;
+  const Bench bench({argv + 1, argv + argc});
+  measure_products(bench);
+  measure_token(bench);
+  measure_the_rest_of_a_layer(bench);
+  measure_growth(bench);
 }

@@ -100,6 +100,19 @@ void small_calls(Device& device, Report& report) {
   };
   report.measure("Muls of 16 elements, per queued call", Unit::nanoseconds_each(kCalls), ours,
                  peer::small_products(kCalls, kCount));
+  const Work described = [&] {
+    for (const Tensor& out : outs) {
+      double value = kFactor;
+      aclScalar* scalar = aclCreateScalar(&value, ACL_DOUBLE);
+      const std::array tensors{x.describe(), out.describe()};
+      RUN(device, aclnnMuls, tensors[0], scalar, tensors[1]);
+      for (aclTensor* tensor : tensors) aclDestroyTensor(tensor);
+      aclDestroyScalar(scalar);
+    }
+    device.synchronize();
+  };
+  report.measure("the same, with descriptors made and destroyed", Unit::nanoseconds_each(kCalls), described,
+                 peer::small_products(kCalls, kCount));
 }
 
 void small_tensors(Device& device, Report& report) {

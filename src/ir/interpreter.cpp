@@ -152,7 +152,7 @@ void interpret_sort(const Task& task) {
       return descending ? less(key(b), key(a)) : less(key(a), key(b));
     };
     std::ranges::sort(order, [&](int64_t a, int64_t b) { return precedes(a, b) || (a < b && !precedes(b, a)); });
-    for (int64_t i = 0; i < std::ssize(order); ++i)
+    for (int64_t i = 0; i < task.arguments[kWanted].as<int64_t>(); ++i)
       put(task, kPositions, task.offset_of(kPositions, 0, task.rank, first + i), Value::of(order[i]));
   }
 }

@@ -32,11 +32,12 @@ enum Argument : uint8_t { kGroupSize };
 inline constexpr int64_t kGroupUnit = 32;
 }  // namespace contract
 
-// The sort is stable, NaN is the largest key, and -0 equals +0. The positions are INT64.
+// The sort is stable, NaN is the largest key, and -0 equals +0. The positions are INT64, and of each row only the
+// first `wanted` are written.
 namespace sort {
 enum Dim : uint8_t { kAlong, kFirstRow };
 enum Slot : uint8_t { kKeys, kPositions, kSlots };
-enum Argument : uint8_t { kDescending };
+enum Argument : uint8_t { kDescending, kWanted };
 }  // namespace sort
 
 // The heads of a group share their keys and values. Query i sees key j if i + low <= j <= i + high, the mask's byte is

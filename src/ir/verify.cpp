@@ -79,7 +79,8 @@ void verify_contract(const Program& program) {
 
 void verify_sort(const Program& program) {
   using namespace sort;
-  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kBool}, "every slot is there");
+  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kBool, kInt64},
+         "every slot is there");
   insist(program, !is_complex(program.operands[kKeys].type) && program.operands[kPositions].type == kInt64,
          "types agree");
 }

@@ -75,12 +75,13 @@ void add_contract(const Val& target, const Val& left, const Val& right, const st
   task.add(kFirstBatch);
 }
 
-void add_sort(const Val& target, const Val& keys, bool descending) {
+void add_sort(const Val& target, const Val& keys, bool descending, int64_t wanted) {
   using namespace sort;
   KindTask task(Kind::kSort, kSlots, Shape(keys.shape().rbegin(), keys.shape().rend()));
   task.input(kKeys, keys, axes_between(0, keys.rank()));
   task.output(kPositions, target, axes_between(0, keys.rank()));
   task.argument(DType::kBool, Value::of(descending));
+  task.argument(DType::kInt64, Value::of(wanted));
   task.add(kFirstRow);
 }
 
@@ -96,11 +97,15 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
 }
 
 Val argsort(const Val& keys, int axis, bool descending) {
-  return produced(keys.shape(), DType::kInt64, [=](const Val& target) {
-    add_sort(target.move_axis(axis, -1), keys.move_axis(axis, -1), descending);
-  });
+  return first_in_order(keys, axis, descending, keys.size(axis));
 }
 
+Val first_in_order(const Val& keys, int axis, bool descending, int64_t count) {
+  const Val order = produced(keys.shape(), DType::kInt64, [=](const Val& target) {
+    add_sort(target.move_axis(axis, -1), keys.move_axis(axis, -1), descending, count);
+  });
+  return count > 0 ? order.slice(axis, 0, count) : scratch(keys.shape_with(axis, 0), DType::kInt64);
+}
 void attend(const Attention& attention, const Val& result, const std::optional<SoftmaxStatistics>& statistics) {
   using namespace attention;
   if (result.count() == 0) return;

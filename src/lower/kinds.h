@@ -20,6 +20,8 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
 
 // The INT64 positions that put the axis in order.
 Val argsort(const Val& keys, int axis, bool descending);
+// The first `count` of those.
+Val first_in_order(const Val& keys, int axis, bool descending, int64_t count);
 
 // Query i sees the keys from i + low to i + high.
 struct Band {

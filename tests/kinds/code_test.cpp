@@ -40,6 +40,25 @@ TEST(Rows, ComputesASoftmaxInPlaceForRowsOfAnyLength) {
   });
 }
 
+TEST(Rows, KeepsTheOrderOfItsSumsWhenRowsAreColumnsInMemory) {
+  for_random_rounds(40, [](Dice& dice) {
+    using enum Primitive;
+    Sample sample;
+    const int64_t length = dice.one_in(10) ? kReductionRun + dice.size(300) : dice.size(300);
+    sample.extents = {length, 31 + dice.size(std::max<int64_t>(100'000 / length, 1))};
+    const auto draw = [&] { return dice.value(DType::kFloat, false); };
+    sample.add_dense(DType::kFloat, {1, 0}, draw);
+    sample.add_dense(DType::kFloat, {1}, draw);
+    ProgramBuilder code;
+    const uint16_t slot = code.add_operand(DType::kFloat);
+    const ValueId rest = code.apply(kSub, {code.load(slot), code.reduce(kAdd, code.load(slot))});
+    code.store(slot, rest);
+    code.store(code.add_operand(DType::kFloat, Level::kRow), code.reduce(kMax, rest));
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
+  });
+}
+
 TEST(Scatter, IsCutOnlyAlongADimensionWhoseElementsNeverMeet) {
   int cuts = 0;
   for_random_rounds(3000, [&](Dice& dice) {

@@ -101,6 +101,25 @@ TEST(Contract, KeepsAnInfinityOrANanToItsOwnRow) {
   });
 }
 
+// BFLOAT16 dot products would drop the first pair's factors and the second's products, and overflow on the third's
+// limbs.
+TEST(Contract, IsExactForTinyAndHugeNumbers) {
+  using namespace contract;
+  for (const auto [left, right] : {std::pair(0x1p-130, 0x1p100), {0x1p-70, 0x1p-70}, {0x1.ffp127, 0x1p-100}}) {
+    for (const DType type : {DType::kFloat, DType::kBFloat16}) {
+      Sample sample;
+      sample.extents = {64, 1, 40, 40};
+      sample.add_dense(DType::kFloat, {kDepth, kRow}, [x = left] { return value_of(x, DType::kFloat); });
+      sample.add_dense(type, {kDepth, kColumn}, [x = right, type] { return value_of(x, type); });
+      sample.add_dense(DType::kFloat, {kColumn, kRow}, [] { return Value(); });
+      while (sample.arrays.size() < kSlots) sample.add_absent();
+      sample.arguments = {Value::of(int64_t{64})};
+      sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+      expect_as_interpreted(sample);
+    }
+  }
+}
+
 TEST(Wave, RunsProductsSideBySide) {
   for_random_rounds(20, [](Dice& dice) {
     std::vector<Sample> wave(dice.between(2, 4));

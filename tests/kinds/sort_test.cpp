@@ -14,8 +14,9 @@ TEST(Sort, GivesTheInterpretersPositionsWithTiesZerosAndNans) {
     sample.extents = {length, dice.size(std::max<int64_t>(1000 / length, 2)), dice.size(3)};
     sample.add_somehow(dice, type, {0, 1, 2}, [&] { return dice.value(type, wild); });
     sample.add_somehow(dice, DType::kInt64, {0, 1, 2}, [] { return Value::of(int64_t{-1}); });
-    sample.arguments = {Value::of(dice.one_in(2))};
-    sample.set_program(Kind::kSort, {sort::kPositions}, {DType::kBool});
+    sample.arguments = {Value::of(dice.one_in(2)),
+                        Value::of(dice.one_in(2) ? length : dice.between(1, length / 8 + 1))};
+    sample.set_program(Kind::kSort, {sort::kPositions}, {DType::kBool, DType::kInt64});
     expect_as_interpreted(sample);
   });
 }

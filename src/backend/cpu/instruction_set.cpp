@@ -73,6 +73,8 @@ void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
 
 }  // namespace
 
+void count_up(int64_t* out, int64_t first, int64_t step, int64_t count) { count_each(out, first, step, count); }
+
 InstructionSet best_instruction_set(std::optional<Simd> limit) {
   InstructionSet set = scalar_instruction_set();
   const Simd highest = limit.value_or(Simd::kAmx);

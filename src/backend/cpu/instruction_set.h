@@ -27,6 +27,16 @@ inline constexpr size_t kLoopGrain = 16;
 // `out` may be the very same elements as an input.
 using Loop = void (*)(void* out, const void* a, const void* b, const void* c, size_t count);
 
+// By a bit for each input that is one element, which stands for all.
+using RepeatingLoops = std::array<Loop, 8>;
+// The inputs of a primitive that may be so.
+constexpr unsigned repeatable_inputs(Primitive primitive) {
+  if (is_transcendental(primitive) || arity(primitive) == 1) return 0;
+  return arity(primitive) == 2 ? 0b011 : 0b110;
+}
+
+void count_up(int64_t* out, int64_t first, int64_t step, int64_t count);
+
 // Where a block is: bases[base] + offset + index * scale, for the block that starts at element `index`.
 struct Ref {
   static constexpr uint8_t kLocals = kMaxOperands;
@@ -96,6 +106,8 @@ struct InstructionSet {
   size_t block = kLargestBlock;
   std::array<std::array<Loop, kTypeCount>, kTypeCount> convert{};  // from, to
   std::array<ByPrimitive<Loop>, kTypeCount> apply{};
+  std::array<ByPrimitive<const RepeatingLoops*>, kTypeCount> apply_repeating{};  // the scalar set has none
+  decltype(&cpu::count_up) count_up = cpu::count_up;
   std::optional<AccumulatorSteps> accumulator{};
   Run run = nullptr;
   // Up to kReductionRun terms. The scalar set has none.

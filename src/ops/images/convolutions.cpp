@@ -1,81 +1,13 @@
-// Convolution, as a product of the weight and columns that each hold one window.
+// Convolutions and their gradients.
 #include <algorithm>
 
-#include "lower/kinds.h"
 #include "ops/composite/composite.h"
-#include "ops/images/windows.h"
+#include "ops/images/correlation.h"
 
 namespace foothill::ops {
 namespace {
 
-// `patches` is [batch, group, channel, kernel..., position...], and `image` is [batch, group, channel, position...].
-// Calls work() on matching pieces of the two, so that the copy of one piece of patches stays small.
-void in_pieces(const Val& patches, const Val& image, const std::function<void(const Val&, const Val&)>& work) {
-  constexpr int64_t kMostElements = 1 << 22;
-  Axes divisible{0};
-  for (int axis = 3 - static_cast<int>(image.rank()); axis < 0; ++axis) divisible.push_back(axis);
-  const auto axis = std::ranges::find_if(divisible, [&](int each) { return image.size(each) > 1; });
-  if (patches.count() <= kMostElements || axis == divisible.end()) return work(patches, image);
-  const int64_t size = image.size(*axis);
-  const int64_t piece = std::max<int64_t>(kMostElements / (patches.count() / size), 1);
-  for (int64_t first = 0; first < size; first += piece) {
-    const int64_t count = std::min(piece, size - first);
-    in_pieces(patches.slice(*axis, first, count), image.slice(*axis, first, count), work);
-  }
-}
-
-// Keeps the first `kept` axes, and merges the others into rows, and the last `columns` of them into columns.
-Val as_matrices(const Val& x, size_t kept, size_t columns) {
-  const Dims shape = x.shape();
-  const Shape matrix{count_of(shape.subspan(kept, x.rank() - kept - columns)), count_of(shape.last(columns))};
-  return x.reshape(joined(shape.first(kept), matrix));
-}
-
 Val in_groups(const Val& x, int axis, int64_t groups) { return x.split(axis, groups, x.size(axis) / groups); }
-
-Val patches_of(const Val& input, const Windows& windows, const Val& output) {
-  return sizes_first(windows_of(input, windows, Dims(output.shape()).last(windows.size()), zero(input.type())),
-                     windows.size());
-}
-
-// From here on, images are [batch, group, channel, position...], and weights [group, filter, channel, kernel...].
-void correlate(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
-               const Val& output) {
-  const size_t axes = windows.size();
-  const Val filters = as_matrices(weight, 1, axes + 1);
-  in_pieces(patches_of(input, windows, output), output, [&](const Val& piece, const Val& target) {
-    const Val sums =
-        matmul(filters, as_matrices(piece, 2, axes), bias ? kFloat : target.type()).reshape(target.shape());
-    store(target, bias ? sums + *bias : sums);
-  });
-}
-
-// Each element of the input adds its multiple of the kernel to a window of the output.
-void correlate_transposed(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
-                          const Val& output) {
-  const size_t axes = windows.size();
-  const WindowSums result =
-      window_sums(bias.value_or(zero(kFloat)), windows, Dims(input.shape()).last(axes), output.shape());
-  const Val filters = transposed(as_matrices(weight, 1, axes + 1));
-  in_pieces(sizes_first(result.windows, axes), input, [&](const Val& target, const Val& piece) {
-    accumulate(target, matmul(filters, as_matrices(piece, 2, axes), kFloat).reshape(target.shape()));
-  });
-  store(output, result.sums);
-}
-
-// The gradient of the weight of correlate(), as [group, filter, channel and kernel].
-Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows) {
-  const size_t axes = windows.size();
-  const auto with_batch_in_columns = [&](const Val& x) {
-    return as_matrices(x.move_axis(0, -1 - static_cast<int>(axes)), 1, axes + 1);
-  };
-  std::optional<Val> sums;
-  in_pieces(patches_of(input, windows, grad), grad, [&](const Val& piece, const Val& part) {
-    const Val terms = matmul(with_batch_in_columns(part), transposed(with_batch_in_columns(piece)), kFloat);
-    sums = stored_copy(sums ? *sums + terms : terms);
-  });
-  return sums.value();
-}
 
 Shape transposed_sizes(const In& input, const Windows& windows, const Ints& output_padding) {
   require_length(output_padding, {1, windows.size()});

@@ -31,16 +31,17 @@ void sort_along(In self, bool /*stable*/, Int64 dim, bool descending, Out values
 
 void top_k(In self, Int64 k, Int64 dim, bool from_largest, bool /*sorted*/, Out values, Out indices) {
   const int axis = axis_of(dim, self);
-  const Val order = argsort(at_least_vector(self), axis, from_largest);
-  const Val first = order.slice(axis, 0, require_between(k, self.rank() == 0 ? 1 : 0, order.size(axis)));
+  const Val x = at_least_vector(self);
+  const Val first = first_in_order(x, axis, from_largest, require_between(k, self.rank() == 0 ? 1 : 0, x.size(axis)));
   store_picked(self, axis, first, self.rank() == 0 ? Shape() : first.shape(), values, indices);
 }
 
 void kth_value(In self, Int64 k, Int64 dim, bool keep_dim, Out values, Out indices) {
   const int axis = axis_of(dim, self);
   const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
-  const Val order = argsort(at_least_vector(self), axis, false);
-  store_picked(self, axis, order.slice(axis, require_between(k, 1, order.size(axis)) - 1, 1), shape, values, indices);
+  const Val x = at_least_vector(self);
+  const Val first = first_in_order(x, axis, false, require_between(k, 1, x.size(axis)));
+  store_picked(self, axis, first.slice(axis, k - 1, 1), shape, values, indices);
 }
 
 // Of two in the middle, the lower. Unless NaNs are skipped, the first of them is the median.

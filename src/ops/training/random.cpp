@@ -86,7 +86,7 @@ void store_samples(const In& weights, Int64 samples, bool replaces, const Genera
   if (!replaces && samples > 1) {
     // Each class waits for a time that is exponential with its weight as the rate, and the first to come are drawn.
     const Val waits = generator.exponential(weights.shape()) / weights.to(kDouble);
-    return out = stored_copy(argsort(waits, -1, false)).slice(-1, 0, samples);
+    return out = first_in_order(waits, -1, false, samples);
   }
   const Val running = stored_copy(scan(Primitive::kAdd, weights.to(kDouble), -1));
   const Val points =

@@ -29,7 +29,7 @@ def convolution(draw):
     reach = [e * (k - 1) + 1 for k, e in zip(kernel, dilation, strict=True)]
     padding = [draw.randint(0, (r - 1) // 2 if transposed else 3) for r in reach]
     extra = [draw.randrange(max(s, e)) if transposed else 0 for s, e in zip(stride, dilation, strict=True)]
-    most = ([1025, 33, 9] if draw.large else [65, 9, 4])[axes - 1]
+    most = ([1025, 65, 9] if draw.large else [65, 9, 4])[axes - 1]
     sizes = [
         max(draw.size(most, empty=False), 1 if transposed else r - 2 * p) for r, p in zip(reach, padding, strict=True)
     ]

@@ -5,10 +5,12 @@
 // six products, each of which AMX does 16 times as fast as AVX-512 does one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
 #include "backend/cpu/instruction_set.h"
+#include "backend/cpu/lookahead.h"
 #include "backend/cpu/matrix_routines.h"
 
 namespace foothill::cpu {
@@ -46,32 +48,19 @@ struct Magnitudes {
   uint32_t most = 0;
 };
 
-// Memory that is fetched during a multiplication, a few cache lines at each step.
-struct Lookahead {
-  const std::byte* run = nullptr;
-  int64_t run_bytes = 0;
-  int64_t pitch = 0;
-  int64_t runs = 0;
-  int64_t per_step = 0;
-  int64_t done = 0;  // of the present run
+// BFLOAT16 dot products drop subnormal numbers, and a limb of 0 would turn an infinity into NaN.
+bool are_safe(const Magnitudes& left, const Magnitudes& right, int64_t depth);
 
-  void step() {
-    for (int64_t n = 0; n < per_step && runs > 0; ++n) {
-      __builtin_prefetch(run + done, 0, 2);
-      done += kCacheLine;
-      if (done < run_bytes) continue;
-      done = 0;
-      if (--runs > 0) run += pitch;
-    }
-  }
-};
+int64_t significant_bits(DType type);
+constexpr int64_t limbs_for(int64_t bits) { return std::min((bits + 7) / 8, kMostLimbs); }
 
 struct BrickRoutines {
   // sums[32, 32] = the product of two courses, plus with `adds` what it held.
   using Multiply = void (*)(FloatRows sums, const Brick* left, const Brick* right, int64_t steps, bool adds,
                             Lookahead& ahead);
 
-  // What lies past the lines' count or depth becomes 0.
+  // What lies past the lines' count or depth becomes 0. FLOATs that were widened, and are dense in depth, may take the
+  // limbs of their first type.
   void (*pack)(Brick* course, const Lines& lines, int64_t limbs, bool is_right, Magnitudes& seen) = nullptr;
   // By the limbs of the left and the right, less one. Null where plain multiplication is as quick.
   std::array<std::array<Multiply, kMostLimbs>, kMostLimbs> multiply{};

@@ -55,7 +55,8 @@ HWY_INLINE void store_sum(FloatRows sums) {
                : "memory");
 }
 
-// A null side is in its registers already. Each register is loaded as late as can be, since that waits for its last use.
+// A null side is in its registers already. Each register is loaded as late as can be, since that waits for its last
+// use.
 HWY_INLINE void add_term(const Brick* left, const Brick* right) {
   if (left != nullptr) load_passing<kFirstLeft>(left);
   if (right != nullptr) load_register<kFirstRight>(right, kCacheLine);

@@ -123,8 +123,8 @@ void pack_as(Brick* course, const Lines& given, bool is_right, Magnitudes& seen)
   for (int64_t side = 0; side < 2; ++side) {
     for (int64_t step = 0; step * kBrickDepth < lines.depth; ++step) {
       Brick* bricks = course + step * Limbs * 2 + side;
-      const int64_t group = lines.steps_per_scale == 1 ? lines.first_step + step
-                                                       : (lines.first_step + step) / lines.steps_per_scale;
+      const int64_t group =
+          lines.steps_per_scale == 1 ? lines.first_step + step : (lines.first_step + step) / lines.steps_per_scale;
 #pragma GCC unroll 4
       for (int64_t i = 0; i < kBrickLines; ++i) {
         Pair pair = load_pair<Type, DenseInDepth>(lines, side * kBrickLines, step, i, group);
@@ -158,7 +158,9 @@ void pack_course(Brick* course, const Lines& lines, int64_t limbs, bool is_right
   switch (lines.type) {
     case kBFloat16: return pack_floats<kBFloat16, 1>(course, lines, is_right, seen);
     case kFloat16: return pack_floats<kFloat16, 2>(course, lines, is_right, seen);
-    case kFloat: return pack_floats<kFloat, 3>(course, lines, is_right, seen);
+    case kFloat:
+      if (limbs == kMostLimbs) return pack_floats<kFloat, 3>(course, lines, is_right, seen);
+      return (limbs == 1 ? pack_as<kFloat, true, 1> : pack_as<kFloat, true, 2>)(course, lines, is_right, seen);
     case kInt8: return (limbs == 2 ? pack_as<kInt8, true, 2> : pack_as<kInt8, true, 3>)(course, lines, is_right, seen);
     default: return (limbs == 2 ? pack_as<kInt4, true, 2> : pack_as<kInt4, true, 3>)(course, lines, is_right, seen);
   }

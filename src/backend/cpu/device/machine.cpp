@@ -15,15 +15,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The folders of the process's cgroup and of its ancestors, whose limits all apply. In a container that still has
-// version 1, the root of each controller is the container's own.
+// The folders of the process's cgroup and of its ancestors, whose limits all apply. Version 1 has a tree for each list
+// of controllers, and in a container its root is the container's own.
 std::vector<fs::path> cgroup_folders() {
   const fs::path root = "/sys/fs/cgroup";
-  std::vector<fs::path> folders{root, root / "cpu", root / "memory"};
+  std::vector<fs::path> folders;
   std::ifstream membership("/proc/self/cgroup");
-  for (std::string line; std::getline(membership, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (fs::path own = line.substr(4); !own.empty(); own = own.parent_path()) folders.push_back(root / own);
+  for (std::string id, controllers, path; std::getline(membership, id, ':') &&
+                                          std::getline(membership, controllers, ':') &&
+                                          std::getline(membership, path);) {
+    folders.push_back(root / controllers);
+    for (fs::path own = fs::path(path).relative_path(); !own.empty(); own = own.parent_path())
+      folders.push_back(root / controllers / own);
   }
   return folders;
 }
@@ -67,10 +70,10 @@ size_t usable_memory() {
 }
 
 size_t last_level_cache() {
-  // Arm's C library reports 0, and a server's figure is for many more cores than one process gets.
-  constexpr long kLeast = 8 << 20;
-  constexpr long kMost = 64 << 20;
-  return std::clamp(sysconf(_SC_LEVEL3_CACHE_SIZE), kLeast, kMost);
+  // sysconf() adds up the caches of all dies. Even one, in a server, is for many more cores than one process gets.
+  constexpr size_t kLeast = 8 << 20;
+  constexpr size_t kMost = 64 << 20;
+  return std::clamp(limit_in("/sys/devices/system/cpu/cpu0/cache/index3/size").value_or(0) << 10, kLeast, kMost);
 }
 
 }  // namespace foothill::cpu

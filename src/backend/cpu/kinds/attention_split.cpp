@@ -28,29 +28,81 @@ AttentionSplit::AttentionSplit(const Task& task, Routines routines) : Split(task
   queries_ = set_aside_floats(rows, round_up(depth_, kMostLanes));
   bias_ = set_aside_floats(rows, kKeyBlock + kMostLanes);
   key_panel_ = set_aside_floats(depth_, width);
-  weights_ = set_aside_floats(rows, kKeyBlock + kMostLanes);
+  no_bias_ = set_aside_floats(1, kKeyBlock);
+  no_bias_.pitch = 0;
+  weights_ = set_aside_floats(round_up(rows, kCourseLines), kKeyBlock + kMostLanes);
   values_ = set_aside_floats(kKeyBlock, round_up(value_depth_, width));
   sums_ = set_aside_floats(rows, values_.pitch);
   softmaxes_ = set_aside(rows * int64_t{sizeof(RunningSoftmax)});
+
+  const auto limbs = [&](Slot slot) { return limbs_for(significant_bits(task.operand(slot).type)); };
+  if (rows < kBrickLines || task.stride(kKey, kDepth) != 1 || std::max(limbs(kQuery), limbs(kKey)) == kMostLimbs)
+    return;
+  const int64_t limb_bytes = 2 * ceiling(depth_, kBrickDepth) * int64_t{sizeof(Brick)};
+  bricks_ = {routines.bricks.multiply[limbs(kQuery) - 1][limbs(kKey) - 1], limbs(kQuery), limbs(kKey),
+             set_aside(ceiling(rows, kCourseLines) * limbs(kQuery) * limb_bytes), set_aside(limbs(kKey) * limb_bytes)};
 }
 
 void AttentionSplit::run(PieceRange pieces, ThreadState& state) const {
   using namespace attention;
   const int64_t query_tiles = ceiling(task_.extent(kQueryRow), tile_queries_);
   const int64_t member_tiles = ceiling(task_.extent(kMember), tile_members_);
+  std::fill_n(no_bias_.in(state).start, kKeyBlock + kMostLanes, 0.0F);
+  if (bricks_.multiply != nullptr) routines_.bricks.begin();
   for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-    const Tile tile{piece / query_tiles / member_tiles,
-                    part_of(task_.extent(kMember), piece / query_tiles % member_tiles * tile_members_, tile_members_),
-                    part_of(task_.extent(kQueryRow), piece % query_tiles * tile_queries_, tile_queries_)};
+    Tile tile{piece / query_tiles / member_tiles,
+              part_of(task_.extent(kMember), piece / query_tiles % member_tiles * tile_members_, tile_members_),
+              part_of(task_.extent(kQueryRow), piece % query_tiles * tile_queries_, tile_queries_)};
     for (int64_t m = 0; m < tile.members.size(); ++m) {
       widen(routines_, queries_.in(state).from(m * tile.queries.size(), 0), matrix(kQuery, tile, m, kQueryRow, kDepth),
             tile.queries.size(), depth_);
     }
+    if (bricks_.multiply != nullptr) pack_queries(tile, state);
     // An unseen value has the weight 0, which hides it unless it is infinite or NaN. That is rare, and always shows.
     attend(tile, false, state);
     if (has_nan(tile, state)) attend(tile, true, state);
     write_results(tile, state);
   }
+  if (bricks_.multiply != nullptr) routines_.bricks.end();
+}
+
+Brick* AttentionSplit::query_course(int64_t row, const ThreadState& state) const {
+  return reinterpret_cast<Brick*>(state.memory + bricks_.queries) +
+         row / kBrickLines * ceiling(depth_, kBrickDepth) * bricks_.query_limbs;
+}
+
+void AttentionSplit::pack_queries(Tile& tile, const ThreadState& state) const {
+  for (int64_t row = 0; row < tile.rows(); row += kCourseLines) {
+    const Lines lines{.start = reinterpret_cast<std::byte*>(queries_.in(state).row(row)),
+                      .type = DType::kFloat,
+                      .dense_in_depth = true,
+                      .pitch = queries_.pitch * int64_t{sizeof(float)},
+                      .count = std::min(tile.rows() - row, kCourseLines),
+                      .depth = depth_};
+    routines_.bricks.pack(query_course(row, state), lines, bricks_.query_limbs, false, tile.magnitudes);
+  }
+}
+
+// Returns whether the products can be trusted.
+bool AttentionSplit::multiply_by_bricks(const Tile& tile, const Matrix& right, int64_t keys,
+                                        const ThreadState& state) const {
+  auto* course = reinterpret_cast<Brick*>(state.memory + bricks_.keys);
+  Magnitudes seen;
+  Lookahead nothing;
+  for (int64_t k = 0; k < keys; k += kCourseLines) {
+    const Lines lines{.start = right.from(0, k).start(),
+                      .type = right.type,
+                      .dense_in_depth = true,
+                      .pitch = right.bytes_of(right.column_stride),
+                      .count = std::min(keys - k, kCourseLines),
+                      .depth = depth_};
+    routines_.bricks.pack(course, lines, bricks_.key_limbs, true, seen);
+    for (int64_t row = 0; row < tile.rows(); row += kCourseLines) {
+      bricks_.multiply(weights_.in(state).from(row, k), query_course(row, state), course, ceiling(depth_, kBrickDepth),
+                       false, nothing);
+    }
+  }
+  return are_safe(tile.magnitudes, seen, depth_);
 }
 
 // From the tile's first query, and from that member of the tile.
@@ -70,9 +122,12 @@ void AttentionSplit::attend(const Tile& tile, bool guarded, const ThreadState& s
   const auto scale = task_.arguments[attention::kScale].as<float>();
   const int64_t end = std::min(task_.extent(attention::kKeyRow), tile.queries.end + high_);
   for (int64_t first = std::max<int64_t>(0, tile.queries.begin + low_); first < end; first += kKeyBlock) {
-    const Range keys = prepare_bias(tile, part_of(end, first, kKeyBlock), state);
+    Range keys = part_of(end, first, kKeyBlock);
+    const bool is_plain = !task_.operand(attention::kBias).read && !task_.operand(attention::kMask).read &&
+                          keys.begin >= tile.queries.end - 1 + low_ && keys.end - 1 <= tile.queries.begin + high_;
+    if (!is_plain) keys = prepare_bias(tile, keys, state);
     if (keys.size() <= 0) continue;
-    const FloatRows bias = bias_.in(state).from(0, keys.begin - first);
+    const FloatRows bias = (is_plain ? no_bias_ : bias_).in(state).from(0, keys.begin - first);
     multiply_keys(tile, keys, state);
     for (int64_t r = 0; r < tile.rows(); ++r) {
       const float shrink = routines_.matrix.weigh(weights_.in(state).row(r), bias.row(r % bias_rows(tile)), keys.size(),
@@ -132,6 +187,7 @@ void AttentionSplit::multiply_keys(const Tile& tile, Range keys, const ThreadSta
                           .depth = depth_};
     return multiply_by_dots(dots, job, tile.rows());
   }
+  if (bricks_.multiply != nullptr && multiply_by_bricks(tile, right, keys.size(), state)) return;
   const int64_t width = routines_.matrix.panel_width;
   for (int64_t k = 0; k < keys.size(); k += width) {
     widen_to_panels(routines_, key_panel_.in(state), right.from(0, k), depth_, std::min(width, keys.size() - k));

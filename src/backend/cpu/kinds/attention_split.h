@@ -22,10 +22,24 @@ class AttentionSplit : public Split {
     int64_t group = 0;  // counted through the batches too
     Range members;
     Range queries;
+    Magnitudes magnitudes{};  // of the queries, if they were packed
 
     int64_t rows() const { return members.size() * queries.size(); }
   };
 
+  // For the scores of 16-bit queries and keys.
+  struct Bricks {
+    BrickRoutines::Multiply multiply = nullptr;
+    int64_t query_limbs = 0;
+    int64_t key_limbs = 0;
+    // Places in a thread's memory.
+    int64_t queries = 0;
+    int64_t keys = 0;
+  };
+
+  Brick* query_course(int64_t row, const ThreadState& state) const;
+  void pack_queries(Tile& tile, const ThreadState& state) const;
+  bool multiply_by_bricks(const Tile& tile, const Matrix& right, int64_t keys, const ThreadState& state) const;
   void attend(const Tile& tile, bool guarded, const ThreadState& state) const;
   Range prepare_bias(const Tile& tile, Range keys, const ThreadState& state) const;
   void multiply_keys(const Tile& tile, Range keys, const ThreadState& state) const;
@@ -48,11 +62,13 @@ class AttentionSplit : public Split {
   bool members_share_bias_;
   Area queries_;
   Area bias_;
+  Area no_bias_;  // one row of zeros
   Area key_panel_;
   Area weights_;
   Area values_;
   Area sums_;
   int64_t softmaxes_;
+  Bricks bricks_;
 };
 
 }  // namespace foothill::cpu

@@ -1,7 +1,6 @@
 #include "backend/cpu/kinds/brick_split.h"
 
 #include <atomic>
-#include <bit>
 #include <utility>
 
 namespace foothill::cpu {
@@ -13,20 +12,10 @@ constexpr int64_t kMostCourseBricks = 24;
 constexpr int64_t kNarrowBlock = 4 * kCourseLines;
 constexpr int64_t kWideBlock = 16 * kCourseLines;
 
-int64_t significant_bits(DType type) {
-  switch (type) {
-    case DType::kInt4: return 3;
-    case DType::kInt8: return 7;
-    case DType::kBFloat16: return 8;
-    case DType::kFloat16: return 11;
-    default: return 24;
-  }
-}
-
 std::array<int64_t, 2> limbs_of(const Product& product) {
   const auto bits = [&](contract::Slot slot) { return significant_bits(product.matrix(slot, 0).type); };
   const int64_t right = bits(contract::kRight) + (product.has_scales() ? bits(contract::kScale) : 0);
-  return {ceiling(bits(contract::kLeft), 8), std::min(ceiling(right, 8), kMostLimbs)};
+  return {limbs_for(bits(contract::kLeft)), limbs_for(right)};
 }
 
 Lookahead lookahead_for(const Lines& lines, int64_t steps) {
@@ -78,7 +67,8 @@ BrickSplit::BrickSplit(const Task& task, Routines routines, const Product& produ
   // If each piece has to pack `left` anew, wide ones repay that best.
   const int64_t layers = product.batches() * ceiling(product.rows(), block_rows_);
   const int64_t column_blocks = ceiling(product.columns(), stage_depth_ < product.depth() ? kWideBlock : kNarrowBlock);
-  block_columns_ = round_up(ceiling(product.columns(), round_up(layers * column_blocks, threads) / layers), kCourseLines);
+  block_columns_ =
+      round_up(ceiling(product.columns(), round_up(layers * column_blocks, threads) / layers), kCourseLines);
   pieces_ = layers * ceiling(product.columns(), block_columns_);
   nanoseconds_ = product.nanoseconds() / 2;
 
@@ -189,17 +179,6 @@ void BrickSplit::multiply_stage(const Block& block, Range depths, const Lines& a
       }
     }
   }
-}
-
-bool BrickSplit::was_safe() const {
-  const auto real = [](uint32_t bits) { return double{std::bit_cast<float>(bits)}; };
-  const auto least = [&](const Magnitudes& side) { return side.most == 0 ? 1 : real(side.least); };
-  // The last bit of a FLOAT this large is still a normal number.
-  constexpr double kLeast = 0x1p-103;
-  constexpr double kMost = 0x1p126;
-  const auto [left, right] = seen_;
-  return std::min({least(left), least(right), least(left) * least(right)}) >= kLeast && real(left.most) < kMost &&
-         real(right.most) < kMost && real(left.most) * real(right.most) * static_cast<double>(product_.depth()) < kMost;
 }
 
 }  // namespace foothill::cpu

@@ -1,9 +1,8 @@
-// A product of many rows, by bricks (bricks/bricks.h). A piece is a block of the result. A thread packs the block's rows
-// of `left`, and keeps them for its next pieces if they hold the whole depth. `right` is packed 32 columns at a time,
-// and only as deep as the nearest cache holds, while the next such course is being fetched.
+// A product of many rows, by bricks (bricks/bricks.h). A piece is a block of the result. A thread packs the block's
+// rows of `left`, and keeps them for its next pieces if they hold the whole depth. `right` is packed 32 columns at a
+// time, and only as deep as the nearest cache holds, while the next such course is being fetched.
 //
-// BFLOAT16 dot products drop subnormal numbers, and a limb of 0 would turn an infinity into NaN. So packing notes the
-// magnitudes that it meets. If the whole task's are not safe, it is run again by panels.
+// Packing notes the magnitudes that it meets. If the whole task's are not safe, it is run again by panels.
 #pragma once
 
 #include "backend/cpu/bricks/bricks.h"
@@ -20,7 +19,7 @@ class BrickSplit : public Split {
 
   void run(PieceRange pieces, ThreadState& state) const;
   // Once all its pieces have run.
-  bool was_safe() const;
+  bool was_safe() const { return are_safe(seen_[0], seen_[1], product_.depth()); }
 
  private:
   struct Block {

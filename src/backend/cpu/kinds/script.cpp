@@ -42,6 +42,7 @@ class ScriptWriter {
   Script write() {
     for (const Instruction& step : program_.code) renamed_.push_back(add_line(step));
     order_lines();
+    keep_needed_spreads();
     assign_blocks();
     find_stages();
     return std::move(script_);
@@ -62,7 +63,7 @@ class ScriptWriter {
     if (lines_[value].level == level) return value;
     const auto [spread, is_new] = spreads_.try_emplace({value, level}, end());
     if (is_new)
-      push({{.opcode = Opcode::kConvert, .type = lines_[value].type, .level = level, .inputs = {value}}, true});
+      push({{.opcode = Opcode::kConvert, .type = lines_[value].type, .level = level, .inputs = {value}}, true, true});
     return spread->second;
   }
 
@@ -79,7 +80,10 @@ class ScriptWriter {
       case Opcode::kConvert:
         line.loop = set_.convert[index_of(lines_[line.inputs[0]].type)][index_of(step.type)];
         break;
-      case Opcode::kApply: line.loop = loops[index_of(step.primitive)]; break;
+      case Opcode::kApply:
+        line.loop = loops[index_of(step.primitive)];
+        line.repeating = set_.apply_repeating[index_of(step.type)][index_of(step.primitive)];
+        break;
       case Opcode::kReduce:
       case Opcode::kScan:
         line.loop = loops[index_of(step.primitive)];
@@ -96,7 +100,18 @@ class ScriptWriter {
       case Opcode::kScatter: script_.needs_order = true; break;
       default: break;
     }
+    for (const Opcode in_order :
+         {Opcode::kOffset, Opcode::kGather, Opcode::kScan, Opcode::kScatter, Opcode::kAccumulate})
+      script_.can_go_across &= step.opcode != in_order;
     return push(line);
+  }
+
+  void keep_needed_spreads() {
+    for (const Line& line : lines_) {
+      const unsigned repeatable = line.repeating != nullptr ? repeatable_inputs(line.primitive) : 0;
+      for (size_t k = 0; k < line.used_inputs().size(); ++k)
+        lines_[line.inputs[k]].avoidable &= (repeatable >> k & 1) != 0;
+    }
   }
 
   // An output may lie on an input, so nothing is written until every other line has read what it needs.

@@ -6,7 +6,7 @@
 //
 //   0  load x      element   borrowed from the operand, if that is dense
 //   1  reduce 0    row
-//   2  spread 1    element
+//   2  spread 1    element   left out if the rows are long enough for a loop each
 //   3  divide 0 2  element   written straight to y, if that is dense
 //   4  store 3     element
 //
@@ -26,11 +26,13 @@ using ScanLoop = void (*)(void* out, const void* in, const void* before, size_t 
 
 struct Line : Instruction {
   bool spreads = false;              // it repeats inputs[0], and its opcode means nothing
+  bool avoidable = false;            // a spread: each line that uses it can repeat an input for itself
   bool may_borrow = false;           // a load or a gather: its block may be the operand's own memory
   std::optional<uint16_t> output{};  // the operand whose memory may be its block, since it is only stored there
   uint16_t block = 0;                // among the blocks of its level
   uint16_t carry = 0;                // a reduction or a scan: where it keeps its state between the parts of a row
   Loop loop = nullptr;
+  const RepeatingLoops* repeating = nullptr;
   ScanLoop scan = nullptr;
   Value identity{};
 
@@ -53,6 +55,7 @@ struct Script {
   int64_t widest = 0;             // of its types, in bytes
   int64_t cost = 0;               // of one element, in units of the cheapest line
   bool needs_whole_rows = false;  // otherwise the parts of a row are independent
+  bool can_go_across = true;      // it has no scans and no indices, so a row's elements may come in any order
   bool needs_order = false;       // its effects may meet, and must then come in the order of the elements
 };
 

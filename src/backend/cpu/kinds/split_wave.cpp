@@ -79,7 +79,9 @@ void SplitWave::add(const Task& task) {
       break;
     case Kind::kSort: splits_.emplace_back(std::in_place_type<SortSplit>, task, routines); break;
     case Kind::kAttention: splits_.emplace_back(std::in_place_type<AttentionSplit>, task, routines); break;
-    default: splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(*task.program)); break;
+    default:
+      splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(*task.program), threads);
+      break;
   }
 }
 

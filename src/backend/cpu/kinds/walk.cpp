@@ -77,10 +77,14 @@ std::byte* Walk::dense_start(Range places, int64_t shift) const {
   return start_ + (offset_of(places.begin) + shift) * size_;
 }
 
-void Walk::positions(Range places, int64_t* block) const {
-  for_each_place(places, [block](int64_t i, int64_t offset) { block[i] = offset; });
+void Walk::positions(Range places, int64_t* block, int64_t shift) const {
+  for_each_patch(places, [&](Patch patch) {
+    for (int64_t r = 0; r < patch.rows; ++r) {
+      set_->count_up(block + patch.done + r * patch.columns, shift + patch.offset + r * strides_[1], strides_[0],
+                     patch.columns);
+    }
+  });
 }
-
 void Walk::load(Range places, std::byte* block, int64_t shift) const {
   for_each_patch(places, [&](Patch patch) {
     set_->copy_rows(size_, {block + patch.done * size_, 1, patch.columns},

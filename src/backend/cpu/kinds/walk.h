@@ -13,7 +13,7 @@ class Walk {
 
   // Null unless those places are dense in memory. `shift` moves them all, and counts elements.
   std::byte* dense_start(Range places, int64_t shift = 0) const;
-  void positions(Range places, int64_t* block) const;
+  void positions(Range places, int64_t* block, int64_t shift = 0) const;
 
   void load(Range places, std::byte* block, int64_t shift = 0) const;
   // In order. With an `add`, that loop joins each entry to what is there.

@@ -155,15 +155,27 @@ HWY_INLINE V top_byte(Words words, int64_t byte) {
   return hn::ConvertTo(kFloats, hn::BitCast(kIntegers, words));
 }
 
+// That nibble of each word, as a signed number, times 2^28. With `HasMore`, `memory` holds the words and 3 more bytes.
+template <bool HasMore>
+HWY_INLINE V top_nibble(Words words, int64_t nibble, [[maybe_unused]] const std::byte* memory) {
+#if HWY_TARGET == HWY_AVX3
+  // A permutation heeds only the lowest nibble of each word, and a load brings a byte there sooner than a shift.
+  const V values = hn::ConvertTo(kFloats, hn::ShiftLeft<28>(hn::Iota(kIntegers, 0)));
+  if (HasMore) words = Words{_mm512_loadu_si512(memory + nibble / 2)};
+  const auto shift = static_cast<int>(4 * (HasMore ? nibble % 2 : nibble));
+  return V{_mm512_permutexvar_ps((shift == 0 ? words : hn::ShiftRightSame(words, shift)).raw, values.raw)};
+#else
+  return top_byte(hn::And(nibble % 2 == 0 ? hn::ShiftLeft<4>(words) : words, hn::Set(kWords, 0xF0F0F0F0)), nibble / 2);
+#endif
+}
+
 // Adds the products of one vector of weights with each row.
-template <int64_t Bits, int64_t Rows>
-HWY_INLINE void add_words(Words words, V scales, FloatRows left, V* sums) {
-  const Words upper_nibbles = hn::Set(kWords, 0xF0F0F0F0);
-  const Words nibbles[2] = {hn::And(hn::ShiftLeft<4>(words), upper_nibbles), hn::And(words, upper_nibbles)};
+template <int64_t Bits, int64_t Rows, bool HasMore = false>
+HWY_INLINE void add_words(Words words, const std::byte* memory, V scales, FloatRows left, V* sums) {
   V parts[Rows];
 #pragma GCC unroll 8
   for (int64_t round = 0; round < 32 / Bits; ++round) {
-    const V weights = Bits == 8 ? top_byte(words, round) : top_byte(nibbles[round % 2], round / 2);
+    const V weights = Bits == 8 ? top_byte(words, round) : top_nibble<HasMore>(words, round, memory);
 #pragma GCC unroll 4
     for (int64_t r = 0; r < Rows; ++r) {
       const V activations = hn::LoadU(kFloats, left.row(r) + round * kWidth);
@@ -194,6 +206,7 @@ void integer_dots(const DotProducts& given) {
   constexpr hn::Repartition<uint8_t, Floats> kBytes;
   const int64_t distance = prefetch_distance(job);
   const size_t vectors = job.depth / kPerVector;
+  const size_t followed = (job.depth - 1) / kPerVector;  // by more of their column
   for (int64_t pass = 0; pass < passes_of(job); ++pass) {
     const std::byte* right[kStreams];
     const float* scales[kStreams];
@@ -205,16 +218,19 @@ void integer_dots(const DotProducts& given) {
 #pragma GCC unroll 4
       for (int64_t r = 0; r < Rows; ++r) sums[s][r] = hn::Zero(kFloats);
     }
-    for (size_t v = 0; v < vectors; ++v) {
+    const auto add_vector = [&](size_t v, auto has_more) HWY_ATTR {
 #pragma GCC unroll 2
       for (int64_t s = 0; s < kStreams; ++s) {
         const std::byte* at = right[s] + v * sizeof(V);
         prefetch(at, distance);
-        add_words<Bits, Rows>(hn::BitCast(kWords, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(at))),
-                              scales_of_words<Bits>(scales[s] + (kPerVector < 32 ? v / 2 : v * (kPerVector / 32))),
-                              job.left.from(0, v * kPerVector), sums[s]);
+        add_words<Bits, Rows, decltype(has_more)::value>(
+            hn::BitCast(kWords, hn::LoadU(kBytes, reinterpret_cast<const uint8_t*>(at))), at,
+            scales_of_words<Bits>(scales[s] + (kPerVector < 32 ? v / 2 : v * (kPerVector / 32))),
+            job.left.from(0, v * kPerVector), sums[s]);
       }
-    }
+    };
+    for (size_t v = 0; v < followed; ++v) add_vector(v, std::true_type());
+    if (followed < vectors) add_vector(followed, std::false_type());
     // Only x86 has vectors of several groups, and its masked loads touch nothing beyond the mask.
     if (const int64_t k = vectors * kPerVector; kPerVector > 32 && k < job.depth) {
       const auto inside = hn::FirstN(kWords, (job.depth - k) * Bits / 32);
@@ -223,7 +239,7 @@ void integer_dots(const DotProducts& given) {
         const std::byte* at = right[s] + vectors * sizeof(V);
         prefetch(at, distance);
         add_words<Bits, Rows>(
-            hn::MaskedLoad(inside, kWords, reinterpret_cast<const uint32_t*>(at)),
+            hn::MaskedLoad(inside, kWords, reinterpret_cast<const uint32_t*>(at)), at,
             hn::IfThenElseZero(hn::RebindMask(kFloats, inside), scales_of_words<Bits>(scales[s] + k / 32)),
             job.left.from(0, k), sums[s]);
       }

@@ -99,10 +99,52 @@ void transcendental(void* out, const void* a, const void* b, const void* /*c*/, 
   }
 }
 
-template <Primitive P, class T>
+template <Primitive P, class T, unsigned Repeated = 0>
 void exact(void* out, const void* a, const void* b, const void* c, size_t count) {
-  apply_each<P, T>(out, a, b, c, count);
+  apply_each<P, T, Repeated>(out, a, b, c, count);
 }
+
+// As element::philox, for one offset and seed. Compilers don't see that only the lower half of each lane counts.
+void philox_of_positions(void* out, const void* positions, const void* offset, const void* seed, size_t count) {
+  constexpr hn::ScalableTag<uint64_t> kLongs;
+  constexpr hn::ScalableTag<uint32_t> kWords;
+  const auto* in = static_cast<const uint64_t*>(positions);
+  const uint64_t later = *static_cast<const uint64_t*>(offset);
+  const uint64_t key = *static_cast<const uint64_t*>(seed);
+  size_t i = 0;
+  for (; i + hn::Lanes(kLongs) <= count; i += hn::Lanes(kLongs)) {
+    auto c0 = hn::LoadU(kLongs, in + i);
+    auto c1 = hn::ShiftRight<32>(c0);
+    auto c2 = hn::Set(kLongs, later);
+    auto c3 = hn::Set(kLongs, later >> 32);
+#pragma GCC unroll 10
+    for (uint64_t round = 0; round < 10; ++round) {
+      const auto first = hn::MulEven(hn::BitCast(kWords, c0), hn::Set(kWords, 0xD2511F53U));
+      const auto second = hn::MulEven(hn::BitCast(kWords, c2), hn::Set(kWords, 0xCD9E8D57U));
+      c0 = hn::Xor(hn::ShiftRight<32>(second), hn::Xor(c1, hn::Set(kLongs, key + round * 0x9E3779B9U)));
+      c2 = hn::Xor(hn::ShiftRight<32>(first), hn::Xor(c3, hn::Set(kLongs, (key >> 32) + round * 0xBB67AE85U)));
+      c1 = second;
+      c3 = first;
+    }
+    hn::StoreU(hn::Or(hn::ShiftLeft<32>(c1), hn::And(c0, hn::Set(kLongs, 0xFFFFFFFFU))), kLongs,
+               static_cast<uint64_t*>(out) + i);
+  }
+  for (; i < count; ++i) static_cast<uint64_t*>(out)[i] = element::philox(in[i], later, key);
+}
+
+template <Primitive P, class T>
+constexpr RepeatingLoops kRepeating = [] {
+  RepeatingLoops loops{exact<P, T>, nullptr, exact<P, T, 0b010>};
+  if constexpr (arity(P) == 2) {
+    loops[0b001] = exact<P, T, 0b001>;
+  } else {
+    loops[0b100] = exact<P, T, 0b100>;
+    loops[0b110] = P == kPhilox ? philox_of_positions : exact<P, T, 0b110>;
+  }
+  return loops;
+}();
+
+void count_in_vectors(int64_t* out, int64_t first, int64_t step, int64_t count) { count_each(out, first, step, count); }
 
 template <class To, class From>
 void conversion(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
@@ -129,6 +171,8 @@ void add_loops_of(InstructionSet& set) {
       if constexpr (HWY_NAMESPACE::kFromSleef<P, T>) loop = HWY_NAMESPACE::transcendental<P, T>;
     } else if constexpr (element::has<T>(P)) {
       loop = HWY_NAMESPACE::exact<P, T>;
+      if constexpr (repeatable_inputs(P) != 0 && (kComputed.has(Type) || P == Primitive::kSelect))
+        set.apply_repeating[index_of(Type)][index_of(P)] = &HWY_NAMESPACE::kRepeating<P, T>;
     }
   });
   for_each_value<DType, kTypeCount>([&]<DType Other>() {
@@ -146,6 +190,7 @@ void add_vector_loops<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   for_each_value<DType, kTypeCount>([&]<DType Type>() {
     if constexpr (kConverted.has(Type)) add_loops_of<Type>(set);
   });
+  set.count_up = HWY_NAMESPACE::count_in_vectors;
 }
 
 }  // namespace foothill::cpu

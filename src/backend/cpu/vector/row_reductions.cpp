@@ -47,6 +47,27 @@ float reduce_run(const float* terms, int64_t count) {
   return last[0];
 }
 
+// The processor's own minimum or maximum is right in any order, unless it is 0 or a term is NaN. A sum shows the NaN.
+template <Primitive P>
+float find_extreme(const float* terms, int64_t count) {
+  constexpr int64_t kVectors = 4;
+  constexpr int64_t kStep = kVectors * int64_t{kLanes};
+  if (count < kStep) return reduce_run<P>(terms, count);
+  const auto better = [](V a, V b) HWY_ATTR { return P == Primitive::kMin ? hn::Min(a, b) : hn::Max(a, b); };
+  V best = hn::LoadU(kFloats, terms);
+  V sum = hn::Zero(kFloats);
+  for (int64_t i = 0; i < count; i += kStep) {
+    V x[kVectors];
+#pragma GCC unroll 4
+    for (int64_t v = 0; v < kVectors; ++v) x[v] = hn::LoadU(kFloats, terms + std::min(i, count - kStep) + v * kLanes);
+    best = better(best, better(better(x[0], x[1]), better(x[2], x[3])));
+    sum = hn::Add(sum, hn::Add(hn::Add(x[0], x[1]), hn::Add(x[2], x[3])));
+  }
+  const float extreme =
+      hn::GetLane(P == Primitive::kMin ? hn::MinOfLanes(kFloats, best) : hn::MaxOfLanes(kFloats, best));
+  return extreme != 0 && hn::AllFalse(kFloats, hn::IsNaN(sum)) ? extreme : reduce_run<P>(terms, count);
+}
+
 }  // namespace
 }  // namespace foothill::cpu
 HWY_AFTER_NAMESPACE();
@@ -57,8 +78,8 @@ template <>
 void add_row_reductions<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   using enum Primitive;
   set.reduce_floats[index_of(kAdd)] = reduce_run<kAdd>;
-  set.reduce_floats[index_of(kMin)] = reduce_run<kMin>;
-  set.reduce_floats[index_of(kMax)] = reduce_run<kMax>;
+  set.reduce_floats[index_of(kMin)] = find_extreme<kMin>;
+  set.reduce_floats[index_of(kMax)] = find_extreme<kMax>;
 }
 
 }  // namespace foothill::cpu

@@ -1,0 +1,28 @@
+// Which numbers limbs can stand for.
+#include <bit>
+
+#include "backend/cpu/bricks/bricks.h"
+
+namespace foothill::cpu {
+
+int64_t significant_bits(DType type) {
+  switch (type) {
+    case DType::kInt4: return 3;
+    case DType::kInt8: return 7;
+    case DType::kBFloat16: return 8;
+    case DType::kFloat16: return 11;
+    default: return 24;
+  }
+}
+
+bool are_safe(const Magnitudes& left, const Magnitudes& right, int64_t depth) {
+  const auto real = [](uint32_t bits) { return double{std::bit_cast<float>(bits)}; };
+  const auto least = [&](const Magnitudes& side) { return side.most == 0 ? 1 : real(side.least); };
+  // The last bit of a FLOAT this large is still a normal number.
+  constexpr double kLeast = 0x1p-103;
+  constexpr double kMost = 0x1p126;
+  return std::min({least(left), least(right), least(left) * least(right)}) >= kLeast && real(left.most) < kMost &&
+         real(right.most) < kMost && real(left.most) * real(right.most) * static_cast<double>(depth) < kMost;
+}
+
+}  // namespace foothill::cpu
