@@ -56,11 +56,15 @@ void correlate_by_strips(const Val& input, const Val& weight, const std::optiona
                          const Val& output) {
   constexpr int64_t kMostElements = 1 << 19;
   const size_t axes = windows.size();
-  const Window down = std::exchange(windows[0], {.padding = windows[0].padding});
+  const Window down = windows[0];
   const auto strips_for = [&](int64_t rows) { return (rows - 1) * down.stride + down.size; };
-  const Shape counts = joined(Shape{strips_for(output.size(3))}, Dims(output.shape()).last(axes - 1));
-  const Val strips =
-      sizes_first(windows_of(input, windows, counts, zero(input.type())), axes).move_axis(-static_cast<int>(axes), 2);
+  // The rows and the channels are only padded, in this order, so that strips are then copied from first to last.
+  windows[0] = {};
+  windows.insert(windows.begin(), {.padding = down.padding});
+  const Shape counts = joined(Shape{strips_for(output.size(3)), input.size(2)}, Dims(output.shape()).last(axes - 1));
+  const int rank = static_cast<int>(input.rank());
+  const Val strips = sizes_first(
+      windows_of(input.move_axis(3, 2), windows, counts, zero(input.type())).squeeze({rank, rank + 1}), axes - 1);
   const Val filters = as_matrices(weight.move_axis(3, 2), 1, axes + 1).unsqueeze(1);
   const int64_t lines = filters.size(-1) / down.size;
 

@@ -1,12 +1,13 @@
 // Triangles of matrices, and the systems that they make.
+#include <algorithm>
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {
 namespace {
 
 Val triangle(const Val& x, bool upper, int64_t diagonal) {
-  const Val above = positions(x.size(-1)) - positions(x.size(-2)).unsqueeze(-1);
-  const Val kept = upper ? above >= diagonal : above <= diagonal;
+  const Val edge = positions(x.size(-2)).unsqueeze(-1) + std::clamp(diagonal, -x.size(-2), x.size(-1));
+  const Val kept = upper ? positions(x.size(-1)) >= edge : positions(x.size(-1)) <= edge;
   return select(kept.to(compute_type(x.type())), x.widened(), 0).to(x.type());
 }
 
@@ -16,7 +17,25 @@ Val bits_if_half(const Val& x) { return is_half(x.type()) ? x.parts(kUInt16).squ
 template <bool kUpper>
 void keep_triangle(In self, Int64 diagonal, Out out) {
   require_rank(self, 2, kMaxRank);
-  store(bits_if_half(out.expect(self.shape(), self.type())), triangle(bits_if_half(self), kUpper, diagonal));
+  const Val target = bits_if_half(out.expect(self.shape(), self.type()));
+  const Val x = bits_if_half(self);
+  const int64_t rows = x.size(-2);
+  const int64_t columns = x.size(-1);
+  // Of a large matrix, most of each band of rows lies wholly on one side, and is just copied or cleared.
+  constexpr int64_t kLeastBand = 128;
+  if (std::min(rows, columns) < 2 * kLeastBand) return store(target, triangle(x, kUpper, diagonal));
+  const int64_t band = std::max(rows / 8, kLeastBand);
+  for (int64_t row = 0; row < rows; row += band) {
+    const auto part = [&](const Val& whole, int64_t begin, int64_t end) {
+      return whole.slice(-2, row, std::min(band, rows - row)).slice(-1, begin, end - begin);
+    };
+    const int64_t edge = row + std::clamp<int64_t>(diagonal, -rows, columns);
+    const int64_t left = std::clamp<int64_t>(edge, 0, columns);
+    const int64_t right = std::clamp<int64_t>(edge + band, 0, columns);
+    store(part(target, 0, left), kUpper ? zero(x.type()) : part(x, 0, left));
+    store(part(target, left, right), triangle(part(x, left, right), kUpper, edge - left));
+    store(part(target, right, columns), kUpper ? part(x, right, columns) : zero(x.type()));
+  }
 }
 
 // Substitution, in place: each row of x is solved in turn, and taken out of those that remain.

@@ -8,7 +8,8 @@ from harness.samples import samples
 
 @samples("Tril", "Triu", weight=1)
 def triangle(draw):
-    x = draw.bits(draw.shape(2))
+    in_bands = draw.large and draw.sizes.random() < 0.5
+    x = draw.bits([255 + draw.size(200) for _ in range(2)] if in_bands else draw.shape(2))
     most = max(x.shape[-2:]) + 1
     diagonal = draw.choice([0, 1, -1, draw.randint(-most, most), draw.choice([2**63 - 1, -(2**63)])])
     keep = np.tril if draw.operator == "Tril" else np.triu

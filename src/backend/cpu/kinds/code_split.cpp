@@ -49,7 +49,9 @@ CodeSplit::CodeSplit(const Task& task, Routines routines, const Script& script, 
       tiling_{task, routines.set, script, task.extent_of(0, task.row_rank), goes_across(task, script)},
       rows_(task.extent_of(task.row_rank, task.rank)) {
   const int64_t length = tiling_.length;
-  const int64_t tile_elements = kTileBytes / std::max<int64_t>(script.widest, sizeof(float));
+  // A script with hardly any blocks has room for larger ones.
+  const int64_t tile_bytes = script.cost <= 2 && !tiling_.across ? 4 * kTileBytes : kTileBytes;
+  const int64_t tile_elements = tile_bytes / std::max<int64_t>(script.widest, sizeof(float));
   if (tiling_.across) {
     tile_columns_ = 1;
     tile_rows_ = round_up(ceiling(rows_, round_up(ceiling(rows_, tile_elements), threads)), kFewestRowsAcross);

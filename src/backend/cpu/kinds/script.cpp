@@ -68,6 +68,13 @@ class ScriptWriter {
   }
 
   ValueId add_line(const Instruction& step) {
+    if (step.opcode == Opcode::kApply && step.primitive == Primitive::kAdd) {
+      if (Line position = lines_[renamed_[step.inputs[0]]];
+          position.is(Opcode::kPosition) && !position.origin && lines_[renamed_[step.inputs[1]]].uniform()) {
+        position.origin = renamed_[step.inputs[1]];
+        return push(position);
+      }
+    }
     Line line{step};
     for (size_t k = 0; k < step.used_inputs().size(); ++k) {
       const ValueId input = renamed_[step.inputs[k]];
@@ -135,7 +142,7 @@ class ScriptWriter {
       }
     }
     for (ValueId i = 0; i < end(); ++i) {
-      if (!lines_[i].has_effect() && !lines_[i].output)
+      if (!lines_[i].has_effect() && !lines_[i].output && (uses[i] > 0 || lines_[i].uniform()))
         (lines_[i].uniform() ? script_.for_task : script_.for_whole_rows).push_back(i);
     }
     last.insert(last.end(), effects.begin(), effects.end());

@@ -29,6 +29,7 @@ struct Line : Instruction {
   bool avoidable = false;            // a spread: each line that uses it can repeat an input for itself
   bool may_borrow = false;           // a load or a gather: its block may be the operand's own memory
   std::optional<uint16_t> output{};  // the operand whose memory may be its block, since it is only stored there
+  std::optional<ValueId> origin{};   // a position: the uniform that it counts from
   uint16_t block = 0;                // among the blocks of its level
   uint16_t carry = 0;                // a reduction or a scan: where it keeps its state between the parts of a row
   Loop loop = nullptr;

@@ -7,7 +7,7 @@ namespace foothill::cpu {
 namespace {
 
 // Below this, clearing and summing the counts of each byte would cost more than comparing.
-constexpr int64_t kShortestRadixRow = 48;
+constexpr int64_t kShortestRadixRow = 64;
 
 struct PlacedKey {
   uint64_t ordinal;
@@ -96,8 +96,7 @@ void sort_row(const Task& task, Routines routines, int64_t row, PlacedKey* pairs
   const Bits bound = bound_on_least<Bits>(ordinals, wanted, ordinals.data() + length);
   int64_t count = 0;
   for (int64_t i = 0; i < length; ++i) {
-    pairs[count] = {ordinals[i], i};
-    count += int{ordinals[i] <= bound};
+    if (ordinals[i] <= bound) pairs[count++] = {ordinals[i], i};
   }
   const PlacedKey* sorted = pairs;
   if (count < kShortestRadixRow) {

@@ -155,7 +155,9 @@ std::byte* TileRunner::compute(ValueId id) {
     case Opcode::kConvert: line.loop(block, input(line, 0), nullptr, nullptr, count); break;
     case Opcode::kApply: apply(line, block, count); break;
     case Opcode::kPosition:
-      walk(line).positions(places(line), reinterpret_cast<int64_t*>(block), shift(line.slot));
+      walk(line).positions(
+          places(line), reinterpret_cast<int64_t*>(block),
+          shift(line.slot) + (line.origin ? *reinterpret_cast<const int64_t*>(values_[*line.origin]) : 0));
       break;
     case Opcode::kOffset: add_indices(id, reinterpret_cast<int64_t*>(block)); break;
     case Opcode::kGather: return gather(line, block);

@@ -1,5 +1,6 @@
 // Loops between FLOAT and the 16-bit floats, for the target that FOOTHILL_TARGET names. Kernels convert in the
 // accumulator, so only kinds/ needs these.
+#include "backend/cpu/loops.h"
 #include "backend/cpu/vector/floats.h"
 #include "ir/dispatch.h"
 
@@ -22,12 +23,13 @@ void widen_halves(void* out, const void* in, const void* /*b*/, const void* /*c*
 template <DType Half>
 void narrow_to_halves(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
   const auto* floats = static_cast<const float*>(in);
-  size_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+  if (count < 2 * kLanes) return convert_each<ElementOf<Half>, float>(out, in, count);
+  // The last vector overlaps the one before.
+  for (size_t next = 0; next < count; next += 2 * kLanes) {
+    const size_t i = std::min(next, count - 2 * kLanes);
     const V both = pack<format_of(Half)>(hn::LoadU(kFloats, floats + i), hn::LoadU(kFloats, floats + i + kLanes));
     hn::StoreU(hn::BitCast(kPairedHalfBits, both), kPairedHalfBits, static_cast<uint16_t*>(out) + i);
   }
-  for (; i < count; ++i) static_cast<ElementOf<Half>*>(out)[i] = element::convert<ElementOf<Half>>(floats[i]);
 }
 
 }  // namespace

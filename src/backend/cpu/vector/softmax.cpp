@@ -12,7 +12,7 @@ using namespace HWY_NAMESPACE;
 HWY_INLINE V weight_of(V exponent) {
   constexpr float kLeastExponent = -86;
   const auto negligible = hn::Lt(exponent, hn::Set(kFloats, kLeastExponent));
-  return hn::IfThenZeroElse(negligible, exp_of(hn::IfThenZeroElse(negligible, exponent)));
+  return hn::IfThenZeroElse(negligible, normal_exp_of(hn::IfThenZeroElse(negligible, exponent)));
 }
 
 // A NaN may or may not become the largest score. Either way its weight is NaN.

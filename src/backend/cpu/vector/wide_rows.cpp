@@ -12,6 +12,8 @@ using namespace HWY_NAMESPACE;
 
 constexpr int64_t kVectorSize = sizeof(V);
 constexpr int64_t kAheadOfRow = 32 * kVectorSize;
+// From this many bytes on, memcpy need not read the lines that it fills.
+constexpr int64_t kLongRow = 2048;
 
 // Bytes of any alignment.
 constexpr hn::Repartition<uint8_t, Floats> kBytes;
@@ -50,6 +52,8 @@ void repeat_wide(Grid to, Grid from, int64_t rows, int64_t last) {
 
 void copy_any_rows(int64_t size, const Grid& to, const Grid& from, int64_t rows, int64_t columns) {
   if (const int64_t last = columns * size - kVectorSize; last >= 0 && to.step == 1) {
+    if (from.step == 1 && rows == 1 && last >= kLongRow)
+      return static_cast<void>(std::memcpy(to.start, from.start, columns * size));
     if (from.step == 1) return copy_wide(size, to, from, rows, last);
     if (from.step == 0 && size == 1) return repeat_wide<uint8_t>(to, from, rows, last);
     if (from.step == 0 && size == 2) return repeat_wide<uint16_t>(to, from, rows, last);
