@@ -20,6 +20,7 @@ void tell_checker() noexcept try {
 }
 
 int record_failure(const char* call, Codes codes) noexcept {
+  const NoCancellation no_cancellation;
   int code = folded(ACL_ERROR_RT_MEMORY_ALLOCATION, codes);
   try {
     const Error error = to_error(std::current_exception());

@@ -16,7 +16,7 @@ int record_failure(const char* call, Codes codes) noexcept;
 template <class Body>
 int guard(const char* call, Codes codes, Body body) noexcept {
   try {
-    const runtime::Entered entered(call);
+    const runtime::Entered entered(call, codes == Codes::kOperator);
     try {
       body();
     } catch (...) {
@@ -37,6 +37,7 @@ int runtime_call(const char* call, Body body) noexcept {
 // Without the lock, so it also serves the child of a fork.
 template <class Body>
 int stateless_call(const char* call, Body body) noexcept try {
+  const NoCancellation no_cancellation;
   body();
   return ACL_SUCCESS;
 } catch (...) {

@@ -88,11 +88,39 @@ void require_runnable(const lower::Plan& plan, const Backend& backend) {
   }
 }
 
+// Empty for an argument that is no number or array.
+std::string value_of(const Parameter& parameter, const ops::Argument& argument) {
+  if (argument.scalars.size() == 1 && !is_complex(argument.scalar_type()) && argument.scalar_type() < DType::kInt4)
+    return fmt::to_string(convert(argument.scalars[0]->value, argument.scalar_type(), DType::kDouble).as<double>());
+  if (parameter.is_array()) return to_text(argument.integers);
+  return parameter.is_pointer() ? "" : fmt::to_string(argument.integer);
+}
+
+// A pool's block has room beyond a tensor, so only the storage that it declares shows an overrun.
+void report_overruns(const ops::Call& call) {
+  for (size_t p = 0; p < call.size(); ++p) {
+    for (size_t m = 0; const Tensor* tensor : call[p].tensors) {
+      double stored = 1;
+      for (const int64_t size : tensor->storage()) stored *= static_cast<double>(size);
+      const int64_t reach = tensor->offset() + tensor->span();
+      if (!tensor->storage().empty() && tensor->span() > 0 && static_cast<double>(reach) > stored) {
+        runtime::checker()->not_portable(fmt::format("{} reaches {} elements into its storage, whose shape is {}",
+                                                     label(call.parameter(p), m), reach, to_text(tensor->storage())));
+      }
+      ++m;
+    }
+  }
+}
+
 std::string describe(const ops::Call& call) {
   std::string text = call.op.function;
   const char* separator = ": ";
   for (size_t p = 0; p < call.size(); ++p) {
-    if (call[p].tensors.empty()) continue;
+    if (call[p].tensors.empty()) {
+      if (const std::string value = value_of(call.parameter(p), call[p]); !value.empty())
+        text += fmt::format("{}{} {}", std::exchange(separator, ", "), call.parameter(p).name, value);
+      continue;
+    }
     const Tensor& first = call[p].tensor();
     text += fmt::format("{}{} {} {}", std::exchange(separator, ", "), call.parameter(p).name, first.info().name,
                         to_text(first.shape()));
@@ -126,8 +154,10 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
     for (const lower::Resized& output : made_plan.resized)
       made.resized.emplace_back(passed[made_plan.bindings[output.binding].parameter].pointer, output.axis);
-    if (state.trace) made.description = describe(planned);
+    if (state.trace || state.settings.stop_at_nan) made.description = describe(planned);
     if (state.settings.check) {
+      made.site = runtime::checker()->here();
+      report_overruns(planned);
       for (const std::string& text : made_plan.not_portable) runtime::checker()->not_portable(text);
       if (!made_plan.tasks.empty()) made.workspace_size = std::max(made.workspace_size, kCheckedWorkspace);
     }

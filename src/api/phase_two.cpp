@@ -8,12 +8,14 @@
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
+#include "api/finite_watch.h"
+#include "api/host_inputs.h"
+#include "api/launch_checks.h"
+#include "runtime/graph/capture.h"
 
 namespace foothill::api {
 namespace {
 
-using check::Access;
-using check::Action;
 using lower::Binding;
 using lower::BoundPlan;
 
@@ -44,16 +46,9 @@ std::byte* scratch_in(void* workspace, const Executor& executor) {
   return static_cast<std::byte*>(workspace);
 }
 
-bool is_aligned(const Binding& binding, const lower::Address& address) {
-  return (reinterpret_cast<uintptr_t>(address.base) & (binding.alignment - 1U)) == 0;
-}
 
-std::string misalignment(const Binding& binding, const lower::Address& address) {
-  return fmt::format("{} is at {}, but its data type needs a multiple of {}", binding.label(), address.base,
-                     binding.alignment);
-}
 
-void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations) {
+void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, HostInputs& host_inputs, const runtime::StreamPointer& stream) {
   for (size_t b = 0; b < bound.addresses.size(); ++b) {
     const Binding& binding = bound.plan->bindings[b];
     const lower::Address& address = bound.addresses[b];
@@ -61,54 +56,13 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations) 
     // Measured from the caller's address, so that an offset cannot carry a view into the next block.
     const auto base = reinterpret_cast<uintptr_t>(address.base);
     const auto reach = static_cast<size_t>(address.offset + binding.span);
-    if (!allocations.in_device_memory(base, reach))
-      runtime::refuse_outside_device(base, reach, binding.label(), ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
-    if (!is_aligned(binding, address) && !binding.lenient)
+    if (!allocations.in_device_memory(base, reach)) {
+      if (!binding.may_be_on_host) runtime::refuse_outside_device(base, reach, binding.label(), ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
+      host_inputs.upload(b, stream);
+    } else if ((base & (binding.alignment - 1U)) != 0 && !binding.lenient) {
       throw Error(ACLNN_ERR_PARAM_INVALID, misalignment(binding, address), Mistake::kOutOfBounds, address.base);
-  }
-}
-
-// Each task's reads come before its writes.
-std::vector<Access> accesses_of(const BoundPlan& bound) {
-  std::vector<Access> accesses;
-  for (const lower::PlannedTask& planned : bound.plan->tasks) {
-    std::array<std::byte*, kMaxOperands> addresses;
-    const Task task = bound.task(planned, nullptr, addresses);
-    for (const Action action : {Action::kRead, Action::kWrite}) {
-      for (size_t i = 0; i < task.operand_count(); ++i) {
-        const lower::Place& place = planned.places[i];
-        if (!place.in_tensor() || !(action == Action::kRead ? task.operand(i).read : task.operand(i).written)) continue;
-        accesses.push_back(
-            {task.footprint(i), action, bound.plan->bindings[place.binding].label(), task.operand(i).sparse});
-      }
     }
   }
-  return accesses;
-}
-
-void report_lenient_outputs(check::Checker& checker, const BoundPlan& bound) {
-  const std::vector<Binding>& bindings = bound.plan->bindings;
-  for (size_t b = 0; b < bindings.size(); ++b) {
-    if (!bindings[b].lenient || bindings[b].span == 0) continue;
-    if (!is_aligned(bindings[b], bound.addresses[b]))
-      checker.not_portable(misalignment(bindings[b], bound.addresses[b]));
-    for (size_t other = 0; other < b; ++other) {
-      if (bindings[other].lenient && bound.range(other).meets(bound.range(b)))
-        checker.not_portable(fmt::format("{} overlaps {}", bindings[b].label(), bindings[other].label()));
-    }
-  }
-}
-
-std::vector<Access> check_launch(check::Checker& checker, const Executor& executor, size_t op, const void* workspace,
-                                 const Binding* staged) {
-  if (executor.op != &ops::catalog()[op])
-    checker.not_portable(fmt::format("executor is from {}GetWorkspaceSize", executor.op->function));
-  if (staged != nullptr) checker.not_portable(fmt::format("{} partly overlaps an output", staged->label()));
-  report_lenient_outputs(checker, *executor.bound);
-  std::vector<Access> accesses = accesses_of(*executor.bound);
-  if (executor.workspace_size > 0)
-    accesses.push_back({Footprint::of(workspace, executor.workspace_size), Action::kWorkspace, "workspace"});
-  return accesses;
 }
 
 void spend(void* handle, Executor& executor) {
@@ -128,20 +82,26 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     bool full = false;
     std::optional<ResultSize> result_size;
     try {
+      if (runtime::checker() != nullptr) runtime::checker()->continue_from(launched.site);
       runtime::current_context();
       runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
       check_workspace(launched, workspace, workspace_size);
       if (!launched.resized.empty())
         launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
-      check_addresses(*launched.bound, state.allocations);
+      HostInputs host_inputs(*launched.bound);
+      check_addresses(*launched.bound, state.allocations, host_inputs, *target);
       // It has none if it was planned before the runtime last started.
       if (state.trace && launched.description.empty()) launched.description = call;
       std::byte* scratch = scratch_in(workspace, launched);
       const Binding* staged = nullptr;
+      std::optional<FiniteWatch> watch;
+      if (state.settings.stop_at_nan && !runtime::capture_of(**target)) watch.emplace(launched, *target);
       full = runtime::submit_tasks(
           *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
-          [&] { return check_launch(*runtime::checker(), launched, op, workspace, staged); });
+          [&] { return check_launch(launched, op, workspace, **target, staged); });
+      host_inputs.keep_until_used(*target);
+      if (watch) watch->look_at_outputs();
     } catch (...) {
       spend(executor, launched);
       throw;

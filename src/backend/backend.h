@@ -27,6 +27,8 @@ struct Fill {
 
 // The manual promises 64 bytes, but clients count on more: ggml on 128.
 inline constexpr size_t kDeviceAlignment = 512;
+// No host memory lies this near a block of device memory, so an address that just misses a block is known for that.
+inline constexpr size_t kGuardBytes = 512;
 // The unit of virtual memory.
 inline constexpr size_t kGranule = 2 << 20;
 
@@ -61,7 +63,8 @@ class Queue {
  public:
   virtual ~Queue() = default;
 
-  // No task of a wave writes a byte that another one touches, so they may run in any order.
+  // No task of a wave writes a byte that another one touches, so they may run in any order. One that
+  // fails does not keep the others from running.
   virtual void run(std::span<const Task> wave) = 0;
   // One after another, as waves of one.
   virtual void run_in_turn(std::span<const Task> tasks) {
@@ -94,6 +97,9 @@ class Backend {
   // Aligned to kDeviceAlignment, or pinned memory to 64 bytes. Fails with ACL_ERROR_RT_MEMORY_ALLOCATION.
   virtual std::byte* allocate(int device, Space space, size_t bytes) = 0;
   virtual void release(int device, Space space, std::byte* start, size_t bytes) noexcept = 0;
+  // In check mode: device addresses at which the host faults, unless expose() has let it in.
+  virtual ByteRange hidden_addresses() const { return {}; }
+  virtual void expose(ByteRange /*bytes*/, bool /*exposed*/) noexcept {}
   // Fails with ACL_ERROR_RT_FEATURE_NOT_SUPPORT if the back end has none.
   virtual VirtualMemory& virtual_memory() = 0;
 

@@ -25,6 +25,7 @@ struct Access {
 struct Work {
   std::vector<Access> accesses;
   std::optional<Copy> device_copy{};  // if the call is a copy from device memory to device memory
+  std::optional<Copy> upload{};       // if it is a copy from pinned memory
 };
 
 // Whether the two certainly touch one byte, and one of them writes it.

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <utility>
+#include <cstdio>
+#include <cstdlib>
 
 namespace foothill::check {
 namespace {
 
 constexpr size_t kMostGraves = 4096;
-constexpr ByteRange kEverything{0, UINTPTR_MAX};
 
 uintptr_t bits_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
@@ -19,13 +20,22 @@ std::string phrase(const char* call, const Access& access) {
 }  // namespace
 
 const Site* Checker::here() {
-  if (site_ == nullptr) site_ = sites_.here(call_);
+  if (site_ == nullptr) site_ = sites_.here(call_, native_stack(), origin_);
   return site_;
 }
 
 void Checker::report(Mistake mistake, const std::string& message, std::vector<Side> others) {
   others.insert(others.begin(), {here(), "was called"});
-  reporter_.report(mistake, message, others);
+  report_sides(mistake, message, others);
+}
+
+void Checker::report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
+  const bool is_shown = reporter_.report(mistake, message, sides);
+  if (!is_shown || !(mistake == Mistake::kNotFinite || (stops_at_errors_ && kind_of(mistake).is_error))) return;
+  reporter_.flush();
+  std::fputs("foothill: stopping the program here\n", stderr);
+  std::fflush(stdout);
+  std::_Exit(1);
 }
 
 void Checker::created(const void* handle, const char* noun) { live_[bits_of(handle)] = {here(), noun}; }
@@ -36,23 +46,26 @@ void Checker::destroyed(const void* handle) {
   if (graves_.size() > kMostGraves) graves_.pop_back();
 }
 
-void Checker::allocated(const void* start, size_t bytes, Space space) {
+bool Checker::has_ended(const void* start) const {
+  return std::ranges::any_of(graves_, [&](const Grave& grave) { return grave.range.begin == bits_of(start); });
+}
+
+void Checker::allocated(const void* start, size_t bytes, size_t asked, Space space) {
   if (space == Space::kDevice) unwritten_.add(ByteRange::of(start, bytes));
-  live_[bits_of(start)] = {here(), space == Space::kDevice ? "block of device memory" : "block of pinned memory",
-                           bytes};
+  live_[bits_of(start)] = {here(), space == Space::kDevice ? "block of device memory" : "block of pinned memory", bytes, asked};
 }
 
 void Checker::mapped(const void* start, size_t bytes, bool first) {
   if (first) unwritten_.add(ByteRange::of(start, bytes));
-  live_[bits_of(start)] = {here(), "mapping", bytes};
+  live_[bits_of(start)] = {here(), "mapping", bytes, bytes};
 }
 
-void Checker::freed(const void* start) {
+void Checker::freed(const void* start, std::optional<Tick> function) {
   const auto found = live_.find(bits_of(start));
   if (found == live_.end()) return;
   const Access all{Footprint::of(start, found->second.bytes), Action::kFree, "memory"};
-  immediate({{all}});
-  uses_.sift(all.bytes.range(), [](const Use& /*use*/) { return true; });
+  immediate({{all}}, function);
+  uses_.sift(all.bytes, [](const Use& /*use*/) { return true; });
   unwritten_.remove(all.bytes);
   destroyed(start);
 }
@@ -67,15 +80,46 @@ void Checker::report_conflict(Mistake mistake, const Access& access, const std::
 
 Tick Checker::queued(int stream, const Work& work) {
   follow_contents(work);
+  end_uploads_under(work);
   const Tick tick = order_.advance(stream);
+  if (work.upload && is_settled(*work.upload, stream)) uploads_.add({*work.upload, tick, here()});
   find_races(order_, uses_, tick, work);
   return tick;
+}
+
+// Whether the source holds already what the copy will read, with nothing queued that may write it first.
+bool Checker::is_settled(const Copy& upload, int stream) {
+  bool settled = std::ranges::none_of(last_functions_, [&](const auto& entry) {
+    return !order_.host_knows(entry.second) && (entry.first == stream || order_.follows_some_of(stream, entry.first));
+  });
+  uses_.sift(upload.source(), [&](const Use& use) {
+    settled = settled && (!use.access.writes() || order_.host_knows(use.tick));
+    return false;
+  });
+  return settled;
+}
+
+void Checker::end_uploads_under(const Work& work) {
+  for (const Access& access : work.accesses) {
+    if (!access.writes()) continue;
+    report_changed(uploads_.end([&](const Upload& each) { return each.copy.source().range().meets(access.bytes.range()); }));
+  }
+}
+
+void Checker::report_changed(const std::vector<Upload>& uploads) {
+  for (const Upload& upload : uploads) {
+    report_sides(Mistake::kMissingSync,
+                 fmt::format("the host changed src of {} on stream {} before it had waited for that copy", upload.site->call,
+                             upload.tick.stream),
+                 {{upload.site, "was queued"}, {here(), "found the change"}});
+  }
 }
 
 void Checker::find_races(const Order& order, Uses& uses, Tick tick, const Work& work) {
   const int stream = tick.stream;
   for (const Access& access : work.accesses) {
-    uses.sift(access.bytes.range(), [&](const Use& earlier) {
+    uses.sift(access.bytes, [&](const Use& earlier) {
+      if (order.host_knows(earlier.tick)) return true;
       if (order.stream_knows(stream, earlier.tick)) return stands_for(access, earlier.access);
       if (conflict(access, earlier.access)) {
         const bool workspace = access.action == Action::kWorkspace || earlier.access.action == Action::kWorkspace;
@@ -84,25 +128,44 @@ void Checker::find_races(const Order& order, Uses& uses, Tick tick, const Work& 
       }
       return false;
     });
-    uses.add({access, tick, here()});
+    uses.add(access.bytes, {access, tick, here()});
   }
 }
 
-void Checker::immediate(const Work& work) {
+void Checker::immediate(const Work& work, std::optional<Tick> function) {
   follow_contents(work);
+  end_uploads_under(work);
+  const auto is_held = [&](Tick tick) {
+    if (!function) return false;
+    return tick.stream == function->stream ? tick.time > function->time : order_.stream_knows(tick.stream, *function);
+  };
   for (const Access& access : work.accesses) {
-    uses_.sift(access.bytes.range(), [&](const Use& earlier) {
-      if (conflict(access, earlier.access)) report_conflict(Mistake::kMissingSync, access, "", earlier);
+    uses_.sift(access.bytes, [&](const Use& earlier) {
+      if (order_.host_knows(earlier.tick)) return true;
+      // Work that is still to run needs its memory all the same.
+      const bool is_ordered = is_held(earlier.tick) && access.action != Action::kFree;
+      if (!is_ordered && conflict(access, earlier.access)) report_conflict(Mistake::kMissingSync, access, "", earlier);
       return false;
     });
   }
+}
+
+void Checker::host_touched(const void* address, ByteRange bytes) {
+  std::vector<Side> sides = origin_of(bits_of(address));
+  sides.insert(sides.begin(), {sites_.here("the host", interrupted_stack(), nullptr), "touched it"});
+  report_sides(Mistake::kHostAccess, fmt::format("the host reads or writes device memory directly, at {}", address), sides);
+  // What it writes cannot be seen.
+  unwritten_.remove(bytes);
 }
 
 void Checker::host_waits(const Clock& clock) {
   if (std::ranges::all_of(clock, [&](const auto& entry) { return order_.host_knows({entry.first, entry.second}); }))
     return;
   order_.host_waits(clock);
-  uses_.sift(kEverything, [&](const Use& use) { return order_.host_knows(use.tick); });
+  report_changed(uploads_.end([&](const Upload& upload) { return order_.host_knows(upload.tick); }));
+  if (uses_.size() <= most_uses_) return;
+  uses_.sift_all([&](const Use& use) { return order_.host_knows(use.tick); });
+  most_uses_ = 2 * uses_.size();
 }
 
 // A read needs bytes that were written, and a write provides them. Copying unwritten bytes is no mistake yet.
@@ -145,13 +208,34 @@ void Checker::not_portable(const std::string& message, const void* address) {
   report(Mistake::kNotPortable, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
 }
 
-void Checker::finish() {
-  for (const auto& [address, object] : std::exchange(live_, {})) {
-    const std::string size = object.bytes > 0 ? fmt::format(" ({} bytes)", object.bytes) : "";
+void Checker::wrong_device(const std::string& message, const void* address) {
+  report(Mistake::kWrongDevice, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
+}
+
+void Checker::not_finite(const std::string& message, const Site* site) {
+  report_sides(Mistake::kNotFinite, message, {{site, "was called"}});
+}
+
+void Checker::report_leaks(bool has_failed) {
+  std::map<uintptr_t, Object> leaks = std::exchange(live_, {});
+  // PyTorch's plug-in keeps pools of memory, streams and events for the life of the process.
+  std::erase_if(leaks, [](const auto& leak) { return calling_module(*leak.second.site->native) == "libtorch_npu.so"; });
+  if (!leaks.empty() && (has_failed || reporter_.has_shown_error())) {
+    fmt::print(stderr, "foothill: leaks are not listed after a failure; there were {}\n", leaks.size());
+    return;
+  }
+  for (const auto& [address, object] : leaks) {
+    const std::string size = object.asked > 0 ? fmt::format(" ({} bytes)", object.asked) : "";
     reporter_.report(Mistake::kLeak,
                      fmt::format("the {}{} from {} was never released", object.noun, size, object.site->call),
                      {{object.site, "was called"}});
   }
+}
+
+void Checker::finish(bool has_failed) {
+  report_changed(uploads_.end([](const Upload& /*upload*/) { return true; }));
+  report_leaks(has_failed);
+  last_functions_.clear();
   order_ = {};
   uses_ = {};
   unwritten_ = {};

@@ -9,6 +9,7 @@
 #include "check/reporter.h"
 #include "check/unwritten.h"
 #include "check/uses.h"
+#include "check/uploads.h"
 
 namespace foothill::check {
 
@@ -17,60 +18,88 @@ class Checker {
   // What follows is done by this acl function.
   void enter(const char* call) {
     call_ = call;
-    site_ = nullptr;
+    site_ = origin_ = nullptr;
   }
+  // And it carries out what was prepared there, perhaps on another thread.
+  void continue_from(const Site* origin) { origin_ = origin; }
+  const Site* here();
+  void stop_at_errors(bool stops) { stops_at_errors_ = stops; }
 
   void created(const void* handle, const char* noun);
   void destroyed(const void* handle);
-  void allocated(const void* start, size_t bytes, Space space);
+  // Whether a block that started there has been freed.
+  bool has_ended(const void* start) const;
+  // `bytes` counts the padding, and `asked` does not.
+  void allocated(const void* start, size_t bytes, size_t asked, Space space);
   // Only a physical block's first mapping is known to be unwritten.
   void mapped(const void* start, size_t bytes, bool first);
   // For memory that can now be written through another address.
   void assume_written(ByteRange bytes) { unwritten_.remove(bytes); }
   // A block or a mapping.
-  void freed(const void* start);
+  void freed(const void* start, std::optional<Tick> function);
 
   Tick queued(int stream, const Work& work);
   // Reports what the work races with among `uses`, and adds it to them. A capture has an order and uses of its own.
   void find_races(const Order& order, Uses& uses, Tick tick, const Work& work);
-  // Work that the host does itself, before the call returns.
-  void immediate(const Work& work);
+  // Work that the host does itself, before the call returns. In a function that holds up a stream, what is queued
+  // behind `function` has not begun.
+  void immediate(const Work& work, std::optional<Tick> function);
+  Tick function_queued(int stream) { return last_functions_[stream] = order_.advance(stream); }
+  // `bytes` are those that the host is let into.
+  void host_touched(const void* address, ByteRange bytes);
   const Order& order() const { return order_; }
   Clock clock_of(int stream) { return order_.clock_of(stream); }
   void stream_waits(int stream, const Clock& clock) { order_.stream_waits(stream, clock); }
   void host_waits(const Clock& clock);
   // Returns false, and keeps the stream, if the host has not waited for all of its work.
-  bool forget_stream(int stream) { return order_.forget(stream); }
+  bool forget_stream(int stream) {
+    if (!order_.forget(stream)) return false;
+    last_functions_.erase(stream);
+    return true;
+  }
 
   void refused(const Error& error);
   // With an address, the report also shows where its memory was allocated or freed.
   void not_portable(const std::string& message, const void* address = nullptr);
+  void wrong_device(const std::string& message, const void* address);
+  void not_finite(const std::string& message, const Site* site);
+
   // At aclFinalize and at exit.
-  void finish();
+  void finish(bool has_failed);
 
  private:
   struct Object {
     const Site* site;
     const char* noun;
     size_t bytes = 0;  // of an allocation
+    size_t asked = 0;
   };
   struct Grave {
     ByteRange range;
     const Site* site;
   };
 
-  const Site* here();
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
+  void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  void report_changed(const std::vector<Upload>& uploads);
+  void end_uploads_under(const Work& work);
+  bool is_settled(const Copy& upload, int stream);
+  void report_leaks(bool has_failed);
   void report_conflict(Mistake mistake, const Access& access, const std::string& where, const Use& earlier);
   void follow_contents(const Work& work);
   std::vector<Side> origin_of(uintptr_t address) const;
 
   const char* call_ = "";
   const Site* site_ = nullptr;
+  const Site* origin_ = nullptr;
+  bool stops_at_errors_ = false;
   Sites sites_;
   Reporter reporter_{sites_};
   Order order_;
   Uses uses_;
+  size_t most_uses_ = 0;  // before those that the host has waited for are dropped
+  Uploads uploads_;
+  std::map<int, Tick> last_functions_;  // the user's, by stream
   Unwritten unwritten_;
   std::map<uintptr_t, Object> live_;
   std::deque<Grave> graves_;  // the latest few, newest first

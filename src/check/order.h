@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <algorithm>
 
 namespace foothill::check {
 
@@ -15,6 +16,10 @@ struct Tick {
 // For each stream, the last call that comes before some point.
 using Clock = std::map<int, uint64_t>;
 
+inline void merge(Clock& into, const Clock& from) {
+  for (const auto& [stream, time] : from) into[stream] = std::max(into[stream], time);
+}
+
 // All host threads count as one, since what orders them cannot be seen from here. What the host has waited for comes
 // before everything that is queued later.
 class Order {
@@ -25,11 +30,11 @@ class Order {
   Clock clock_of(int stream) { return streams_[stream]; }
 
   void stream_waits(int stream, const Clock& clock) {
-    merge(streams_[stream], clock);
+    learn(streams_[stream], clock);
     std::erase_if(streams_[stream],
                   [&](const auto& entry) { return entry.first != stream && host_knows({entry.first, entry.second}); });
   }
-  void host_waits(const Clock& clock) { merge(host_, clock); }
+  void host_waits(const Clock& clock) { learn(host_, clock); }
   bool forget(int stream) {
     if (const uint64_t last = streams_[stream][stream]; last > 0 && !host_knows({stream, last})) return false;
     streams_.erase(stream);
@@ -38,6 +43,10 @@ class Order {
   }
 
   bool host_knows(Tick tick) const { return !streams_.contains(tick.stream) || covers(host_, tick); }
+  bool follows_some_of(int stream, int other) const {
+    const auto found = streams_.find(stream);
+    return found != streams_.end() && found->second.contains(other);
+  }
   bool stream_knows(int stream, Tick tick) const {
     const auto found = streams_.find(stream);
     return host_knows(tick) || (found != streams_.end() && covers(found->second, tick));
@@ -49,7 +58,8 @@ class Order {
     return found != clock.end() && found->second >= tick.time;
   }
 
-  void merge(Clock& into, const Clock& from) const {
+  // Leaves out the streams that are forgotten.
+  void learn(Clock& into, const Clock& from) const {
     for (const auto& [stream, time] : from) {
       if (streams_.contains(stream) && !covers(into, {stream, time})) into[stream] = time;
     }

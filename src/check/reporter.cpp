@@ -19,6 +19,32 @@ std::string_view severity(const Kind& kind) { return kind.is_error ? "error" : "
 // One write for each line, so that those of several processes don't mix.
 void append(std::ofstream& log, const nlohmann::json& record) { log << json_text(record) + '\n' << std::flush; }
 
+// Of a long run of frames in one library or package, the middle is left out.
+std::string lines_of(std::vector<StackFrame> frames) {
+  constexpr ptrdiff_t kShownAtEachEnd = 2;
+  const auto library_of = [](const StackFrame& frame) {
+    const size_t packages = frame.file.find("-packages/");
+    if (packages != std::string::npos) return frame.file.substr(0, frame.file.find('/', frame.file.find('/', packages) + 1));
+    return frame.file.empty() ? frame.module : "";
+  };
+  std::erase_if(frames, [](const StackFrame& frame) { return frame.folded; });
+  std::string text;
+  for (auto first = frames.begin(); first != frames.end();) {
+    const std::string library = library_of(*first);
+    const auto last = std::find_if(first, frames.end(), [&](const StackFrame& frame) { return library_of(frame) != library; });
+    const ptrdiff_t spare = last - first - 2 * kShownAtEachEnd;
+    for (ptrdiff_t i = 0; i < last - first; ++i) {
+      if (i == kShownAtEachEnd && spare > 1 && !library.empty()) {
+        text += fmt::format("    ({} more)\n", spare);
+        i += spare;
+      }
+      text += fmt::format("    {}\n", first[i].to_text());
+    }
+    first = last;
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string error_destination() {
@@ -34,28 +60,48 @@ Reporter::Reporter(Sites& sites)
   append(log_, {{"process", process_}});
 }
 
-void Reporter::report(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
-  std::string places;
-  for (const Side& side : sides) {
-    places += fmt::format("  {} {} at\n", side.site->call, side.verb);
-    for (const StackFrame& frame : sites_.frames(side.site)) places += fmt::format("    {}\n", frame.to_text());
-  }
-  Finding& finding = findings_[{mistake, places}];
-  if (finding.kind == nullptr) {
-    const Kind& kind = kind_of(mistake);
-    const bool suppressed = std::ranges::any_of(suppressions_, [&](const Suppression& rule) {
-      return std::ranges::any_of(
-          sides, [&](const Side& side) { return rule.matches(kind.name, side.site->call, sites_.frames(side.site)); });
-    });
-    finding = {.number = findings_.size(), .kind = &kind, .message = message, .suppressed = suppressed};
-    announce(finding, sides, places);
-  }
-  ++finding.count;
+bool Reporter::report(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
+  Finding*& finding = by_sites_[{mistake, sides}];
+  if (finding == nullptr) finding = &finding_for(mistake, message, sides);
+  ++finding->count;
   // A process that is killed still leaves a count within a factor of two.
-  if (std::has_single_bit(finding.count) && finding.count > 1) log_count(finding);
+  if (std::has_single_bit(finding->count) && finding->count > 1) log_count(*finding);
+  return !finding->suppressed;
 }
 
-void Reporter::announce(const Finding& finding, const std::vector<Side>& sides, const std::string& places) {
+Reporter::Finding& Reporter::finding_for(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
+  const Kind& kind = kind_of(mistake);
+  const bool suppressed = is_suppressed(kind, sides);
+  std::string key = suppressed ? "suppressed" : "";
+  for (const Side& side : sides) {
+    key += side.site->call;
+    for (const StackFrame& frame : sites_.frames(side.site)) key += frame.folded ? "" : frame.to_text();
+  }
+  Finding& finding = findings_[{mistake, key}];
+  if (finding.kind != nullptr) return finding;
+  finding = {.number = findings_.size(), .kind = &kind, .message = message, .suppressed = suppressed};
+  has_shown_error_ = has_shown_error_ || (kind.is_error && !suppressed);
+  announce(finding, sides);
+  return finding;
+}
+
+bool Reporter::is_suppressed(const Kind& kind, const std::vector<Side>& sides) {
+  bool suppressed = false;
+  for (const Suppression& rule : suppressions_) {
+    const auto matches = [&](const Side& side) { return rule.matches(kind.name, side.site->call, sites_.frames(side.site)); };
+    if (std::ranges::none_of(sides, matches)) continue;
+    append(log_, {{"process", process_}, {"rule", rule.line}});
+    suppressed = true;
+  }
+  return suppressed;
+}
+
+void Reporter::announce(const Finding& finding, const std::vector<Side>& sides) {
+  std::string places;
+  for (const Side& side : sides) {
+    places += fmt::format("  {} {} {}\n{}", side.site->call, side.verb, side.site->is_near ? "near" : "at",
+                          lines_of(sites_.frames(side.site)));
+  }
   const Kind& kind = *finding.kind;
   const std::string text =
       fmt::format("foothill: {} [{}] {}\n{}  fix: {}\n", severity(kind), kind.name, finding.message, places, kind.fix);
@@ -64,6 +110,7 @@ void Reporter::announce(const Finding& finding, const std::vector<Side>& sides, 
   for (const Side& side : sides) {
     nlohmann::json stack = nlohmann::json::array();
     for (const StackFrame& frame : sites_.frames(side.site)) {
+      if (frame.folded) continue;
       stack.push_back(
           {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module}});
     }

@@ -22,14 +22,17 @@ std::string error_destination();
 struct Side {
   const Site* site;
   const char* verb;  // such as "was queued"
+
+  auto operator<=>(const Side&) const = default;
 };
 
 class Reporter {
  public:
   explicit Reporter(Sites& sites);
 
-  // A repeat from the same lines is only counted.
-  void report(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  // A repeat from the same lines is only counted. Returns false if the finding is suppressed.
+  bool report(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  bool has_shown_error() const { return has_shown_error_; }
   // Tells of the repeats so far.
   void flush();
 
@@ -43,14 +46,18 @@ class Reporter {
     size_t count_told = 1;
   };
 
-  void announce(const Finding& finding, const std::vector<Side>& sides, const std::string& places);
+  Finding& finding_for(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  bool is_suppressed(const Kind& kind, const std::vector<Side>& sides);
+  void announce(const Finding& finding, const std::vector<Side>& sides);
   void log_count(const Finding& finding);
 
   Sites& sites_;
   std::vector<Suppression> suppressions_;
   std::ofstream log_;
   std::string process_;
-  std::map<std::pair<Mistake, std::string>, Finding> findings_;
+  std::map<std::pair<Mistake, std::string>, Finding> findings_;  // by the text of their frames
+  std::map<std::pair<Mistake, std::vector<Side>>, Finding*> by_sites_;
+  bool has_shown_error_ = false;
 };
 
 }  // namespace foothill::check

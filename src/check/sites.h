@@ -3,26 +3,18 @@
 
 #include <map>
 #include <optional>
-#include <string>
-#include <vector>
 
-struct Dwfl;
+#include "check/python.h"
+#include "check/symbols.h"
 
 namespace foothill::check {
 
-struct StackFrame {
-  std::string function;  // empty without a symbol
-  std::string file;      // empty without debug information
-  int line = 0;
-  std::string module;
-  size_t offset = 0;
-
-  std::string to_text() const;
-};
-
 struct Site {
   const char* call;  // the acl function
-  std::vector<void*> stack;
+  const NativeStack* native;
+  const PythonStack* python;  // or null
+  bool is_near = false;       // `python` is only where some thread last called Foothill
+
   auto operator<=>(const Site&) const = default;
 };
 
@@ -30,15 +22,17 @@ struct Site {
 class Sites {
  public:
   // The result lives as long as this does, and is the same object for the same place.
-  const Site* here(const char* call);
-  // From the user's innermost frame out to main.
+  //
+  // A framework's own threads run no Python. There the site takes its Python frames from `origin`, if that is not null
+  // and has some, and otherwise from the latest call that had any.
+  const Site* here(const char* call, const NativeStack* native, const Site* origin);
+  // Innermost first: the native frames, and then Python's.
   const std::vector<StackFrame>& frames(const Site* site);
 
  private:
-  std::vector<StackFrame> resolve(const Site& site);
-
   std::map<Site, std::optional<std::vector<StackFrame>>> sites_;
-  Dwfl* modules_ = nullptr;
+  const PythonStack* latest_python_ = nullptr;
+  Symbols symbols_;
 };
 
 }  // namespace foothill::check

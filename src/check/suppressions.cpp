@@ -34,7 +34,7 @@ Suppression parse_rule(std::string_view rule, std::string_view origin, int line)
          origin, line, kind, known);
   }
   if (pattern.empty()) fail(ACL_ERROR_PARSE_FILE, "{}:{}: no pattern follows the colon", origin, line);
-  return {std::string(kind), std::string(pattern)};
+  return {std::string(kind), std::string(pattern), line};
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ namespace foothill::check {
 struct Suppression {
   std::string kind;  // or "*"
   std::string pattern;
+  int line = 0;
 
   // The pattern is a shell wildcard for the acl call, or for a frame's function, file, file:line or library.
   bool matches(std::string_view finding_kind, const char* call, const std::vector<StackFrame>& frames) const;

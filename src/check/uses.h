@@ -1,12 +1,10 @@
-// The accesses of queued work that the host has not yet waited for.
+// The accesses of queued work. Those that the host has waited for are dropped now and then.
 #pragma once
-
-#include <bit>
-#include <map>
 
 #include "check/access.h"
 #include "check/order.h"
 #include "check/sites.h"
+#include "core/footprint_index.h"
 
 namespace foothill::check {
 
@@ -16,27 +14,6 @@ struct Use {
   const Site* site;
 };
 
-class Uses {
- public:
-  void add(Use use) {
-    const ByteRange range = use.access.bytes.range();
-    by_size_[std::bit_ceil(range.end - range.begin)].emplace(range.begin, std::move(use));
-  }
-
-  // Visits those whose range meets `range`, and drops each for which `visit` returns true.
-  template <class Visit>
-  void sift(ByteRange range, Visit visit) {
-    for (auto& [size, uses] : by_size_) {
-      auto at = uses.lower_bound(range.begin - std::min(range.begin, size - 1));
-      while (at != uses.end() && at->first < range.end) {
-        at = at->second.access.bytes.range().meets(range) && visit(at->second) ? uses.erase(at) : std::next(at);
-      }
-    }
-  }
-
- private:
-  // Sorted by start within each power of two of size, which bounds how far back a search must begin.
-  std::map<uintptr_t, std::multimap<uintptr_t, Use>> by_size_;
-};
+using Uses = FootprintIndex<Use>;
 
 }  // namespace foothill::check

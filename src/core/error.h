@@ -21,6 +21,9 @@ enum class Mistake : uint8_t {
   kDeadHandle,
   kOutOfBounds,
   kUninitialized,
+  kHostAccess,
+  kWrongDevice,
+  kNotFinite,
   kNotPortable,
   kLeak,
 };

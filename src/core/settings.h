@@ -24,6 +24,8 @@ struct Settings {
   std::optional<Simd> simd;
   bool fuse = true;
   bool check = false;
+  bool stop_at_error = false;
+  bool stop_at_nan = false;
   bool launch_blocking = false;
   std::string trace;
   std::optional<std::string> visible_devices;
@@ -33,6 +35,7 @@ struct Settings {
 
   // The back end's numbers of the devices that the program sees, out of `count`.
   std::vector<int> visible(int count) const;
+  bool visible_devices_ascend() const;
 };
 
 std::string_view name_of(Simd simd);

@@ -24,6 +24,7 @@ struct Binding {
   uint8_t parameter = 0;
   uint8_t alignment = 1;
   bool present = false;
+  bool may_be_on_host = false;
   bool lenient = false;  // only ever copied to as bytes, in a step of its own, so any address will do
 
   // "self", or "x[7]".

@@ -2,12 +2,18 @@
 
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "core/error.h"
 #include "core/text_file.h"
 
 namespace foothill::runtime {
 namespace {
+
+bool nests_beyond(const nlohmann::json& value, int levels) {
+  return value.is_structured() &&
+         std::any_of(value.begin(), value.end(), [&](const auto& inner) { return levels == 0 || nests_beyond(inner, levels - 1); });
+}
 
 std::optional<int> default_device_in(const nlohmann::json& root, std::string_view origin) {
   if (!root.contains("defaultDevice")) return std::nullopt;
@@ -30,16 +36,13 @@ Config parse_config(std::string_view text, std::string_view origin) {
   using nlohmann::json;
   constexpr int kDeepest = 10;
   if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return {};
-  const auto limit_depth = [&](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
-    if (depth > kDeepest) fail(ACL_ERROR_PARSE_FILE, "{} nests more than {} levels deep", origin, kDeepest);
-    return true;
-  };
   json root;
   try {
-    root = json::parse(text, limit_depth);
+    root = json::parse(text);
   } catch (const json::exception& error) {
     fail(ACL_ERROR_PARSE_FILE, "{} is not JSON in UTF-8: {}", origin, error.what());
   }
+  if (nests_beyond(root, kDeepest)) fail(ACL_ERROR_PARSE_FILE, "{} nests more than {} levels deep", origin, kDeepest);
   if (!root.is_object())
     fail(ACL_ERROR_PARSE_FILE, "{} holds a JSON {}, but it must hold an object, such as {{}}", origin,
          root.type_name());

@@ -24,7 +24,9 @@ void* make_context(int32_t device) {
 size_t device_count() {
   if (running() != nullptr) return state().devices.size();
   const Settings settings = Settings::from_environment();
-  return settings.backend == BackendKind::kCpu ? settings.visible(settings.devices).size() : state().devices.size();
+  // Check mode has something to say of a list that a card refuses.
+  const bool is_odd = settings.check && (!settings.visible_devices_ascend() || settings.visible(settings.devices).empty());
+  return settings.backend == BackendKind::kCpu && !is_odd ? settings.visible(settings.devices).size() : state().devices.size();
 }
 
 Device& device_at(int32_t id, const char* parameter) {
@@ -56,8 +58,11 @@ void reset_device(int32_t id, bool force) {
 void synchronize_device(int32_t id, Timeout timeout) {
   const int ordinal = device_at(id).ordinal;
   bar_if_device_captures(ordinal);
-  synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }),
-              timeout);
+  const check::Clock closed = state().closed_streams[ordinal];
+  synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }), timeout);
+  if (checker() == nullptr || running() == nullptr) return;
+  observe(closed);
+  std::erase_if(state().closed_streams[ordinal], [](const auto& entry) { return state().streams.contains(entry.first) ? checker()->order().host_knows({entry.first, entry.second}) : checker()->forget_stream(entry.first); });
 }
 
 void set_peer_access(int32_t peer_id, bool enabled) {
@@ -67,6 +72,12 @@ void set_peer_access(int32_t peer_id, bool enabled) {
     fail(ACL_ERROR_INVALID_PARAM, "peerDeviceId is {}, but it must not be the current device", peer_id);
   std::erase(device.peers, peer.ordinal);
   if (enabled) device.peers.push_back(peer.ordinal);
+}
+
+bool are_peers(int a, int b) {
+  return std::ranges::any_of(state().devices, [&](const Device& device) {
+    return (device.ordinal == a || device.ordinal == b) && std::ranges::count(device.peers, device.ordinal == a ? b : a) > 0;
+  });
 }
 
 void* create_context(int32_t device) {

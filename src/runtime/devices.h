@@ -14,6 +14,9 @@ void reset_device(int32_t id, bool force);
 void synchronize_device(int32_t id, Timeout timeout = {});
 void set_peer_access(int32_t peer_id, bool enabled);
 
+// By their ordinals. Either may have enabled the access.
+bool are_peers(int a, int b);
+
 void* create_context(int32_t device);
 void destroy_context(void* context);
 void set_current_context(void* context);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/stream/waits.h"
+#include "runtime/memory/host_access.h"
 
 namespace foothill::runtime {
 namespace {
@@ -19,31 +20,50 @@ constinit check::Checker* active_checker = nullptr;
 constinit const char* call_in_progress = "";
 constinit bool forked = false;
 
-void enter(const char* call) {
+constinit bool exits_with_failure = false;
+
+struct Caller {
+  Entered* entered = nullptr;
+  bool has_lock = false;  // or is about to get it, or has just had it
+};
+constinit thread_local Caller caller;
+
+void lock() {
+  caller.has_lock = true;
   the_lock.lock();
-  call_in_progress = call;
-  if (active_checker != nullptr) active_checker->enter(call);
 }
 
-// Work that is still queued gets a moment to finish, but a blocked stream may not hang the exit.
-void at_exit() noexcept try {
-  if (forked) return;
+void unlock() {
+  the_lock.unlock();
+  caller.has_lock = false;
+}
+
+void enter(const char* call) {
+  lock();
+  call_in_progress = call;
+  if (active_checker == nullptr) return;
+  active_checker->enter(call);
+  end_host_accesses();
+}
+
+// Work that is still queued gets a moment to finish, but a blocked stream may not hang the exit. If a signal handler
+// exits from within a call, nothing is in a state to be waited for, and Entered refuses.
+void at_exit(int status, void* /*argument*/) noexcept try {
   const Entered entered("exit");
+  exits_with_failure = status != 0;
   if (current_state == nullptr) return;
   const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   for (const Point& end : ends_of_streams([](const StreamRecord& /*record*/) { return true; })) {
     const Unlocked unlocked;
     end.stream->wait(end.position, deadline);
   }
-  if (current_state != nullptr && current_state->trace) current_state->trace->flush();
 } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
 }
 
 // After the user's static destructors, which may still release what they own.
 [[gnu::destructor]] void report_leaks() noexcept try {
-  if (forked) return;
   const Entered entered("exit");
-  if (active_checker != nullptr) active_checker->finish();
+  if (active_checker != nullptr) active_checker->finish(exits_with_failure);
 } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
 }
 
@@ -54,17 +74,31 @@ void install_handlers() {
                      forked = forked || current_state != nullptr;
                      the_lock.unlock();
                    });
-    return std::atexit(at_exit) == 0;
+    return on_exit(at_exit, nullptr) == 0;
   }();
 }
 
+void report_visible_devices(const State& state) {
+  const std::string list = state.settings.visible_devices.value_or("");
+  if (!state.settings.visible_devices || (!state.devices.empty() && state.settings.visible_devices_ascend())) return;
+  active_checker->not_portable(fmt::format(
+      "ASCEND_RT_VISIBLE_DEVICES is \"{}\", which {}; on a card aclrtGetDeviceCount then fails with 207004", list,
+      state.devices.empty() ? "leaves no device" : "does not ascend"));
+}
+
 [[gnu::noinline]] State& start() {
+  const NoCancellation no_cancellation;
   auto fresh = std::make_unique<State>(Settings::from_environment());
   // The checker outlives a State, so that a restart repeats no finding.
   static check::Checker* the_checker = nullptr;
   if (fresh->settings.check && the_checker == nullptr) the_checker = new check::Checker;
   active_checker = fresh->settings.check ? the_checker : nullptr;
-  if (active_checker != nullptr) active_checker->enter(call_in_progress);
+  if (active_checker != nullptr) {
+    active_checker->enter(call_in_progress);
+    active_checker->stop_at_errors(fresh->settings.stop_at_error);
+    watch_host_accesses(fresh->backend->hidden_addresses());
+    report_visible_devices(*fresh);
+  }
   install_handlers();
   return *(current_state = fresh.release());
 }
@@ -87,7 +121,7 @@ Handles& handles() {
 }
 
 const char* soc_name() {
-  const std::lock_guard lock(the_lock);
+  const Interruption locked;
   static auto& names = *new std::set<std::string>;
   return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc.name)
       .first->c_str();
@@ -97,7 +131,8 @@ void shut_down() {
   if (current_state == nullptr) return;
   require_may_wait();
   Handles& tables = handles();
-  if (active_checker != nullptr) active_checker->finish();
+  if (active_checker != nullptr) active_checker->finish(false);
+  watch_host_accesses({});
   std::unique_ptr<State> ending(std::exchange(current_state, nullptr));
   tables.graphs.clear();
   tables.physical_blocks.clear();
@@ -110,18 +145,37 @@ void shut_down() {
   ending.reset();
 }
 
-Entered::Entered(const char* call) {
+Entered::Entered(const char* call, bool brief) {
   if (forked) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,
          "this process was made by fork after the runtime had started, and cannot use it; "
          "fork before the first acl call, or exec a new program");
   }
+  Caller& own = caller;
+  if (own.entered != nullptr || own.has_lock)
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "it was called from a signal handler that has interrupted another acl call");
+  own.entered = this;
   enter(call);
+  if (!brief || active_checker != nullptr) no_cancellation_.emplace();
 }
 
-Entered::~Entered() { the_lock.unlock(); }
+Entered::~Entered() {
+  unlock();
+  released_.reset();
+  caller.entered = nullptr;
+}
 
-Unlocked::Unlocked() : call_(call_in_progress) { the_lock.unlock(); }
+void release_after_call(std::shared_ptr<const void> object) noexcept { caller.entered->released_ = std::move(object); }
+
+Interruption::Interruption() : had_lock_(caller.has_lock) {
+  if (!had_lock_) lock();
+}
+
+Interruption::~Interruption() {
+  if (!had_lock_) unlock();
+}
+
+Unlocked::Unlocked() : call_(call_in_progress) { unlock(); }
 Unlocked::~Unlocked() { enter(call_); }
 
 }  // namespace foothill::runtime

@@ -16,6 +16,7 @@
 #include "runtime/memory/mapping.h"
 #include "runtime/stream/mailbox.h"
 #include "runtime/stream/stream.h"
+#include "core/threads.h"
 
 namespace foothill::runtime {
 
@@ -36,6 +37,7 @@ struct Context {
   int device = 0;
   StreamPointer default_stream;
   SystemOptions options{};
+  bool has_stopped = false;  // a stream of it has failed under ACL_STOP_ON_FAILURE
 };
 
 // A call's place on a stream.
@@ -59,6 +61,7 @@ struct Event {
   Point record{};
   Stamp stamp{};
   std::vector<Point> waits{};
+  check::Clock before_waits{};  // in check mode: all that those waits, finished or not, come after
   std::optional<CapturedPoint> captured{};  // in place of `record`, if its latest record was captured
 };
 
@@ -96,7 +99,10 @@ struct State {
   std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
   std::map<int, StreamRecord> streams;                             // by id
   std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
+  // These three serve check mode.
   LateCopies late_copies;
+  std::map<int, check::Clock> closed_streams;  // by ordinal: their work that the host has not waited for
+  std::vector<ByteRange> exposed;              // device memory that the host has been let into
 };
 
 // These outlast a State, so that its handles stay dead in the next one.
@@ -122,13 +128,38 @@ const char* soc_name();
 // Waits for all work and releases everything.
 void shut_down();
 
-// Holds the lock for one call of the C interface. Refuses in the child of a fork.
+// Holds the lock for one call of the C interface. Refuses in the child of a fork, and in a signal handler that has
+// interrupted another call.
 class Entered {
  public:
-  explicit Entered(const char* call);
+  // A thread cannot be cancelled in a call. Seeing to that would slow the calls that are `brief` by a tenth, and those
+  // reach no cancellation point unless they wait or are observed.
+  explicit Entered(const char* call, bool brief = false);
   ~Entered();
   Entered(const Entered&) = delete;
   Entered& operator=(const Entered&) = delete;
+
+ private:
+  friend void release_after_call(std::shared_ptr<const void> object) noexcept;
+
+  std::optional<NoCancellation> no_cancellation_;
+  std::shared_ptr<const void> released_;
+};
+
+// For an object that may be slow to destroy, such as a large block: that happens once the lock has been released.
+void release_after_call(std::shared_ptr<const void> object) noexcept;
+
+// Holds the lock for code that may run within a call, as the handler of a fault does.
+class Interruption {
+ public:
+  Interruption();
+  ~Interruption();
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+
+ private:
+  NoCancellation no_cancellation_;
+  bool had_lock_;
 };
 
 // The name of that call.
@@ -143,6 +174,7 @@ class Unlocked {
   Unlocked& operator=(const Unlocked&) = delete;
 
  private:
+  NoCancellation no_cancellation_;
   const char* call_;
 };
 

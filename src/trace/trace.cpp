@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 #include <utility>
+#include <algorithm>
 
 #include "core/error.h"
 #include "core/json_text.h"
@@ -23,6 +24,16 @@ constexpr std::string_view kEnd = "\n]}\n";
 constexpr int kFirstHostTrack = 100'000'000;  // past the streams
 
 double microseconds(Trace::Time::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
+
+std::string process_name() {
+  constexpr size_t kLongestName = 100;
+  std::string words;
+  std::getline(std::ifstream("/proc/self/cmdline"), words, '\n');
+  words.erase(0, words.rfind('/', words.find('\0')) + 1);
+  std::ranges::replace(words, '\0', ' ');
+  const std::string_view rank = environment("RANK");
+  return (rank.empty() ? "" : fmt::format("rank {}: ", rank)) + words.substr(0, std::min(words.find_last_not_of(' ') + 1, kLongestName));
+}
 
 [[noreturn]] void refuse(const std::string& path) {
   fail(ACL_ERROR_WRITE_FILE, "cannot write the trace to {}: {}", path, std::strerror(errno));
@@ -41,12 +52,10 @@ Trace::Trace(const std::string& path) {
   created = path;
   file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   if (file_ < 0) refuse(path);
+  append(json_text({{"ph", "M"}, {"name", "process_name"}, {"pid", getpid()}, {"args", {{"name", process_name()}}}}));
 }
 
-Trace::~Trace() {
-  flush();
-  close(file_);
-}
+Trace::~Trace() { close(file_); }
 
 void Trace::name_track(int track, const std::string& name) {
   append(
@@ -76,26 +85,14 @@ void Trace::add(const Span& span) {
                     {"args", details}}));
 }
 
+// One write, which leaves whole JSON, so that a program which is killed loses nothing.
 void Trace::append(const std::string& event) {
-  std::unique_lock lock(mutex_);
-  unwritten_ += ",\n" + event;
-  // Often enough that a program which crashes leaves most of its timeline.
-  const bool due = now() - last_flush_ > std::chrono::milliseconds(100);
-  lock.unlock();
-  if (due) flush();
-}
-
-void Trace::flush() {
+  const std::string text = fmt::format(",\n{}{}", event, kEnd);
   const std::lock_guard lock(mutex_);
-  last_flush_ = now();
-  if (unwritten_.empty()) return;
   flock(file_, LOCK_EX);
-  const bool written = lseek(file_, -std::ssize(kEnd), SEEK_END) >= 0 &&
-                       write(file_, unwritten_.data(), unwritten_.size()) == std::ssize(unwritten_) &&
-                       write(file_, kEnd.data(), kEnd.size()) == std::ssize(kEnd);
-  if (!written) std::perror("foothill: cannot add to the trace");
+  if (lseek(file_, -std::ssize(kEnd), SEEK_END) < 0 || write(file_, text.data(), text.size()) != std::ssize(text))
+    std::perror("foothill: cannot add to the trace");
   flock(file_, LOCK_UN);
-  unwritten_.clear();
 }
 
 }  // namespace foothill

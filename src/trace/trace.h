@@ -13,7 +13,7 @@ namespace foothill {
 // Set by `foothill trace`, which has made the file, so that every process below it adds to the one timeline.
 inline constexpr const char* kSharedTraceVariable = "FOOTHILL_TRACE_SHARED";
 
-// Any thread may call it. The file is whole JSON after every flush.
+// Any thread may call it. The file is whole JSON at all times.
 class Trace {
  public:
   using Time = std::chrono::steady_clock::time_point;
@@ -42,15 +42,12 @@ class Trace {
   int host_track();
   // It ends now.
   void add(const Span& span);
-  void flush();
 
  private:
   void append(const std::string& event);
 
   int file_;
   std::mutex mutex_;
-  std::string unwritten_;
-  Time last_flush_ = now();
 };
 
 }  // namespace foothill

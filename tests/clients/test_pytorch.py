@@ -120,3 +120,16 @@ def test_a_legacy_operator_raises_and_work_goes_on():
     with pytest.raises(RuntimeError, match="Foothill does not have legacy operators"):
         torch.nn.LSTM(4, 6, num_layers=2).npu()(torch.ones(5, 3, 4).npu())
     assert torch.ones(3, device="npu").sum().item() == 3
+
+
+def test_check_mode_finds_the_example_race_by_its_lines():
+    example = Path(__file__).parents[2] / "examples/stream_race.py"
+
+    def checked(*arguments):
+        command = ["foothill", "check", "--warnings-as-errors", "--", sys.executable, example, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
+
+    report = checked().stderr
+    assert "error [stream-race]" in report and "stream_race.py:12 " in report and "stream_race.py:15 " in report, report
+    assert "libtorch" not in report
+    assert checked("--fixed").returncode == 0

@@ -54,6 +54,14 @@ TEST(Complex, FunctionsKeepTheirBoundsAtTheEndsOfTheRange) {
   }
 }
 
+TEST(Complex, SigmoidKeepsItsBoundNearItsPoles) {
+  using Z = std::complex<long double>;
+  for (const aclDataType type : kComplex) {
+    const View x = vector_of(type, {Z(0.0077, -3.1434), Z(0, 3.1415), Z(1e-4, 3.1416), Z(-0.2, 9.3)});
+    EXPECT_TRUE(computes(find_operator("Sigmoid"), {x, dense(type, x.shape)}));
+  }
+}
+
 TEST(Complex, ZeroToAPositivePowerIsZero) {
   const View x = vector_of(ACL_COMPLEX64, {0});
   enqueue(PHASES(InplacePowTensorScalar), x, Scalar{2.5});

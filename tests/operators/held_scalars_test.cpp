@@ -55,6 +55,20 @@ TEST(HeldScalars, OfForeachOperatorsComeFromQueuedWork) {
   }
 }
 
+TEST(HeldScalars, OfForeachOperatorsMayBeInHostMemory) {
+  const Views x{vector_of(ACL_FLOAT, {1, 2})};
+  const int64_t count = 1;
+  float factor = 3;
+  aclTensor* on_host = aclCreateTensor(&count, 1, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, &count, 1, &factor);
+  {
+    const Pause pause;
+    enqueue(PHASES(ForeachMulScalar), x, on_host, x);
+    factor = 0;
+  }
+  EXPECT_TRUE(holds(x[0], {3, 6}));
+  EXPECT_EQ(aclDestroyTensor(on_host), ACLNN_SUCCESS);
+}
+
 TEST(HeldScalars, TheInverseScaleComesFromQueuedWork) {
   const Views gradients{vector_of(ACL_FLOAT16, {8, -24})};
   const View found = filled(ACL_FLOAT, {1}, 0);

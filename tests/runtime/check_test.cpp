@@ -60,11 +60,13 @@ TEST(Check, NamesLeaksByTheirCreators) {
     aclrtStream stream = nullptr;
     ASSERT_OK(aclrtMalloc(&block, 32, ACL_MEM_MALLOC_HUGE_FIRST) | aclrtCreateStream(&stream));
   });
-  EXPECT_THAT(report, AllOf(HasSubstr("warning [leak] the block of device memory (64 bytes) from aclrtMalloc"),
+  EXPECT_THAT(report, AllOf(HasSubstr("warning [leak] the block of device memory (32 bytes) from aclrtMalloc"),
                             HasSubstr("the stream from aclrtCreateStream"), Not(HasSubstr("error"))));
 }
 
 TEST(Check, CopiesToPinnedMemoryLandLate) {
+  // So the copy has run when its call returns, although the program has not waited for it.
+  const ScopedSettings one_at_a_time{{"ASCEND_LAUNCH_BLOCKING", "1"}};
   const std::string report = findings_of([] {
     const View x = floats({1, 2, 3, 4});
     const Pinned host;
@@ -72,8 +74,6 @@ TEST(Check, CopiesToPinnedMemoryLandLate) {
     const Event event;
     host.fetch(x, shared_stream());
     ASSERT_OK(aclrtRecordEvent(event, shared_stream()));
-    // A caller can tell that the stream has got there, without waiting for it.
-    for (float ms = 0; aclrtEventElapsedTime(&ms, event, event) != 0;) recent_error();
     EXPECT_EQ(host.data()[0], 0);
     ASSERT_OK(aclrtStreamWaitEvent(other, event));
     ASSERT_OK(aclrtLaunchHostFunc(other, [](void* data) { static_cast<float*>(data)[0] += 10; }, host.data()));

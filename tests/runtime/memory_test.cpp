@@ -102,6 +102,17 @@ TEST(Memory, CopiesWaitOnlyForWorkOnTheirBytes) {
   EXPECT_EQ(value, 6);
 }
 
+TEST(Memory, ScratchMayUseTheBlocksThatWereJustFreed) {
+  const ScopedSettings small{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_MEMORY", "1M"}};
+  const Views x{floats({3, 4})};
+  const Views norm{floats({0})};
+  std::vector<void*> blocks;
+  for (void* block = nullptr; aclrtMalloc(&block, 1 << 14, ACL_MEM_MALLOC_HUGE_FIRST) == 0;) blocks.push_back(block);
+  for (void* block : blocks) ASSERT_OK(aclrtFree(block));
+  ASSERT_OK(call_on(shared_stream(), PHASES(ForeachNorm), x, Scalar{2}, norm));
+  EXPECT_THAT(norm[0].values(), ElementsAre(5));
+}
+
 TEST(Memory, FreeingWaitsForQueuedWork) {
   const View out = filled(ACL_FLOAT, {1 << 20}, 0);
   const Stream stream;

@@ -55,6 +55,12 @@ for rule in missing-sync '*:main' "missing-sync : early_read.cpp:$(line_of 'aclr
 done
 printf 'leak:main\nmissing-sync:other.cpp\n' >rules
 expect 1 '1 error' foothill check --suppress rules -- "$bug"
+printf 'missing-sync\nleak:absent\n' >rules
+expect 0 'rules:2: this suppression matched nothing' foothill check --suppress rules -- "$bug"
+! grep -q 'rules:1' output || fail "a suppression that matched was reported"
+expect 1 'stopping the program here' foothill check --stop-at-error -- "$bug"
+! grep -q '^loss' output || fail "it went on after the first error"
+expect 1 'nothing was checked' foothill check --fail-if-unchecked -- true
 printf 'leak\r\n\r\nmising-sync:main\r\n' >rules
 expect 2 'rules:3: "mising-sync" is no kind' foothill check --suppress rules -- "$bug"
 
@@ -69,6 +75,14 @@ expect 1 'warning \[leak\]' foothill check --warnings-as-errors -- ./leak
 expect 1 '^aclnnNoSuchOp$' foothill missing leak
 expect 1 '^aclmdlInitDump .*unsupported: dumps' foothill missing leak
 expect 0 'lacks 0' foothill missing "$bug"
+echo 'int rtNoSuchCall(void), HcclNoSuchCall(void); int back_end(void) { return rtNoSuchCall() + HcclNoSuchCall(); }' >back_end.c
+echo 'int back_end(void); int main(void) { return back_end(); }' >app.c
+cc -shared -fPIC back_end.c -o libback_end.so
+cc app.c -o app -L. -lback_end -Wl,--allow-shlib-undefined,-rpath,"$PWD"
+expect 1 '^app: rtNoSuchCall$' foothill missing "$bug" app
+expect 1 '^HcclNoSuchCall$' foothill missing app
+rm libback_end.so
+expect 1 '^libback_end.so .*not found' foothill missing app
 expect 2 'not an ELF' foothill missing leak.c
 
 expect 0 'nothing was traced' foothill trace -o trace.json -- true

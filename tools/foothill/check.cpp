@@ -1,17 +1,18 @@
-// The two commands that watch a program.
+// `foothill check`: runs a program in check mode, and sums up what its processes found.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 
 #include "check/reporter.h"
 #include "commands.h"
 #include "core/chip.h"
 #include "core/json_text.h"
 #include "process.h"
-#include "trace/trace.h"
 
 namespace foothill::tools {
 namespace {
@@ -40,13 +41,14 @@ class Log {
 struct Outcome {
   json findings = json::array();
   std::string unseen;  // the text of findings that were printed elsewhere, as under a test runner
+  std::set<int> used_rules;  // by line
   size_t processes = 0;
   size_t errors = 0;
   size_t warnings = 0;
   size_t suppressed = 0;
 };
 
-// A record announces a process, gives a finding, or updates a finding's count.
+// A record announces a process, names a suppression that matched, gives a finding, or updates a finding's count.
 Outcome read_log(const std::string& path) {
   Outcome outcome;
   std::map<json, size_t> positions;
@@ -55,7 +57,9 @@ Outcome read_log(const std::string& path) {
     json record = json::parse(line, nullptr, false);
     if (!record.is_object()) continue;  // cut short by the end of its process
     const json key = json::array({record["process"], record["number"]});
-    if (key[1].is_null()) {
+    if (record.contains("rule")) {
+      outcome.used_rules.insert(record["rule"].get<int>());
+    } else if (key[1].is_null()) {
       ++outcome.processes;
     } else if (!record.contains("kind")) {
       if (positions.contains(key)) outcome.findings[positions[key]]["count"] = record["count"];
@@ -97,8 +101,9 @@ void write_report(const std::string& path, const json& report) {
 int check_command(const CheckOptions& options, const std::vector<std::string>& command) {
   // Mistakes in the options come out before the program has run.
   require_command(command);
+  std::vector<check::Suppression> rules;
   if (!options.suppress.empty()) {
-    check::read_suppressions(options.suppress);
+    rules = check::read_suppressions(options.suppress);
     setenv(check::kSuppressVariable, fs::absolute(options.suppress).c_str(), 1);
   }
   if (!options.soc.empty()) setenv("FOOTHILL_SOC", find_soc(options.soc, "--soc").name.c_str(), 1);
@@ -106,9 +111,19 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
 
   const Log log;
   setenv("FOOTHILL_CHECK", "1", 1);
+  if (options.stop_at_error) setenv("FOOTHILL_STOP_AT_ERROR", "1", 1);
+  if (options.stop_at_nan) setenv("FOOTHILL_STOP_AT_NAN", "1", 1);
+  // PyTorch's plug-in then makes each call on the thread that runs the Python line behind it.
+  setenv("TASK_QUEUE_ENABLE", "0", 0);
   setenv(check::kLogVariable, log.path().c_str(), 1);
   const int status = run_command(command);
   const Outcome outcome = read_log(log.path());
+  json unused = json::array();
+  for (const check::Suppression& rule : rules) {
+    if (outcome.used_rules.contains(rule.line)) continue;
+    unused.push_back(fmt::format("{}:{}", rule.kind, rule.pattern));
+    fmt::print(stderr, "foothill: {}:{}: this suppression matched nothing\n", options.suppress, rule.line);
+  }
   print_summary(outcome, status);
   write_report(options.json, {{"command", command},
                               {"status", status},
@@ -116,25 +131,12 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
                               {"errors", outcome.errors},
                               {"warnings", outcome.warnings},
                               {"suppressed", outcome.suppressed},
-                              {"findings", outcome.findings}});
+                              {"unused_suppressions", unused},
+ {"findings", outcome.findings}});
   if (status != 0) return status;
+  if (options.fail_if_unchecked && outcome.processes == 0) return 1;
   return outcome.errors > 0 || (options.warnings_as_errors && outcome.warnings > 0) ? 1 : 0;
 }
 
-int trace_command(const std::string& output, const std::vector<std::string>& command) {
-  require_command(command);
-  Trace::create(output);
-  setenv("FOOTHILL_TRACE", fs::absolute(output).c_str(), 1);
-  setenv(kSharedTraceVariable, "1", 1);
-  std::error_code gone;
-  const uintmax_t empty_size = fs::file_size(output, gone);
-  const int status = run_command(command);
-  if (!gone && fs::file_size(output, gone) == empty_size) {
-    fmt::print(stderr, "foothill: nothing was traced, since no process gave Foothill's runtime any work\n");
-  } else {
-    fmt::print(stderr, "foothill: the timeline is in {}; Perfetto (ui.perfetto.dev) opens it\n", output);
-  }
-  return status;
-}
 
 }  // namespace foothill::tools

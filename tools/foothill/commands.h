@@ -11,12 +11,15 @@ struct CheckOptions {
   std::string suppress;
   std::string soc;
   bool warnings_as_errors = false;
+  bool stop_at_error = false;
+  bool stop_at_nan = false;
+  bool fail_if_unchecked = false;
 };
 
 int check_command(const CheckOptions& options, const std::vector<std::string>& command);
 int trace_command(const std::string& output, const std::vector<std::string>& command);
 int info_command();
 int ops_command(const std::string& name);
-int missing_command(const std::string& binary);
+int missing_command(const std::vector<std::string>& binaries);
 
 }  // namespace foothill::tools

@@ -34,6 +34,9 @@ int main(int argc, char** argv) {
   check->add_option("--suppress", options.suppress, "Ignore what FILE lists, a KIND or KIND:PATTERN on each line")
       ->option_text("FILE");
   check->add_flag("--warnings-as-errors", options.warnings_as_errors, "Fail after a warning too");
+  check->add_flag("--stop-at-error", options.stop_at_error, "End the program at the first error");
+  check->add_flag("--stop-at-nan", options.stop_at_nan, "End it at the first operator that makes a NaN or an infinity of finite inputs");
+  check->add_flag("--fail-if-unchecked", options.fail_if_unchecked, "Fail if no process started Foothill's runtime");
   check->add_option("--soc", options.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
 
   std::string word;
@@ -43,8 +46,9 @@ int main(int argc, char** argv) {
   CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and products");
   ops->add_option("NAME", word, "Such as Muls or aclnnMuls");
   CLI::App* missing =
-      app.add_subcommand("missing", "List the acl symbols that a program or library needs and Foothill lacks");
-  missing->add_option("BINARY", word)->required();
+      app.add_subcommand("missing", "List what programs and the libraries under them need and Foothill lacks");
+  std::vector<std::string> binaries;
+  missing->add_option("BINARY", binaries)->required();
 
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
@@ -52,7 +56,7 @@ int main(int argc, char** argv) {
     if (*trace) return trace_command(word, command);
     if (!command.empty()) throw std::runtime_error("only check and trace take a command");
     if (*info) return info_command();
-    return *ops ? ops_command(word) : missing_command(word);
+    return *ops ? ops_command(word) : missing_command(binaries);
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) == 0) return 0;
     if ((*check || *trace) && dashes == end) fmt::print(stderr, "The program to run comes after \"--\".\n");

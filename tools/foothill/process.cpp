@@ -8,8 +8,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <memory>
 
 #include "core/settings.h"
+#include "core/text_file.h"
 
 namespace foothill::tools {
 namespace {
@@ -24,6 +26,21 @@ void pass_on(int signal, siginfo_t* info, void* /*context*/) {
   if (child > 0 && info->si_pid != 0) kill(child, signal);
 }
 
+std::vector<char*> words_of(const std::vector<std::string>& command) {
+  std::vector<char*> words(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) words[i] = const_cast<char*>(command[i].c_str());
+  return words;
+}
+
+void prepare_for_children() {
+  // If it is ignored, a child leaves no status to wait for.
+  std::signal(SIGCHLD, SIG_DFL);
+  const std::string own = library_folder();
+  const std::string_view inherited = environment("LD_LIBRARY_PATH");
+  if (inherited.substr(0, inherited.find(':')) == own) return;
+  setenv("LD_LIBRARY_PATH", fmt::format("{}{}{}", own, inherited.empty() ? "" : ":", inherited).c_str(), 1);
+}
+
 }  // namespace
 
 std::filesystem::path library_folder() {
@@ -34,17 +51,29 @@ void require_command(const std::vector<std::string>& command) {
   if (command.empty()) throw std::runtime_error("no program to run; put it after \"--\", as in: -- ./app");
 }
 
+std::string output_of(const std::vector<std::string>& command) {
+  prepare_for_children();
+  const std::unique_ptr<FILE, int (*)(FILE*)> output(std::tmpfile(), std::fclose);
+  if (!output) throw std::system_error(errno, std::generic_category(), "cannot create a temporary file");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&actions, fileno(output.get()), stream);
+  pid_t started = 0;
+  const int error = posix_spawnp(&started, command[0].c_str(), &actions, nullptr, words_of(command).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + command[0]);
+  waitpid(started, nullptr, 0);
+  return read_text_file(fmt::format("/proc/self/fd/{}", fileno(output.get())));
+}
+
 int run_command(const std::vector<std::string>& command) {
-  const std::string_view inherited = environment("LD_LIBRARY_PATH");
-  setenv("LD_LIBRARY_PATH",
-         fmt::format("{}{}{}", library_folder().string(), inherited.empty() ? "" : ":", inherited).c_str(), 1);
+  prepare_for_children();
   struct sigaction action{};
   action.sa_sigaction = pass_on;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 
-  std::vector<char*> words(command.size() + 1);
-  for (size_t i = 0; i < command.size(); ++i) words[i] = const_cast<char*>(command[i].c_str());
+  std::vector<char*> words = words_of(command);
   pid_t started = 0;
   if (const int error = posix_spawnp(&started, words[0], nullptr, nullptr, words.data(), environ); error != 0) {
     fmt::print(stderr, "foothill: cannot run {}: {}\n", command[0], std::strerror(error));

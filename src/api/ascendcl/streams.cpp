@@ -4,6 +4,7 @@
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/stream/callbacks.h"
+#include <cxxabi.h>
 
 using namespace foothill;
 using api::required;
@@ -62,9 +63,9 @@ aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId) {
 
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
   return runtime_call(__func__, [&] {
-    if (mode > 1)
+    if (mode > ACL_STOP_ON_FAILURE)
       fail(ACL_ERROR_INVALID_PARAM, "mode is {}, but it must be 0 (go on after a failure) or 1 (stop)", mode);
-    runtime::find_stream(stream)->stop_on_failure(mode == 1);
+    runtime::find_stream(stream)->stop_on_failure(mode == ACL_STOP_ON_FAILURE);
   });
 }
 
@@ -90,5 +91,20 @@ aclError aclrtUnSubscribeReport(uint64_t threadId, aclrtStream stream) {
 }
 
 aclError aclrtProcessReport(int32_t timeout) {
-  return runtime_call(__func__, [&] { runtime::process_report(timeout); });
+  runtime::Deadline deadline;
+  std::shared_ptr<runtime::Mailbox> mailbox;
+  const aclError status = runtime_call(__func__, [&] {
+    deadline = runtime::deadline_after(timeout);
+    mailbox = runtime::own_mailbox();
+  });
+  if (status != ACL_SUCCESS) return status;
+  // Outside the call proper, so that the thread can be cancelled in the wait, or end in the callback.
+  try {
+    if (mailbox->process(deadline)) return ACL_SUCCESS;
+  } catch (const abi::__forced_unwind&) {
+    throw;
+  } catch (...) {
+    return api::record_failure(__func__, api::Codes::kRuntime);
+  }
+  return runtime_call(__func__, [&] { runtime::refuse_no_report(timeout); });
 }

@@ -43,26 +43,28 @@ class CpuQueue final : public Queue {
   void run(std::span<const Task> wave) override {
     if (wave.size() == 1) return run_in_turn(wave);
     const DefaultFloatMode float_mode;
-    prepare(wave);
-    if (!works_.empty()) Engine::Wave(engine_, works_, walker_).finish();
-    if (works_.size() < wave.size()) run_splits(wave);
+    bool has_maps_run = false;
+    try {
+      prepare(wave);
+      if (!works_.empty()) Engine::Wave(engine_, works_, walker_).finish();
+      has_maps_run = true;
+      if (works_.size() < wave.size()) run_splits(wave);
+    } catch (const std::bad_alloc&) {
+      // A job gets its memory before it starts. Without it, those tasks still run that need less.
+      for (const Task& task : wave) {
+        if (!task.program->plain || !has_maps_run) run_in_turn({&task, 1});
+      }
+    }
   }
 
   void run_in_turn(std::span<const Task> tasks) override {
     const DefaultFloatMode float_mode;
     for (const Task& task : tasks) {
       if (&task != &tasks.back()) prefetch_start(*std::next(&task));
-      if (!task.program->plain) {
-        run_splits({&task, 1});
-        continue;
-      }
-      forget_kernels_if_many();
-      const Kernel& kernel = kernel_of(*task.program);
-      if (worth_sharing(task, kernel) || task.program->has_total) {
-        prepare({&task, 1});
-        Engine::Wave(engine_, works_, walker_).finish();
-      } else {
-        walker_.run_alone({task, kernel});
+      try {
+        run_alone(task);
+      } catch (const std::bad_alloc&) {
+        lacked_memory_ = true;
       }
     }
   }
@@ -88,6 +90,7 @@ class CpuQueue final : public Queue {
       started_->finish();
       started_.reset();
     }
+    if (std::exchange(lacked_memory_, false)) throw std::bad_alloc();
     if (!fault_) return;
     const NamedFault fault = *std::exchange(fault_, std::nullopt);
     fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "{} found the index {}, but the dimension that it indexes has size {}",
@@ -99,8 +102,17 @@ class CpuQueue final : public Queue {
   static constexpr size_t kMostKernels = 2048;
 
   struct NamedFault : Fault {
-    std::string name;
+    const char* name;
   };
+
+  void run_alone(const Task& task) {
+    if (!task.program->plain) return run_splits({&task, 1});
+    forget_kernels_if_many();
+    const Kernel& kernel = kernel_of(*task.program);
+    if (!worth_sharing(task, kernel) && !task.program->has_total) return walker_.run_alone({task, kernel});
+    prepare({&task, 1});
+    Engine::Wave(engine_, works_, walker_).finish();
+  }
 
   void run_splits(std::span<const Task> wave) {
     const std::optional<PlacedFault> fault = split_wave_.run(wave);
@@ -141,6 +153,7 @@ class CpuQueue final : public Queue {
   Walker walker_;
   SplitWave split_wave_;
   std::optional<NamedFault> fault_;  // the first since the last finish()
+  bool lacked_memory_ = false;       // likewise, for some task
   Tables tables_;
   std::vector<Work> works_;
   std::vector<std::shared_ptr<const Kernel>> lookups_;

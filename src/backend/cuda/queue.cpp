@@ -105,7 +105,15 @@ class StreamQueue final : public Queue {
 
   void run(std::span<const Task> wave) override {
     const Context::Scope driver(*context_);
-    packer_.pack(wave, [&](const Launch& launch) { send(driver, launch); });
+    std::exception_ptr failure;
+    packer_.pack(wave, [&](const Launch& launch) {
+      try {
+        send(driver, launch);
+      } catch (const Error&) {
+        if (!failure) failure = std::current_exception();
+      }
+    });
+    if (failure) std::rethrow_exception(failure);
   }
 
   void copy(const Copy& copy) override {

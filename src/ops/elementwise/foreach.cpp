@@ -23,9 +23,13 @@ TypeSet held_scalar_types(DType list) { return list == kBFloat16 ? TypeSet{kBFlo
 // The ways in which a foreach operator takes its number.
 Parameter v2(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kEveryType, v2_scalar_types}; }
 Parameter wide(const char* name) { return {name, Form::kScalar, Role::kCoefficient, kEveryType, wide_scalar_types}; }
-Parameter held(const char* name) { return {name, Form::kTensor, Role::kCoefficient, kEveryType, held_scalar_types}; }
+Parameter held(const char* name, Role role = Role::kCoefficient) {
+  Parameter parameter{name, Form::kTensor, role, kEveryType, held_scalar_types};
+  parameter.may_be_on_host = true;
+  return parameter;
+}
 Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kEveryType, wide_scalar_types}; }
-Parameter each_held() { return {"scalars", Form::kTensor, Role::kPerMember, kEveryType, held_scalar_types}; }
+Parameter each_held() { return held("scalars", Role::kPerMember); }
 
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,

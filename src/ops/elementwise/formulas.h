@@ -18,10 +18,15 @@ inline Val complex_sign(Val z) {
   return select(equal(z, 0), 0, scaled / abs(scaled));
 }
 
-// Where e^-z overflows, the 1 beside it no longer counts.
-inline Val complex_sigmoid(Val z) {
+// Where e^-z overflows, the 1 beside it no longer counts. Near the odd multiples of pi i, 1 + e^-z would cancel, and the
+// same sum as a product does not.
+inline Val complex_sigmoid(Val given) {
+  const Val z = given.to(DType::kComplex128);
   const Val power = exp(-z);
-  return select(is_finite(power), 1 / (1 + power), exp(z));
+  const Val minus_i = argument(Value::of(std::array{0.0, -1.0}), z.type());
+  const Val as_product = exp(z * 0.5) / (2 * cos(z * 0.5 * minus_i));
+  const Val is_small = (abs(1 + power).to(DType::kDouble) < 0.5).to(z.type());
+  return select(is_finite(power), select(is_small, as_product, 1 / (1 + power)), exp(z)).to(given.type());
 }
 
 inline Val sign(Val x) {

@@ -33,6 +33,7 @@ void note_recorded_call(Capture& capture, const Stream& stream, check::Work work
   checker()->find_races(capture.order, capture.uses, tick, work);
   // A finding in a replay names aclmdlRIExecuteAsync as the call.
   for (check::Access& access : work.accesses) access.parameter += fmt::format(" of {}", current_call());
+  work.upload.reset();
   capture.recording->add_work(std::move(work));
 }
 

@@ -102,7 +102,7 @@ void replay_graph(void* graph, void* stream) {
 }
 
 void destroy_graph(void* graph) {
-  finished_graph(graph);
+  release_after_call(finished_graph(graph));
   drop_graph_handle(graph);
 }
 

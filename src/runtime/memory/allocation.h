@@ -20,6 +20,8 @@ class Allocation {
   int ordinal() const { return ordinal_; }
   Space space() const { return space_; }
   size_t size() const { return size_; }
+  // Without the padding.
+  virtual size_t asked() const { return size_; }
   std::byte* start() const { return start_; }
   ByteRange range() const { return ByteRange::of(start_, size_); }
   // Null for a block.
@@ -38,12 +40,15 @@ class Allocation {
 
 class Block final : public Allocation {
  public:
-  Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size)
-      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size), backend_(std::move(backend)) {}
+  Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size, size_t asked)
+      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size), backend_(std::move(backend)), asked_(asked) {}
   ~Block() override { backend_->release(ordinal(), space(), start(), size()); }
+
+  size_t asked() const override { return asked_; }
 
  private:
   std::shared_ptr<Backend> backend_;
+  size_t asked_;
 };
 
 }  // namespace foothill::runtime

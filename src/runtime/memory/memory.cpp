@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "runtime/devices.h"
+#include "runtime/stream/callbacks.h"
 
 namespace foothill::runtime {
 namespace {
@@ -29,8 +30,18 @@ bool meets_reservation(ByteRange bytes) {
   });
 }
 
+// The block of device memory that bytes outside any allocation run into, or start just beside. Otherwise null.
+Allocations::Pointer block_beside(uintptr_t start, size_t bytes) {
+  const ByteRange near{start - std::min(start, kGuardBytes), start + std::clamp(bytes, kGuardBytes, kLargestRequest)};
+  for (const Allocations::Pointer& block : state().allocations.meeting(near)) {
+    if (block->space() == Space::kDevice && block->reservation() == nullptr) return block;
+  }
+  return nullptr;
+}
+
 bool is_ordinary_host_memory(uintptr_t start, size_t bytes) {
-  return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !meets_reservation({start, start + bytes});
+  return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !block_beside(start, bytes) &&
+         !meets_reservation({start, start + bytes}) && !state().backend->hidden_addresses().meets({start, start + bytes});
 }
 
 Backend::Memory memory_of(int ordinal) {
@@ -46,8 +57,14 @@ std::string what_is_wrong(uintptr_t start, size_t bytes, bool host_allowed) {
     const size_t room = allocations.room_from(start, bytes);
     if ((*found)->reservation() != nullptr)
       return fmt::format("spans {} bytes, but only {} are mapped from its start on", bytes, room);
-    return fmt::format("spans {} bytes, but its block of {} bytes ends {} bytes after its start", bytes,
-                       (*found)->size(), room);
+    return fmt::format("spans {} bytes, but its block of {} bytes ends {} bytes after its start, padding included", bytes,
+                       (*found)->asked(), room);
+  }
+  if (const Allocations::Pointer block = found == nullptr && !allocations.was_freed(start) ? block_beside(start, bytes) : nullptr) {
+    const uintptr_t begin = block->range().begin;
+    return fmt::format("starts {} bytes {} a block of {} bytes from aclrtMalloc",
+                       start < begin ? begin - start : start - begin - block->asked(),
+                       start < begin ? "before" : "past the end of", block->asked());
   }
   const char* place = "is not in a block from aclrtMalloc: it is host memory, or was freed";
   if (host_allowed) place = "is not all mapped: it was freed, is too short, or is no address";
@@ -81,17 +98,28 @@ void* allocate(Space space, size_t size, size_t padding) {
   const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
   Allocations::Pointer block;
   const auto attempt = [&] {
-    block = std::make_shared<Block>(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding);
+    block = std::make_shared<Block>(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size);
   };
   allocate_or_reclaim(space, ordinal, size, std::cref(attempt));
   state().allocations.add(block);
-  if (checker() != nullptr) checker()->allocated(block->start(), block->size(), space);
+  if (checker() != nullptr) checker()->allocated(block->start(), block->size(), size, space);
   return block->start();
+}
+
+std::shared_ptr<Block> own_block(int ordinal, size_t size) {
+  std::shared_ptr<Block> block;
+  const auto attempt = [&] { block = std::make_shared<Block>(state().backend, ordinal, Space::kDevice, size, size); };
+  allocate_or_reclaim(Space::kDevice, ordinal, size, std::cref(attempt));
+  return block;
 }
 
 void release(Space space, void* start, const char* parameter) {
   if (start == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
   const Allocations::Pointer* found = state().allocations.find(reinterpret_cast<uintptr_t>(start));
+  if (found == nullptr && checker() != nullptr && checker()->has_ended(start)) {
+    throw Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("{} is {}, which has been freed already", parameter, start),
+                Mistake::kDeadHandle, start);
+  }
   if (found == nullptr || (*found)->start() != start || (*found)->space() != space ||
       (*found)->reservation() != nullptr) {
     throw Error(ACL_ERROR_RT_PARAM_INVALID,
@@ -106,9 +134,20 @@ void retire(const Allocations::Pointer& live) {
   // No new work can name the memory after this, and the copy keeps it in being until the old work is done.
   const Allocations::Pointer allocation = live;  // NOLINT(performance-unnecessary-copy-initialization)
   const Conflicts conflicts = find_conflicts(Footprint::of(allocation->start(), allocation->size()), true);
-  if (checker() != nullptr) checker()->freed(allocation->start());
+  if (checker() != nullptr) checker()->freed(allocation->start(), running_function().tick);
   state().allocations.remove(allocation);
+  release_after_call(allocation);
   wait_for(conflicts);
+  for (const Point& held : conflicts.points) {
+    if (running() != nullptr && state().streams.contains(held.stream->id()) && !held.is_reached())
+      held.stream->submit({.action = Fence{}, .buffer = allocation});
+  }
+}
+
+bool in_host_memory(uintptr_t start, size_t bytes) {
+  const Allocations::Pointer* found = state().allocations.find(start);
+  if (found == nullptr) return is_ordinary_host_memory(start, bytes);
+  return (*found)->space() == Space::kPinned && bytes <= (*found)->range().end - start;
 }
 
 Backend::Memory device_memory() { return memory_of(device_at(current_context().device).ordinal); }

@@ -10,6 +10,8 @@ namespace foothill::runtime {
 
 // The size is rounded up to 32 bytes, and `padding` more are added.
 void* allocate(Space space, size_t size, size_t padding);
+// Device memory for the runtime's own use, which the program cannot name.
+std::shared_ptr<Block> own_block(int ordinal, size_t size);
 void release(Space space, void* start, const char* parameter);
 Backend::Memory device_memory();
 
@@ -24,6 +26,8 @@ void retire(const Allocations::Pointer& live);
 // the two. The result also keeps any further mappings that they run through in being.
 Allocations::Pointer locate(const void* start, size_t bytes, std::string_view parameter);
 
+// Ordinary or pinned.
+bool in_host_memory(uintptr_t start, size_t bytes);
 // Says why these bytes are not all inside one allocation of device memory.
 [[noreturn]] void refuse_outside_device(uintptr_t start, size_t bytes, std::string_view parameter, int code,
                                         Mistake mistake);

@@ -7,6 +7,8 @@
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
+#include "runtime/devices.h"
+#include "runtime/stream/callbacks.h"
 
 namespace foothill::runtime {
 namespace {
@@ -25,21 +27,12 @@ size_t extent(size_t width, size_t rows, size_t pitch) {
                                                                                                          : bytes;
 }
 
-void require_peers(int a, int b) {
-  const auto reaches = [&](const Device& device) {
-    return (device.ordinal == a || device.ordinal == b) &&
-           std::ranges::count(device.peers, device.ordinal == a ? b : a) > 0;
-  };
-  if (std::ranges::none_of(state().devices, reaches)) {
-    fail(ACL_ERROR_INVALID_PARAM, "dst and src are on two devices, which needs aclrtDeviceEnablePeerAccess first");
-  }
-}
 
 Ends ends_of(const Copy& copy) {
   Ends ends{locate(copy.to, extent(copy.width, copy.rows, copy.to_pitch), "dst"),
             locate(copy.from, extent(copy.width, copy.rows, copy.from_pitch), "src")};
-  if (on_device(ends.to) && on_device(ends.from) && ends.to->ordinal() != ends.from->ordinal()) {
-    require_peers(ends.to->ordinal(), ends.from->ordinal());
+  if (on_device(ends.to) && on_device(ends.from) && ends.to->ordinal() != ends.from->ordinal() && !are_peers(ends.to->ordinal(), ends.from->ordinal())) {
+    fail(ACL_ERROR_INVALID_PARAM, "dst and src are on two devices, which needs aclrtDeviceEnablePeerAccess first");
   }
   return ends;
 }
@@ -63,7 +56,7 @@ void copy_now(const Copy& copy) {
   if (copy.width == 0 || copy.rows == 0) return;
   const Ends ends = ends_of(copy);
   bar_host_transfer();
-  if (checker() != nullptr) checker()->immediate(work_of(copy));
+  if (checker() != nullptr) checker()->immediate(work_of(copy), running_function().tick);
   const std::array conflicts{find_conflicts(copy.target(), true), find_conflicts(copy.source(), false)};
   const std::shared_ptr<Backend> backend = state().backend;
   const std::shared_ptr<Trace> trace = state().trace;
@@ -106,7 +99,7 @@ void fill_now(const Fill& fill) {
   if (fill.bytes == 0) return;
   const Allocations::Pointer block = locate(fill.to, fill.bytes, "devPtr");
   bar_host_transfer();
-  if (checker() != nullptr) checker()->immediate(work_of(fill));
+  if (checker() != nullptr) checker()->immediate(work_of(fill), running_function().tick);
   const std::shared_ptr<Backend> backend = state().backend;
   wait_for(find_conflicts(fill.target(), true));
   const Unlocked unlocked;

@@ -70,6 +70,7 @@ void release_addresses(void* start) {
   std::erase_if(released, [](const auto& each) { return each.expired(); });
   released.push_back(reservation);
   if (checker() != nullptr) checker()->destroyed(reservation.get());
+  release_after_call(reservation);
   state().reservations.erase(reservation->range().end);
 }
 
@@ -94,6 +95,7 @@ void free_physical(void* handle) {
     }
   }
   if (checker() != nullptr) checker()->destroyed(handle);
+  release_after_call(handles().physical_blocks.find(handle)->block);
   handles().physical_blocks.erase(handle);
 }
 

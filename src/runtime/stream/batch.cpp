@@ -41,11 +41,55 @@ void Batch::clear() {
   descriptions_.clear();
   arena_.clear();
   for (auto& blocks : scratch_blocks_) blocks.clear();
+  if (std::exchange(scans_, 0) == kScansBeforeIndex) index_ = {};
   held_bytes_ = 0;
   has_host_steps_ = false;
 }
 
+void Batch::extend_index() const {
+  const auto add = [&](const Footprint& bytes, bool written, uint64_t position) {
+    FootprintIndex<Index::Use>& uses = index_.uses[written ? 1 : 0];
+    uses.sift(bytes, [&](const Index::Use& use) {
+      position = use.bytes == bytes ? std::max(position, use.position) : position;
+      return use.bytes == bytes;
+    });
+    uses.add(bytes, {bytes, position});
+  };
+  for (; index_.tasks < tasks_.size(); ++index_.tasks) {
+    const Task& task = tasks_[index_.tasks];
+    for (size_t i = 0; i < task.operand_count(); ++i) {
+      if (task.operand(i).has_memory()) add(task.footprint(i), task.operand(i).written, task.call);
+    }
+  }
+  for (; index_.commands < commands_.size(); ++index_.commands) {
+    const Command& command = commands_[index_.commands];
+    if (const auto* copy = std::get_if<Copy>(&command.action)) {
+      add(copy->source(), false, command.position);
+      add(copy->target(), true, command.position);
+    } else if (const auto* fill = std::get_if<Fill>(&command.action)) {
+      add(fill->target(), true, command.position);
+    } else if (const auto* replay = std::get_if<Replay>(&command.action)) {
+      index_.replays[replay->graph.get()] = command.position;
+    }
+  }
+}
+
 uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
+  if (scans_ == kScansBeforeIndex) {
+    extend_index();
+    uint64_t last = 0;
+    for (size_t written = to_write ? 0 : 1; written <= 1; ++written) {
+      index_.uses[written].sift(bytes, [&](const Index::Use& use) {
+        if (use.position > last && share_bytes(use.bytes, bytes)) last = use.position;
+        return false;
+      });
+    }
+    for (const auto& [graph, position] : index_.replays) {
+      if (position > last && graph->recording().batch().last_conflict(bytes, to_write) != 0) last = position;
+    }
+    return last;
+  }
+  ++scans_;
   const auto in_the_way = [&](const auto& entry) { return conflicts(entry, bytes, to_write); };
   const auto task = std::find_if(tasks_.rbegin(), tasks_.rend(), in_the_way);
   const auto command = std::find_if(commands_.rbegin(), commands_.rend(), in_the_way);

@@ -11,10 +11,12 @@
 #include "backend/backend.h"
 #include "ir/task_sink.h"
 #include "runtime/stream/scratch.h"
+#include "core/footprint_index.h"
 
 namespace foothill::runtime {
 
 class Graph;
+class Stream;
 
 // Stores the time at which the stream gets here.
 struct Stamp {
@@ -32,10 +34,18 @@ struct Replay {
 // Does nothing but keep the tasks before it apart from those after it.
 struct Fence {};
 
+// What a host step waits for, so that another wait can tell whether it would ever end.
+struct Awaited {
+  bool program = false;              // the user's code, or another rank's
+  std::shared_ptr<Stream> stream{};  // or this place on another stream
+  uint64_t position = 0;
+};
+
 // What is queued besides tasks. No task is fused or moved across one.
 struct Command {
   std::variant<Copy, Fill, Stamp, HostStep, Replay, Fence> action;
-  std::shared_ptr<void> buffer{};  // host memory of the runtime's that a copy uses
+  std::shared_ptr<void> buffer{};  // memory that has to last until it has run
+  Awaited awaited{};
   const char* name = "";
   uint64_t position = 0;
   size_t tasks_before = 0;
@@ -71,7 +81,8 @@ class Batch final : public TaskSink {
   const std::string& description(uint64_t position) const { return descriptions_.at(position); }
   bool has_host_steps() const { return has_host_steps_; }
   bool is_full() const { return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes; }
-  // The position of the last call that writes these bytes, or if `to_write` reads them. 0 if there is none.
+  // The position of the last call that writes these bytes, or if `to_write` reads them. 0 if there is none. One
+  // thread at a time may ask.
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
 
   void add(const Task& task) override {
@@ -81,6 +92,21 @@ class Batch final : public TaskSink {
   std::byte* scratch(Area area, size_t bytes) override;
 
  private:
+  // For a batch that is asked about again and again.
+  struct Index {
+    struct Use {
+      Footprint bytes;
+      uint64_t position;
+    };
+    std::array<FootprintIndex<Use>, 2> uses;  // the reads and the writes
+    std::map<const Graph*, uint64_t> replays;
+    size_t tasks = 0;  // that are in it
+    size_t commands = 0;
+  };
+
+  void extend_index() const;
+
+  static constexpr int kScansBeforeIndex = 8;
   static constexpr size_t kMostEntries = 65536;
   static constexpr size_t kMostHeldBytes = 256 << 20;
 
@@ -91,6 +117,8 @@ class Batch final : public TaskSink {
   std::map<uint64_t, std::string> descriptions_;
   Arena arena_;
   std::array<std::vector<std::shared_ptr<Block>>, 2> scratch_blocks_;  // by area, the largest last
+  mutable int scans_ = 0;
+  mutable Index index_;
   size_t held_bytes_ = 0;
   bool has_host_steps_ = false;
 };

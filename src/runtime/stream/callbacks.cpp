@@ -3,10 +3,12 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <dlfcn.h>
 
 #include "runtime/graph/barred_calls.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
+#include "check/python.h"
 
 namespace foothill::runtime {
 namespace {
@@ -17,9 +19,37 @@ const std::shared_ptr<Mailbox>& mailbox_of(uint64_t thread) {
   return (found != mailboxes.end() ? found : mailboxes.emplace(thread, std::make_shared<Mailbox>()).first)->second;
 }
 
+thread_local RunningFunction function_of_thread;
+
+// Code that was made at run time, as by ctypes, or that of an extension.
+bool may_need_python(UserFunction function) {
+  Dl_info info{};
+  if (dladdr(reinterpret_cast<void*>(function), &info) == 0) return true;
+  const std::string_view path = info.dli_fname;
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return std::ranges::any_of(std::array{"python", "abi3", "torch"}, [&](const char* word) { return name.find(word) != name.npos; });
+}
+
+// The user's function, with what has to happen around it. With `blocks`, the stream waits until it returns.
+std::function<void()> prepared(const StreamPointer& stream, UserFunction function, void* argument, bool blocks) {
+  const std::optional<check::Clock> before = checker() != nullptr ? std::optional(checker()->clock_of(stream->id())) : std::nullopt;
+  RunningFunction running{stream.get()};
+  if (checker() != nullptr) running.tick = checker()->function_queued(stream->id());
+  return [=, had_python = check::python_is_running(), call = current_call()] {
+    if (had_python && !check::python_is_running() && may_need_python(function)) return;
+    if (before) {
+      const Entered entered(call);
+      observe(*before);
+    }
+    const auto end = [](RunningFunction* of_thread) { *of_thread = {}; };
+    const std::unique_ptr<RunningFunction, decltype(end)> scope(&function_of_thread, end);
+    if (blocks) function_of_thread = running;
+    function(argument);
+  };
+}
+
 void queue_step(const StreamPointer& stream, HostStep step) {
-  if (checker() != nullptr) land_earlier_copies(stream);
-  const bool full = stream->submit({.action = std::move(step), .name = current_call()});
+  const bool full = stream->submit({.action = std::move(step), .awaited = {.program = true}, .name = current_call()});
   stream->hurry();
   // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
   if (full) pace(stream, full);
@@ -38,7 +68,7 @@ void launch_host_function(void* stream, UserFunction function, void* argument) {
   StreamRecord& record = record_of(*target);
   if (record.subscriber) refuse_mixing();
   record.has_host_functions = true;
-  queue_step(target, [=] { function(argument); });
+  queue_step(target, prepared(target, function, argument, true));
 }
 
 void launch_callback(void* stream, UserFunction function, void* argument, bool block) {
@@ -47,7 +77,7 @@ void launch_callback(void* stream, UserFunction function, void* argument, bool b
   const std::optional<uint64_t> thread = record_of(*target).subscriber;
   if (!thread)
     fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to stream; call aclrtSubscribeReport first");
-  queue_step(target, [=, mailbox = mailbox_of(*thread)] { mailbox->post([=] { function(argument); }, block); });
+  queue_step(target, [=, mailbox = mailbox_of(*thread), callback = prepared(target, function, argument, block)] { mailbox->post(callback, block); });
 }
 
 void subscribe(uint64_t thread, void* stream) {
@@ -65,12 +95,13 @@ void unsubscribe(uint64_t thread, void* stream) {
   record.subscriber.reset();
 }
 
-void process_report(int32_t timeout) {
-  const Deadline deadline = deadline_after(timeout);
+const RunningFunction& running_function() { return function_of_thread; }
+
+std::shared_ptr<Mailbox> own_mailbox() { return mailbox_of(static_cast<uint64_t>(pthread_self())); }
+
+void refuse_no_report(int32_t timeout) {
   const auto thread = static_cast<uint64_t>(pthread_self());
-  const std::shared_ptr<Mailbox> mailbox = mailbox_of(thread);
-  if (const Unlocked unlocked; mailbox->process(deadline)) return;
-  // Programs start this thread first and subscribe it after, so it waits even while it has no stream.
+  // Programs start this thread first and subscribe it after, so it has waited even if it has no stream.
   const auto is_ours = [&](const auto& entry) { return entry.second.subscriber == thread; };
   if (running() == nullptr || std::ranges::none_of(running()->streams, is_ours)) {
     fail(ACL_ERROR_RT_THREAD_SUBSCRIBE, "this thread is subscribed to no stream");

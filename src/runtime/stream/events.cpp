@@ -45,7 +45,7 @@ const Timestamp& time_of(void* handle, const char* parameter) {
   if ((event.flags & ACL_EVENT_TIME_LINE) == 0) {
     fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} was created without ACL_EVENT_TIME_LINE", parameter);
   }
-  if (!event.record.is_reached())
+  if (event.record.stream && !query(event.record))
     fail(ACL_ERROR_RT_EVENT_NOT_COMPLETE, "{} has not been reached; synchronise its stream first", parameter);
   if (!event.stamp.time || !*event.stamp.time)
     fail(ACL_ERROR_RT_EVENT_TIMESTAMP_INVALID, "{} has not been recorded", parameter);
@@ -98,14 +98,18 @@ void stream_wait_event(void* stream, void* event) {
   const StreamPointer& waiter = target_stream(stream);
   if (capture_event_wait(awaited, *waiter)) return;
   const Point& record = awaited.record;
-  if (checker() != nullptr) checker()->stream_waits(waiter->id(), record.clock);
-  if (record.stream == waiter || record.is_reached()) return;
+  if (checker() != nullptr) {
+    checker()->stream_waits(waiter->id(), record.clock);
+    check::merge(awaited.before_waits, record.clock);
+  }
+  if (record.is_reached()) return;
   forget_finished_waits(awaited);
   // A stream's waits end in order, so its latest stands for all.
   std::erase_if(awaited.waits, [&](const Point& wait) { return wait.stream == waiter; });
   awaited.waits.reserve(awaited.waits.size() + 1);
+  if (record.stream == waiter) return awaited.waits.push_back(record);
   const HostStep wait = [other = record.stream, position = record.position] { other->wait(position); };
-  const bool full = waiter->submit({.action = wait, .name = current_call()});
+  const bool full = waiter->submit({.action = wait, .awaited = {.stream = record.stream, .position = record.position}, .name = current_call()});
   awaited.waits.push_back({waiter, waiter->submitted()});
   pace(waiter, full);
 }
@@ -123,7 +127,9 @@ bool query_event(void* event, bool old_form) {
 bool query_event_waits(void* event) {
   Event& queried = uncaptured(with_sync(not_extended(find_event(event))));
   forget_finished_waits(queried);
-  return queried.waits.empty();
+  if (!queried.waits.empty()) return false;
+  observe(std::exchange(queried.before_waits, {}));
+  return true;
 }
 
 float elapsed_milliseconds(void* start, void* end) {

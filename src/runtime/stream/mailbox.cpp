@@ -1,4 +1,5 @@
 #include "runtime/stream/mailbox.h"
+#include <memory>
 
 namespace foothill::runtime {
 
@@ -13,25 +14,20 @@ void Mailbox::post(std::function<void()> callback, bool block) {
 bool Mailbox::process(Deadline deadline) {
   std::unique_lock lock(mutex_);
   const auto ready = [&] { return !callbacks_.empty() || closed_; };
-  if (deadline) {
-    changed_.wait_until(lock, *deadline, ready);
-  } else {
-    changed_.wait(lock, ready);
-  }
+  // Unlike wait() in older C++ libraries, this lets the thread be cancelled.
+  changed_.wait_until(lock, deadline.value_or(std::chrono::steady_clock::time_point::max()), ready);
   if (callbacks_.empty()) return false;
   const std::function<void()> callback = std::move(callbacks_.front());
   callbacks_.pop_front();
   lock.unlock();
-  std::exception_ptr thrown;
-  try {
-    callback();
-  } catch (...) {
-    thrown = std::current_exception();
-  }
-  lock.lock();
-  ++processed_;
-  changed_.notify_all();
-  if (thrown) std::rethrow_exception(thrown);
+  const auto count = [](Mailbox* mailbox) {
+    const std::lock_guard counting(mailbox->mutex_);
+    ++mailbox->processed_;
+    mailbox->changed_.notify_all();
+  };
+  // It may throw, or end the thread.
+  const std::unique_ptr<Mailbox, decltype(count)> counted(this, count);
+  callback();
   return true;
 }
 

@@ -10,7 +10,21 @@ namespace {
 
 thread_local bool inside_host_step = false;
 
+// With no memory to sort them, tasks can still run in turn.
+std::optional<schedule::Waves> waves_of(std::span<const Task> tasks, schedule::JoinedPrograms* programs) try {
+  return schedule::fuse(tasks, programs);
+} catch (const std::bad_alloc&) {
+  return std::nullopt;
+}
+
 }  // namespace
+
+template <class Work>
+void Runner::keeping_failure(Work work) noexcept try {
+  work();
+} catch (...) {
+  if (!failure_) failure_ = std::current_exception();
+}
 
 bool in_host_step() { return inside_host_step; }
 
@@ -33,9 +47,10 @@ void Runner::run(const Batch& batch, std::span<const Task> tasks) {
   }
   if (policy_.should_fuse(tasks, batch.tasks().size())) {
     programs_.trim();
-    const schedule::Waves waves = schedule::fuse(tasks, &programs_);
-    policy_.note_plan(tasks.size(), waves.tasks.size(), waves.ends.size());
-    return run_waves(batch, tasks, waves);
+    if (const std::optional<schedule::Waves> waves = waves_of(tasks, &programs_)) {
+      policy_.note_plan(tasks.size(), waves->tasks.size(), waves->ends.size());
+      return run_waves(batch, tasks, *waves);
+    }
   }
   while (!tasks.empty()) {
     size_t size = 1;
@@ -48,9 +63,9 @@ void Runner::run(const Batch& batch, std::span<const Task> tasks) {
 }
 
 void Runner::run_call(std::span<const Task> tasks) {
-  if (!worth_waves(tasks, grain_)) return queue_->run_in_turn(tasks);
-  const schedule::Waves waves = schedule::fuse(tasks, nullptr);
-  for (size_t wave = 0; wave < waves.ends.size(); ++wave) queue_->run(waves.wave(wave));
+  const std::optional<schedule::Waves> waves = worth_waves(tasks, grain_) ? waves_of(tasks, nullptr) : std::nullopt;
+  if (!waves) return keeping_failure([&] { queue_->run_in_turn(tasks); });
+  for (size_t wave = 0; wave < waves->ends.size(); ++wave) keeping_failure([&] { queue_->run(waves->wave(wave)); });
 }
 
 void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves) {
@@ -59,7 +74,7 @@ void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const s
   for (size_t wave = 0; wave < waves.ends.size(); ++wave) {
     if (waves.wave(wave).empty()) continue;
     const Trace::Time start = start_of_span();
-    queue_->run(waves.wave(wave));
+    keeping_failure([&] { queue_->run(waves.wave(wave)); });
     if (trace_) end_span(span_of(batch, queued_by_wave[wave], waves.wave(wave)), start);
   }
 }
@@ -96,11 +111,7 @@ void Runner::run(const Command& command) {
 }
 
 void Runner::drain() noexcept {
-  try {
-    queue_->finish();
-  } catch (...) {
-    if (!failure_) failure_ = std::current_exception();
-  }
+  keeping_failure([&] { queue_->finish(); });
 }
 
 void Runner::finish() {

@@ -29,7 +29,10 @@ class Runner {
   // `waves` were made of `queued`, which are tasks of the batch.
   void run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves);
   void replay(const Graph& graph);
-  // Waits for the work, and keeps a failure for finish(), so that the rest of the batch still runs.
+  // A failure waits for finish(), so that the rest of the batch still runs.
+  template <class Work>
+  void keeping_failure(Work work) noexcept;
+  // Waits for the work.
   void drain() noexcept;
   Trace::Time start_of_span() const { return trace_ ? Trace::now() : Trace::Time(); }
   void end_span(Trace::Span span, Trace::Time start);

@@ -1,4 +1,5 @@
 #include "runtime/stream/scratch.h"
+#include "runtime/memory/memory.h"
 
 #include <algorithm>
 
@@ -17,7 +18,7 @@ std::shared_ptr<Block> Scratch::take(TaskSink::Area area, size_t bytes) {
   if (kept && kept->size() >= bytes) return kept;
   kept.reset();
   const size_t size = std::max((bytes + 63) / 64 * 64, kSmallestScratch);
-  auto block = std::make_shared<Block>(processor_.backend, processor_.ordinal, Space::kDevice, size);
+  auto block = own_block(processor_.ordinal, size);
   const size_t share = processor_.backend->memory(processor_.ordinal).total / kKeptShareOfDevice;
   if (size <= std::clamp(share, kSmallestScratch, kLargestKeptScratch)) kept = block;
   return block;

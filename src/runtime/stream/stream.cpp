@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <utility>
+#include <cxxabi.h>
 
 namespace foothill::runtime {
 namespace {
@@ -17,6 +18,8 @@ constexpr int kTicksBeforeSleep = 3;
 // ticks more slowly.
 constexpr auto kLongTick = 8ms;
 constexpr int kManyBatches = 3;
+// A function of the user's that runs longer than this is taken to be waiting for the program.
+constexpr auto kLongestFunction = 1s;
 
 }  // namespace
 
@@ -61,14 +64,33 @@ bool Stream::has_reached(uint64_t position) {
   return completed_ >= position;
 }
 
+// Runs the pending batch on the calling thread, if that is the quickest way to `position`.
+bool Stream::help(Lock& lock, uint64_t position) {
+  if (!has_work() || position != submitted_ || pending_->has_host_steps() || !has_ample_stack()) return false;
+  ++run_by_callers_;
+  run_pending(lock);
+  return true;
+}
+
+bool Stream::is_held_before(uint64_t position, const Stream* own) const {
+  Lock lock(mutex_);
+  if (completed_ >= position || host_step_ == nullptr) return false;
+  const Awaited awaited = host_step_->awaited;
+  if (awaited.program) return this == own || std::chrono::steady_clock::now() - host_step_start_ > kLongestFunction;
+  lock.unlock();
+  return awaited.stream && awaited.stream->is_held_before(awaited.position, own);
+}
+
+void Stream::wait_unless_held(uint64_t position, const Stream* own) {
+  if (Lock lock(mutex_); completed_ < position) help(lock, position);
+  while (!is_held_before(position, own) && !wait(position, std::chrono::steady_clock::now() + kLongTick)) {
+  }
+}
+
 bool Stream::wait(uint64_t position, Deadline deadline) {
   Lock lock(mutex_);
   while (completed_ < position) {
-    if (!deadline && has_work() && position == submitted_ && !pending_->has_host_steps()) {
-      ++run_by_callers_;
-      run_pending(lock);
-      continue;
-    }
+    if (!deadline && help(lock, position)) continue;
     if (position > taken_) hurry_locked();
     if (!deadline) {
       progressed_.wait(lock);
@@ -117,8 +139,24 @@ void Stream::close() {
   scratch_.release();
 }
 
-void Stream::serve() {
+// A host function may end its thread, as Python does with one that calls it too late. Another then carries on.
+void Stream::live(bool resumes) try {
   Lock lock(mutex_);
+  if (resumes) {
+    const Command* ended = std::exchange(host_step_, nullptr);
+    completed_ = ended->position;
+    progressed_.notify_all();
+    lock.unlock();
+    run_batch(*running_, ended);
+    end_batch(lock);
+  }
+  serve(lock);
+} catch (const abi::__forced_unwind&) {
+  run_on_own_thread([this] { live(true); });
+  throw;
+}
+
+void Stream::serve(Lock& lock) {
   uint64_t seen = 0;
   for (int idle_ticks = 0; !closing_ || completed_ < submitted_;) {
     if (std::exchange(seen, submitted_) != submitted_) idle_ticks = 0;
@@ -153,6 +191,10 @@ void Stream::run_pending(Lock& lock) {
   hurried_ = false;
   lock.unlock();
   run_batch(*running_);
+  end_batch(lock);
+}
+
+void Stream::end_batch(Lock& lock) {
   lock.lock();
   running_->clear();
   completed_ = taken_;
@@ -165,6 +207,8 @@ template <class Work>
 void Stream::attempt(const char* name, Work work) {
   try {
     work();
+  } catch (const abi::__forced_unwind&) {
+    throw;
   } catch (...) {
     const std::lock_guard lock(mutex_);
     stopped_ = stop_on_failure_;
@@ -174,8 +218,8 @@ void Stream::attempt(const char* name, Work work) {
   }
 }
 
-void Stream::run_batch(const Batch& batch) {
-  size_t done = 0;
+void Stream::run_batch(const Batch& batch, const Command* skipped) {
+  size_t done = skipped != nullptr ? skipped->tasks_before : 0;
   const char* unfinished = nullptr;  // the first call whose work may still be under way
   const auto run_tasks = [&](size_t end) {
     const std::span<const Task> tasks = batch.tasks().subspan(done, end - done);
@@ -187,21 +231,23 @@ void Stream::run_batch(const Batch& batch) {
   const auto finish = [&] {
     if (const char* name = std::exchange(unfinished, nullptr)) attempt(name, [&] { runner_.finish(); });
   };
-  const auto publish = [&](uint64_t position) {
+  const auto publish = [&](uint64_t position, const Command* host_step) {
     finish();
     const std::lock_guard lock(mutex_);
     completed_ = position;
+    host_step_ = host_step;
+    if (host_step != nullptr) host_step_start_ = std::chrono::steady_clock::now();
     progressed_.notify_all();
   };
 
-  for (const Command& command : batch.commands()) {
+  for (const Command& command : batch.commands().subspan(skipped != nullptr ? skipped + 1 - batch.commands().data() : 0)) {
     run_tasks(command.tasks_before);
     const bool is_event = std::holds_alternative<Stamp>(command.action);
     const bool on_host = std::holds_alternative<HostStep>(command.action);
-    if (on_host) publish(command.position - 1);
+    if (on_host) publish(command.position - 1, &command);
     if (unfinished == nullptr) unfinished = command.name;
     if (!stopped_ || is_event || on_host) attempt(command.name, [&] { runner_.run(command); });
-    if (is_event || on_host) publish(command.position);
+    if (is_event || on_host) publish(command.position, nullptr);
   }
   run_tasks(batch.tasks().size());
   finish();

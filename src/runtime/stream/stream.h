@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "runtime/stream/batch.h"
 #include "runtime/stream/runner.h"
+#include "core/threads.h"
 
 namespace foothill::runtime {
 
@@ -45,10 +46,14 @@ class Stream {
   // Both hurry the work up to `position`.
   bool has_reached(uint64_t position);
   bool wait(uint64_t position, Deadline deadline = {});
+  // For a wait that a card would not make. It gives up on work that is held up by the program itself: at once if
+  // that is the calling thread, in a function of the stream `own`, and otherwise after a second.
+  void wait_unless_held(uint64_t position, const Stream* own);
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
 
   // Whether work after a failure is dropped, until that is reported.
   void stop_on_failure(bool stop);
+  bool has_stopped() const { return stopped_; }
   // Throws the first failure since the last call, if there was one.
   void report_failure();
 
@@ -59,15 +64,20 @@ class Stream {
   using Lock = std::unique_lock<std::mutex>;
 
   void start_thread() {
-    if (!thread_.joinable()) thread_ = std::thread([this] { serve(); });
+    if (!thread_.joinable()) thread_ = foothill::start_thread([this] { live(false); });
   }
   bool submitted_one();
   bool has_work() const { return taken_ < submitted_ && !running_now_; }
   void hurry_locked();
-  void serve();
+  bool help(Lock& lock, uint64_t position);
+  bool is_held_before(uint64_t position, const Stream* own) const;
+  void live(bool resumes);
+  void serve(Lock& lock);
   bool gather(Lock& lock);
   void run_pending(Lock& lock);
-  void run_batch(const Batch& batch);
+  void end_batch(Lock& lock);
+  // Leaves out the commands up to `skipped`, and the tasks before them.
+  void run_batch(const Batch& batch, const Command* skipped = nullptr);
   template <class Work>
   void attempt(const char* name, Work work);
 
@@ -87,6 +97,8 @@ class Stream {
   uint64_t taken_ = 0;
   uint64_t completed_ = 0;
   int64_t run_by_callers_ = 0;  // batches, since the thread last looked
+  const Command* host_step_ = nullptr;  // that is running
+  std::chrono::steady_clock::time_point host_step_start_;
   bool running_now_ = false;
   bool hurried_ = false;
   bool asleep_ = false;

@@ -23,8 +23,8 @@ void close_abandoned_streams() {
   std::erase_if(state().streams, [](const auto& entry) {
     const auto& [id, record] = entry;
     if (!record.abandoned || !record.stream->has_reached(record.stream->submitted())) return false;
-    // Check mode still needs a stream whose work the host has not waited for.
-    if (checker() != nullptr && !checker()->forget_stream(id)) return false;
+    if (checker() != nullptr && !checker()->forget_stream(id))
+      check::merge(state().closed_streams[record.stream->ordinal()], checker()->clock_of(id));
     record.stream->close();
     return true;
   });
@@ -42,6 +42,9 @@ const StreamPointer& target_stream(void* handle) {
   if (checker() != nullptr && has_context() && stream->ordinal() != device_at(current_context().device).ordinal) {
     checker()->not_portable(fmt::format("stream is not of the thread's current device, {}", current_context().device));
   }
+  const Context* context = checker() != nullptr ? handles().contexts.find(record_of(*stream).context) : nullptr;
+  if (context != nullptr && context->has_stopped)
+    checker()->not_portable("work has failed under ACL_STOP_ON_FAILURE, after which a card takes no more in that context");
   return stream;
 }
 
@@ -51,7 +54,8 @@ StreamRecord& open_stream(void* context) {
   static int last_id = 0;
   close_abandoned_streams();
   State& runtime = state();
-  if (runtime.streams.size() >= kMostStreams) {
+  const auto is_live = [](const auto& entry) { return !entry.second.abandoned; };
+  if (runtime.streams.size() >= kMostStreams && std::ranges::count_if(runtime.streams, is_live) >= ptrdiff_t{kMostStreams}) {
     fail(ACL_ERROR_RT_NO_STREAM_RESOURCE, "{} streams are live, default ones included, which is the limit",
          kMostStreams);
   }

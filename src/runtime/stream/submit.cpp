@@ -41,6 +41,7 @@ check::Work work_of_transfer(const Command& command) {
   check::Work work = work_of(*copy);
   // A staged source is the runtime's own buffer, which the program cannot race with.
   if (command.buffer) work.accesses.erase(work.accesses.begin());
+  if (lies_in(Space::kPinned, copy->from)) work.upload = *copy;
   return work;
 }
 
@@ -51,6 +52,16 @@ bool submit_late(const StreamPointer& stream, const Copy& copy, check::Tick tick
   late->position = stream->submitted();
   state().late_copies.add(late);
   return full;
+}
+
+// Has the stream land the late copies that come before this point of it.
+void land_earlier_copies(const StreamPointer& stream) {
+  LateCopies::List copies = state().late_copies.known_to(stream->id(), checker()->order());
+  if (copies.empty()) return;
+  const HostStep land = [copies = std::move(copies)] {
+    for (const auto& copy : copies) copy->land();
+  };
+  stream->submit({.action = land, .name = "landing of copies"});
 }
 
 bool meets_late_copy(const check::Work& work) {
@@ -117,13 +128,5 @@ bool submit_replay(const StreamPointer& stream, const std::shared_ptr<const Grap
   return stream->submit({.action = Replay{graph}, .name = current_call()});
 }
 
-void land_earlier_copies(const StreamPointer& stream) {
-  LateCopies::List copies = state().late_copies.known_to(stream->id(), checker()->order());
-  if (copies.empty()) return;
-  const HostStep land = [copies = std::move(copies)] {
-    for (const auto& copy : copies) copy->land();
-  };
-  stream->submit({.action = land, .name = "landing of copies"});
-}
 
 }  // namespace foothill::runtime

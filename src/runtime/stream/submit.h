@@ -25,8 +25,7 @@ template <class AddTasks, class ListAccesses>
 check::Work work_of(const Copy& copy);
 check::Work work_of(const Fill& fill);
 
-// In check mode: has the stream land the late copies that come before this point of it.
-void land_earlier_copies(const StreamPointer& stream);
+
 
 // The slow path of submit_tasks().
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,

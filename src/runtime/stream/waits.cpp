@@ -1,28 +1,33 @@
 #include "runtime/stream/waits.h"
+#include "runtime/stream/callbacks.h"
 
 namespace foothill::runtime {
 namespace {
 
-void observe(const Point& point) {
-  if (checker() == nullptr || running() == nullptr) return;
-  checker()->host_waits(point.clock);
-  running()->late_copies.land_known(checker()->order());
+
+void note_stop(const Stream& stream) {
+  if (running() == nullptr || !state().streams.contains(stream.id())) return;
+  if (Context* context = handles().contexts.find(state().streams.at(stream.id()).context)) context->has_stopped = true;
 }
 
-bool wait_unlocked(std::span<const Point> points, Deadline deadline = {}) {
-  require_may_wait();
+// Calls wait() without the lock, and shows that in the trace.
+template <class Wait>
+void waiting(Wait wait) {
   const std::shared_ptr<Trace> trace = running() != nullptr ? running()->trace : nullptr;
   const char* call = current_call();
   const Unlocked unlocked;
   const Trace::Time start = trace ? Trace::now() : Trace::Time();
-  for (size_t i = 1; i < points.size(); ++i) points[i].stream->hurry();
-  bool reached = true;
-  for (const Point& point : points) reached = point.stream->wait(point.position, deadline) && reached;
+  wait();
   if (trace) trace->add({.track = trace->host_track(), .category = "wait", .name = call, .start = start});
-  return reached;
 }
 
 }  // namespace
+
+void observe(const check::Clock& clock) {
+  if (checker() == nullptr || running() == nullptr) return;
+  checker()->host_waits(clock);
+  running()->late_copies.land_known(checker()->order());
+}
 
 void require_may_wait() {
   if (in_host_step())
@@ -51,14 +56,23 @@ Deadline deadline_after(int32_t milliseconds) {
 
 void synchronize(std::span<const Point> points, Timeout timeout) {
   const Deadline deadline = deadline_after(timeout.milliseconds);
-  if (!wait_unlocked(points, deadline)) fail(timeout.code, "the work was not done after {} ms", timeout.milliseconds);
-  for (const Point& point : points) observe(point);
-  for (const Point& point : points) point.stream->report_failure();
+  require_may_wait();
+  bool reached = true;
+  waiting([&] {
+    for (size_t i = 1; i < points.size(); ++i) points[i].stream->hurry();
+    for (const Point& point : points) reached = point.stream->wait(point.position, deadline) && reached;
+  });
+  if (!reached) fail(timeout.code, "the work was not done after {} ms", timeout.milliseconds);
+  for (const Point& point : points) observe(point.clock);
+  for (const Point& point : points) {
+    if (point.stream->has_stopped()) note_stop(*point.stream);
+    point.stream->report_failure();
+  }
 }
 
 bool query(const Point& point) {
   const bool reached = point.is_reached();
-  if (reached) observe(point);
+  if (reached) observe(point.clock);
   return reached;
 }
 
@@ -75,21 +89,25 @@ Conflicts find_conflicts(const Footprint& bytes, bool to_write) {
       position = copy->tick.stream == id ? std::max(position, copy->position) : position;
     if (position != 0) found.points.push_back({record.stream, position});
   }
-  if (!found.points.empty()) require_may_wait();
   return found;
 }
 
 void wait_for(const Conflicts& conflicts) noexcept {
   if (conflicts.points.empty() && conflicts.late_copies.empty()) return;
   const Unlocked unlocked;
-  for (const Point& point : conflicts.points) point.stream->wait(point.position);
-  for (const auto& copy : conflicts.late_copies) copy->land();
+  for (const Point& point : conflicts.points) point.stream->wait_unless_held(point.position, running_function().stream);
+  for (const auto& copy : conflicts.late_copies) {
+    const auto holds_it = [&](const Point& point) {
+      return point.stream->id() == copy->tick.stream && !point.stream->has_reached(copy->position);
+    };
+    if (std::ranges::none_of(conflicts.points, holds_it)) copy->land();
+  }
 }
 
 void pace(const StreamPointer& stream, bool full) {
   if ((!full && !state().settings.launch_blocking) || in_host_step()) return;
   const Point end{stream, stream->submitted()};
-  wait_unlocked({&end, 1});
+  waiting([&] { end.stream->wait_unless_held(end.position, running_function().stream); });
 }
 
 }  // namespace foothill::runtime

@@ -24,15 +24,17 @@ std::vector<Point> ends_of_streams(const std::function<bool(const StreamRecord&)
 void synchronize(std::span<const Point> points, Timeout timeout = {});
 // The same for a poll that finds the point reached.
 bool query(const Point& point);
+// In check mode: the host has learnt that this much is done.
+void observe(const check::Clock& clock);
 
 // The queued work in the way of an access by the host.
 struct Conflicts {
   std::vector<Point> points;
   LateCopies::List late_copies;
 };
-// Refuses if there are some and the thread may not wait.
 Conflicts find_conflicts(const Footprint& bytes, bool to_write);
-// A card would not make this wait, so it orders nothing in check mode. It cannot fail.
+// A card would not make this wait, so it orders nothing in check mode, and leaves out work that the program holds
+// up. It cannot fail.
 void wait_for(const Conflicts& conflicts) noexcept;
 
 // After a submission, for a full queue or ASCEND_LAUNCH_BLOCKING.

@@ -1,4 +1,5 @@
 #include <mutex>
+#include <optional>
 
 #include "backend/backend.h"
 #include "backend/cpu/device/machine.h"
@@ -7,6 +8,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/queue.h"
 #include "core/error.h"
+#include "backend/cpu/device/hidden_memory.h"
 
 namespace foothill::cpu {
 namespace {
@@ -14,7 +16,9 @@ namespace {
 class CpuBackend final : public Backend, private VirtualMemory {
  public:
   explicit CpuBackend(const Settings& settings)
-      : engine_(settings), capacity_(settings.memory ? *settings.memory : usable_memory()), used_(settings.devices) {}
+      : engine_(settings), capacity_(settings.memory ? *settings.memory : usable_memory()), used_(settings.devices) {
+    if (settings.check) hidden_.emplace(capacity_);
+  }
 
   int device_count() const override { return static_cast<int>(used_.size()); }
 
@@ -31,27 +35,33 @@ class CpuBackend final : public Backend, private VirtualMemory {
     const std::lock_guard lock(mutex_);
     const size_t charge = space == Space::kDevice ? bytes : 0;
     require_free(device, charge);
-    std::byte* start = allocate_pages(bytes);
+    std::byte* start = is_hidden(space) ? hidden_->allocate(bytes, kDeviceAlignment) : allocate_pages(bytes);
     if (start == nullptr) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes", bytes);
     used_[device] += charge;
     return start;
   }
 
   void release(int device, Space space, std::byte* start, size_t bytes) noexcept override {
-    release_pages(start, bytes);
+    is_hidden(space) ? hidden_->discard(start, bytes) : release_pages(start, bytes);
     const std::lock_guard lock(mutex_);
+    if (is_hidden(space)) hidden_->release(start);
     if (space == Space::kDevice) used_[device] -= bytes;
   }
 
+  ByteRange hidden_addresses() const override { return hidden_ ? hidden_->addresses() : ByteRange(); }
+  void expose(ByteRange bytes, bool exposed) noexcept override { HiddenMemory::expose(bytes, exposed); }
+
   VirtualMemory& virtual_memory() override { return *this; }
 
-  void copy(int /*device*/, const Copy& copy) override { engine_.copy(copy); }
-  void fill(int /*device*/, const Fill& fill) override { engine_.fill(fill); }
-  std::unique_ptr<Queue> make_queue(int /*device*/) override { return cpu::make_queue(engine_); }
+  void copy(int /*device*/, const Copy& copy) override { engine_.copy(hidden_ ? hidden_->real(copy) : copy); }
+  void fill(int /*device*/, const Fill& fill) override { engine_.fill(hidden_ ? hidden_->real(fill) : fill); }
+  std::unique_ptr<Queue> make_queue(int /*device*/) override { return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_); }
   bool runs(const Program& /*program*/) const override { return true; }
   int64_t fusion_grain() const override { return 16384; }
 
  private:
+  bool is_hidden(Space space) const { return hidden_ && space == Space::kDevice; }
+
   void require_free(int device, size_t bytes) const {
     if (bytes <= capacity_ - used_[device]) return;
     fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
@@ -60,13 +70,17 @@ class CpuBackend final : public Backend, private VirtualMemory {
   }
 
   std::byte* reserve(size_t bytes) override {
-    std::byte* start = reserve_pages(bytes);
+    const std::lock_guard lock(mutex_);
+    std::byte* start = hidden_ ? hidden_->allocate(bytes, kGranule) : reserve_pages(bytes);
     if (start == nullptr)
       fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes of addresses", bytes);
     return start;
   }
 
-  void unreserve(std::byte* start, size_t bytes) noexcept override { unreserve_pages(start, bytes); }
+  void unreserve(std::byte* start, size_t bytes) noexcept override {
+    const std::lock_guard lock(mutex_);
+    hidden_ ? hidden_->release(start) : unreserve_pages(start, bytes);
+  }
 
   uint64_t allocate_physical(int device, size_t bytes) override {
     const std::lock_guard lock(mutex_);
@@ -84,16 +98,17 @@ class CpuBackend final : public Backend, private VirtualMemory {
 
   void map(std::byte* start, size_t bytes, uint64_t block) override {
     const std::lock_guard lock(mutex_);
-    page_file_.map(start, bytes, block);
+    hidden_ ? hidden_->map(start, bytes, page_file_, block) : page_file_.map(start, bytes, block);
   }
 
-  void unmap(std::byte* start, size_t bytes) noexcept override { unmap_pages(start, bytes); }
+  void unmap(std::byte* start, size_t bytes) noexcept override { hidden_ ? hidden_->unmap(start, bytes) : unmap_pages(start, bytes); }
 
   Engine engine_;
   std::mutex mutex_;
   size_t capacity_;
   std::vector<size_t> used_;
   PageFile page_file_;
+  std::optional<HiddenMemory> hidden_;  // in check mode
 };
 
 }  // namespace

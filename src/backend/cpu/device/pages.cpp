@@ -16,6 +16,7 @@ static_assert(kHugePage % kGranule == 0);
 // The largest ordinary page of any supported system.
 constexpr size_t kPage = 64 << 10;
 constexpr size_t kSmallPage = 4 << 10;
+static_assert(kGuardBytes % kDeviceAlignment == 0 && kGuardBytes <= kSmallPage);
 constexpr size_t kWorthStaggering = 64 << 10;
 
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
@@ -47,21 +48,21 @@ std::byte* map_aligned(size_t length, int protection) {
 }  // namespace
 
 std::byte* allocate_pages(size_t bytes) {
-  if (bytes < kWorthStaggering) return from_heap(kDeviceAlignment, 0, bytes);
+  if (bytes < kWorthStaggering) return from_heap(kDeviceAlignment, kGuardBytes, bytes + kGuardBytes);
   const size_t stagger = next_stagger();
-  if (bytes < kHugePage) return from_heap(kSmallPage, stagger % kSmallPage, bytes);
-  const size_t length = round_up(stagger + bytes, kPage);
+  if (bytes < kHugePage) return from_heap(kSmallPage, kSmallPage + stagger % kSmallPage, bytes + kGuardBytes);
+  const size_t length = round_up(kSmallPage + stagger + bytes + kGuardBytes, kPage);
   std::byte* aligned = map_aligned(length, PROT_READ | PROT_WRITE);
   if (aligned == nullptr) return nullptr;
   madvise(aligned, length, MADV_HUGEPAGE);
-  return aligned + stagger;
+  return aligned + kSmallPage + stagger;
 }
 
 void release_pages(std::byte* start, size_t bytes) {
-  if (bytes < kWorthStaggering) return std::free(start);
-  if (bytes < kHugePage) return std::free(start - reinterpret_cast<uintptr_t>(start) % kSmallPage);
-  const size_t stagger = reinterpret_cast<uintptr_t>(start) % kHugePage;
-  munmap(start - stagger, round_up(stagger + bytes, kPage));
+  if (bytes < kWorthStaggering) return std::free(start - kGuardBytes);
+  if (bytes < kHugePage) return std::free(start - kSmallPage - reinterpret_cast<uintptr_t>(start) % kSmallPage);
+  const size_t before = reinterpret_cast<uintptr_t>(start) % kHugePage;
+  munmap(start - before, round_up(before + bytes + kGuardBytes, kPage));
 }
 
 std::byte* reserve_pages(size_t bytes) { return map_aligned(bytes, PROT_NONE); }

@@ -5,7 +5,7 @@
 
 namespace foothill::cpu {
 
-// Aligned to kDeviceAlignment. Null when the system has no more.
+// Aligned to kDeviceAlignment, with kGuardBytes on each side. Null when the system has no more.
 std::byte* allocate_pages(size_t bytes);
 void release_pages(std::byte* start, size_t bytes);
 

@@ -1,4 +1,5 @@
 #include "backend/cpu/threads/thread_pool.h"
+#include "core/threads.h"
 
 #include <hwy/cache_control.h>
 
@@ -24,8 +25,9 @@ bool spin_until(Done done) {
 
 ThreadPool::ThreadPool(size_t threads) : size_(threads) {
   for (Slot& slot : slots_) slot.shares_ = Shares(threads);
+  threads_.reserve(threads);
   try {
-    for (size_t thread = 1; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
+    for (size_t thread = 1; thread < threads; ++thread) threads_.push_back(start_thread([this, thread] { serve(thread); }));
   } catch (...) {
     stop();
     throw;

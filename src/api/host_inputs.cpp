@@ -1,0 +1,32 @@
+#include "api/host_inputs.h"
+
+#include "runtime/graph/capture.h"
+#include "runtime/memory/memory.h"
+#include "runtime/stream/submit.h"
+
+namespace foothill::api {
+
+void HostInputs::upload(size_t binding, const runtime::StreamPointer& stream) {
+  const lower::Address address = bound_.addresses[binding];
+  const auto* start = reinterpret_cast<const std::byte*>(address.start());
+  const auto bytes = static_cast<size_t>(bound_.plan->bindings[binding].span);
+  if (!runtime::in_host_memory(address.start(), bytes)) {
+    runtime::refuse_outside_device(address.start(), bytes, bound_.plan->bindings[binding].label(),
+                                   ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
+  }
+  const auto copies = std::make_shared<std::pair<std::vector<std::byte>, std::shared_ptr<runtime::Block>>>(
+      std::vector(start, start + bytes), runtime::own_block(stream->ordinal(), bytes));
+  const Copy copy{copies->second->start(), copies->first.data(), bytes};
+  static_cast<void>(runtime::submit_transfer(stream, {.action = copy, .buffer = copies}));
+  inputs_.push_back({binding, address, copies});
+  bound_.addresses[binding] = {copy.to};
+}
+
+void HostInputs::keep_until_used(const runtime::StreamPointer& stream) const {
+  for (const Input& input : inputs_) {
+    // A graph keeps what its copies use.
+    if (!runtime::capture_of(*stream)) stream->submit({.action = runtime::Fence{}, .buffer = input.copies});
+  }
+}
+
+}  // namespace foothill::api

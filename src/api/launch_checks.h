@@ -1,0 +1,18 @@
+// What check mode makes of an operator's launch.
+#pragma once
+
+#include <vector>
+
+#include "api/descriptors.h"
+
+namespace foothill::api {
+
+// Reports what is wrong with the call by itself, and returns its accesses. `op` is the function that was called, and
+// `staged` an input that partly overlaps an output, or null.
+std::vector<check::Access> check_launch(const Executor& executor, size_t op, const void* workspace,
+                                        const runtime::Stream& stream, const lower::Binding* staged);
+
+// Empty if it is aligned.
+std::string misalignment(const lower::Binding& binding, const lower::Address& address);
+
+}  // namespace foothill::api
