@@ -8,6 +8,9 @@ endif()
 
 install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_hccl foothill_command
         EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
+if(TARGET foothill_gloo)
+  install(TARGETS foothill_gloo LIBRARY DESTINATION lib64)
+endif()
 install(TARGETS foothill_npu_smi RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
@@ -37,6 +40,7 @@ endfunction()
 # The other names and folders that the vendor's editions have, and that clients look for.
 foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libacl_op_compiler.so
                        lib64/libge_runner.so lib64/libgraph.so lib64/libacl_tdt_channel.so)
+foothill_install_links(lib64/libhccl.so lib64/libhcomm.so)
 foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
                       aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)
   foothill_install_links(lib64/libopapi.so lib64/lib${name}.so)

@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2034
 # What the developer scripts share. They run from the top of the checkout.
 
-build_packages=(g++ cmake ninja-build pkg-config ccache libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev)
-test_packages=(libgtest-dev libgmock-dev git patchelf python3 python3-pytest python3-numpy python3-torch)
+build_packages=(g++ cmake ninja-build pkg-config ccache libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev libgloo-dev)
+test_packages=(libgtest-dev libgmock-dev git patchelf iproute2 python3 python3-pytest python3-numpy python3-torch)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 

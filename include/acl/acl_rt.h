@@ -174,6 +174,8 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
 /* In seconds. */
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
+/* In seconds. It limits a card's waits for events, which here end when the work before them does. */
+aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs);
 /* INFNAN is the only mode. */
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode);

@@ -6,8 +6,8 @@
 
 namespace foothill::api {
 
-// aclnn calls have fewer codes than aclrt ones, into which the runtime's are folded.
-enum class Codes : uint8_t { kRuntime, kOperator };
+// aclnn and Hccl calls have codes of their own, into which the runtime's are folded.
+enum class Codes : uint8_t { kRuntime, kOperator, kCollective };
 
 // Both are for a catch block.
 void tell_checker() noexcept;

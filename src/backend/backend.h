@@ -97,6 +97,8 @@ class Backend {
   // Aligned to kDeviceAlignment, or pinned memory to 64 bytes. Fails with ACL_ERROR_RT_MEMORY_ALLOCATION.
   virtual std::byte* allocate(int device, Space space, size_t bytes) = 0;
   virtual void release(int device, Space space, std::byte* start, size_t bytes) noexcept = 0;
+  // Where a thread of the host can reach device memory, or null if it has to copy.
+  virtual std::byte* host_view(std::byte* /*address*/) const { return nullptr; }
   // In check mode: device addresses at which the host faults, unless expose() has let it in.
   virtual ByteRange hidden_addresses() const { return {}; }
   virtual void expose(ByteRange /*bytes*/, bool /*exposed*/) noexcept {}

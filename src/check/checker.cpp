@@ -212,6 +212,10 @@ void Checker::wrong_device(const std::string& message, const void* address) {
   report(Mistake::kWrongDevice, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
 }
 
+void Checker::collective_failed(const std::string& message, const Site* site) {
+  report_sides(Mistake::kCollective, message, {{site, "was called"}});
+}
+
 void Checker::not_finite(const std::string& message, const Site* site) {
   report_sides(Mistake::kNotFinite, message, {{site, "was called"}});
 }

@@ -62,6 +62,7 @@ class Checker {
   // With an address, the report also shows where its memory was allocated or freed.
   void not_portable(const std::string& message, const void* address = nullptr);
   void wrong_device(const std::string& message, const void* address);
+  void collective_failed(const std::string& message, const Site* site);
   void not_finite(const std::string& message, const Site* site);
 
   // At aclFinalize and at exit.

@@ -32,6 +32,7 @@ inline constexpr auto kKinds = std::to_array<Kind>({
     {Mistake::kWrongDevice, "wrong-device", true,
      "copy the tensor to the stream's device, or call aclrtDeviceEnablePeerAccess first"},
     {Mistake::kNotFinite, "not-finite", true, "look at the values of its inputs, or suppress it if this is meant"},
+    {Mistake::kCollective, "collective", true, "make every rank call the same collectives, in the same order"},
     {Mistake::kNotPortable, "not-portable", false,
      "change the call before it runs on a card, where it may fail or give other results"},
     {Mistake::kLeak, "leak", false, "destroy or free it before aclFinalize"},

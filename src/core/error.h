@@ -24,6 +24,7 @@ enum class Mistake : uint8_t {
   kHostAccess,
   kWrongDevice,
   kNotFinite,
+  kCollective,
   kNotPortable,
   kLeak,
 };

@@ -86,7 +86,9 @@ Settings Settings::from_environment() {
   const std::string_view soc = environment("FOOTHILL_SOC");
   settings.soc = find_soc(soc.empty() ? "Ascend910B3" : soc, "FOOTHILL_SOC");
   settings.backend = choice<BackendKind>("FOOTHILL_BACKEND", kBackendNames).value_or(BackendKind::kCpu);
-  settings.devices = count("FOOTHILL_DEVICES", kMaxDevices).value_or(1);
+  std::string_view launched = environment("LOCAL_WORLD_SIZE");
+  settings.local_ranks = static_cast<int>(std::clamp<size_t>(take_number(launched).value_or(1), 1, kMaxThreads));
+  settings.devices = count("FOOTHILL_DEVICES", kMaxDevices).value_or(std::min(settings.local_ranks, kMaxDevices));
   settings.memory = byte_count("FOOTHILL_MEMORY");
   settings.threads = count("FOOTHILL_THREADS", kMaxThreads);
   settings.simd = choice<Simd>("FOOTHILL_SIMD", kSimdNames);

@@ -18,6 +18,7 @@ enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512, kAmx };
 struct Settings {
   Soc soc;
   BackendKind backend = BackendKind::kCpu;
+  int local_ranks = 1;  // that a launcher has started on this machine
   int devices = 1;
   std::optional<size_t> memory;
   std::optional<int> threads;

@@ -76,6 +76,10 @@ aclError aclrtSetOpExecuteTimeOut(uint32_t timeout) {
   return runtime_call(__func__, [&] { operator_timeout_ms = std::min(timeout, UINT32_MAX / 1000) * 1000; });
 }
 
+aclError aclrtSetOpWaitTimeout(uint32_t /*timeout*/) {
+  return runtime_call(__func__, [] { runtime::current_context(); });
+}
+
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs) {
   return runtime_call(__func__, [&] { *required(timeoutMs, "timeoutMs") = operator_timeout_ms; });
 }

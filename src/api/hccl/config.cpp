@@ -1,5 +1,6 @@
 // Settings of the collective library.
 #include <atomic>
+#include <array>
 
 #include "hccl/hccl.h"
 
@@ -20,4 +21,16 @@ HcclResult HcclGetConfig(HcclConfig config, HcclConfigValue* configValue) {
   if (config != HCCL_DETERMINISTIC) return HCCL_E_PARA;
   configValue->value = deterministic;
   return HCCL_SUCCESS;
+}
+
+uint32_t HcclGetCommConfigCapability() { return HCCL_COMM_CONFIG_OP_EXPANSION; }
+
+const char* HcclGetErrorString(HcclResult code) {
+  constexpr std::array kTexts{"no error", "a bad argument", "a null pointer", "out of memory", "an internal error",
+      "not supported", "not found", "not available", "a system call failed", "a time-out", "a file cannot be opened",
+      "no TCP connection", "no RoCE connection", "a TCP transfer failed", "a RoCE transfer failed", "a runtime call failed",
+      "a driver call failed", "profiling failed", "a CCE call failed", "a network call failed", "try again",
+      "another rank has ended or failed", "the communicator is suspended"};
+  const auto number = static_cast<uint32_t>(code);
+  return number < kTexts.size() ? kTexts[number] : "an unknown error";
 }

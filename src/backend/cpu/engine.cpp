@@ -27,7 +27,7 @@ Engine::Engine(const Settings& settings)
       matrix_routines_(cpu::matrix_routines(set_.simd)),
       brick_routines_(cpu::brick_routines(set_.simd)),
       cache_bytes_(static_cast<int64_t>(last_level_cache()) * 5 / 8),  // others use it too
-      pool_(settings.threads ? *settings.threads : usable_threads()) {
+      pool_(settings.threads ? *settings.threads : std::max<size_t>(usable_threads() / settings.local_ranks, 1)) {
   for (size_t thread = 1; thread < pool_.size(); ++thread) walkers_.emplace_back(set_);
   buffers_.resize(walkers_.size());
 }

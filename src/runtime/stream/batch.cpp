@@ -16,6 +16,9 @@ bool conflicts(const Task& task, const Footprint& bytes, bool to_write) {
 }
 
 bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
+  for (const check::Access& access : command.accesses) {
+    if ((to_write || access.writes()) && share_bytes(access.bytes, bytes)) return true;
+  }
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     return share_bytes(copy->target(), bytes) || (to_write && share_bytes(copy->source(), bytes));
   }
@@ -63,6 +66,7 @@ void Batch::extend_index() const {
   }
   for (; index_.commands < commands_.size(); ++index_.commands) {
     const Command& command = commands_[index_.commands];
+    for (const check::Access& access : command.accesses) add(access.bytes, access.writes(), command.position);
     if (const auto* copy = std::get_if<Copy>(&command.action)) {
       add(copy->source(), false, command.position);
       add(copy->target(), true, command.position);

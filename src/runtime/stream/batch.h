@@ -12,6 +12,7 @@
 #include "ir/task_sink.h"
 #include "runtime/stream/scratch.h"
 #include "core/footprint_index.h"
+#include "check/access.h"
 
 namespace foothill::runtime {
 
@@ -46,6 +47,7 @@ struct Command {
   std::variant<Copy, Fill, Stamp, HostStep, Replay, Fence> action;
   std::shared_ptr<void> buffer{};  // memory that has to last until it has run
   Awaited awaited{};
+  std::span<const check::Access> accesses{};  // of a collective, which `buffer` holds
   const char* name = "";
   uint64_t position = 0;
   size_t tasks_before = 0;

@@ -45,6 +45,9 @@ Trace::Span span_of(const Command& command) {
     span.category = "event";
   } else if (std::holds_alternative<Replay>(command.action)) {
     span.category = "replay";
+  } else if (!command.accesses.empty()) {
+    span.category = "collective";
+    for (const check::Access& access : command.accesses) span.bytes += access.bytes.width;
   }
   return span;
 }

@@ -48,6 +48,7 @@ class CpuBackend final : public Backend, private VirtualMemory {
     if (space == Space::kDevice) used_[device] -= bytes;
   }
 
+  std::byte* host_view(std::byte* address) const override { return hidden_ ? hidden_->real(address) : address; }
   ByteRange hidden_addresses() const override { return hidden_ ? hidden_->addresses() : ByteRange(); }
   void expose(ByteRange bytes, bool exposed) noexcept override { HiddenMemory::expose(bytes, exposed); }
 

@@ -1,0 +1,159 @@
+#include "api/hccl/submission.h"
+
+#include <map>
+
+#include "runtime/graph/barred_calls.h"
+#include "runtime/memory/memory.h"
+#include "runtime/stream/stream_handles.h"
+#include "runtime/stream/waits.h"
+
+namespace foothill::api {
+namespace {
+
+runtime::StreamPointer stream_for(const Member& member, void* handle) {
+  const runtime::StreamPointer& stream = runtime::target_stream(handle);
+  runtime::bar_if_captured(*stream, "a collective cannot be captured");
+  if (stream->ordinal() != member.ordinal) fail(HCCL_E_PARA, "stream is of another device than comm");
+  if (const std::optional<Error> failure = member.communicator->failure())
+    fail(failure->code(), "the communicator has failed: {}", failure->what());
+  return stream;
+}
+
+// Every rank that was waiting then says where.
+void tell_checker_of(const Error& error, const check::Site* site) {
+  const runtime::Entered entered(site->call);
+  if (runtime::checker() != nullptr) runtime::checker()->collective_failed(error.what(), site);
+}
+
+// `holds` keep the communicators from closing until the work has ended.
+void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, std::vector<std::shared_ptr<void>> holds,
+                 std::function<void()> work) {
+  const check::Site* site = runtime::checker() != nullptr ? runtime::checker()->here() : nullptr;
+  runtime::HostStep step = [site, work = std::move(work), holds = std::make_shared<decltype(holds)>(std::move(holds))] {
+    const auto ending = std::move(*holds);
+    try {
+      work();
+    } catch (const Error& error) {
+      if (site != nullptr) tell_checker_of(error, site);
+      throw Error(error.code() == HCCL_E_TIMEOUT ? ACL_ERROR_RT_WAIT_TIMEOUT : ACL_ERROR_RT_INTERNAL_ERROR, error.what());
+    }
+  };
+  const auto kept = std::make_shared<Buffers>(buffers);
+  const bool full = stream->submit({.action = std::move(step),
+                                    .buffer = kept,
+                                    .awaited = {.program = true},
+                                    .accesses = kept->accesses(),
+                                    .name = runtime::current_call()});
+  if (runtime::checker() != nullptr) runtime::checker()->queued(stream->id(), {buffers.accesses()});
+  // The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
+  stream->hurry();
+  if (full) runtime::pace(stream, full);
+}
+
+void require_unfailed(const collective::Communicator& communicator) {
+  if (const std::optional<Error> failure = communicator.failure()) throw Error(*failure);
+}
+
+// Pairs off the sends and receives that a rank addresses to itself. Returns the copies, and leaves the other messages.
+std::vector<Copy> take_own(std::vector<QueuedMessage>& messages) {
+  const auto is_own = [](const QueuedMessage& each) { return each.message.peer == each.member.communicator->rank(); };
+  std::array<std::vector<collective::Message>, 2> sides;
+  for (const QueuedMessage& each : messages) {
+    if (is_own(each)) sides[each.message.sends ? 1 : 0].push_back(each.message);
+  }
+  if (!std::ranges::equal(sides[0], sides[1], {}, &collective::Message::payload, &collective::Message::payload))
+    fail(HCCL_E_PARA, "a rank's send to itself needs a receive of the same count and type in the same group or batch");
+  std::erase_if(messages, is_own);
+  std::vector<Copy> copies(sides[0].size());
+  for (size_t i = 0; i < copies.size(); ++i) copies[i] = {sides[0][i].bytes.data(), sides[1][i].bytes.data(), sides[0][i].bytes.size()};
+  return copies;
+}
+
+}  // namespace
+
+collective::Bytes Buffers::add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment, bool written) {
+  if (bytes == 0) return {};
+  const auto base = reinterpret_cast<uintptr_t>(hccl_required(start, parameter));
+  runtime::Allocations& allocations = runtime::state().allocations;
+  if (!allocations.in_device_memory(base, first + bytes))
+    runtime::refuse_outside_device(base, first + bytes, parameter, HCCL_E_PARA, Mistake::kOutOfBounds);
+  if (base % alignment != 0) {
+    throw Error(HCCL_E_PARA, fmt::format("{} is at {}, but its data type needs a multiple of {}", parameter, start, alignment),
+                Mistake::kOutOfBounds, start);
+  }
+  const collective::Bytes added(reinterpret_cast<std::byte*>(base + first), bytes);
+  accesses_.push_back({Footprint::of(added.data(), bytes), written ? check::Action::kWrite : check::Action::kRead, parameter});
+  std::ranges::copy(allocations.meeting(accesses_.back().bytes.range()), std::back_inserter(memory_));
+  return added;
+}
+
+void Buffers::append(const Buffers& other) {
+  std::ranges::copy(other.accesses_, std::back_inserter(accesses_));
+  std::ranges::copy(other.memory_, std::back_inserter(memory_));
+}
+
+void side_by_side(size_t count, const std::function<void(size_t)>& work) {
+  std::vector<std::exception_ptr> failures(count);
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (size_t i = 0; i < count; ++i) {
+    try {
+      threads.push_back(start_thread([&, i] {
+        try {
+          work(i);
+        } catch (...) {
+          failures[i] = std::current_exception();
+        }
+      }));
+    } catch (...) {
+      failures[i] = std::current_exception();
+    }
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+void submit_collective(const Member& member, void* stream, const std::string& call, const Buffers& buffers,
+                       std::function<void(const collective::Runner&, collective::Tag)> run) {
+  const runtime::StreamPointer target = stream_for(member, stream);
+  submit_step(target, buffers, {member.communicator->hold_for_call()},
+              [member, call, run = std::move(run), backend = runtime::state().backend, tag = member.communicator->next_collective()] {
+                require_unfailed(*member.communicator);
+                run({*member.communicator, call, backend.get(), member.ordinal}, tag);
+              });
+}
+
+void submit_together(std::vector<QueuedMessage> messages) {
+  if (messages.empty()) return;
+  runtime::StreamPointer target;
+  Buffers buffers;
+  for (const QueuedMessage& each : messages) {
+    target = stream_for(each.member, each.stream);
+    buffers.append(each.buffers);
+  }
+  const std::vector<Copy> own = take_own(messages);
+
+  // Messages with one peer and direction keep their order, and the others run beside them.
+  std::map<std::tuple<const void*, int, bool>, std::vector<QueuedMessage>> by_way;
+  std::vector<std::shared_ptr<void>> holds;
+  for (QueuedMessage& each : messages) {
+    collective::Communicator& communicator = *each.member.communicator;
+    each.message.tag = communicator.next_message(each.message.peer, each.message.sends);
+    holds.push_back(communicator.hold_for_call());
+    by_way[{&communicator, each.message.peer, each.message.sends}].push_back(std::move(each));
+  }
+  submit_step(target, buffers, std::move(holds), [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
+    const auto pass_all = [&](size_t way) {
+      for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
+        require_unfailed(*each.member.communicator);
+        collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
+      }
+    };
+    for (const Copy& copy : own) backend->copy(ordinal, copy);
+    by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
+  });
+}
+
+}  // namespace foothill::api
