@@ -60,11 +60,7 @@ typedef enum HcclReduceOp {
   HCCL_REDUCE_RESERVED = 4
 } HcclReduceOp;
 
-typedef enum HcclSendRecvType {
-  HCCL_SEND = 0,
-  HCCL_RECV = 1,
-  HCCL_SEND_RECV_RESERVED = 2
-} HcclSendRecvType;
+typedef enum HcclSendRecvType { HCCL_SEND = 0, HCCL_RECV = 1, HCCL_SEND_RECV_RESERVED = 2 } HcclSendRecvType;
 
 typedef enum HcclCommConfigCapability {
   HCCL_COMM_CONFIG_BUFFER_SIZE = 0,
@@ -108,9 +104,9 @@ typedef struct HcclSendRecvItem {
 
 /* The fields without a comment only tune a card, or label its logs. */
 typedef struct HcclCommConfig {
-  char reserved[24]; /* starts with the size of the structure */
-  uint32_t hcclBufferSize; /* MiB */
-  uint32_t hcclDeterministic; /* 0 to 2 */
+  char reserved[24];                       /* starts with the size of the structure */
+  uint32_t hcclBufferSize;                 /* MiB */
+  uint32_t hcclDeterministic;              /* 0 to 2 */
   char hcclCommName[COMM_NAME_MAX_LENGTH]; /* what HcclGetCommName gives */
   char hcclUdi[UDI_MAX_LENGTH];
   uint32_t hcclOpExpansionMode;

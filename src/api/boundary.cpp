@@ -10,7 +10,8 @@ int as_collective(int code) {
   if (code < HCCL_E_RESERVED) return code;
   if (code == ACL_ERROR_RT_MEMORY_ALLOCATION) return HCCL_E_MEMORY;
   if (code == ACL_ERROR_RT_INTERNAL_ERROR) return HCCL_E_INTERNAL;
-  const bool is_argument = code == ACL_ERROR_INVALID_PARAM || code == ACL_ERROR_RT_INVALID_HANDLE || code == ACL_ERROR_RT_INVALID_DEVICEID;
+  const bool is_argument =
+      code == ACL_ERROR_INVALID_PARAM || code == ACL_ERROR_RT_INVALID_HANDLE || code == ACL_ERROR_RT_INVALID_DEVICEID;
   return is_argument ? HCCL_E_PARA : HCCL_E_RUNTIME;
 }
 

@@ -25,7 +25,7 @@ struct Executor {
   std::unique_ptr<lower::BoundPlan> bound;
   uint64_t workspace_size = 0;
   bool repeatable = false;
-  std::string description{};  // for the trace, and for a search for NaN
+  std::string description{};          // for the trace, and for a search for NaN
   const check::Site* site = nullptr;  // of phase one, in check mode
   ResizedOutputs resized{};
 };

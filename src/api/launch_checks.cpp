@@ -32,7 +32,8 @@ void report_lenient_outputs(check::Checker& checker, const BoundPlan& bound) {
   const std::vector<Binding>& bindings = bound.plan->bindings;
   for (size_t b = 0; b < bindings.size(); ++b) {
     if (!bindings[b].lenient || bindings[b].span == 0) continue;
-    if (const std::string text = misalignment(bindings[b], bound.addresses[b]); !text.empty()) checker.not_portable(text);
+    if (const std::string text = misalignment(bindings[b], bound.addresses[b]); !text.empty())
+      checker.not_portable(text);
     for (size_t other = 0; other < b; ++other) {
       if (bindings[other].lenient && bound.range(other).meets(bound.range(b)))
         checker.not_portable(fmt::format("{} overlaps {}", bindings[b].label(), bindings[other].label()));
@@ -46,9 +47,12 @@ void report_foreign_memory(const void* start, const std::string& label, const ru
   if (block == nullptr || (*block)->space() != Space::kDevice) return;
   const int ordinal = (*block)->ordinal();
   if (ordinal == stream.ordinal() || runtime::are_peers(ordinal, stream.ordinal())) return;
-  const auto id_of = [&](int of) { return std::ranges::find(devices, of, &runtime::Device::ordinal) - devices.begin(); };
+  const auto id_of = [&](int of) {
+    return std::ranges::find(devices, of, &runtime::Device::ordinal) - devices.begin();
+  };
   runtime::checker()->wrong_device(
-      fmt::format("{} is on device {}, but stream is of device {}", label, id_of(ordinal), id_of(stream.ordinal())), start);
+      fmt::format("{} is on device {}, but stream is of device {}", label, id_of(ordinal), id_of(stream.ordinal())),
+      start);
 }
 
 }  // namespace
@@ -59,8 +63,8 @@ std::string misalignment(const Binding& binding, const lower::Address& address) 
                      binding.alignment);
 }
 
-std::vector<Access> check_launch(const Executor& executor, size_t op, const void* workspace, const runtime::Stream& stream,
-                                 const Binding* staged) {
+std::vector<Access> check_launch(const Executor& executor, size_t op, const void* workspace,
+                                 const runtime::Stream& stream, const Binding* staged) {
   check::Checker& checker = *runtime::checker();
   const BoundPlan& bound = *executor.bound;
   if (executor.op != &ops::catalog()[op])
@@ -70,7 +74,8 @@ std::vector<Access> check_launch(const Executor& executor, size_t op, const void
   // The last binding of a result whose size depends on data is the runtime's own.
   const size_t given = bound.addresses.size() - (executor.resized.empty() ? 0 : 1);
   for (size_t b = 0; b < given && runtime::state().devices.size() > 1; ++b) {
-    if (bound.plan->bindings[b].span > 0) report_foreign_memory(bound.addresses[b].base, bound.plan->bindings[b].label(), stream);
+    if (bound.plan->bindings[b].span > 0)
+      report_foreign_memory(bound.addresses[b].base, bound.plan->bindings[b].label(), stream);
   }
   std::vector<Access> accesses = accesses_of(bound);
   if (executor.workspace_size == 0) return accesses;

@@ -1,17 +1,17 @@
 #include "api/boundary.h"
 #include "api/descriptors.h"
+#include "api/finite_watch.h"
+#include "api/host_inputs.h"
+#include "api/launch_checks.h"
 #include "api/operators.h"
 #include "api/plan_pool.h"
 #include "api/result_size.h"
 #include "lower/scratch.h"
 #include "runtime/devices.h"
+#include "runtime/graph/capture.h"
 #include "runtime/memory/memory.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
-#include "api/finite_watch.h"
-#include "api/host_inputs.h"
-#include "api/launch_checks.h"
-#include "runtime/graph/capture.h"
 
 namespace foothill::api {
 namespace {
@@ -46,9 +46,8 @@ std::byte* scratch_in(void* workspace, const Executor& executor) {
   return static_cast<std::byte*>(workspace);
 }
 
-
-
-void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, HostInputs& host_inputs, const runtime::StreamPointer& stream) {
+void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, HostInputs& host_inputs,
+                     const runtime::StreamPointer& stream) {
   for (size_t b = 0; b < bound.addresses.size(); ++b) {
     const Binding& binding = bound.plan->bindings[b];
     const lower::Address& address = bound.addresses[b];
@@ -57,7 +56,8 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
     const auto base = reinterpret_cast<uintptr_t>(address.base);
     const auto reach = static_cast<size_t>(address.offset + binding.span);
     if (!allocations.in_device_memory(base, reach)) {
-      if (!binding.may_be_on_host) runtime::refuse_outside_device(base, reach, binding.label(), ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
+      if (!binding.may_be_on_host)
+        runtime::refuse_outside_device(base, reach, binding.label(), ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
       host_inputs.upload(b, stream);
     } else if ((base & (binding.alignment - 1U)) != 0 && !binding.lenient) {
       throw Error(ACLNN_ERR_PARAM_INVALID, misalignment(binding, address), Mistake::kOutOfBounds, address.base);

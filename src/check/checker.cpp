@@ -1,9 +1,9 @@
 #include "check/checker.h"
 
 #include <algorithm>
-#include <utility>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 namespace foothill::check {
 namespace {
@@ -52,7 +52,8 @@ bool Checker::has_ended(const void* start) const {
 
 void Checker::allocated(const void* start, size_t bytes, size_t asked, Space space) {
   if (space == Space::kDevice) unwritten_.add(ByteRange::of(start, bytes));
-  live_[bits_of(start)] = {here(), space == Space::kDevice ? "block of device memory" : "block of pinned memory", bytes, asked};
+  live_[bits_of(start)] = {here(), space == Space::kDevice ? "block of device memory" : "block of pinned memory", bytes,
+                           asked};
 }
 
 void Checker::mapped(const void* start, size_t bytes, bool first) {
@@ -102,15 +103,16 @@ bool Checker::is_settled(const Copy& upload, int stream) {
 void Checker::end_uploads_under(const Work& work) {
   for (const Access& access : work.accesses) {
     if (!access.writes()) continue;
-    report_changed(uploads_.end([&](const Upload& each) { return each.copy.source().range().meets(access.bytes.range()); }));
+    report_changed(
+        uploads_.end([&](const Upload& each) { return each.copy.source().range().meets(access.bytes.range()); }));
   }
 }
 
 void Checker::report_changed(const std::vector<Upload>& uploads) {
   for (const Upload& upload : uploads) {
     report_sides(Mistake::kMissingSync,
-                 fmt::format("the host changed src of {} on stream {} before it had waited for that copy", upload.site->call,
-                             upload.tick.stream),
+                 fmt::format("the host changed src of {} on stream {} before it had waited for that copy",
+                             upload.site->call, upload.tick.stream),
                  {{upload.site, "was queued"}, {here(), "found the change"}});
   }
 }
@@ -153,7 +155,8 @@ void Checker::immediate(const Work& work, std::optional<Tick> function) {
 void Checker::host_touched(const void* address, ByteRange bytes) {
   std::vector<Side> sides = origin_of(bits_of(address));
   sides.insert(sides.begin(), {sites_.here("the host", interrupted_stack(), nullptr), "touched it"});
-  report_sides(Mistake::kHostAccess, fmt::format("the host reads or writes device memory directly, at {}", address), sides);
+  report_sides(Mistake::kHostAccess, fmt::format("the host reads or writes device memory directly, at {}", address),
+               sides);
   // What it writes cannot be seen.
   unwritten_.remove(bytes);
 }

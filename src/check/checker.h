@@ -8,8 +8,8 @@
 #include "check/order.h"
 #include "check/reporter.h"
 #include "check/unwritten.h"
-#include "check/uses.h"
 #include "check/uploads.h"
+#include "check/uses.h"
 
 namespace foothill::check {
 

@@ -69,8 +69,8 @@ void remember(Branch* branch, const Unwound& found, const NativeStack* stack, co
     branch->varies |= branch->slot != found.slots[i] || content_of(found.slots[i]) != found.addresses[i];
     if (branch->varies) return;
     Branch* known = branch->follow(found.addresses[i]);
-    branch =
-        known != nullptr ? known : branch->next.emplace_back(found.addresses[i], std::make_unique<Branch>()).second.get();
+    branch = known != nullptr ? known
+                              : branch->next.emplace_back(found.addresses[i], std::make_unique<Branch>()).second.get();
   }
   branch->stack = stack;
 }

@@ -1,9 +1,9 @@
 // Happens-before among streams and the host, by vector clocks.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
-#include <algorithm>
 
 namespace foothill::check {
 

@@ -61,7 +61,8 @@ const Offsets* find_offsets() {
   const auto version = symbol<const char*()>("Py_GetVersion");
   if (version == nullptr || symbol<void()>("_Py_DecRefShared") != nullptr) return nullptr;
   const std::string_view text = version();
-  const auto* found = std::ranges::find_if(kOffsets, [&](const Offsets& each) { return text.starts_with(each.version); });
+  const auto* found =
+      std::ranges::find_if(kOffsets, [&](const Offsets& each) { return text.starts_with(each.version); });
   return found != kOffsets.end() ? found : nullptr;
 }
 
@@ -90,8 +91,8 @@ std::string text_of(Object string) {
 }
 
 bool is_plumbing(std::string_view file) {
-  constexpr std::array kPlaces{"-packages/torch/", "-packages/torch_npu/", "-packages/_pytest/",
-                               "-packages/pytest/", "-packages/pluggy/",   "<frozen "};
+  constexpr std::array kPlaces{"-packages/torch/",  "-packages/torch_npu/", "-packages/_pytest/",
+                               "-packages/pytest/", "-packages/pluggy/",    "<frozen "};
   return std::ranges::any_of(kPlaces, [&](const char* place) { return file.find(place) != std::string_view::npos; });
 }
 
@@ -122,7 +123,8 @@ const void* python_code() { return reinterpret_cast<const void*>(interpreter().i
 
 const PythonStack* python_stack() {
   constexpr char kFirstOwnerWithoutCode = 3;
-  const Object thread = python_is_running() && interpreter().offsets != nullptr ? interpreter().thread_state() : nullptr;
+  const Object thread =
+      python_is_running() && interpreter().offsets != nullptr ? interpreter().thread_state() : nullptr;
   if (thread == nullptr) return nullptr;
   const Offsets& at = *interpreter().offsets;
   const auto* frame = field<Object>(thread, at.frame);
@@ -131,7 +133,8 @@ const PythonStack* python_stack() {
   static auto& stack = *new PythonStack;
   stack.clear();
   for (; frame != nullptr && stack.size() < kDeepestPython; frame = field<Object>(frame, at.previous)) {
-    if (at.owner == kAbsent || field<char>(frame, at.owner) < kFirstOwnerWithoutCode) stack.push_back(describe(frame, at));
+    if (at.owner == kAbsent || field<char>(frame, at.owner) < kFirstOwnerWithoutCode)
+      stack.push_back(describe(frame, at));
   }
   static auto& all = *new std::set<PythonStack>;
   return stack.empty() ? nullptr : &*all.insert(stack).first;

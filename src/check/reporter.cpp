@@ -24,14 +24,16 @@ std::string lines_of(std::vector<StackFrame> frames) {
   constexpr ptrdiff_t kShownAtEachEnd = 2;
   const auto library_of = [](const StackFrame& frame) {
     const size_t packages = frame.file.find("-packages/");
-    if (packages != std::string::npos) return frame.file.substr(0, frame.file.find('/', frame.file.find('/', packages) + 1));
+    if (packages != std::string::npos)
+      return frame.file.substr(0, frame.file.find('/', frame.file.find('/', packages) + 1));
     return frame.file.empty() ? frame.module : "";
   };
   std::erase_if(frames, [](const StackFrame& frame) { return frame.folded; });
   std::string text;
   for (auto first = frames.begin(); first != frames.end();) {
     const std::string library = library_of(*first);
-    const auto last = std::find_if(first, frames.end(), [&](const StackFrame& frame) { return library_of(frame) != library; });
+    const auto last =
+        std::find_if(first, frames.end(), [&](const StackFrame& frame) { return library_of(frame) != library; });
     const ptrdiff_t spare = last - first - 2 * kShownAtEachEnd;
     for (ptrdiff_t i = 0; i < last - first; ++i) {
       if (i == kShownAtEachEnd && spare > 1 && !library.empty()) {
@@ -88,7 +90,9 @@ Reporter::Finding& Reporter::finding_for(Mistake mistake, const std::string& mes
 bool Reporter::is_suppressed(const Kind& kind, const std::vector<Side>& sides) {
   bool suppressed = false;
   for (const Suppression& rule : suppressions_) {
-    const auto matches = [&](const Side& side) { return rule.matches(kind.name, side.site->call, sites_.frames(side.site)); };
+    const auto matches = [&](const Side& side) {
+      return rule.matches(kind.name, side.site->call, sites_.frames(side.site));
+    };
     if (std::ranges::none_of(sides, matches)) continue;
     append(log_, {{"process", process_}, {"rule", rule.line}});
     suppressed = true;

@@ -23,12 +23,14 @@ struct Header {
 [[noreturn]] void disagree(const Runner& runner, const std::string& how) {
   Communicator& communicator = runner.communicator;
   // Nothing is under way, and a cut could lose a header that the others have yet to read.
-  communicator.fail_with({HCCL_E_PARA, fmt::format("rank {} found that the calls differ: {}", communicator.rank(), how)}, false);
+  communicator.fail_with(
+      {HCCL_E_PARA, fmt::format("rank {} found that the calls differ: {}", communicator.rank(), how)}, false);
 }
 
 }  // namespace
 
-size_t agree(const Runner& runner, Tag tag, std::span<const uint64_t> sent, std::span<const uint64_t> expected, size_t piece) {
+size_t agree(const Runner& runner, Tag tag, std::span<const uint64_t> sent, std::span<const uint64_t> expected,
+             size_t piece) {
   const int own = runner.communicator.rank();
   const int ranks = runner.communicator.ranks();
   // For each rank: a header, what it sends, and what it expects.
@@ -59,7 +61,8 @@ size_t agree(const Runner& runner, Tag tag, std::span<const uint64_t> sent, std:
       const uint64_t given = record(from)[kHeaderWords + to];
       const uint64_t wanted = record(to)[kHeaderWords + ranks + from];
       if (given == wanted) continue;
-      disagree(runner, fmt::format("in {}, rank {} has {} bytes for rank {}, which expects {}", runner.call, from, given, to, wanted));
+      disagree(runner, fmt::format("in {}, rank {} has {} bytes for rank {}, which expects {}", runner.call, from,
+                                   given, to, wanted));
     }
   }
   return piece;
@@ -71,7 +74,8 @@ size_t agree_on_message(const Runner& runner, const Message& message, size_t pie
   Flight flight(runner);
   flight.receive_on_host(message.peer, message.tag.of(message.sends ? Tag::kReply : Tag::kHeader),
                          std::as_writable_bytes(std::span(&other, 1)));
-  flight.send_from_host(message.peer, message.tag.of(message.sends ? Tag::kHeader : Tag::kReply), std::as_bytes(std::span(&own, 1)));
+  flight.send_from_host(message.peer, message.tag.of(message.sends ? Tag::kHeader : Tag::kReply),
+                        std::as_bytes(std::span(&own, 1)));
   flight.wait();
   other.call.back() = '\0';
   if (other.subject != own.subject)

@@ -51,7 +51,8 @@ void Communicator::close() {
   std::unique_lock lock(mutex_);
   if (call_ended_.wait_for(lock, std::chrono::seconds(3), [&] { return calls_ == 0; })) return;
   lock.unlock();
-  note_failure({HCCL_E_UNAVAIL, fmt::format("rank {} destroyed the communicator while a call was waiting", rank_)}, true);
+  note_failure({HCCL_E_UNAVAIL, fmt::format("rank {} destroyed the communicator while a call was waiting", rank_)},
+               true);
 }
 
 }  // namespace foothill::collective

@@ -26,7 +26,8 @@ size_t longest(const std::vector<Bytes>& parts) { return std::ranges::max(parts,
 // From the next rank on, so that they don't all begin with the same one.
 std::vector<int> peers_of(const Communicator& communicator) {
   std::vector<int> peers;
-  for (int step = 1; step < communicator.ranks(); ++step) peers.push_back((communicator.rank() + step) % communicator.ranks());
+  for (int step = 1; step < communicator.ranks(); ++step)
+    peers.push_back((communicator.rank() + step) % communicator.ranks());
   return peers;
 }
 
@@ -68,9 +69,11 @@ class ReducedPiece {
       terms_[peer] = buffer.data();
       there_.receive_on_host(peer, tag.of(Tag::kFirstRound), buffer);
     }
-    for (const int peer : peers) there_.send(peer, tag.of(Tag::kFirstRound), piece_of(reduction.terms[peer], first, most));
+    for (const int peer : peers)
+      there_.send(peer, tag.of(Tag::kFirstRound), piece_of(reduction.terms[peer], first, most));
     // Even in place this is safe, since a result comes only after its terms have left.
-    for (const int peer : peers) back_.receive(peer, tag.of(Tag::kSecondRound), piece_of(reduction.results[peer], first, most));
+    for (const int peer : peers)
+      back_.receive(peer, tag.of(Tag::kSecondRound), piece_of(reduction.results[peer], first, most));
   }
 
   void combine_and_share() {
@@ -101,7 +104,8 @@ class ReducedPiece {
 }  // namespace
 
 void exchange(const Runner& runner, Tag tag, std::span<const Round> rounds) {
-  const size_t piece = agree(runner, tag, sizes_of(rounds[0].sends), sizes_of(rounds[0].receives), piece_bytes(runner.communicator));
+  const size_t piece =
+      agree(runner, tag, sizes_of(rounds[0].sends), sizes_of(rounds[0].receives), piece_bytes(runner.communicator));
   for (int phase = Tag::kFirstRound; const Round& round : rounds) run_round(runner, tag.of(phase++), round, piece);
 }
 
@@ -111,7 +115,8 @@ void reduce(const Runner& runner, Tag tag, const Reduction& reduction) {
   const size_t count = (longest(reduction.terms) + piece - 1) / piece;
   std::deque<ReducedPiece> pieces;
   for (size_t started = 0, combined = 0; combined < count; ++combined) {
-    for (; started < std::min(combined + 2, count); ++started) pieces.emplace_back(runner, tag, reduction, started * piece, piece);
+    for (; started < std::min(combined + 2, count); ++started)
+      pieces.emplace_back(runner, tag, reduction, started * piece, piece);
     pieces[combined > 0 ? 1 : 0].combine_and_share();
     if (combined == 0) continue;
     pieces.front().finish();

@@ -20,8 +20,8 @@ struct Round {
 struct Reduction {
   DType type{};
   Primitive combiner{};
-  std::vector<Bytes> terms{};    // by owner
-  std::vector<Bytes> results{};  // by owner; empty where this rank does not want them
+  std::vector<Bytes> terms{};     // by owner
+  std::vector<Bytes> results{};   // by owner; empty where this rank does not want them
   std::vector<bool> wanted_by{};  // by rank: whether it wants this rank's results
 };
 

@@ -64,7 +64,8 @@ void Flight::send(int peer, uint64_t tag, Bytes bytes) { send_from_host(peer, ta
 
 void Flight::receive(int peer, uint64_t tag, Bytes bytes) {
   if (bytes.empty()) return;
-  if (std::byte* direct = runner_.backend->host_view(bytes.data())) return receive_on_host(peer, tag, {direct, bytes.size()});
+  if (std::byte* direct = runner_.backend->host_view(bytes.data()))
+    return receive_on_host(peer, tag, {direct, bytes.size()});
   const std::span<std::byte> staged = buffer(bytes.size());
   landings_.push_back({bytes.data(), staged.data(), bytes.size()});
   receive_on_host(peer, tag, staged);

@@ -14,7 +14,8 @@ OpenLinks* load_engine() {
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&load_engine), &own);
   const std::filesystem::path path = std::filesystem::path(own.dli_fname).replace_filename("libfoothill_gloo.so");
-  // PyTorch has another release of Gloo, under the same names. Sanitizers refuse RTLD_DEEPBIND, so it is used only then.
+  // PyTorch has another release of Gloo, under the same names. Sanitizers refuse RTLD_DEEPBIND, so it is used only
+  // then.
   const bool has_other_gloo = dlsym(RTLD_DEFAULT, "_ZN4gloo7ContextD1Ev") != nullptr;
   void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | (has_other_gloo ? RTLD_DEEPBIND : 0));
   if (module == nullptr) {

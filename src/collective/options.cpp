@@ -48,7 +48,8 @@ std::string address_of_interface(std::string_view list) {
   for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
     const std::string name = each->ifa_name;
     const int family = each->ifa_addr != nullptr ? each->ifa_addr->sa_family : AF_UNSPEC;
-    if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_UP) == 0 || !is_chosen(name, list)) continue;
+    if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_UP) == 0 || !is_chosen(name, list))
+      continue;
     found.emplace_back((each->ifa_flags & IFF_LOOPBACK) != 0, name.starts_with("docker"), name, family,
                        endpoint_of(each->ifa_addr).host);
   }
@@ -67,10 +68,12 @@ Options Options::from_environment() {
     options.host = address_of_interface(list);
   }
   options.base_port = number_in("HCCL_IF_BASE_PORT", 1024, 65520);
-  if (const auto seconds = number_in("HCCL_CONNECT_TIMEOUT", 1, 7200)) options.connect_timeout = std::chrono::seconds(*seconds);
+  if (const auto seconds = number_in("HCCL_CONNECT_TIMEOUT", 1, 7200))
+    options.connect_timeout = std::chrono::seconds(*seconds);
   if (const auto seconds = number_in("HCCL_EXEC_TIMEOUT", 0, INT32_MAX))
     options.timeout = *seconds == 0 ? kNoLimit : std::chrono::seconds(*seconds);
-  if (const auto mebibytes = number_in("HCCL_BUFFSIZE", 1, INT32_MAX)) options.buffer_bytes = static_cast<size_t>(*mebibytes) << 20;
+  if (const auto mebibytes = number_in("HCCL_BUFFSIZE", 1, INT32_MAX))
+    options.buffer_bytes = static_cast<size_t>(*mebibytes) << 20;
   return options;
 }
 

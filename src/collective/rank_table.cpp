@@ -17,13 +17,16 @@ class TableReader {
  public:
   explicit TableReader(std::string_view origin) : origin_(origin) {}
 
-  [[noreturn]] void refuse(const std::string& cause) const { fail(HCCL_E_PARA, "the rank table {} {}", origin_, cause); }
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail(HCCL_E_PARA, "the rank table {} {}", origin_, cause);
+  }
 
   // Users write numbers where the manual has strings. Empty if it is absent.
   std::string text(const nlohmann::json& object, const char* key) const {
     if (!object.contains(key)) return "";
     const nlohmann::json& value = object[key];
-    if (value.is_structured()) refuse(fmt::format("has a JSON {} for {}, which must be a string", value.type_name(), key));
+    if (value.is_structured())
+      refuse(fmt::format("has a JSON {} for {}, which must be a string", value.type_name(), key));
     return value.is_string() ? value.get<std::string>() : value.dump();
   }
 
@@ -69,7 +72,8 @@ Joiner parse_rank_table(std::string_view text, std::string_view origin, uint32_t
   if (const std::string status = read.text(table, "status"); status != "completed")
     read.refuse(fmt::format("has the status \"{}\", but it must be \"completed\"", status));
   if (table.contains("server_count") && read.number(table, "server_count") != servers.size())
-    read.refuse(fmt::format("has a server_count of {}, but lists {}", read.number(table, "server_count"), servers.size()));
+    read.refuse(
+        fmt::format("has a server_count of {}, but lists {}", read.number(table, "server_count"), servers.size()));
 
   std::map<uint32_t, std::string> places;
   std::string root_host;
@@ -78,16 +82,20 @@ Joiner parse_rank_table(std::string_view text, std::string_view origin, uint32_t
       const uint32_t its_rank = read.number(device, "rank_id");
       const std::string place = fmt::format("{} {}", read.text(server, "server_id"), read.number(device, "device_id"));
       if (!places.emplace(its_rank, place).second) read.refuse(fmt::format("lists rank {} twice", its_rank));
-      if (its_rank == 0) root_host = read.text(server, is_address(read.text(server, "host_ip")) ? "host_ip" : "server_id");
+      if (its_rank == 0)
+        root_host = read.text(server, is_address(read.text(server, "host_ip")) ? "host_ip" : "server_id");
     }
   }
-  if (places.size() > kMostRanks) read.refuse(fmt::format("has {} ranks, but the limit is {}", places.size(), kMostRanks));
+  if (places.size() > kMostRanks)
+    read.refuse(fmt::format("has {} ranks, but the limit is {}", places.size(), kMostRanks));
   if (places.rbegin()->first >= places.size())
-    read.refuse(fmt::format("has {} ranks, which must count from 0, but one is {}", places.size(), places.rbegin()->first));
+    read.refuse(
+        fmt::format("has {} ranks, which must count from 0, but one is {}", places.size(), places.rbegin()->first));
   if (rank >= places.size()) read.refuse(fmt::format("has {} ranks, but rank is {}", places.size(), rank));
   if (servers.size() == 1) root_host = "127.0.0.1";
   if (!is_address(root_host))
-    read.refuse(fmt::format("gives rank 0 the server \"{}\", which needs an address as its host_ip or server_id", root_host));
+    read.refuse(
+        fmt::format("gives rank 0 the server \"{}\", which needs an address as its host_ip or server_id", root_host));
   return {.root = {{root_host, options.base_port.value_or(kTablePort)}, token_of(places)},
           .rank = static_cast<int>(rank),
           .ranks = static_cast<int>(places.size()),

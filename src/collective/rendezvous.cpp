@@ -105,14 +105,16 @@ class Meeting {
     const int ranks = guest.hello.at("ranks");
     if (joined_.empty()) deadline_ = now() + timeout_;
     if (!joined_.empty() && ranks != ranks_)
-      fail(HCCL_E_PARA, "rank {} gave {} as the number of ranks, and rank {} gave {}", rank, ranks, joined_.begin()->first, ranks_);
+      fail(HCCL_E_PARA, "rank {} gave {} as the number of ranks, and rank {} gave {}", rank, ranks,
+           joined_.begin()->first, ranks_);
     ranks_ = ranks;
     if (!joined_.emplace(rank, &guest).second) fail(HCCL_E_PARA, "two processes joined as rank {}", rank);
     const std::string from = guest.socket.far_end().host;
     is_spread_ = is_spread_ || (!is_loopback(from) && from != guest.socket.own_end().host);
     for (const auto& [each, other] : joined_) {
       if (is_spread_ && is_loopback(other->hello.at("host")))
-        fail(HCCL_E_PARA, "rank {} listens on loopback, but the ranks are on several machines; {}", each, kNeedsAddress);
+        fail(HCCL_E_PARA, "rank {} listens on loopback, but the ranks are on several machines; {}", each,
+             kNeedsAddress);
     }
   }
 
@@ -158,7 +160,8 @@ Socket reach_root(const Joiner& joiner, Time deadline) {
     } catch (const std::system_error& error) {
       if (!joiner.root_may_be_late || now() >= deadline) {
         fail(now() >= deadline ? HCCL_E_TIMEOUT : HCCL_E_TCP_CONNECT,
-             "rank {} cannot reach the root at {}: {}; a root serves one communicator, and only while its process lives{}",
+             "rank {} cannot reach the root at {}: {}; a root serves one communicator, and only while its process "
+             "lives{}",
              joiner.rank, joiner.root.endpoint.to_text(), error.code().message(), hint_for(joiner.root));
       }
     }
@@ -210,8 +213,9 @@ std::unique_ptr<Links> join(const Joiner& joiner, const Options& options, std::s
   std::vector<std::string> addresses(joiner.ranks);
   for (int peer = 0; peer < joiner.ranks; ++peer) addresses[peer] = peer != joiner.rank ? links->address_for(peer) : "";
   // The root's own time runs out first, and it knows who is absent.
-  const json answer = ask_root(joiner, socket, {{"rank", joiner.rank}, {"ranks", joiner.ranks}, {"host", host}, {"addresses", addresses}},
-                               now() + options.connect_timeout + 2s);
+  const json answer = ask_root(
+      joiner, socket, {{"rank", joiner.rank}, {"ranks", joiner.ranks}, {"host", host}, {"addresses", addresses}},
+      now() + options.connect_timeout + 2s);
   if (answer.contains("error"))
     fail(answer["code"].get<int>(), "rank {} has no communicator: {}", joiner.rank, answer["error"].get<std::string>());
   connect_all(*links, joiner.rank, answer.at("addresses"));

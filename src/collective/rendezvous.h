@@ -24,15 +24,15 @@ struct Root {
 
 std::string random_token();
 
-// Listens on the first free one of `ports` ports from that of `root` on, or on any if that is 0. Returns where. A thread
-// serves the ranks from then on.
+// Listens on the first free one of `ports` ports from that of `root` on, or on any if that is 0. Returns where. A
+// thread serves the ranks from then on.
 Endpoint start_root(const Root& root, int ports, Timeout timeout);
 
 struct Joiner {
   Root root;
   int rank = 0;
   int ranks = 0;
-  bool root_may_be_late = false;  // it need not be listening yet
+  bool root_may_be_late = false;    // it need not be listening yet
   bool root_shows_the_way = false;  // with no address chosen, this rank listens on the one that leads to the root
 };
 

@@ -95,7 +95,8 @@ Settings Settings::from_environment() {
   settings.fuse = choice<bool>("FOOTHILL_FUSE", kSwitchNames).value_or(true);
   settings.stop_at_error = choice<bool>("FOOTHILL_STOP_AT_ERROR", kSwitchNames).value_or(false);
   settings.stop_at_nan = choice<bool>("FOOTHILL_STOP_AT_NAN", kSwitchNames).value_or(false);
-  settings.check = choice<bool>("FOOTHILL_CHECK", kSwitchNames).value_or(false) || settings.stop_at_error || settings.stop_at_nan;
+  settings.check =
+      choice<bool>("FOOTHILL_CHECK", kSwitchNames).value_or(false) || settings.stop_at_error || settings.stop_at_nan;
   settings.trace = environment("FOOTHILL_TRACE");
   settings.launch_blocking = environment("ASCEND_LAUNCH_BLOCKING") == "1";
   if (const std::string_view list = environment("ASCEND_RT_VISIBLE_DEVICES"); !list.empty()) {
@@ -107,8 +108,8 @@ Settings Settings::from_environment() {
 bool Settings::visible_devices_ascend() const {
   const std::string list = visible_devices.value_or("");
   std::string_view rest = list;
-  for (std::optional<size_t> before; const std::optional<size_t> id = take_number(rest); before = id) {
-    if (id <= before) return false;
+  for (size_t least = 0; const std::optional<size_t> id = take_number(rest); least = *id + 1) {
+    if (*id < least) return false;
     if (rest.starts_with(',')) rest.remove_prefix(1);
   }
   return true;

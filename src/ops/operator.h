@@ -62,7 +62,7 @@ struct Parameter {
   bool bfloat16_on_any_chip = false;
   bool takes_nz = false;  // a weight that may be marked FRACTAL_NZ
   bool may_be_on_host = false;
-  bool lenient = false;   // an output that may be misaligned, and may overlap another lenient one
+  bool lenient = false;  // an output that may be misaligned, and may overlap another lenient one
 
   bool holds_tensors() const { return form == Form::kTensor || form == Form::kTensorList; }
   bool is_list() const { return form == Form::kTensorList || form == Form::kScalarList; }

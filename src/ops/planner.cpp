@@ -53,7 +53,7 @@ int64_t bytes_before(const Tensor& tensor, int64_t element) {
 Binding binding_of(const Parameter& parameter, const Tensor& tensor) {
   Binding binding{.alignment = static_cast<uint8_t>(std::max<int64_t>(alignment_of(tensor.type()), 1)),
                   .present = true,
- .may_be_on_host = parameter.may_be_on_host,
+                  .may_be_on_host = parameter.may_be_on_host,
                   .lenient = parameter.lenient};
   if (tensor.span() == 0) return binding;
   binding.span = bytes_before(tensor, tensor.offset() + tensor.span() - 1) - bytes_before(tensor, tensor.offset()) +

@@ -1,8 +1,8 @@
 #include "runtime/config.h"
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
-#include <algorithm>
 
 #include "core/error.h"
 #include "core/text_file.h"
@@ -11,8 +11,9 @@ namespace foothill::runtime {
 namespace {
 
 bool nests_beyond(const nlohmann::json& value, int levels) {
-  return value.is_structured() &&
-         std::any_of(value.begin(), value.end(), [&](const auto& inner) { return levels == 0 || nests_beyond(inner, levels - 1); });
+  return value.is_structured() && std::any_of(value.begin(), value.end(), [&](const auto& inner) {
+           return levels == 0 || nests_beyond(inner, levels - 1);
+         });
 }
 
 std::optional<int> default_device_in(const nlohmann::json& root, std::string_view origin) {

@@ -25,8 +25,10 @@ size_t device_count() {
   if (running() != nullptr) return state().devices.size();
   const Settings settings = Settings::from_environment();
   // Check mode has something to say of a list that a card refuses.
-  const bool is_odd = settings.check && (!settings.visible_devices_ascend() || settings.visible(settings.devices).empty());
-  return settings.backend == BackendKind::kCpu && !is_odd ? settings.visible(settings.devices).size() : state().devices.size();
+  const bool is_odd =
+      settings.check && (!settings.visible_devices_ascend() || settings.visible(settings.devices).empty());
+  return settings.backend == BackendKind::kCpu && !is_odd ? settings.visible(settings.devices).size()
+                                                          : state().devices.size();
 }
 
 Device& device_at(int32_t id, const char* parameter) {
@@ -59,10 +61,14 @@ void synchronize_device(int32_t id, Timeout timeout) {
   const int ordinal = device_at(id).ordinal;
   bar_if_device_captures(ordinal);
   const check::Clock closed = state().closed_streams[ordinal];
-  synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }), timeout);
+  synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }),
+              timeout);
   if (checker() == nullptr || running() == nullptr) return;
   observe(closed);
-  std::erase_if(state().closed_streams[ordinal], [](const auto& entry) { return state().streams.contains(entry.first) ? checker()->order().host_knows({entry.first, entry.second}) : checker()->forget_stream(entry.first); });
+  std::erase_if(state().closed_streams[ordinal], [](const auto& entry) {
+    return state().streams.contains(entry.first) ? checker()->order().host_knows({entry.first, entry.second})
+                                                 : checker()->forget_stream(entry.first);
+  });
 }
 
 void set_peer_access(int32_t peer_id, bool enabled) {
@@ -76,7 +82,8 @@ void set_peer_access(int32_t peer_id, bool enabled) {
 
 bool are_peers(int a, int b) {
   return std::ranges::any_of(state().devices, [&](const Device& device) {
-    return (device.ordinal == a || device.ordinal == b) && std::ranges::count(device.peers, device.ordinal == a ? b : a) > 0;
+    return (device.ordinal == a || device.ordinal == b) &&
+           std::ranges::count(device.peers, device.ordinal == a ? b : a) > 0;
   });
 }
 

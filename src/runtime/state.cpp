@@ -7,8 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "runtime/stream/waits.h"
 #include "runtime/memory/host_access.h"
+#include "runtime/stream/waits.h"
 
 namespace foothill::runtime {
 namespace {
@@ -81,9 +81,9 @@ void install_handlers() {
 void report_visible_devices(const State& state) {
   const std::string list = state.settings.visible_devices.value_or("");
   if (!state.settings.visible_devices || (!state.devices.empty() && state.settings.visible_devices_ascend())) return;
-  active_checker->not_portable(fmt::format(
-      "ASCEND_RT_VISIBLE_DEVICES is \"{}\", which {}; on a card aclrtGetDeviceCount then fails with 207004", list,
-      state.devices.empty() ? "leaves no device" : "does not ascend"));
+  active_checker->not_portable(
+      fmt::format("ASCEND_RT_VISIBLE_DEVICES is \"{}\", which {}; on a card aclrtGetDeviceCount then fails with 207004",
+                  list, state.devices.empty() ? "leaves no device" : "does not ascend"));
 }
 
 [[gnu::noinline]] State& start() {

@@ -10,13 +10,13 @@
 #include "check/checker.h"
 #include "core/handle_table.h"
 #include "core/settings.h"
+#include "core/threads.h"
 #include "runtime/memory/aliases.h"
 #include "runtime/memory/allocations.h"
 #include "runtime/memory/late_copies.h"
 #include "runtime/memory/mapping.h"
 #include "runtime/stream/mailbox.h"
 #include "runtime/stream/stream.h"
-#include "core/threads.h"
 
 namespace foothill::runtime {
 
@@ -61,7 +61,7 @@ struct Event {
   Point record{};
   Stamp stamp{};
   std::vector<Point> waits{};
-  check::Clock before_waits{};  // in check mode: all that those waits, finished or not, come after
+  check::Clock before_waits{};              // in check mode: all that those waits, finished or not, come after
   std::optional<CapturedPoint> captured{};  // in place of `record`, if its latest record was captured
 };
 

@@ -4,11 +4,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <utility>
-#include <algorithm>
 
 #include "core/error.h"
 #include "core/json_text.h"
@@ -32,7 +32,8 @@ std::string process_name() {
   words.erase(0, words.rfind('/', words.find('\0')) + 1);
   std::ranges::replace(words, '\0', ' ');
   const std::string_view rank = environment("RANK");
-  return (rank.empty() ? "" : fmt::format("rank {}: ", rank)) + words.substr(0, std::min(words.find_last_not_of(' ') + 1, kLongestName));
+  return (rank.empty() ? "" : fmt::format("rank {}: ", rank)) +
+         words.substr(0, std::min(words.find_last_not_of(' ') + 1, kLongestName));
 }
 
 [[noreturn]] void refuse(const std::string& path) {

@@ -68,7 +68,8 @@ TEST(Findings, AnotherDevicesMemoryNeedsPeerAccess) {
       ASSERT_OK(aclrtSetDevice(0));
     });
   };
-  EXPECT_THAT(reach_across(false), HasSubstr("[wrong-device] aclnnInplaceMuls: selfRef is on device 0, but stream is of device 1"));
+  EXPECT_THAT(reach_across(false),
+              HasSubstr("[wrong-device] aclnnInplaceMuls: selfRef is on device 0, but stream is of device 1"));
   EXPECT_EQ(reach_across(true), "");
 }
 
@@ -96,7 +97,8 @@ TEST(Findings, ACopyThatJustMissesABlockIsRefusedInAnyMode) {
     }
   };
   miss();
-  EXPECT_THAT(findings_of(miss), AllOf(HasSubstr("error [out-of-bounds]"), HasSubstr("starts 64 bytes before a block")));
+  EXPECT_THAT(findings_of(miss),
+              AllOf(HasSubstr("error [out-of-bounds]"), HasSubstr("starts 64 bytes before a block")));
 }
 
 TEST(Findings, AViewLeavesItsDeclaredStorage) {
@@ -109,13 +111,15 @@ TEST(Findings, AViewLeavesItsDeclaredStorage) {
       synchronize(shared_stream());
     });
   };
-  EXPECT_THAT(with_storage(10), HasSubstr("[not-portable] aclnnInplaceMulsGetWorkspaceSize: selfRef reaches 11 elements"));
+  EXPECT_THAT(with_storage(10),
+              HasSubstr("[not-portable] aclnnInplaceMulsGetWorkspaceSize: selfRef reaches 11 elements"));
   EXPECT_EQ(with_storage(11), "");
 }
 
 TEST(Findings, AListOfDevicesThatACardRefuses) {
   for (const auto& [list, is_refused] : {std::pair{"0,2,1", true}, {"1,1", true}, {"0,2", false}, {"1,9", false}}) {
-    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "3"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
+    const ScopedSettings settings{
+        {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "3"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
     EXPECT_EQ(findings_of([] {}).find("207004") != std::string::npos, is_refused) << list;
   }
 }

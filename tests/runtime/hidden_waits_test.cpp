@@ -34,7 +34,9 @@ TEST(HiddenWaits, AFunctionOfTheUsersCopiesWhatEarlierWorkWrote) {
     void* address;
     std::vector<float> values{};
   };
-  const auto fetch = [](void* seen) { static_cast<Seen*>(seen)->values.push_back(first_of(static_cast<Seen*>(seen)->address)); };
+  const auto fetch = [](void* seen) {
+    static_cast<Seen*>(seen)->values.push_back(first_of(static_cast<Seen*>(seen)->address));
+  };
   const auto program = [&] {
     for (const bool is_callback : {true, false}) {
       const View x = floats({1});

@@ -42,7 +42,8 @@ int on_small_stack() {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, std::max<size_t>(48 << 10, PTHREAD_STACK_MIN));
   pthread_t thread{};
-  return pthread_create(&thread, &attributes, multiply_and_read_early, nullptr) != 0 || pthread_join(thread, nullptr) != 0;
+  return pthread_create(&thread, &attributes, multiply_and_read_early, nullptr) != 0 ||
+         pthread_join(thread, nullptr) != 0;
 }
 
 }  // namespace

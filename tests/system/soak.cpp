@@ -37,7 +37,8 @@ void one_round(long round, aclrtStream lasting) {
   CHECK_ACL(aclrtCreateEvent(&event));
   for (long call = 0; call < kCallsPerRound; ++call) {
     const long side = call % 2;
-    scale(x.slice(0, side * 1024 + (call + round) % 1000, 16), call / 2, workspaces[side], side == 0 ? passing : lasting);
+    scale(x.slice(0, side * 1024 + (call + round) % 1000, 16), call / 2, workspaces[side],
+          side == 0 ? passing : lasting);
     if (call % 250 == 0) CHECK_ACL(aclrtRecordEvent(event, passing));
   }
   CHECK_ACL(aclrtSynchronizeStream(lasting));

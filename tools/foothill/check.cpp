@@ -40,7 +40,7 @@ class Log {
 
 struct Outcome {
   json findings = json::array();
-  std::string unseen;  // the text of findings that were printed elsewhere, as under a test runner
+  std::string unseen;        // the text of findings that were printed elsewhere, as under a test runner
   std::set<int> used_rules;  // by line
   size_t processes = 0;
   size_t errors = 0;
@@ -132,11 +132,10 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
                               {"warnings", outcome.warnings},
                               {"suppressed", outcome.suppressed},
                               {"unused_suppressions", unused},
- {"findings", outcome.findings}});
+                              {"findings", outcome.findings}});
   if (status != 0) return status;
   if (options.fail_if_unchecked && outcome.processes == 0) return 1;
   return outcome.errors > 0 || (options.warnings_as_errors && outcome.warnings > 0) ? 1 : 0;
 }
-
 
 }  // namespace foothill::tools

@@ -35,7 +35,8 @@ int main(int argc, char** argv) {
       ->option_text("FILE");
   check->add_flag("--warnings-as-errors", options.warnings_as_errors, "Fail after a warning too");
   check->add_flag("--stop-at-error", options.stop_at_error, "End the program at the first error");
-  check->add_flag("--stop-at-nan", options.stop_at_nan, "End it at the first operator that makes a NaN or an infinity of finite inputs");
+  check->add_flag("--stop-at-nan", options.stop_at_nan,
+                  "End it at the first operator that makes a NaN or an infinity of finite inputs");
   check->add_flag("--fail-if-unchecked", options.fail_if_unchecked, "Fail if no process started Foothill's runtime");
   check->add_option("--soc", options.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
 

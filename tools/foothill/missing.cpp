@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 #include <gelf.h>
 
+#include <cctype>
 #include <cerrno>
+#include <map>
 #include <memory>
 #include <set>
 #include <sstream>
-#include <map>
-#include <cctype>
 
 #include "api/unsupported_calls.h"
 #include "commands.h"
@@ -32,7 +32,8 @@ const char* feature_lacked_by(std::string_view call) {
 
 // aclInit, aclnnMuls, HcclSend and rtMalloc are the vendor's. acl_get_file is POSIX's.
 bool is_vendor_name(std::string_view name) {
-  const bool is_rt = name.starts_with("rt") && name.size() > 2 && std::isupper(static_cast<unsigned char>(name[2])) != 0;
+  const bool is_rt =
+      name.starts_with("rt") && name.size() > 2 && std::isupper(static_cast<unsigned char>(name[2])) != 0;
   return (name.starts_with("acl") && !name.starts_with("acl_")) || name.starts_with("Hccl") || is_rt ||
          feature_lacked_by(name) != nullptr;
 }
@@ -80,7 +81,8 @@ std::map<std::string, std::string> libraries_under(const std::string& binary) {
     const size_t address = line.rfind(" (0x");
     if (!line.starts_with('\t') || (arrow == std::string::npos && line[1] != '/')) continue;
     const size_t path = arrow == std::string::npos ? 1 : arrow + 4;
-    libraries[line.substr(1, std::min(arrow, address) - 1)] = address == std::string::npos ? "" : line.substr(path, address - path);
+    libraries[line.substr(1, std::min(arrow, address) - 1)] =
+        address == std::string::npos ? "" : line.substr(path, address - path);
   }
   return libraries;
 }
@@ -102,11 +104,15 @@ size_t report(const std::string& binary, std::string_view prefix, const std::set
   for (const std::string& name : symbols.needed) {
     const char* feature = feature_lacked_by(name);
     if (symbols.defined.contains(name) && feature == nullptr) continue;
-    fmt::print("{}{}{}\n", prefix, name, feature != nullptr ? fmt::format(" (links, but is unsupported: {})", feature) : "");
+    fmt::print("{}{}{}\n", prefix, name,
+               feature != nullptr ? fmt::format(" (links, but is unsupported: {})", feature) : "");
     ++lacking;
   }
-  fmt::print(stderr, "foothill: {} and its libraries need {} acl symbols, and Foothill lacks {}{}; names given to dlsym cannot be seen\n",
-             binary, symbols.needed.size(), lacking, absent > 0 ? fmt::format("; libraries not found: {}", absent) : "");
+  fmt::print(stderr,
+             "foothill: {} and its libraries need {} acl symbols, and Foothill lacks {}{}; names given to dlsym cannot "
+             "be seen\n",
+             binary, symbols.needed.size(), lacking,
+             absent > 0 ? fmt::format("; libraries not found: {}", absent) : "");
   return lacking + absent;
 }
 
@@ -118,7 +124,8 @@ int missing_command(const std::vector<std::string>& binaries) {
   for (const char* library : {"libascendcl.so", "libnnopbase.so", "libopapi.so", "libhccl.so"})
     add_file(library_folder() / library, own);
   size_t lacking = 0;
-  for (const std::string& binary : binaries) lacking += report(binary, binaries.size() > 1 ? binary + ": " : "", own.defined);
+  for (const std::string& binary : binaries)
+    lacking += report(binary, binaries.size() > 1 ? binary + ": " : "", own.defined);
   return lacking > 0 ? 1 : 0;
 }
 

@@ -57,7 +57,8 @@ std::string output_of(const std::vector<std::string>& command) {
   if (!output) throw std::system_error(errno, std::generic_category(), "cannot create a temporary file");
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) posix_spawn_file_actions_adddup2(&actions, fileno(output.get()), stream);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_adddup2(&actions, fileno(output.get()), stream);
   pid_t started = 0;
   const int error = posix_spawnp(&started, command[0].c_str(), &actions, nullptr, words_of(command).data(), environ);
   posix_spawn_file_actions_destroy(&actions);

@@ -30,7 +30,8 @@ std::vector<Total> totals_in(const std::string& path, bool& has_spans) {
     const nlohmann::json event = nlohmann::json::parse(line, nullptr, false);
     if (!event.is_object() || !event.contains("dur")) continue;
     has_spans = true;
-    if (const std::string category = event["cat"]; category == "wait" || category == "event" || category == "replay") continue;
+    if (const std::string category = event["cat"]; category == "wait" || category == "event" || category == "replay")
+      continue;
     Total& total = by_name[event["name"]];
     total = {event["name"], total.spans + 1, total.microseconds + event["dur"].get<double>()};
   }
@@ -47,8 +48,8 @@ void print_totals(const std::vector<Total>& totals) {
   for (const Total& total : totals) all += total.microseconds;
   if (!totals.empty()) fmt::print(stderr, "{:>11} {:>6} {:>8}  operator\n", "ms", "share", "runs");
   for (const Total& total : std::span(totals).first(std::min(totals.size(), kMostRows))) {
-    fmt::print(stderr, "{:11.3f} {:5.1f}% {:8}  {}\n", total.microseconds / 1000, 100 * total.microseconds / all, total.spans,
-               total.name);
+    fmt::print(stderr, "{:11.3f} {:5.1f}% {:8}  {}\n", total.microseconds / 1000, 100 * total.microseconds / all,
+               total.spans, total.name);
   }
   if (totals.size() > kMostRows) fmt::print(stderr, "{:29}and {} more\n", "", totals.size() - kMostRows);
 }

@@ -1,10 +1,10 @@
 // Streams, and the callbacks on them.
 #include "runtime/stream/stream_handles.h"
 
+#include <cxxabi.h>
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/stream/callbacks.h"
-#include <cxxabi.h>
 
 using namespace foothill;
 using api::required;

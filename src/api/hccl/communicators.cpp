@@ -44,7 +44,8 @@ Options options_with(const HcclCommConfig* config) {
   if (size >= offsetof(HcclCommConfig, hcclUdi))
     options.name = {config->hcclCommName, strnlen(config->hcclCommName, COMM_NAME_MAX_LENGTH - 1)};
   if (size >= offsetof(HcclCommConfig, hcclAlgo) && config->hcclExecTimeOut >= 0)
-    options.timeout = config->hcclExecTimeOut == 0 ? collective::kNoLimit : std::chrono::seconds(config->hcclExecTimeOut);
+    options.timeout =
+        config->hcclExecTimeOut == 0 ? collective::kNoLimit : std::chrono::seconds(config->hcclExecTimeOut);
   return options;
 }
 
@@ -70,15 +71,18 @@ void join_as(const collective::Joiner& joiner, Options options, bool is_from_tab
     if (is_from_table && joiner.rank == 0) collective::start_root(joiner.root, 1, options.connect_timeout);
     std::string host;
     std::unique_ptr<collective::Links> links = collective::join(joiner, options, host);
-    return Member{std::make_shared<Communicator>(std::move(links), joiner.rank, joiner.ranks, options), ordinal, host, is_from_table};
+    return Member{std::make_shared<Communicator>(std::move(links), joiner.rank, joiner.ranks, options), ordinal, host,
+                  is_from_table};
   };
   create_members({{create, hccl_required(comm, "comm")}});
 }
 
-void join_by_root_info(uint32_t ranks, const HcclRootInfo* info, uint32_t rank, const Options& options, HcclComm* comm) {
+void join_by_root_info(uint32_t ranks, const HcclRootInfo* info, uint32_t rank, const Options& options,
+                       HcclComm* comm) {
   require_ranks("nRanks", ranks);
   if (rank >= ranks) fail(HCCL_E_PARA, "rank is {}, but it must be below nRanks, {}", rank, ranks);
-  join_as({root_in(*hccl_required(info, "rootInfo")), static_cast<int>(rank), static_cast<int>(ranks)}, options, false, comm);
+  join_as({root_in(*hccl_required(info, "rootInfo")), static_cast<int>(rank), static_cast<int>(ranks)}, options, false,
+          comm);
 }
 
 void join_by_table(const char* path, uint32_t rank, const Options& options, HcclComm* comm) {
@@ -91,13 +95,15 @@ void join_by_table(const char* path, uint32_t rank, const Options& options, Hccl
   }
   const collective::Joiner joiner = collective::parse_rank_table(text, path, rank, options);
   const int ordinal = current_ordinal();
-  if (devices_with_tables().contains(ordinal)) fail(HCCL_E_UNAVAIL, "this device has a communicator from a rank table already");
+  if (devices_with_tables().contains(ordinal))
+    fail(HCCL_E_UNAVAIL, "this device has a communicator from a rank table already");
   join_as(joiner, options, true, comm);
   devices_with_tables().insert(ordinal);
 }
 
 // The members tell each other their addresses through the parent.
-Member split_off(const Member& parent, const std::vector<uint32_t>& ranks, uint64_t id, int rank, const Options& options) {
+Member split_off(const Member& parent, const std::vector<uint32_t>& ranks, uint64_t id, int rank,
+                 const Options& options) {
   using Address = std::array<char, 256>;  // its length, and then its bytes
   const auto count = static_cast<int>(ranks.size());
   std::unique_ptr<collective::Links> links = collective::open_links(parent.host, rank, count, options.connect_timeout);
@@ -116,9 +122,11 @@ Member split_off(const Member& parent, const std::vector<uint32_t>& ranks, uint6
   }
   flight.wait();
   std::vector<std::string> addresses(ranks.size());
-  for (int peer = 0; peer < count; ++peer) addresses[peer] = {&told[peer][1][1], static_cast<uint8_t>(told[peer][1][0])};
+  for (int peer = 0; peer < count; ++peer)
+    addresses[peer] = {&told[peer][1][1], static_cast<uint8_t>(told[peer][1][0])};
   collective::connect_all(*links, rank, addresses);
-  return {std::make_shared<Communicator>(std::move(links), rank, count, options), parent.ordinal, parent.host, false, true};
+  return {std::make_shared<Communicator>(std::move(links), rank, count, options), parent.ordinal, parent.host, false,
+          true};
 }
 
 }  // namespace
@@ -146,7 +154,8 @@ HcclResult HcclCommInitClusterInfo(const char* clusterInfo, uint32_t rank, HcclC
   return hccl_call(__func__, [&] { join_by_table(clusterInfo, rank, Options::from_environment(), comm); });
 }
 
-HcclResult HcclCommInitClusterInfoConfig(const char* clusterInfo, uint32_t rank, HcclCommConfig* config, HcclComm* comm) {
+HcclResult HcclCommInitClusterInfoConfig(const char* clusterInfo, uint32_t rank, HcclCommConfig* config,
+                                         HcclComm* comm) {
   return hccl_call(__func__, [&] { join_by_table(clusterInfo, rank, options_with(config), comm); });
 }
 
@@ -187,10 +196,12 @@ HcclResult HcclCreateSubCommConfig(HcclComm* comm, uint32_t rankNum, uint32_t* r
     const std::vector<uint32_t> ranks(hccl_required(rankIds, "rankIds"), rankIds + rankNum);
     for (const uint32_t rank : ranks) {
       if (std::cmp_greater_equal(rank, parent.communicator->ranks()) || std::ranges::count(ranks, rank) > 1)
-        fail(HCCL_E_PARA, "rankIds has {}, but it must have distinct ranks below {}", rank, parent.communicator->ranks());
+        fail(HCCL_E_PARA, "rankIds has {}, but it must have distinct ranks below {}", rank,
+             parent.communicator->ranks());
     }
     if (subCommRankId >= rankNum || std::cmp_not_equal(ranks[subCommRankId], parent.communicator->rank()))
-      fail(HCCL_E_PARA, "subCommRankId is {}, but it must be the place of rank {} in rankIds", subCommRankId, parent.communicator->rank());
+      fail(HCCL_E_PARA, "subCommRankId is {}, but it must be the place of rank {} in rankIds", subCommRankId,
+           parent.communicator->rank());
     Options options = options_with(config);
     if (options.name.empty()) options.name = fmt::format("{:.100}_{}", parent.communicator->options().name, subCommId);
     const auto create = [=] { return split_off(parent, ranks, subCommId, static_cast<int>(subCommRankId), options); };

@@ -1,6 +1,6 @@
 // Settings of the collective library.
-#include <atomic>
 #include <array>
+#include <atomic>
 
 #include "hccl/hccl.h"
 
@@ -26,11 +26,29 @@ HcclResult HcclGetConfig(HcclConfig config, HcclConfigValue* configValue) {
 uint32_t HcclGetCommConfigCapability() { return HCCL_COMM_CONFIG_OP_EXPANSION; }
 
 const char* HcclGetErrorString(HcclResult code) {
-  constexpr std::array kTexts{"no error", "a bad argument", "a null pointer", "out of memory", "an internal error",
-      "not supported", "not found", "not available", "a system call failed", "a time-out", "a file cannot be opened",
-      "no TCP connection", "no RoCE connection", "a TCP transfer failed", "a RoCE transfer failed", "a runtime call failed",
-      "a driver call failed", "profiling failed", "a CCE call failed", "a network call failed", "try again",
-      "another rank has ended or failed", "the communicator is suspended"};
+  constexpr std::array kTexts{"no error",
+                              "a bad argument",
+                              "a null pointer",
+                              "out of memory",
+                              "an internal error",
+                              "not supported",
+                              "not found",
+                              "not available",
+                              "a system call failed",
+                              "a time-out",
+                              "a file cannot be opened",
+                              "no TCP connection",
+                              "no RoCE connection",
+                              "a TCP transfer failed",
+                              "a RoCE transfer failed",
+                              "a runtime call failed",
+                              "a driver call failed",
+                              "profiling failed",
+                              "a CCE call failed",
+                              "a network call failed",
+                              "try again",
+                              "another rank has ended or failed",
+                              "the communicator is suspended"};
   const auto number = static_cast<uint32_t>(code);
   return number < kTexts.size() ? kTexts[number] : "an unknown error";
 }

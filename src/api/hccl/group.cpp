@@ -17,8 +17,10 @@ thread_local Group* open_group = nullptr;
 
 void require_one_sort(bool creates, bool passes, bool collects) {
   const Group& group = *open_group;
-  if ((!creates && !group.creations.empty()) || (!passes && !group.messages.empty()) || (!collects && group.has_collectives))
-    fail(HCCL_E_NOT_SUPPORT, "the calls of a group must all create communicators, all be collectives, or all send and receive");
+  if ((!creates && !group.creations.empty()) || (!passes && !group.messages.empty()) ||
+      (!collects && group.has_collectives))
+    fail(HCCL_E_NOT_SUPPORT,
+         "the calls of a group must all create communicators, all be collectives, or all send and receive");
 }
 
 void create_now(const std::vector<Creation>& creations) {

@@ -1,4 +1,5 @@
-// Between HcclGroupStart and HcclGroupEnd, the calls that would wait for each other are held back, and then run at once.
+// Between HcclGroupStart and HcclGroupEnd, the calls that would wait for each other are held back, and then run at
+// once.
 #pragma once
 
 #include <functional>

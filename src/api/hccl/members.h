@@ -10,7 +10,7 @@ namespace foothill::api {
 // One rank of a communicator.
 struct Member {
   std::shared_ptr<collective::Communicator> communicator;
-  int ordinal = 0;  // of its device
+  int ordinal = 0;     // of its device
   std::string host{};  // that it listens on
   bool is_from_table = false;
   bool is_sub = false;

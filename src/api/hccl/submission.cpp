@@ -35,7 +35,8 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
       work();
     } catch (const Error& error) {
       if (site != nullptr) tell_checker_of(error, site);
-      throw Error(error.code() == HCCL_E_TIMEOUT ? ACL_ERROR_RT_WAIT_TIMEOUT : ACL_ERROR_RT_INTERNAL_ERROR, error.what());
+      throw Error(error.code() == HCCL_E_TIMEOUT ? ACL_ERROR_RT_WAIT_TIMEOUT : ACL_ERROR_RT_INTERNAL_ERROR,
+                  error.what());
     }
   };
   const auto kept = std::make_shared<Buffers>(buffers);
@@ -65,24 +66,28 @@ std::vector<Copy> take_own(std::vector<QueuedMessage>& messages) {
     fail(HCCL_E_PARA, "a rank's send to itself needs a receive of the same count and type in the same group or batch");
   std::erase_if(messages, is_own);
   std::vector<Copy> copies(sides[0].size());
-  for (size_t i = 0; i < copies.size(); ++i) copies[i] = {sides[0][i].bytes.data(), sides[1][i].bytes.data(), sides[0][i].bytes.size()};
+  for (size_t i = 0; i < copies.size(); ++i)
+    copies[i] = {sides[0][i].bytes.data(), sides[1][i].bytes.data(), sides[0][i].bytes.size()};
   return copies;
 }
 
 }  // namespace
 
-collective::Bytes Buffers::add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment, bool written) {
+collective::Bytes Buffers::add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment,
+                               bool written) {
   if (bytes == 0) return {};
   const auto base = reinterpret_cast<uintptr_t>(hccl_required(start, parameter));
   runtime::Allocations& allocations = runtime::state().allocations;
   if (!allocations.in_device_memory(base, first + bytes))
     runtime::refuse_outside_device(base, first + bytes, parameter, HCCL_E_PARA, Mistake::kOutOfBounds);
   if (base % alignment != 0) {
-    throw Error(HCCL_E_PARA, fmt::format("{} is at {}, but its data type needs a multiple of {}", parameter, start, alignment),
+    throw Error(HCCL_E_PARA,
+                fmt::format("{} is at {}, but its data type needs a multiple of {}", parameter, start, alignment),
                 Mistake::kOutOfBounds, start);
   }
   const collective::Bytes added(reinterpret_cast<std::byte*>(base + first), bytes);
-  accesses_.push_back({Footprint::of(added.data(), bytes), written ? check::Action::kWrite : check::Action::kRead, parameter});
+  accesses_.push_back(
+      {Footprint::of(added.data(), bytes), written ? check::Action::kWrite : check::Action::kRead, parameter});
   std::ranges::copy(allocations.meeting(accesses_.back().bytes.range()), std::back_inserter(memory_));
   return added;
 }
@@ -119,7 +124,8 @@ void submit_collective(const Member& member, void* stream, const std::string& ca
                        std::function<void(const collective::Runner&, collective::Tag)> run) {
   const runtime::StreamPointer target = stream_for(member, stream);
   submit_step(target, buffers, {member.communicator->hold_for_call()},
-              [member, call, run = std::move(run), backend = runtime::state().backend, tag = member.communicator->next_collective()] {
+              [member, call, run = std::move(run), backend = runtime::state().backend,
+               tag = member.communicator->next_collective()] {
                 require_unfailed(*member.communicator);
                 run({*member.communicator, call, backend.get(), member.ordinal}, tag);
               });
@@ -144,16 +150,17 @@ void submit_together(std::vector<QueuedMessage> messages) {
     holds.push_back(communicator.hold_for_call());
     by_way[{&communicator, each.message.peer, each.message.sends}].push_back(std::move(each));
   }
-  submit_step(target, buffers, std::move(holds), [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
-    const auto pass_all = [&](size_t way) {
-      for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
-        require_unfailed(*each.member.communicator);
-        collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
-      }
-    };
-    for (const Copy& copy : own) backend->copy(ordinal, copy);
-    by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
-  });
+  submit_step(target, buffers, std::move(holds),
+              [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
+                const auto pass_all = [&](size_t way) {
+                  for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
+                    require_unfailed(*each.member.communicator);
+                    collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
+                  }
+                };
+                for (const Copy& copy : own) backend->copy(ordinal, copy);
+                by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
+              });
 }
 
 }  // namespace foothill::api

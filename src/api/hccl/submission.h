@@ -12,7 +12,8 @@ namespace foothill::api {
 class Buffers {
  public:
   // Refuses what is not all in device memory. `start` may be null if there are no bytes.
-  collective::Bytes add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment, bool written);
+  collective::Bytes add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment,
+                        bool written);
   void append(const Buffers& other);
 
   const std::vector<check::Access>& accesses() const { return accesses_; }

@@ -18,8 +18,8 @@ inline Val complex_sign(Val z) {
   return select(equal(z, 0), 0, scaled / abs(scaled));
 }
 
-// Where e^-z overflows, the 1 beside it no longer counts. Near the odd multiples of pi i, 1 + e^-z would cancel, and the
-// same sum as a product does not.
+// Where e^-z overflows, the 1 beside it no longer counts. Near the odd multiples of pi i, 1 + e^-z would cancel, and
+// the same sum as a product does not.
 inline Val complex_sigmoid(Val given) {
   const Val z = given.to(DType::kComplex128);
   const Val power = exp(-z);

@@ -41,7 +41,9 @@ class Allocation {
 class Block final : public Allocation {
  public:
   Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size, size_t asked)
-      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size), backend_(std::move(backend)), asked_(asked) {}
+      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size),
+        backend_(std::move(backend)),
+        asked_(asked) {}
   ~Block() override { backend_->release(ordinal(), space(), start(), size()); }
 
   size_t asked() const override { return asked_; }

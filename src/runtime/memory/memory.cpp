@@ -41,7 +41,8 @@ Allocations::Pointer block_beside(uintptr_t start, size_t bytes) {
 
 bool is_ordinary_host_memory(uintptr_t start, size_t bytes) {
   return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !block_beside(start, bytes) &&
-         !meets_reservation({start, start + bytes}) && !state().backend->hidden_addresses().meets({start, start + bytes});
+         !meets_reservation({start, start + bytes}) &&
+         !state().backend->hidden_addresses().meets({start, start + bytes});
 }
 
 Backend::Memory memory_of(int ordinal) {
@@ -57,10 +58,11 @@ std::string what_is_wrong(uintptr_t start, size_t bytes, bool host_allowed) {
     const size_t room = allocations.room_from(start, bytes);
     if ((*found)->reservation() != nullptr)
       return fmt::format("spans {} bytes, but only {} are mapped from its start on", bytes, room);
-    return fmt::format("spans {} bytes, but its block of {} bytes ends {} bytes after its start, padding included", bytes,
-                       (*found)->asked(), room);
+    return fmt::format("spans {} bytes, but its block of {} bytes ends {} bytes after its start, padding included",
+                       bytes, (*found)->asked(), room);
   }
-  if (const Allocations::Pointer block = found == nullptr && !allocations.was_freed(start) ? block_beside(start, bytes) : nullptr) {
+  if (const Allocations::Pointer block =
+          found == nullptr && !allocations.was_freed(start) ? block_beside(start, bytes) : nullptr) {
     const uintptr_t begin = block->range().begin;
     return fmt::format("starts {} bytes {} a block of {} bytes from aclrtMalloc",
                        start < begin ? begin - start : start - begin - block->asked(),

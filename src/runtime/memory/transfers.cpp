@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/devices.h"
 #include "runtime/graph/barred_calls.h"
 #include "runtime/memory/memory.h"
+#include "runtime/stream/callbacks.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
-#include "runtime/devices.h"
-#include "runtime/stream/callbacks.h"
 
 namespace foothill::runtime {
 namespace {
@@ -27,11 +27,11 @@ size_t extent(size_t width, size_t rows, size_t pitch) {
                                                                                                          : bytes;
 }
 
-
 Ends ends_of(const Copy& copy) {
   Ends ends{locate(copy.to, extent(copy.width, copy.rows, copy.to_pitch), "dst"),
             locate(copy.from, extent(copy.width, copy.rows, copy.from_pitch), "src")};
-  if (on_device(ends.to) && on_device(ends.from) && ends.to->ordinal() != ends.from->ordinal() && !are_peers(ends.to->ordinal(), ends.from->ordinal())) {
+  if (on_device(ends.to) && on_device(ends.from) && ends.to->ordinal() != ends.from->ordinal() &&
+      !are_peers(ends.to->ordinal(), ends.from->ordinal())) {
     fail(ACL_ERROR_INVALID_PARAM, "dst and src are on two devices, which needs aclrtDeviceEnablePeerAccess first");
   }
   return ends;

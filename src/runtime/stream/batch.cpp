@@ -1,6 +1,7 @@
 #include "runtime/stream/batch.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/graph/graph.h"
 

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "backend/backend.h"
+#include "check/access.h"
+#include "core/footprint_index.h"
 #include "ir/task_sink.h"
 #include "runtime/stream/scratch.h"
-#include "core/footprint_index.h"
-#include "check/access.h"
 
 namespace foothill::runtime {
 

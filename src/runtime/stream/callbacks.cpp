@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <dlfcn.h>
+#include <algorithm>
 
+#include "check/python.h"
 #include "runtime/graph/barred_calls.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
-#include "check/python.h"
 
 namespace foothill::runtime {
 namespace {
@@ -27,12 +27,14 @@ bool may_need_python(UserFunction function) {
   if (dladdr(reinterpret_cast<void*>(function), &info) == 0) return true;
   const std::string_view path = info.dli_fname;
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  return std::ranges::any_of(std::array{"python", "abi3", "torch"}, [&](const char* word) { return name.find(word) != name.npos; });
+  return std::ranges::any_of(std::array{"python", "abi3", "torch"},
+                             [&](const char* word) { return name.find(word) != name.npos; });
 }
 
 // The user's function, with what has to happen around it. With `blocks`, the stream waits until it returns.
 std::function<void()> prepared(const StreamPointer& stream, UserFunction function, void* argument, bool blocks) {
-  const std::optional<check::Clock> before = checker() != nullptr ? std::optional(checker()->clock_of(stream->id())) : std::nullopt;
+  const std::optional<check::Clock> before =
+      checker() != nullptr ? std::optional(checker()->clock_of(stream->id())) : std::nullopt;
   RunningFunction running{stream.get()};
   if (checker() != nullptr) running.tick = checker()->function_queued(stream->id());
   return [=, had_python = check::python_is_running(), call = current_call()] {
@@ -77,7 +79,9 @@ void launch_callback(void* stream, UserFunction function, void* argument, bool b
   const std::optional<uint64_t> thread = record_of(*target).subscriber;
   if (!thread)
     fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to stream; call aclrtSubscribeReport first");
-  queue_step(target, [=, mailbox = mailbox_of(*thread), callback = prepared(target, function, argument, block)] { mailbox->post(callback, block); });
+  queue_step(target, [=, mailbox = mailbox_of(*thread), callback = prepared(target, function, argument, block)] {
+    mailbox->post(callback, block);
+  });
 }
 
 void subscribe(uint64_t thread, void* stream) {

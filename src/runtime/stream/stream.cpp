@@ -1,8 +1,8 @@
 #include "runtime/stream/stream.h"
 
+#include <cxxabi.h>
 #include <string_view>
 #include <utility>
-#include <cxxabi.h>
 
 namespace foothill::runtime {
 namespace {
@@ -240,7 +240,8 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     progressed_.notify_all();
   };
 
-  for (const Command& command : batch.commands().subspan(skipped != nullptr ? skipped + 1 - batch.commands().data() : 0)) {
+  for (const Command& command :
+       batch.commands().subspan(skipped != nullptr ? skipped + 1 - batch.commands().data() : 0)) {
     run_tasks(command.tasks_before);
     const bool is_event = std::holds_alternative<Stamp>(command.action);
     const bool on_host = std::holds_alternative<HostStep>(command.action);

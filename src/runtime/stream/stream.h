@@ -9,9 +9,9 @@
 #include <thread>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "runtime/stream/batch.h"
 #include "runtime/stream/runner.h"
-#include "core/threads.h"
 
 namespace foothill::runtime {
 
@@ -96,7 +96,7 @@ class Stream {
   uint64_t submitted_ = 0;
   uint64_t taken_ = 0;
   uint64_t completed_ = 0;
-  int64_t run_by_callers_ = 0;  // batches, since the thread last looked
+  int64_t run_by_callers_ = 0;          // batches, since the thread last looked
   const Command* host_step_ = nullptr;  // that is running
   std::chrono::steady_clock::time_point host_step_start_;
   bool running_now_ = false;

@@ -44,7 +44,8 @@ const StreamPointer& target_stream(void* handle) {
   }
   const Context* context = checker() != nullptr ? handles().contexts.find(record_of(*stream).context) : nullptr;
   if (context != nullptr && context->has_stopped)
-    checker()->not_portable("work has failed under ACL_STOP_ON_FAILURE, after which a card takes no more in that context");
+    checker()->not_portable(
+        "work has failed under ACL_STOP_ON_FAILURE, after which a card takes no more in that context");
   return stream;
 }
 
@@ -55,7 +56,8 @@ StreamRecord& open_stream(void* context) {
   close_abandoned_streams();
   State& runtime = state();
   const auto is_live = [](const auto& entry) { return !entry.second.abandoned; };
-  if (runtime.streams.size() >= kMostStreams && std::ranges::count_if(runtime.streams, is_live) >= ptrdiff_t{kMostStreams}) {
+  if (runtime.streams.size() >= kMostStreams &&
+      std::ranges::count_if(runtime.streams, is_live) >= ptrdiff_t{kMostStreams}) {
     fail(ACL_ERROR_RT_NO_STREAM_RESOURCE, "{} streams are live, default ones included, which is the limit",
          kMostStreams);
   }

@@ -128,5 +128,4 @@ bool submit_replay(const StreamPointer& stream, const std::shared_ptr<const Grap
   return stream->submit({.action = Replay{graph}, .name = current_call()});
 }
 
-
 }  // namespace foothill::runtime

@@ -25,8 +25,6 @@ template <class AddTasks, class ListAccesses>
 check::Work work_of(const Copy& copy);
 check::Work work_of(const Fill& fill);
 
-
-
 // The slow path of submit_tasks().
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,
                            const std::function<void(TaskSink&)>& add_tasks,

@@ -4,7 +4,6 @@
 namespace foothill::runtime {
 namespace {
 
-
 void note_stop(const Stream& stream) {
   if (running() == nullptr || !state().streams.contains(stream.id())) return;
   if (Context* context = handles().contexts.find(state().streams.at(stream.id()).context)) context->has_stopped = true;

@@ -2,13 +2,13 @@
 #include <optional>
 
 #include "backend/backend.h"
+#include "backend/cpu/device/hidden_memory.h"
 #include "backend/cpu/device/machine.h"
 #include "backend/cpu/device/page_file.h"
 #include "backend/cpu/device/pages.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/queue.h"
 #include "core/error.h"
-#include "backend/cpu/device/hidden_memory.h"
 
 namespace foothill::cpu {
 namespace {
@@ -56,7 +56,9 @@ class CpuBackend final : public Backend, private VirtualMemory {
 
   void copy(int /*device*/, const Copy& copy) override { engine_.copy(hidden_ ? hidden_->real(copy) : copy); }
   void fill(int /*device*/, const Fill& fill) override { engine_.fill(hidden_ ? hidden_->real(fill) : fill); }
-  std::unique_ptr<Queue> make_queue(int /*device*/) override { return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_); }
+  std::unique_ptr<Queue> make_queue(int /*device*/) override {
+    return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_);
+  }
   bool runs(const Program& /*program*/) const override { return true; }
   int64_t fusion_grain() const override { return 16384; }
 
@@ -102,7 +104,9 @@ class CpuBackend final : public Backend, private VirtualMemory {
     hidden_ ? hidden_->map(start, bytes, page_file_, block) : page_file_.map(start, bytes, block);
   }
 
-  void unmap(std::byte* start, size_t bytes) noexcept override { hidden_ ? hidden_->unmap(start, bytes) : unmap_pages(start, bytes); }
+  void unmap(std::byte* start, size_t bytes) noexcept override {
+    hidden_ ? hidden_->unmap(start, bytes) : unmap_pages(start, bytes);
+  }
 
   Engine engine_;
   std::mutex mutex_;

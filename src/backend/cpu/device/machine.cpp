@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "core/threads.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -45,9 +47,8 @@ std::optional<size_t> limit_in(const fs::path& path) {
 }  // namespace
 
 size_t usable_threads() {
-  cpu_set_t allowed;
-  size_t threads =
-      sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
+  const cpu_set_t allowed = usable_processors();
+  size_t threads = CPU_COUNT(&allowed) > 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
   const auto limit_to = [&](std::optional<size_t> quota, std::optional<size_t> period) {
     if (quota && period) threads = std::min(threads, (*quota + *period - 1) / *period);
   };

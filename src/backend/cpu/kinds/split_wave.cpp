@@ -22,26 +22,28 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   if (scripts_.size() > kMostScripts) scripts_.clear();
   splits_.clear();
   fault_.reset();
+  memory_bytes_ = 0;
+  unsafe_.clear();
+  unsafe_.reserve(wave.size());
   for (const Task& task : wave) {
     if (!task.program->plain) add(task);
   }
   run_splits();
 
-  std::vector<const Task*> unsafe;
   for (const AnySplit& split : splits_) {
     if (const auto* bricks = std::get_if<BrickSplit>(&split); bricks != nullptr && !bricks->was_safe())
-      unsafe.push_back(&bricks->task());
+      unsafe_.push_back(&bricks->task());
   }
   splits_.clear();
-  for (const Task* task : unsafe)
+  for (const Task* task : unsafe_)
     splits_.emplace_back(std::in_place_type<PanelSplit>, *task, routines(), Product(*task), engine_.threads());
-  if (!unsafe.empty()) run_splits();
+  if (!unsafe_.empty()) run_splits();
+  release_if_large(own_);
   return fault_;
 }
 
 void SplitWave::run_splits() {
   first_pieces_.assign(1, 0);
-  memory_bytes_ = 0;
   double nanoseconds = 0;
   for (const AnySplit& each : splits_) {
     const Split& split = *std::visit([](const Split& any) { return &any; }, each);
@@ -61,7 +63,6 @@ void SplitWave::run_splits() {
     run_pieces({0, pieces}, state, latest);
     if (state.fault) keep_least(fault_, *state.fault);
   }
-  release_if_large(own_);
 }
 
 void SplitWave::add(const Task& task) {
@@ -73,6 +74,8 @@ void SplitWave::add(const Task& task) {
         splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
       } else if (BrickSplit::suits(product, routines.bricks)) {
         splits_.emplace_back(std::in_place_type<BrickSplit>, task, routines, product, threads);
+        // Once the wave has started, it may not run out of memory.
+        memory_bytes_ = std::max(memory_bytes_, PanelSplit(task, routines, product, threads).memory_bytes());
       } else {
         splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product, threads);
       }

@@ -37,6 +37,7 @@ class SplitWave {
   Buffer own_;
   std::unordered_map<uint64_t, Script> scripts_;
   std::vector<AnySplit> splits_;
+  std::vector<const Task*> unsafe_;    // products whose bricks cannot be trusted
   std::vector<int64_t> first_pieces_;  // of each split among those of the whole wave, and then their number
   size_t memory_bytes_ = 0;
   std::mutex fault_mutex_;

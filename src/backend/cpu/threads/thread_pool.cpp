@@ -27,7 +27,8 @@ ThreadPool::ThreadPool(size_t threads) : size_(threads) {
   for (Slot& slot : slots_) slot.shares_ = Shares(threads);
   threads_.reserve(threads);
   try {
-    for (size_t thread = 1; thread < threads; ++thread) threads_.push_back(start_thread([this, thread] { serve(thread); }));
+    for (size_t thread = 1; thread < threads; ++thread)
+      threads_.push_back(start_thread([this, thread] { serve(thread); }));
   } catch (...) {
     stop();
     throw;
