@@ -18,9 +18,12 @@ namespace {
 constexpr int64_t kChains = 12;
 constexpr int64_t kRounds = 1 << 22;
 
-template <int64_t Lanes>
+using Floats4 [[gnu::vector_size(16)]] = float;
+using Floats8 [[gnu::vector_size(32)]] = float;
+using Floats16 [[gnu::vector_size(64)]] = float;
+
+template <class Vector>
 [[gnu::always_inline]] inline float multiply(float factor) {
-  using Vector [[gnu::vector_size(Lanes * sizeof(float))]] = float;
   Vector sums[kChains];
   for (int64_t chain = 0; chain < kChains; ++chain) sums[chain] = Vector{} + static_cast<float>(chain);
   for (int64_t round = 0; round < kRounds; ++round) {
@@ -41,8 +44,8 @@ float read(const float* floats, int64_t count) {
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx512f")]] float multiply_by_16(float factor) { return multiply<16>(factor); }
-[[gnu::target("avx2,fma")]] float multiply_by_8(float factor) { return multiply<8>(factor); }
+[[gnu::target("avx512f")]] float multiply_by_16(float factor) { return multiply<Floats16>(factor); }
+[[gnu::target("avx2,fma")]] float multiply_by_8(float factor) { return multiply<Floats8>(factor); }
 #endif
 
 std::pair<int64_t, float (*)(float)> widest_multiplication() {
@@ -50,7 +53,7 @@ std::pair<int64_t, float (*)(float)> widest_multiplication() {
   if (__builtin_cpu_supports("avx512f")) return {16, multiply_by_16};
   if (__builtin_cpu_supports("fma")) return {8, multiply_by_8};
 #endif
-  return {4, multiply<4>};
+  return {4, multiply<Floats4>};
 }
 
 // Of the quickest of several runs.

@@ -5,6 +5,7 @@
 
 #include "backend/cpu/instruction_set.h"
 #include "core/float_mode.h"
+#include "ir/dispatch.h"
 
 namespace foothill::collective {
 

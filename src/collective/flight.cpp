@@ -1,5 +1,7 @@
 #include "collective/flight.h"
 
+#include <utility>
+
 #include "hccl/hccl_types.h"
 
 namespace foothill::collective {

@@ -108,8 +108,10 @@ Settings Settings::from_environment() {
 bool Settings::visible_devices_ascend() const {
   const std::string list = visible_devices.value_or("");
   std::string_view rest = list;
-  for (size_t least = 0; const std::optional<size_t> id = take_number(rest); least = *id + 1) {
+  size_t least = 0;
+  while (const std::optional<size_t> id = take_number(rest)) {
     if (*id < least) return false;
+    least = *id + 1;
     if (rest.starts_with(',')) rest.remove_prefix(1);
   }
   return true;

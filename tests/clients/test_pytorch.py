@@ -1,6 +1,9 @@
 """PyTorch's Ascend plug-in, unmodified, beside PyTorch on the CPU. `./dev clients` runs these."""
 
 import copy
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch

@@ -105,7 +105,7 @@ TEST(Contract, KeepsAnInfinityOrANanToItsOwnRow) {
 // limbs.
 TEST(Contract, IsExactForTinyAndHugeNumbers) {
   using namespace contract;
-  for (const auto [left, right] : {std::pair(0x1p-130, 0x1p100), {0x1p-70, 0x1p-70}, {0x1.ffp127, 0x1p-100}}) {
+  for (const auto& [left, right] : {std::pair(0x1p-130, 0x1p100), {0x1p-70, 0x1p-70}, {0x1.ffp127, 0x1p-100}}) {
     for (const DType type : {DType::kFloat, DType::kBFloat16}) {
       Sample sample;
       sample.extents = {64, 1, 40, 40};

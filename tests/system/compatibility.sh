@@ -9,7 +9,7 @@ lost=$(LC_ALL=C comm -23 "$source_dir/tests/system/interface.txt" current | sed 
 
 # A call that is declared is exported, and the other way round, apart from the list of unsupported ones.
 declared() {
-  sed -En 's/^function .* \**((acl|Hccl)[A-Za-z0-9]*) \(.*/\1/p' current
+  sed -En 's/^function .* \**((acl|Hccl)[A-Za-z0-9]*) \(.*/\1/p' current | grep -vx HcclCommConfigInit # which is inline
   sed -En 's/^ *X\([a-z]+, (\w+),.*/\1/p' "$source_dir/src/api/unsupported_calls.h"
 }
 diff <(declared | sort -u) <(awk '$1 == "symbol" {print $3}' current | sort -u) ||

@@ -42,7 +42,7 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
   const auto kept = std::make_shared<Buffers>(buffers);
   const bool full = stream->submit({.action = std::move(step),
                                     .buffer = kept,
-                                    .awaited = {.program = true},
+                                    .awaited = runtime::Awaited::the_program(),
                                     .accesses = kept->accesses(),
                                     .name = runtime::current_call()});
   if (runtime::checker() != nullptr) runtime::checker()->queued(stream->id(), {buffers.accesses()});

@@ -37,6 +37,14 @@ struct Fence {};
 
 // What a host step waits for, so that another wait can tell whether it would ever end.
 struct Awaited {
+  Awaited() = default;
+  Awaited(std::shared_ptr<Stream> other, uint64_t place) : stream(std::move(other)), position(place) {}
+  static Awaited the_program() {
+    Awaited awaited;
+    awaited.program = true;
+    return awaited;
+  }
+
   bool program = false;              // the user's code, or another rank's
   std::shared_ptr<Stream> stream{};  // or this place on another stream
   uint64_t position = 0;

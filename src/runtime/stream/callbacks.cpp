@@ -51,7 +51,8 @@ std::function<void()> prepared(const StreamPointer& stream, UserFunction functio
 }
 
 void queue_step(const StreamPointer& stream, HostStep step) {
-  const bool full = stream->submit({.action = std::move(step), .awaited = {.program = true}, .name = current_call()});
+  const bool full =
+      stream->submit({.action = std::move(step), .awaited = Awaited::the_program(), .name = current_call()});
   stream->hurry();
   // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
   if (full) pace(stream, full);

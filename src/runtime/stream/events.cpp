@@ -109,8 +109,8 @@ void stream_wait_event(void* stream, void* event) {
   awaited.waits.reserve(awaited.waits.size() + 1);
   if (record.stream == waiter) return awaited.waits.push_back(record);
   const HostStep wait = [other = record.stream, position = record.position] { other->wait(position); };
-  const bool full = waiter->submit(
-      {.action = wait, .awaited = {.stream = record.stream, .position = record.position}, .name = current_call()});
+  const bool full =
+      waiter->submit({.action = wait, .awaited = Awaited(record.stream, record.position), .name = current_call()});
   awaited.waits.push_back({waiter, waiter->submitted()});
   pace(waiter, full);
 }

@@ -1,0 +1,93 @@
+"""One rank of a job, through the C interface. `rank.py SCENARIO RANK RANKS` runs in a folder that the ranks share."""
+
+import ctypes as c
+import sys
+import time
+from array import array
+from pathlib import Path
+
+INT32, FP32, SUM, PROD, MAX = 2, 4, 0, 1, 2
+E_PARA, E_NOT_SUPPORT, E_TIMEOUT, E_TCP_CONNECT = 1, 5, 9, 11
+u64 = c.c_uint64
+acl, hccl = c.CDLL("libascendcl.so"), c.CDLL("libhccl.so")
+acl.aclGetRecentErrMsg.restype = c.c_char_p
+
+
+def message():
+    return (acl.aclGetRecentErrMsg() or b"").decode()
+
+
+def ok(status):
+    assert status == 0, (status, message())
+
+
+def fails(status, *words, code=None):
+    text = message()
+    assert status != 0 and code in (None, status) and all(word in text for word in words), (status, text)
+
+
+def numbers(values):
+    return (u64 * len(values))(*values)
+
+
+class Buffer:
+    def __init__(self, values, type="i"):
+        self.host = array(type, values)
+        self.bytes = c.c_size_t(len(self.host) * self.host.itemsize)
+        self.address = c.c_void_p(self.host.buffer_info()[0])
+        self._as_parameter_ = c.c_void_p()
+        ok(acl.aclrtMalloc(c.byref(self._as_parameter_), self.bytes, 0))
+        ok(acl.aclrtMemcpy(self, self.bytes, self.address, self.bytes, 1))
+
+    def read(self):
+        ok(acl.aclrtMemcpy(self.address, self.bytes, self, self.bytes, 2))
+        return self.host.tolist()
+
+
+class Rank:
+    def __init__(self, rank, ranks):
+        self.rank, self.ranks, self.comm, self.stream = rank, ranks, c.c_void_p(), c.c_void_p()
+        ok(acl.aclInit(None))
+        ok(acl.aclrtSetDevice(0))
+        ok(acl.aclrtCreateStream(c.byref(self.stream)))
+
+    def root_info(self):
+        info, path = c.create_string_buffer(4108), Path("root")
+        if self.rank == 0:
+            ok(hccl.HcclGetRootInfo(info))
+            Path("new_root").write_bytes(info.raw)
+            Path("new_root").rename(path)
+        wait_for(path)
+        return c.create_string_buffer(path.read_bytes(), 4108)
+
+    def join(self, info=None):
+        return hccl.HcclCommInitRootInfo(self.ranks, info or self.root_info(), self.rank, c.byref(self.comm))
+
+    def join_by_table(self, path):
+        return hccl.HcclCommInitClusterInfo(path.encode(), self.rank, c.byref(self.comm))
+
+    def queue(self, name, *arguments):
+        return getattr(hccl, "Hccl" + name)(*arguments, self.comm, self.stream)
+
+    def wait(self):
+        return acl.aclrtSynchronizeStream(self.stream)
+
+    def run(self, name, *arguments):
+        ok(self.queue(name, *arguments))
+        ok(self.wait())
+
+    def sum_ranks(self):
+        x = Buffer([self.rank + 1])
+        self.run("AllReduce", x, x, u64(1), INT32, SUM)
+        assert x.read() == [self.ranks * (self.ranks + 1) // 2]
+
+
+def wait_for(path):
+    deadline = time.monotonic() + 30
+    while not Path(path).exists():
+        assert time.monotonic() < deadline, f"no other rank made {path}"
+        time.sleep(0.01)
+
+
+def main(scenarios):
+    scenarios[sys.argv[1]](Rank(int(sys.argv[2]), int(sys.argv[3])))

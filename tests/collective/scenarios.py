@@ -1,0 +1,252 @@
+"""What each rank does in the tests of test_jobs.py and two_machines.sh."""
+
+import ctypes as c
+import os
+import random
+import signal
+import socket
+from array import array
+from pathlib import Path
+
+from rank import (
+    E_NOT_SUPPORT,
+    E_PARA,
+    E_TCP_CONNECT,
+    E_TIMEOUT,
+    FP32,
+    INT32,
+    MAX,
+    PROD,
+    SUM,
+    Buffer,
+    acl,
+    fails,
+    hccl,
+    main,
+    numbers,
+    ok,
+    u64,
+    wait_for,
+)
+
+
+def collectives(me):
+    ok(me.join())
+    everyone, own = range(me.ranks), me.rank
+    for count in (1, 1001, 100_003):
+        data = [[(7 * r + i) % 11 for i in range(count * me.ranks)] for r in everyone]
+        sums, mine = list(map(sum, zip(*data, strict=True))), slice(own * count, (own + 1) * count)
+        whole, x, part = u64(count * me.ranks), Buffer(data[own]), Buffer([0] * count)
+        y = Buffer([0] * whole.value)
+        me.run("AllReduce", x, y, whole, INT32, SUM)
+        assert y.read() == sums
+        me.run("Reduce", x, y, whole, INT32, MAX, 1)
+        assert y.read() == (list(map(max, *data)) if own == 1 else sums)
+        me.run("ReduceScatter", x, part, u64(count), INT32, SUM)
+        assert part.read() == sums[mine]
+        me.run("AllGather", part, y, u64(count), INT32)
+        assert y.read() == sums
+        me.run("Scatter", x, part, u64(count), INT32, 1)
+        assert part.read() == data[1][mine]
+        me.run("AlltoAll", x, u64(count), INT32, y, u64(count), INT32)
+        assert y.read() == [value for r in everyone for value in data[r][mine]]
+        me.run("Broadcast", x, whole, INT32, me.ranks - 1)
+        assert x.read() == data[-1]
+    me.run("Barrier")
+    ok(hccl.HcclCommDestroy(me.comm))
+
+
+def uneven_collectives(me):
+    """Rank r's share has r elements, at the offset 4 r."""
+    ok(me.join())
+    everyone, own = range(me.ranks), me.rank
+    counts, offsets = numbers(everyone), numbers([4 * r for r in everyone])
+    x, part = Buffer([100 * own + i for i in range(4 * me.ranks)]), Buffer([-1] * 4)
+    me.run("ReduceScatterV", x, counts, offsets, part, u64(own), INT32, MAX)
+    largest = [[100 * (me.ranks - 1) + 4 * r + i if i < r else -1 for i in range(4)] for r in everyone]
+    assert part.read() == largest[own]
+    y = Buffer([-1] * 4 * me.ranks)
+    me.run("AllGatherV", part, u64(own), y, counts, offsets, INT32)
+    assert y.read() == [value for share in largest for value in share]
+    y = Buffer([-1] * 4 * me.ranks)
+    me.run("AlltoAllV", x, counts, offsets, INT32, y, numbers([own] * me.ranks), offsets, INT32)
+    assert y.read() == [100 * r + 4 * own + i if i < own else -1 for r in everyone for i in range(4)]
+
+
+def sums_in_rank_order(me):
+    ok(me.join())
+    terms = [array("f", map(random.Random(r).gauss, [0] * 5000, [1] * 5000)) for r in range(me.ranks)]
+    expected = terms[0]
+    for more in terms[1:]:
+        expected = array("f", map(float.__add__, expected, more))
+    x = Buffer(terms[me.rank], "f")
+    me.run("AllReduce", x, x, u64(5000), FP32, SUM)
+    assert x.read() == expected.tolist()
+
+
+class Item(c.Structure):
+    _fields_ = (("receives", c.c_int), ("buffer", c.c_void_p), ("count", u64), ("type", c.c_int), ("peer", c.c_uint32))
+
+
+def messages(me):
+    ok(me.join())
+    after, before, count = (me.rank + 1) % me.ranks, (me.rank - 1) % me.ranks, 300_000
+    x, y = Buffer([me.rank] * count), Buffer([-1] * count)
+    ring = (Item * 2)((0, x._as_parameter_, count, INT32, after), (1, y._as_parameter_, count, INT32, before))
+    me.run("BatchSendRecv", ring, 2)
+    assert y.read() == [before] * count
+    ok(hccl.HcclGroupStart())
+    ok(me.queue("Send", x, u64(count), INT32, before))
+    ok(me.queue("Recv", y, u64(count), INT32, after))
+    ok(hccl.HcclGroupEnd())
+    ok(me.wait())
+    assert y.read() == [after] * count
+
+
+def call_returns_before_its_peers_come(me):
+    ok(me.join())
+    x = Buffer([me.rank + 1])
+    if me.rank != 0:
+        wait_for("queued")
+    ok(me.queue("AllReduce", x, x, u64(1), INT32, PROD))
+    Path("queued").touch()
+    ok(me.wait())
+    assert x.read() == [2]
+
+
+def sub_communicator(me):
+    ok(me.join())
+    if me.rank != 1:
+        config, sub, x = (c.c_uint32 * 1024)(4096, 0, 0, 0, 0, 0, 200, 0), c.c_void_p(), Buffer([me.rank])
+        members = (c.c_uint32 * 2)(2, 0)
+        ok(hccl.HcclCreateSubCommConfig(c.byref(me.comm), 2, members, u64(7), int(me.rank == 0), config, c.byref(sub)))
+        ok(hccl.HcclBroadcast(x, u64(1), INT32, 0, sub, me.stream))
+        ok(me.wait())
+        assert x.read() == [2]
+    me.sum_ranks()
+
+
+def one_process(_):
+    comms, streams, buffers = (c.c_void_p * 2)(), [c.c_void_p(), c.c_void_p()], []
+    ok(hccl.HcclCommInitAll(2, (c.c_int32 * 2)(0, 1), comms))
+    for device, stream in enumerate(streams):
+        ok(acl.aclrtSetDevice(device))
+        ok(acl.aclrtCreateStream(c.byref(stream)))
+        buffers.append(x := Buffer([device + 3]))
+        ok(hccl.HcclAllReduce(x, x, u64(1), INT32, SUM, c.c_void_p(comms[device]), stream))
+    for device, stream in enumerate(streams):
+        ok(acl.aclrtSetDevice(device))
+        ok(acl.aclrtSynchronizeStream(stream))
+        assert buffers[device].read() == [7]
+
+
+def engine_is_loaded_only_for_a_communicator(me):
+    def sockets():
+        return sum(path.is_socket() for path in Path("/proc/self/fd").iterdir() if int(path.name) > 2)
+
+    assert "gloo" not in Path("/proc/self/maps").read_text() and sockets() == 0
+    ok(me.join())
+    assert "gloo" in Path("/proc/self/maps").read_text()
+
+
+def bad_arguments(me):
+    ok(me.join())
+    x = Buffer([0])
+    fails(me.queue("Broadcast", x, u64(1), INT32, 2), "root is 2", "HcclBroadcast", f"rank {me.rank}", code=E_PARA)
+    fails(me.queue("AllReduce", x, x, u64(1000), INT32, SUM), "sendBuf", code=E_PARA)
+    fails(me.queue("AllReduce", x, x, u64(1), 7, SUM), "SUM of UINT8", code=E_NOT_SUPPORT)
+    me.sum_ranks()
+
+
+def killed_rank(me):
+    ok(me.join())
+    me.sum_ranks()
+    Path(f"summed{me.rank}").touch()
+    if me.rank == 1:
+        wait_for("summed0")
+        os.kill(os.getpid(), signal.SIGKILL)
+    ok(me.queue("Barrier"))
+    fails(me.wait(), "HcclBarrier", "lost rank 1")
+    fails(me.queue("Barrier"), "lost rank 1")
+
+
+def rank_that_never_joins(me):
+    if me.rank != 1:
+        fails(me.join(), "rank 1 did not join", code=E_TIMEOUT)
+        Path(f"gave_up{me.rank}").touch()
+    wait_for("gave_up2")
+
+
+def rank_that_never_calls(me):
+    ok(me.join())
+    if me.rank == 0:
+        ok(me.queue("Barrier"))
+        fails(me.wait(), "HcclBarrier", "waited 1 s for rank 1")
+        Path("gave_up").touch()
+    wait_for("gave_up")
+
+
+def differ(me, name, *arguments, words):
+    ok(me.queue(name, *arguments))
+    fails(me.wait(), "the calls differ", f"rank {me.rank}", *words)
+    Path(f"told{me.rank}").touch()
+    wait_for(f"told{1 - me.rank}")
+
+
+def different_calls(me):
+    ok(me.join())
+    x = Buffer([0])
+    call = ("AllReduce", x, x, u64(1), INT32, SUM) if me.rank == 0 else ("Barrier",)
+    differ(me, *call, words=["HcclAllReduce", "HcclBarrier"])
+
+
+def different_counts(me):
+    ok(me.join())
+    x = Buffer([0, 0])
+    differ(me, "AllReduce", x, x, u64(me.rank + 1), INT32, SUM, words=["HcclAllReduce"])
+
+
+def different_roots(me):
+    ok(me.join())
+    differ(me, "Broadcast", Buffer([0]), u64(1), INT32, me.rank, words=["root 0", "root 1"])
+
+
+def wrong_root_info(me):
+    fails(me.join(c.create_string_buffer(b"\xff" * 4108, 4108)), "not from HcclGetRootInfo", code=E_PARA)
+    info = me.root_info()
+    fails(me.join(c.create_string_buffer(info.value[:-4] + b"zzzz", 4108)), "rank 0", "root", code=E_TCP_CONNECT)
+    ok(me.join(info))
+
+
+def strangers_at_the_root(me):
+    info = me.root_info()
+    _, host, port, _ = info.value.decode().split()
+    silent, noisy = (socket.create_connection((host, int(port))) for _ in range(2)) if me.rank == 0 else (None, None)
+    if noisy:
+        noisy.sendall(b"GET / HTTP/1.1\r\n" + random.Random(0).randbytes(4000))
+    Path(f"knocked{me.rank}").touch()
+    wait_for("knocked0")
+    ok(me.join(info))
+    me.sum_ranks()
+    if silent:
+        silent.close()
+
+
+def rank_table(me):
+    ok(me.join_by_table(f"table{me.rank}.json"))
+    me.sum_ranks()
+
+
+def refused_rank_table(me):
+    fails(me.join_by_table("table0.json"), "HcclCommInitClusterInfo", os.environ["CAUSE"])
+
+
+def unsynchronised_read(me):
+    ok(me.join())
+    x = Buffer([0])
+    ok(me.queue("AllReduce", x, x, u64(1), INT32, SUM))
+    x.read()
+    ok(me.wait())
+
+
+main(globals())

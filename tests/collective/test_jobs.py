@@ -1,0 +1,138 @@
+"""Jobs of several processes on this machine's loopback. Each rank asserts what it sees, in scenarios.py."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SCENARIOS = Path(__file__).with_name("scenarios.py")
+
+
+def table(*ranks, **changes):
+    devices = [{"device_id": str(device), "rank_id": str(rank)} for device, rank in enumerate(ranks)]
+    return {"status": "completed", "version": "1.0", "server_list": [{"server_id": "a", "device": devices}]} | changes
+
+
+class Jobs(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def job(self, scenario, ranks, statuses=None, launcher=(), **settings):
+        """Returns what the ranks printed."""
+        own = {name: value for name, value in os.environ.items() if not name.startswith("HCCL_")}
+        processes = [
+            subprocess.Popen(
+                [*launcher, sys.executable, "-B", SCENARIOS, scenario, str(rank), str(ranks)],
+                text=True,
+                cwd=self.folder,
+                env=own | settings,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+            for rank in range(ranks)
+        ]
+        for process in processes:
+            self.addCleanup(process.kill)
+        output = "".join(process.communicate(timeout=120)[0] for process in processes)
+        self.assertEqual([process.returncode for process in processes], statuses or [0] * ranks, output)
+        return output
+
+    def listener(self):
+        return self.enterContext(socket.create_server(("127.0.0.1", 0)))
+
+    def test_collectives_of_two(self):
+        self.job("collectives", 2)
+
+    def test_collectives_of_three_in_small_pieces(self):
+        self.job("collectives", 3, HCCL_BUFFSIZE="1")
+
+    def test_uneven_collectives(self):
+        self.job("uneven_collectives", 4)
+
+    def test_sums_are_in_rank_order(self):
+        self.job("sums_in_rank_order", 4)
+
+    def test_messages(self):
+        self.job("messages", 3)
+
+    def test_a_call_does_not_hold_up_its_caller(self):
+        self.job("call_returns_before_its_peers_come", 2)
+
+    def test_sub_communicator(self):
+        self.job("sub_communicator", 3)
+
+    def test_two_devices_of_one_process(self):
+        self.job("one_process", 1, FOOTHILL_DEVICES="2")
+
+    def test_no_engine_and_no_socket_without_a_call(self):
+        self.job("engine_is_loaded_only_for_a_communicator", 1)
+
+    def test_bad_arguments(self):
+        self.job("bad_arguments", 2)
+
+    def test_killed_rank(self):
+        self.job("killed_rank", 2, [0, -signal.SIGKILL])
+
+    def test_rank_that_never_joins(self):
+        self.job("rank_that_never_joins", 3, HCCL_CONNECT_TIMEOUT="3")
+
+    def test_rank_that_never_calls(self):
+        self.job("rank_that_never_calls", 2, HCCL_EXEC_TIMEOUT="1")
+
+    def test_different_calls(self):
+        self.job("different_calls", 2)
+
+    def test_different_counts(self):
+        self.job("different_counts", 2)
+
+    def test_different_roots(self):
+        self.job("different_roots", 2)
+
+    def test_wrong_root_info(self):
+        self.job("wrong_root_info", 1)
+
+    def test_strangers_at_the_root(self):
+        self.job("strangers_at_the_root", 2)
+
+    def test_rank_table_as_each_user_saves_it(self):
+        text = json.dumps(table(0, 1), indent=2)
+        (self.folder / "table0.json").write_text(text)
+        (self.folder / "table1.json").write_text(
+            text.replace('"0"', "0").replace('"1"', "1"), "utf-8-sig", newline="\r\n"
+        )
+        with self.listener() as spare:
+            port = spare.getsockname()[1]
+        self.job("rank_table", 2, HCCL_IF_BASE_PORT=str(port))
+
+    def test_bad_rank_tables(self):
+        for text, cause in [
+            ("{", "is not JSON"),
+            ("[]", "lacks a server_list"),
+            (json.dumps(table(0, 0)), "lists rank 0 twice"),
+            (json.dumps(table(0, 2)), "must count from 0"),
+            (json.dumps(table("first")), "must be a whole number"),
+            (json.dumps(table(0, status="initializing")), "initializing"),
+        ]:
+            (self.folder / "table0.json").write_text(text)
+            self.job("refused_rank_table", 1, CAUSE=cause)
+
+    def test_port_in_use(self):
+        (self.folder / "table0.json").write_text(json.dumps(table(0)))
+        port = self.listener().getsockname()[1]
+        self.job("refused_rank_table", 1, HCCL_IF_BASE_PORT=str(port), CAUSE=f"cannot listen at 127.0.0.1 port {port}")
+
+    def test_check_mode_sees_the_buffers(self):
+        output = self.job("unsynchronised_read", 2, [1, 1], ["foothill", "check", "--"])
+        self.assertRegex(output, r"(?s)\[missing-sync\].*HcclAllReduce")
+
+    def test_check_mode_says_where_a_rank_waited(self):
+        output = self.job("rank_that_never_calls", 2, [1, 0], ["foothill", "check", "--"], HCCL_EXEC_TIMEOUT="1")
+        self.assertRegex(output, r"(?s)\[collective\].*waited 1 s for rank 1.*scenarios\.py")
+
+
+unittest.main()
