@@ -1,6 +1,8 @@
 // Loops between FLOAT and the 16-bit floats, for the target that FOOTHILL_TARGET names. Kernels convert in the
 // accumulator, so only kinds/ needs these.
-#include "backend/cpu/loops.h"
+#include <algorithm>
+#include <cstring>
+
 #include "backend/cpu/vector/floats.h"
 #include "ir/dispatch.h"
 
@@ -23,7 +25,14 @@ void widen_halves(void* out, const void* in, const void* /*b*/, const void* /*c*
 template <DType Half>
 void narrow_to_halves(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
   const auto* floats = static_cast<const float*>(in);
-  if (count < 2 * kLanes) return convert_each<ElementOf<Half>, float>(out, in, count);
+  // A short row takes the same instructions, so that a NaN's bits don't depend on how a task was cut.
+  if (count < 2 * kLanes) {
+    std::array<float, 2 * kLanes> staged{};
+    std::copy_n(floats, count, staged.begin());
+    narrow_to_halves<Half>(staged.data(), staged.data(), nullptr, nullptr, staged.size());
+    std::memcpy(out, staged.data(), count * sizeof(uint16_t));
+    return;
+  }
   // The last vector overlaps the one before.
   for (size_t next = 0; next < count; next += 2 * kLanes) {
     const size_t i = std::min(next, count - 2 * kLanes);
