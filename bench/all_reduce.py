@@ -10,7 +10,7 @@ import torch_npu
 
 
 def seconds(x: torch.Tensor, group: dist.ProcessGroup | None) -> float:
-    calls = max(min((32 << 20) // x.nbytes, 200), 2)
+    calls: int = max(min((32 << 20) // x.nbytes, 200), 2)
     dist.all_reduce(x, group=group)
     torch_npu.npu.synchronize()
     start = time.perf_counter()
