@@ -227,7 +227,7 @@ void Checker::report_leaks(bool has_failed) {
   std::map<uintptr_t, Object> leaks = std::exchange(live_, {});
   // PyTorch's plug-in keeps pools of memory, streams and events for the life of the process.
   std::erase_if(leaks, [](const auto& leak) { return calling_module(*leak.second.site->native) == "libtorch_npu.so"; });
-  if (!leaks.empty() && (has_failed || reporter_.has_shown_error())) {
+  if (!leaks.empty() && has_failed) {
     fmt::print(stderr, "foothill: leaks are not listed after a failure; there were {}\n", leaks.size());
     return;
   }

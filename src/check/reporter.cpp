@@ -82,7 +82,6 @@ Reporter::Finding& Reporter::finding_for(Mistake mistake, const std::string& mes
   Finding& finding = findings_[{mistake, key}];
   if (finding.kind != nullptr) return finding;
   finding = {.number = findings_.size(), .kind = &kind, .message = message, .suppressed = suppressed};
-  has_shown_error_ = has_shown_error_ || (kind.is_error && !suppressed);
   announce(finding, sides);
   return finding;
 }

@@ -32,7 +32,6 @@ class Reporter {
 
   // A repeat from the same lines is only counted. Returns false if the finding is suppressed.
   bool report(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
-  bool has_shown_error() const { return has_shown_error_; }
   // Tells of the repeats so far.
   void flush();
 
@@ -57,7 +56,6 @@ class Reporter {
   std::string process_;
   std::map<std::pair<Mistake, std::string>, Finding> findings_;  // by the text of their frames
   std::map<std::pair<Mistake, std::vector<Side>>, Finding*> by_sites_;
-  bool has_shown_error_ = false;
 };
 
 }  // namespace foothill::check

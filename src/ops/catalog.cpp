@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "ops/elementwise/table.h"
 #include "ops/families.h"
 
@@ -73,7 +74,13 @@ std::vector<Operator> collect() {
 
 const std::vector<Operator>& catalog() {
   // Never destroyed: queued tasks point to the names.
-  static const auto& all = *new std::vector<Operator>(collect());
+  static const auto& all = *[] {
+    auto operators = std::make_unique<std::vector<Operator>>();
+    // A family's table is built on the stack.
+    const auto fill = [&] { *operators = collect(); };
+    has_ample_stack() ? fill() : run_on_own_thread(fill);
+    return operators.release();
+  }();
   return all;
 }
 

@@ -40,7 +40,7 @@ TEST(Start, ReadsConfigFilesAsPeopleSaveThem) {
     ASSERT_OK(init_with(config));
   EXPECT_TRUE(refused(init_with("{\n\"a\": }"), 100006, "line 2"));
   EXPECT_TRUE(refused(init_with("[]"), 100006, "object"));
-  EXPECT_TRUE(refused(init_with(std::string(100000, '[')), 100006, "10 levels"));
+  EXPECT_TRUE(refused(init_with(std::string(100000, '[') + std::string(100000, ']')), 100006, "10 levels"));
   EXPECT_TRUE(refused(init_with(std::string(2 << 20, ' ')), 100005, "1 MiB"));
   EXPECT_TRUE(refused(init_with(R"({"err_msg_mode": "2"})"), 100008, "err_msg_mode"));
   EXPECT_TRUE(refused(aclInit("/no/such/file.json"), 100003, "/no/such/file.json: No such file"));

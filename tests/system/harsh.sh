@@ -47,3 +47,13 @@ for queued, argument in (libc.usleep, 300000), (function, 0), (libc.puts, libc.s
     acl.aclrtLaunchHostFunc(None, queued, c.c_void_p(argument))
 PROGRAM
 expect 0 drained env LD_LIBRARY_PATH="$build_dir/lib64" /usr/bin/python3 late.py
+
+cat >leak.py <<'PROGRAM'
+import ctypes as c, sys
+acl, block = c.CDLL("libascendcl.so"), c.c_void_p()
+acl.aclrtSetDevice(0), acl.aclrtMalloc(c.byref(block), 8, 0)
+sys.exit(int(sys.argv[1]))
+PROGRAM
+export LD_LIBRARY_PATH=$build_dir/lib64
+expect 0 '\[leak\] the block of device memory \(8 bytes\)' foothill check -- python3 leak.py 0
+expect 3 'leaks are not listed after a failure; there were 1' foothill check -- python3 leak.py 3

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -15,20 +14,17 @@
 namespace foothill::cpu {
 namespace {
 
-namespace fs = std::filesystem;
-
 // The folders of the process's cgroup and of its ancestors, whose limits all apply. Version 1 has a tree for each list
 // of controllers, and in a container its root is the container's own.
-std::vector<fs::path> cgroup_folders() {
-  const fs::path root = "/sys/fs/cgroup";
-  std::vector<fs::path> folders;
+std::vector<std::string> cgroup_folders() {
+  std::vector<std::string> folders;
   std::ifstream membership("/proc/self/cgroup");
   for (std::string id, controllers, path; std::getline(membership, id, ':') &&
                                           std::getline(membership, controllers, ':') &&
                                           std::getline(membership, path);) {
-    folders.push_back(root / controllers);
-    for (fs::path own = fs::path(path).relative_path(); !own.empty(); own = own.parent_path())
-      folders.push_back(root / controllers / own);
+    const std::string root = "/sys/fs/cgroup/" + controllers;
+    folders.push_back(root);
+    for (; path.starts_with('/'); path.resize(path.rfind('/'))) folders.push_back(root + path);
   }
   return folders;
 }
@@ -39,7 +35,7 @@ std::optional<size_t> limit_in(std::ifstream& file) {
   return file >> number && number > 0 ? std::optional<size_t>(number) : std::nullopt;
 }
 
-std::optional<size_t> limit_in(const fs::path& path) {
+std::optional<size_t> limit_in(const std::string& path) {
   std::ifstream file(path);
   return limit_in(file);
 }
@@ -52,20 +48,20 @@ size_t usable_threads() {
   const auto limit_to = [&](std::optional<size_t> quota, std::optional<size_t> period) {
     if (quota && period) threads = std::min(threads, (*quota + *period - 1) / *period);
   };
-  for (const fs::path& folder : cgroup_folders()) {
-    std::ifstream both(folder / "cpu.max");
+  for (const std::string& folder : cgroup_folders()) {
+    std::ifstream both(folder + "/cpu.max");
     const std::optional<size_t> quota = limit_in(both);
     limit_to(quota, limit_in(both));
-    limit_to(limit_in(folder / "cpu.cfs_quota_us"), limit_in(folder / "cpu.cfs_period_us"));
+    limit_to(limit_in(folder + "/cpu.cfs_quota_us"), limit_in(folder + "/cpu.cfs_period_us"));
   }
   return threads;
 }
 
 size_t usable_memory() {
   auto bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const fs::path& folder : cgroup_folders()) {
-    for (const char* name : {"memory.max", "memory.limit_in_bytes"})
-      bytes = std::min(bytes, limit_in(folder / name).value_or(bytes));
+  for (const std::string& folder : cgroup_folders()) {
+    for (const char* name : {"/memory.max", "/memory.limit_in_bytes"})
+      bytes = std::min(bytes, limit_in(folder + name).value_or(bytes));
   }
   return bytes;
 }
