@@ -45,7 +45,7 @@ const NativeStack* interned(const NativeStack& stack) {
   return &*all.insert(stack).first;
 }
 
-[[gnu::no_sanitize("address", "thread")]] const void* content_of(const void* const* slot) { return *slot; }
+__attribute__((no_sanitize("address", "thread"))) const void* content_of(const void* const* slot) { return *slot; }
 
 struct Branch {
   const void* const* slot = nullptr;  // of the next return address

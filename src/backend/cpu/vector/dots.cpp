@@ -21,7 +21,8 @@ namespace {
 using namespace HWY_NAMESPACE;
 
 constexpr int64_t kWidth = kLanes;
-constexpr int64_t kBytesAhead = 1024;
+// Into the second-level cache, which can have more lines on their way than the first.
+constexpr int64_t kBytesAhead = 4096;
 constexpr hn::RebindToSigned<Floats> kIntegers;
 using Words = hn::Vec<decltype(kWords)>;
 
@@ -43,7 +44,7 @@ HWY_INLINE int64_t prefetch_distance(const DotProducts& job) {
 }
 
 HWY_INLINE void prefetch(const std::byte* at, int64_t distance) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + distance));
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + distance), 0, 2);
 }
 
 template <class Tag>
