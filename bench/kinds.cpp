@@ -54,6 +54,7 @@ double causal_attention(Job& job, int64_t queries, int64_t filled, int64_t keys)
                                   {kFloat16, {0, 1, 0, kWidth, kHeadSize, kMembers * kHeadSize}},
                                   {kFloat16, {0, 0, 1, keys}, hide_future},
                                   {},
+                                  {},
                                   {}};
   job.set(program_of(Kind::kAttention, arrays, kResult, {kFloat, kInt64, kInt64}),
           {kHeadSize, kHeadSize, keys, queries, kMembers, kGroups, 1}, arrays,
