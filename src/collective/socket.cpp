@@ -24,8 +24,8 @@ Resolved resolved(const Endpoint& endpoint) {
   hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV;
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
-  return {found, freeaddrinfo};
+  const int status = getaddrinfo(endpoint.host.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found);
+  return {status == 0 ? found : nullptr, freeaddrinfo};
 }
 
 Endpoint end_by(int (*get)(int, sockaddr*, socklen_t*), int file) {
