@@ -74,17 +74,15 @@ TEST(Findings, AnotherDevicesMemoryNeedsPeerAccess) {
 }
 
 TEST(Findings, ASecondFreeIsADeadHandle) {
-  const auto free_twice = [](size_t size) {
-    return findings_of([&] {
-      void* block = nullptr;
-      ASSERT_OK(aclrtMalloc(&block, size, ACL_MEM_MALLOC_HUGE_FIRST));
-      ASSERT_OK(aclrtFree(block));
-      EXPECT_EQ(aclrtFree(block), 107000);
-    });
+  const auto freed_block = [](size_t size) {
+    void* block = nullptr;
+    require(aclrtMalloc(&block, size, ACL_MEM_MALLOC_HUGE_FIRST), "aclrtMalloc");
+    require(aclrtFree(block), "aclrtFree");
+    return block;
   };
   const auto names_the_first_free = AllOf(HasSubstr("error [dead-handle]"), HasSubstr("aclrtFree ended it"));
-  EXPECT_THAT(free_twice(64), names_the_first_free);
-  EXPECT_THAT(free_twice(8 << 20), names_the_first_free);
+  EXPECT_THAT(findings_of([&] { EXPECT_EQ(aclrtFree(freed_block(64)), 107000); }), names_the_first_free);
+  EXPECT_THAT(findings_of([&] { EXPECT_EQ(aclrtFree(freed_block(8 << 20)), 107000); }), names_the_first_free);
 }
 
 TEST(Findings, ACopyThatJustMissesABlockIsRefusedInAnyMode) {
@@ -192,3 +190,7 @@ TEST(Findings, DestroyedStreamsStopCountingButTheirWorkIsRemembered) {
 
 }  // namespace
 }  // namespace foothill::test
+
+// The handler that reports a host access allocates. That is safe, since such a fault never comes from within malloc.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() { return "signal:on_fault\n"; }

@@ -18,7 +18,7 @@ constexpr int kTicksBeforeSleep = 3;
 // ticks more slowly.
 constexpr auto kLongTick = 8ms;
 constexpr int kManyBatches = 3;
-// A function of the user's that runs longer than this is taken to be waiting for the program.
+// A function of the user's that holds up a wait for longer than this is taken to be waiting for the program.
 constexpr auto kLongestFunction = 1s;
 
 }  // namespace
@@ -76,7 +76,11 @@ bool Stream::is_held_before(uint64_t position, const Stream* own) const {
   Lock lock(mutex_);
   if (completed_ >= position || host_step_ == nullptr) return false;
   const Awaited awaited = host_step_->awaited;
-  if (awaited.program) return this == own || std::chrono::steady_clock::now() - host_step_start_ > kLongestFunction;
+  if (awaited.program) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!patience_ends_) patience_ends_ = now + kLongestFunction;
+    return this == own || now > *patience_ends_;
+  }
   lock.unlock();
   return awaited.stream && awaited.stream->is_held_before(awaited.position, own);
 }
@@ -236,7 +240,7 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     const std::lock_guard lock(mutex_);
     completed_ = position;
     host_step_ = host_step;
-    if (host_step != nullptr) host_step_start_ = std::chrono::steady_clock::now();
+    patience_ends_.reset();
     progressed_.notify_all();
   };
 

@@ -98,7 +98,7 @@ class Stream {
   uint64_t completed_ = 0;
   int64_t run_by_callers_ = 0;          // batches, since the thread last looked
   const Command* host_step_ = nullptr;  // that is running
-  std::chrono::steady_clock::time_point host_step_start_;
+  mutable Deadline patience_ends_;      // with that step, from the first wait that it held up
   bool running_now_ = false;
   bool hurried_ = false;
   bool asleep_ = false;
