@@ -31,7 +31,8 @@ void Checker::report(Mistake mistake, const std::string& message, std::vector<Si
 
 void Checker::report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
   const bool is_shown = reporter_.report(mistake, message, sides);
-  if (!is_shown || !(mistake == Mistake::kNotFinite || (stops_at_errors_ && kind_of(mistake).is_error))) return;
+  const bool stops = mistake == Mistake::kNotFinite || (stops_at_errors_ && kind_of(mistake).is_error);
+  if (!is_shown || !stops) return;
   reporter_.flush();
   std::fputs("foothill: stopping the program here\n", stderr);
   std::fflush(stdout);
