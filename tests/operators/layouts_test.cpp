@@ -44,5 +44,25 @@ TEST(Layouts, BroadcastAndSlicedRowsOfAnyLengthArriveWhole) {
   }
 }
 
+// A single cheap formula takes such rows where they lie, and computes a ragged end over the elements before it.
+TEST(Layouts, SlicedRowsOfAnyLengthAreScaledByARowOrAColumn) {
+  Random random;
+  for (const aclDataType type : {ACL_INT8, ACL_BF16, ACL_FLOAT, ACL_INT64}) {
+    for (const int64_t width : kRowLengths) {
+      const std::vector<int64_t> shape{2, 3500 / width + 2, width};
+      const std::vector<int64_t> sliced{shape[1] * (width + 3) + 1, width + 3, 1};
+      const View x = strided(type, shape, sliced, 1);
+      x.write(small_numbers(2 * shape[1] * width, random));
+      for (const std::vector<int64_t>& factor_shape : {std::vector<int64_t>{width}, {shape[1], 1}}) {
+        const View factor = dense(type, factor_shape);
+        factor.write(small_numbers(factor_shape[0], random));
+        for (const View& out : {strided(type, shape, sliced, 2), x})
+          EXPECT_TRUE(computes_or_refuses(find_operator("Mul"), {x, factor, out}))
+              << name_of(type) << ", rows of " << width;
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace foothill::test

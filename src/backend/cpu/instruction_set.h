@@ -49,6 +49,10 @@ struct Frame {
   std::array<std::byte*, kMaxOperands + 1> bases;  // the operands, then the locals
   unsigned streamed = 0;                           // a bit for each operand whose stores bypass the cache
   int fetched = 0;                                 // how many operands come from beyond the cache
+  // A direct loop in the cache can take several rows, each a pitch of bytes after the last.
+  size_t rows = 1;
+  std::array<size_t, kMaxOperands + 1> pitches{};
+  unsigned repeated = 0;  // for a direct loop in the cache: a bit for each input whose first kSweepBytes stand for all
 
   std::byte* at(Ref ref, size_t index) const { return bases[ref.base] + ref.offset + index * ref.scale; }
 };
@@ -56,10 +60,12 @@ struct Frame {
 // Its real type depends on the target's vectors.
 using StepFunction = void (*)();
 
+inline constexpr size_t kStepInputs = 4;
+
 struct Step {
   StepFunction function = nullptr;  // null if the one before does this step too
   Ref out{};
-  std::array<Ref, 4> in{};
+  std::array<Ref, kStepInputs> in{};
   Loop loop = nullptr;
   const uint16_t* table = nullptr;
 };
@@ -92,7 +98,11 @@ struct AccumulatorSteps {
   std::vector<std::array<StepFunction, 3>> pairs;  // two steps, and one that does both
 };
 
-// Runs steps over `count` elements, a multiple of the block.
+// A direct loop takes at most this many bytes of each tensor at a time.
+inline constexpr int64_t kSweepBytes = 2 * kCacheLine;
+
+// Runs steps over `count` elements, a multiple of the block. A direct loop also takes any count from kSweepBytes up,
+// and then computes some elements twice.
 using Run = void (*)(const Step* steps, const Frame& frame, size_t count);
 
 // A small tree of primitives in prefix order. Its leaves are tensors and uniforms.
@@ -113,7 +123,7 @@ struct InstructionSet {
   // Up to kReductionRun terms. The scalar set has none.
   ByPrimitive<float (*)(const float* terms, int64_t count)> reduce_floats{};
   decltype(&cpu::copy_rows) copy_rows = cpu::copy_rows;
-  // Whole loops for the commonest short formulas on one type. They take one Step, with a leaf in each input.
+  // Whole loops for the commonest short formulas on one type. The inputs of their Steps are the leaves, in order.
   std::map<Pattern, std::array<Run, kTypeCount>> direct{};
 };
 

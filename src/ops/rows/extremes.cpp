@@ -36,8 +36,9 @@ void position_of_extreme(In self, Int64 dim, bool keep_dim, Out out) {
   if (axes.empty()) return out = constant(0, compute_type(out.type()));
   require_terms(self, axes);
   const Val x = self.widened();
-  // FLOATs are the quicker to compare, as far as they hold every position.
-  const Val places = positions_along(x, axes[0]).to(x.size(axes[0]) <= 1 << 24 ? kFloat : kInt64);
+  // FLOATs are the quicker to compare, as far as they hold every position. AVX2 converts to them only from INT32.
+  Val places = positions_along(x, axes[0]);
+  if (x.size(axes[0]) <= 1 << 24) places = places.to(kInt32).to(kFloat);
   const Val position = first_place_of(reduce(kWhich, x, axes), x, places, axes);
   out = kept_if(keep_dim, position, axes).to(out.type());
 }

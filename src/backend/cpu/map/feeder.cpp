@@ -63,8 +63,21 @@ int64_t Feeder::enlarge_tiles() {
   return static_cast<int64_t>(tile_bytes_);
 }
 
-void Feeder::run_kernel(int64_t count, OperandSet direct) {
+void Feeder::sweep(const std::array<Grid, kMaxOperands>& grids, int64_t rows, int64_t count, OperandSet repeated) {
   frame_.streamed = 0;
+  frame_.fetched = 0;
+  frame_.repeated = repeated;
+  frame_.rows = rows;
+  for_each_in(operands(), [&](size_t i) {
+    frame_.bases[i] = grids[i].start;
+    frame_.pitches[i] = grids[i].pitch * sizes_[i];
+  });
+  work_->kernel->run(work_->kernel->steps.data(), frame_, static_cast<size_t>(count));
+}
+
+void Feeder::run_kernel(int64_t count, OperandSet direct) {
+  frame_.streamed = frame_.repeated = 0;
+  frame_.rows = 1;
   for_each_in(direct & streamable_, [&](size_t i) {
     frame_.streamed |= OperandSet{reinterpret_cast<uintptr_t>(frame_.bases[i]) % kCacheLine == 0} << i;
   });

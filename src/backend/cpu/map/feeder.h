@@ -51,6 +51,8 @@ class Feeder {
   void point(size_t operand, std::byte* elements) { frame_.bases[operand] = elements; }
   // On `count` elements from where each operand points: into its own memory if it is among `direct`, or else a tile.
   void run_kernel(int64_t count, OperandSet direct);
+  // As run_kernel(), for a direct loop on rows of exactly `count` elements in the cache.
+  void sweep(const std::array<Grid, kMaxOperands>& grids, int64_t rows, int64_t count, OperandSet repeated);
 
  private:
   void choose_streams();

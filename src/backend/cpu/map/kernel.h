@@ -16,6 +16,7 @@ struct Kernel {
   };
 
   Run run = nullptr;
+  bool direct = false;  // `run` is one loop for the whole program
   std::vector<Step> steps;
   std::vector<Step> prefetching_steps;  // for operands that are not in the cache, if these differ
   std::vector<ValueId> uniforms;        // each has the Value at its own position among the locals

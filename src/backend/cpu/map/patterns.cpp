@@ -4,18 +4,21 @@
 namespace foothill::cpu {
 namespace {
 
+constexpr size_t kMostLeaves = 16;
+
 // Reads a program's result as a tree whose tensors all have one type.
 struct Reader {
   const std::vector<Instruction>& code;
   DType type;
   Pattern pattern{};
-  Step step{};
+  std::vector<Step> steps{};
   size_t leaves = 0;
 
   bool add_leaf(char kind, Ref place) {
-    if (leaves == step.in.size()) return false;
+    if (leaves == kMostLeaves) return false;
+    if (leaves % kStepInputs == 0) steps.emplace_back();
     pattern += kind;
-    step.in[leaves++] = place;
+    steps.back().in[leaves++ % kStepInputs] = place;
     return true;
   }
 
@@ -44,8 +47,9 @@ bool use_direct_loop(const Program& program, const InstructionSet& set, Kernel& 
   if (!reader.read(is_half(store.type) ? stored.inputs[0] : store.inputs[0])) return false;
   const auto found = set.direct.find(reader.pattern);
   if (found == set.direct.end() || found->second[index_of(store.type)] == nullptr) return false;
-  reader.step.out = operand_ref(store);
-  kernel.steps = {reader.step};
+  reader.steps[0].out = operand_ref(store);
+  kernel.steps = std::move(reader.steps);
+  kernel.direct = true;
   kernel.run = found->second[index_of(store.type)];
   return true;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/map/swept_route.h"
+
 namespace foothill::cpu {
 
 void Walker::reserve(size_t local_bytes, bool blocked) {
@@ -11,6 +13,8 @@ void Walker::reserve(size_t local_bytes, bool blocked) {
 
 void Walker::begin(const Work& work) {
   feeder_.begin(work);
+  swept_ = can_be_swept(work);
+  if (swept_) return;
   if (work.route == Route::kPacked) return packed_.begin();
   rows_.begin();
 }
@@ -19,7 +23,9 @@ void Walker::run(PieceRange pieces) {
   const Work& work = feeder_.work();
   const Task& task = feeder_.task();
   const auto element = [&](int64_t piece, int64_t size) { return std::min(piece * size, task.count); };
-  if (work.route == Route::kBlocked) {
+  if (swept_) {
+    sweep_rows(feeder_, element(pieces.begin, kPiece), element(pieces.end, kPiece));
+  } else if (work.route == Route::kBlocked) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) blocked_.run(piece);
   } else if (task.program->has_total) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "backend/cpu/vector/floats.h"
+#include "backend/cpu/vector/erfc.h"
 #include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -24,6 +24,8 @@ constexpr bool kInFloat = Type == DType::kFloat || is_half(Type);
 template <DType Type>
 constexpr bool has_direct(Primitive primitive) {
   if (is_complex(Type)) return primitive == kMul;
+  // A large 16-bit tensor has its costly functions looked up.
+  if (is_transcendental(primitive)) return Type == DType::kFloat;
   return kInFloat<Type> || is_modular(primitive) || (Type == DType::kDouble && primitive == kDiv);
 }
 
@@ -40,7 +42,10 @@ HWY_INLINE V complex_product(V a, V b) {
 // For the other types, a V only carries the bits.
 template <DType Type, Primitive P>
 HWY_INLINE V compute_as(V a, V b) {
-  if constexpr (kInFloat<Type>) {
+  if constexpr (is_transcendental(P)) {
+    static_assert(P == kExp || P == kErfc);
+    return P == kExp ? exp_of(a) : erfc_of(a);
+  } else if constexpr (kInFloat<Type>) {
     return compute<P>(a, b);
   } else if constexpr (is_complex(Type)) {
     return complex_product<decltype(ElementOf<Type>::re)>(a, b);
@@ -101,6 +106,24 @@ struct Binary {
   static HWY_INLINE V of(const V* leaves) {
     return compute_as<Type, P>(A::template of<Type>(leaves), B::template of<Type>(leaves + A::kLeaves));
   }
+  template <DType Type>
+  static HWY_INLINE auto holds(const V* leaves) {
+    static_assert(P == kLt || P == kLe);
+    const V a = A::template of<Type>(leaves);
+    const V b = B::template of<Type>(leaves + A::kLeaves);
+    return P == kLt ? hn::Lt(a, b) : hn::Le(a, b);
+  }
+};
+
+template <class Condition, class A, class B>
+struct Select : Binary<kSelect, Condition, Binary<kSelect, A, B>> {
+  static Pattern pattern() { return static_cast<char>(kSelect) + Condition::pattern() + A::pattern() + B::pattern(); }
+  template <DType Type>
+  static HWY_INLINE V of(const V* leaves) {
+    const V* choices = leaves + Condition::kLeaves;
+    return hn::IfThenElse(Condition::template holds<Type>(leaves), A::template of<Type>(choices),
+                          B::template of<Type>(choices + A::kLeaves));
+  }
 };
 
 // With BFLOAT16 throughout, the even elements can be one vector and the odd ones the next, which takes no shuffle.
@@ -121,32 +144,37 @@ HWY_INLINE V pack_any_order(V first, V second) {
 }
 
 template <class Formula, DType Type, bool BeyondCache>
-HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool streaming) {
+HWY_INLINE void sweep(const Step* steps, const Frame& frame, size_t count, bool streaming) {
   constexpr Format kFormat = format_of(Type);
   constexpr size_t kPerStore = is_half(Type) ? 2 : 1;
   constexpr size_t kVectorBytes = sizeof(V) / kPerStore;
-  constexpr size_t kVectors = std::min(2 * kCacheLine / sizeof(V), kBlock * size_of(Type) / kVectorBytes);
+  constexpr size_t kVectors =
+      std::min<size_t>(kSweepBytes / kVectorBytes / kPerStore, kBlock * size_of(Type) / kVectorBytes);
   // About as many lines are on their way whatever the number of tensors. Processors with AVX-512 have room for more.
   const size_t ahead = (sizeof(V) == 64 ? 8192 : 2048) >> std::min(frame.fetched, 3);
   std::array<const std::byte*, Formula::kLeaves> in;
-  V leaves[Formula::kLeaves];  // std::array's constructor would lack the target's attributes
-#pragma GCC unroll 4
+  V leaves[Formula::kLeaves];                  // std::array's constructor would lack the target's attributes
+  std::array<size_t, Formula::kLeaves> moves;  // all ones, or 0 for a repeated operand
+#pragma GCC unroll 16
   for (size_t i = 0; i < in.size(); ++i) {
-    in[i] = frame.at(step.in[i], 0);
+    const Ref leaf = steps[i / kStepInputs].in[i % kStepInputs];
+    in[i] = frame.at(leaf, 0);
+    moves[i] = size_t{frame.repeated >> leaf.base & 1U} - 1;
     if ((Formula::kUniforms >> i & 1U) != 0) leaves[i] = read_uniform<Type>(in[i]);
   }
-  std::byte* out = frame.at(step.out, 0);
+  std::byte* out = frame.at(steps->out, 0);
 
-  for (size_t at = 0; at < count * size_of(Type); at += kVectors * kVectorBytes) {
+  const size_t last = count * size_of(Type) - kVectors * kVectorBytes;
+  for (size_t at = 0, rows = frame.rows;;) {
     V results[kVectors];
 #pragma GCC unroll 8
     for (size_t k = 0; k < kVectors; ++k) {
-#pragma GCC unroll 4
+#pragma GCC unroll 16
       for (size_t i = 0; i < in.size(); ++i) {
         if ((Formula::kUniforms >> i & 1U) != 0) continue;
         if (BeyondCache && k * kVectorBytes % kCacheLine == 0)
           __builtin_prefetch(in[i] + at + k * kVectorBytes + ahead);
-        leaves[i] = read_any_order<kFormat>(in[i] + at, k);
+        leaves[i] = read_any_order<kFormat>(in[i] + (BeyondCache ? at : at & moves[i]), k);
       }
       results[k] = Formula::template of<Type>(leaves);
     }
@@ -159,14 +187,24 @@ HWY_INLINE void sweep(const Step& step, const Frame& frame, size_t count, bool s
       // GCC would go back and forth between the lines.
       std::atomic_signal_fence(std::memory_order_seq_cst);
     }
+    if (at != last) {
+      at = std::min(at + kVectors * kVectorBytes, last);
+      continue;
+    }
+    if (BeyondCache || --rows == 0) return;
+    at = 0;
+    out += frame.pitches[steps->out.base];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < in.size(); ++i) in[i] += frame.pitches[steps[i / kStepInputs].in[i % kStepInputs].base];
   }
 }
 
 template <class Formula, DType Type>
-void run(const Step* step, const Frame& frame, size_t count) {
-  const bool streaming = streams(*step, frame);
-  if (streaming || frame.fetched > 0) return sweep<Formula, Type, true>(*step, frame, count, streaming);
-  sweep<Formula, Type, false>(*step, frame, count, false);
+void run(const Step* steps, const Frame& frame, size_t count) {
+  if (count == 0) return;
+  const bool streaming = streams(*steps, frame);
+  if (streaming || frame.fetched > 0) return sweep<Formula, Type, true>(steps, frame, count, streaming);
+  sweep<Formula, Type, false>(steps, frame, count, false);
 }
 
 // A signed integer wraps to the same bits as an unsigned one.
@@ -197,6 +235,19 @@ void add_primitives(InstructionSet& set) {
   add<Binary<Ps, T, T>..., Binary<Ps, T, U>...>(set);
 }
 
+// Functions of one tensor that go piece by piece, or that gate it by an exponential.
+void add_curves(InstructionSet& set) {
+  using Above = Binary<kLt, U, T>;
+  using AtLeast = Binary<kMax, T, U>;
+  add<Select<Above, T, U>, Binary<kSub, Above, Binary<kLt, T, U>>, Binary<kMin, AtLeast, U>,
+      Binary<kAdd, AtLeast, Binary<kMul, U, Binary<kMin, T, U>>>,
+      Select<Binary<kLe, T, U>, U, Select<Above, T, Binary<kDiv, Binary<kMul, T, Binary<kAdd, T, U>>, U>>>>(set);
+  using Far = Binary<kLt, U, Unary<kNeg, T>>;
+  using Gate = Binary<kAdd, U, Unary<kExp, Binary<kSub, Unary<kNeg, T>, Binary<kMul, Far, U>>>>;
+  add<Binary<kMul, Binary<kDiv, AtLeast, Gate>, Select<Far, U, U>>,
+      Binary<kMul, Binary<kMul, U, AtLeast>, Unary<kErfc, Binary<kMul, T, U>>>>(set);
+}
+
 }  // namespace
 }  // namespace foothill::cpu
 HWY_AFTER_NAMESPACE();
@@ -213,6 +264,7 @@ void add_direct_loops<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   add<Binary<kAdd, T, Binary<kMul, U, T>>, Binary<kSub, T, Binary<kMul, U, T>>,
       Binary<kAdd, T, Binary<kMul, Binary<kMul, U, T>, T>>, Binary<kAdd, T, Binary<kMul, U, Binary<kDiv, T, T>>>,
       Binary<kAdd, T, Binary<kMul, U, Binary<kSub, T, T>>>>(set);
+  add_curves(set);
 }
 
 }  // namespace foothill::cpu

@@ -1,11 +1,11 @@
 // FLOAT's exponentials, logarithms and error functions, for the target that FOOTHILL_TARGET names.
 //
-// All but exp (exp.h) work in DOUBLE, where a short polynomial leaves little more than the final rounding. That is
+// All but exp and erfc work in DOUBLE, where a short polynomial leaves little more than the final rounding. That is
 // faster than SLEEF, which carries each value as a pair of FLOATs. Every target does the same IEEE operations.
 #include <limits>
 #include <numbers>
 
-#include "backend/cpu/vector/exp.h"
+#include "backend/cpu/vector/erfc.h"
 #include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -85,18 +85,10 @@ HWY_INLINE D erf_of(D x) {
   return hn::CopySign(hn::Div(hn::Mul(a, above), below), x);
 }
 
-// A minimax quotient for erfc(x) e^(x^2) up to 10.25, within a relative 7e-9. Further out, erfc rounds to 0.
-HWY_INLINE D erfc_of(D x) {
-  const D a = at_most(hn::Abs(x), 10.25);
-  const D above = polynomial(a, 1, 1.237680788155, 0.7307346980916, 0.2287611137701, 0.03268222984919);
-  const D below = polynomial(a, 1, 2.366060356984, 2.400540069914, 1.323726219123, 0.4054948434183, 0.05792705065062);
-  const D tail = hn::Mul(hn::Div(above, below), exp_plus(hn::Mul(hn::Neg(a), a), 0));
-  return hn::IfThenElse(hn::Lt(x, all(0)), hn::Sub(all(2), tail), tail);
-}
-
-void exp_loop(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
+template <V (*Function)(V)>
+void loop_in_float(void* out, const void* in, const void* /*b*/, const void* /*c*/, size_t count) {
   for (size_t i = 0; i < count; i += kLanes)
-    hn::StoreU(exp_of(hn::LoadU(kFloats, static_cast<const float*>(in) + i)), kFloats, static_cast<float*>(out) + i);
+    hn::StoreU(Function(hn::LoadU(kFloats, static_cast<const float*>(in) + i)), kFloats, static_cast<float*>(out) + i);
 }
 
 template <D (*Function)(D)>
@@ -118,7 +110,7 @@ template <>
 void add_float_functions<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   using enum Primitive;
   ByPrimitive<Loop>& loops = set.apply[index_of(DType::kFloat)];
-  loops[index_of(kExp)] = exp_loop;
+  loops[index_of(kExp)] = loop_in_float<exp_of>;
   loops[index_of(kExpm1)] = loop_in_double<expm1_of>;
   loops[index_of(kSinh)] = loop_in_double<sinh_of>;
   loops[index_of(kCosh)] = loop_in_double<cosh_of>;
@@ -128,7 +120,7 @@ void add_float_functions<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
   loops[index_of(kLog10)] = loop_in_double<log10_of>;
   loops[index_of(kLog1p)] = loop_in_double<log1p_of>;
   loops[index_of(kErf)] = loop_in_double<erf_of>;
-  loops[index_of(kErfc)] = loop_in_double<erfc_of>;
+  loops[index_of(kErfc)] = loop_in_float<erfc_of>;
 }
 
 }  // namespace foothill::cpu

@@ -2,7 +2,7 @@
 #include <bit>
 #include <cmath>
 
-#include "backend/cpu/vector/exp.h"
+#include "backend/cpu/vector/erfc.h"
 #include "ir/dispatch.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -85,9 +85,10 @@ HWY_INLINE void unary(Accumulator& v, const Step& /*step*/, const Frame& /*frame
   for (V& x : v) x = compute<P>(x, x);
 }
 
-HWY_INLINE void exponential(Accumulator& v, const Step& /*step*/, const Frame& /*frame*/, size_t /*index*/) {
+template <V (*Of)(V)>
+HWY_INLINE void transcendental(Accumulator& v, const Step& /*step*/, const Frame& /*frame*/, size_t /*index*/) {
 #pragma GCC unroll 8
-  for (V& x : v) x = exp_of(x);
+  for (V& x : v) x = Of(x);
 }
 
 // One comparison is enough for any bound but NaN and -0. Returns false for those.
@@ -217,7 +218,8 @@ void add_vector_steps<Simd::FOOTHILL_TARGET>(InstructionSet& set) {
     return tabulate<Format, 4>([]<Format IfFalse>() { return step_of<select<IfTrue, IfFalse>>(); });
   });
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() { add_primitive<P>(steps); });
-  steps.unary[index_of(Primitive::kExp)] = step_of<exponential>();
+  steps.unary[index_of(Primitive::kExp)] = step_of<transcendental<exp_of>>();
+  steps.unary[index_of(Primitive::kErfc)] = step_of<transcendental<erfc_of>>();
   steps.add_scaled = step_of<add_scaled>();
   steps.store_bytes = step_of<store_bytes>();
   steps.call_loop = reinterpret_cast<StepFunction>(Function{call_loop});
