@@ -1,6 +1,6 @@
 set(FOOTHILL_TORCH "" CACHE PATH "Prefix of a libtorch to measure against, with include/ and lib/ in it")
 
-add_executable(foothill_bench data.cpp layouts.cpp lists.cpp main.cpp operators.cpp timing.cpp)
+add_executable(foothill_bench data.cpp layouts.cpp lists.cpp main.cpp model.cpp operators.cpp timing.cpp)
 target_link_libraries(foothill_bench PRIVATE example_device fmt::fmt)
 
 add_executable(foothill_overheads overheads.cpp)

@@ -13,6 +13,7 @@ void layouts(Device& device, Report& report);
 void small_calls(Device& device, Report& report);
 void small_tensors(Device& device, Report& report);
 void adamw_step(Device& device, Report& report);
+void model_parts(Device& device, Report& report);
 void long_chains(Device& device, Report& report);
 
 }  // namespace foothill::bench

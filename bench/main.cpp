@@ -25,6 +25,7 @@ constexpr auto kGroups = std::to_array<Group>({
     {"call", "both phases of a small call, with one synchronise for each 1,000", small_calls},
     {"list", "one call on 1,000 small tensors", small_tensors},
     {"adamw", "one AdamW step on the 124 million parameters of GPT-2", adamw_step},
+    {"model", "row norms, a large product and a replayed decoder layer, in sizes for a GPU", model_parts},
     {"chain", "a chain that can fuse, on 1,000 and 10,000 queued tensors of 16,384 elements", long_chains},
 });
 

@@ -79,10 +79,8 @@ class Device {
 class Tensor {
  public:
   // Row-major and uninitialised.
-  Tensor(aclDataType type, Shape shape) : type_(type), shape_(std::move(shape)), strides_(shape_.size(), 1) {
-    for (size_t d = shape_.size(); d > 1; --d) strides_[d - 2] = strides_[d - 1] * shape_[d - 1];
-    memory_ = allocate(bytes());
-    descriptor_.reset(describe(), aclDestroyTensor);
+  Tensor(aclDataType type, Shape shape) : type_(type), shape_(std::move(shape)), memory_(allocate(bytes())) {
+    lay_out(shape_);
   }
 
   Tensor(Shape shape, const std::vector<float>& values) : Tensor(ACL_FLOAT, std::move(shape)) {
@@ -108,6 +106,13 @@ class Tensor {
     return part;
   }
 
+  // Of a row-major tensor with as many elements.
+  Tensor reshaped(Shape shape) const {
+    Tensor other = *this;
+    other.lay_out(std::move(shape));
+    return other;
+  }
+
   // Waits for the stream and downloads a whole FLOAT tensor.
   std::vector<float> read(const Device& device) const {
     device.synchronize();
@@ -125,6 +130,13 @@ class Tensor {
   }
 
  private:
+  void lay_out(Shape shape) {
+    shape_ = std::move(shape);
+    strides_.assign(shape_.size(), 1);
+    for (size_t d = shape_.size(); d > 1; --d) strides_[d - 2] = strides_[d - 1] * shape_[d - 1];
+    descriptor_.reset(describe(), aclDestroyTensor);
+  }
+
   aclDataType type_;
   Shape shape_;
   Shape strides_;

@@ -46,7 +46,9 @@ void report_foreign_memory(const void* start, const std::string& label, const ru
   const runtime::Allocations::Pointer* block = runtime::state().allocations.find(reinterpret_cast<uintptr_t>(start));
   if (block == nullptr || (*block)->space() != Space::kDevice) return;
   const int ordinal = (*block)->ordinal();
-  if (ordinal == stream.ordinal() || runtime::are_peers(ordinal, stream.ordinal())) return;
+  if (ordinal == stream.ordinal()) return;
+  if (runtime::are_peers(ordinal, stream.ordinal()) && runtime::state().backend->reaches(stream.ordinal(), ordinal))
+    return;
   const auto id_of = [&](int of) {
     return std::ranges::find(devices, of, &runtime::Device::ordinal) - devices.begin();
   };

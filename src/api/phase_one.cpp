@@ -79,15 +79,6 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
   return {.scalars = resolve(tables.scalars, parameter, handles, arena)};
 }
 
-void require_runnable(const lower::Plan& plan, const Backend& backend) {
-  if (plan.plain) return;
-  for (const lower::PlannedTask& planned : plan.tasks) {
-    if (backend.runs(*planned.task.program)) continue;
-    fail(ACLNN_ERR_PARAM_INVALID, "this back end cannot run the {} task that the call needs; FOOTHILL_BACKEND=cpu can",
-         name_of(planned.task.program->kind));
-  }
-}
-
 // Empty for an argument that is no number or array.
 std::string value_of(const Parameter& parameter, const ops::Argument& argument) {
   if (argument.scalars.size() == 1 && !is_complex(argument.scalar_type()) && argument.scalar_type() < DType::kInt4)
@@ -150,7 +141,6 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     Executor made{.op = &definition, .bound = take_plan()};
     ops::plan_call(planned, *made.bound);
     const lower::Plan& made_plan = *made.bound->plan;
-    require_runnable(made_plan, *state.backend);
     if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
     for (const lower::Resized& output : made_plan.resized)
       made.resized.emplace_back(passed[made_plan.bindings[output.binding].parameter].pointer, output.axis);

@@ -79,7 +79,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     if (executor == nullptr) throw Error(ACLNN_ERR_PARAM_NULLPTR, "executor is null", Mistake::kDeadHandle);
     Executor& launched = descriptors().executors.get(executor, "executor");
     const runtime::StreamPointer* target = nullptr;
-    bool full = false;
+    bool due = false;
     std::optional<ResultSize> result_size;
     try {
       if (runtime::checker() != nullptr) runtime::checker()->continue_from(launched.site);
@@ -97,7 +97,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       const Binding* staged = nullptr;
       std::optional<FiniteWatch> watch;
       if (state.settings.stop_at_nan && !runtime::capture_of(**target)) watch.emplace(launched, *target);
-      full = runtime::submit_tasks(
+      due = runtime::submit_tasks(
           *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
           [&] { return check_launch(launched, op, workspace, **target, staged); });
       host_inputs.keep_until_used(*target);
@@ -108,7 +108,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     }
     spend(executor, launched);
     if (result_size) return result_size->give_to_descriptors(stream);
-    runtime::pace(*target, full);
+    runtime::pace(*target, due);
   });
 }
 

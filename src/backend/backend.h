@@ -4,11 +4,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "acl/error_codes/rt_error_codes.h"
 #include "core/copy.h"
+#include "core/error.h"
 #include "core/settings.h"
 #include "ir/task.h"
 
@@ -57,6 +60,23 @@ class Timestamp {
   virtual double milliseconds_since(const Timestamp& earlier) const = 0;
 };
 
+// A place in the work of an asynchronous back end's queue. Any thread may call it, and it may outlive the queue.
+class Mark {
+ public:
+  virtual ~Mark() = default;
+  // Also if the device has failed, and will never get there.
+  virtual bool is_passed() const noexcept = 0;
+  virtual void wait() const noexcept = 0;
+  // Once it is passed: throws a failure of the queue's work, as finish() would.
+  virtual void report() const = 0;
+};
+
+// How a queue reports the fault of a task that has this name.
+[[noreturn]] inline void throw_fault(const char* name, Fault fault) {
+  fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "{} found the index {}, but the dimension that it indexes has size {}", name,
+       fault.index, fault.extent);
+}
+
 // Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.
 // Except in start(), what the calls are given, programs included, need only last until they return.
 class Queue {
@@ -77,6 +97,14 @@ class Queue {
   virtual void fill(const Fill& fill) = 0;
   virtual std::unique_ptr<Timestamp> timestamp() = 0;
   virtual void finish() = 0;
+
+  // The rest are for an asynchronous back end.
+  virtual std::shared_ptr<const Mark> mark() { return nullptr; }
+  // Later work waits for the mark, and the caller does not.
+  virtual void follow(const Mark& /*mark*/) {}
+  // Keeps the work that `give_work` gives this queue instead of running it, and returns a function that queues all of
+  // it at once. That is empty if the work cannot be kept, and lasts no longer than the queue.
+  virtual std::function<void()> record(const std::function<void()>& /*give_work*/) { return {}; }
 };
 
 // Any thread may call it. It outlives its queues and its allocations.
@@ -102,16 +130,17 @@ class Backend {
   // In check mode: device addresses at which the host faults, unless expose() has let it in.
   virtual ByteRange hidden_addresses() const { return {}; }
   virtual void expose(ByteRange /*bytes*/, bool /*exposed*/) noexcept {}
-  // Fails with ACL_ERROR_RT_FEATURE_NOT_SUPPORT if the back end has none.
   virtual VirtualMemory& virtual_memory() = 0;
+  // Whether the hardware lets tasks on one device use another's memory. Copies always can.
+  virtual bool reaches(int /*device*/, int /*peer*/) const { return true; }
 
   // These wait for no queue, and are done when they return.
   virtual void copy(int device, const Copy& copy) = 0;
   virtual void fill(int device, const Fill& fill) = 0;
 
   virtual std::unique_ptr<Queue> make_queue(int device) = 0;
-  // Whether its queues take tasks of this program. Every back end runs the plain Maps.
-  virtual bool runs(const Program& program) const = 0;
+  // Whether a queue only sends work to a processor that runs it apart from the host's threads.
+  virtual bool is_asynchronous() const { return false; }
 
   // Fusion repays its planning when tasks have at least this many elements on average.
   virtual int64_t fusion_grain() const = 0;

@@ -86,7 +86,6 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Resized> resized;  // if there are any, the last binding is no tensor, but takes their size
   int64_t scratch_bytes = 0;
-  bool plain = true;                      // all its programs are
   std::vector<std::string> not_portable;  // what Foothill computes although the vendor's page excludes it
   Arena arena;
 };

@@ -25,7 +25,6 @@ void PlanBuilder::add_task(const TaskDraft& draft) {
   verify(planned.task);
   plan_->tasks.push_back(planned);
   plan_->arguments.insert(plan_->arguments.end(), draft.arguments.begin(), draft.arguments.end());
-  plan_->plain = plan_->plain && draft.program->plain;
   add_hazards(planned);
 }
 

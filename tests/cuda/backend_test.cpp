@@ -6,7 +6,7 @@
 #include <array>
 
 #include "acl/error_codes/rt_error_codes.h"
-#include "backend/cuda/launch.h"
+#include "backend/cuda/assignment.h"
 #include "core/error.h"
 #include "programs.h"
 #include "workload.h"
@@ -69,6 +69,27 @@ TEST(Kernels, StridedViewsOfEveryRank) {
   EXPECT_TRUE(agree(work));
 }
 
+TEST(Kernels, SlicesAndBroadcastsOfWholeVectorsGoInLines) {
+  for (const DType type : {kInt8, kFloat16, kFloat}) {
+    const auto program = scale_program(type);
+    Workload work(8);
+    for (int i = 0; i < 20; ++i) {
+      work.add(*program, {3, 50, 16 + 16 * (i % 3)}, Layout::kLines);
+      EXPECT_EQ(last_variant(work).walk, Walk::kLines);
+    }
+    EXPECT_TRUE(agree(work)) << name_of(type);
+  }
+}
+
+TEST(Kernels, ShortIntegersDivideExactly) {
+  for (const DType type : {kInt8, kInt16, kUInt16}) {
+    const std::array programs{quotient_program(type, Primitive::kDiv), quotient_program(type, Primitive::kFmod)};
+    Workload work(9);
+    for (const auto& program : programs) work.add(*program, {200'000}, Layout::kDense);
+    EXPECT_TRUE(agree(work)) << name_of(type);
+  }
+}
+
 TEST(Kernels, TransposedViewsGoThroughTiles) {
   for (const DType type : {kUInt8, kFloat, kComplex128}) {
     const auto program = scale_program(type);
@@ -92,7 +113,7 @@ TEST(Kernels, ReductionsKeepTheCanonicalOrder) {
     work.add(*program, {300, 211}, Layout::kStrided, true);
     work.add(*program, {1000}, Layout::kDense);
   }
-  work.add(*sum, {(kReductionLanes + 2) * kReductionRun}, Layout::kDense, true);
+  work.add(*sum, {300 * kReductionRun}, Layout::kDense, true);
   EXPECT_TRUE(agree(work));
 }
 

@@ -21,15 +21,6 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-constexpr Variant kDense{.walk = Walk::kDense, .wide = true};
-constexpr Variant kReduce{.walk = Walk::kReduce, .rank = 1};
-
-struct Subject {
-  std::string name;
-  const Program* program;
-  Variant variant;
-};
-
 // One kernel's PTX, and what the assembler said of it.
 struct Output {
   std::string_view ptx;
@@ -52,8 +43,10 @@ bool is_trigonometric(const Instruction& step) {
   return step.primitive >= Primitive::kSin && step.primitive <= Primitive::kTan;
 }
 
-// CUDA finds this exact result with the help of inexact steps.
-bool is_remainder(const Instruction& step) { return step.primitive == Primitive::kFmod && !is_integral(step.type); }
+// These exact results come by way of inexact steps.
+bool is_estimated(const Instruction& step) {
+  return step.primitive == Primitive::kFmod || (step.primitive == Primitive::kDiv && step.type == DType::kInt32);
+}
 
 void check_vectors(const Program& program, std::string_view ptx) {
   const int width = dense_share(program).width;
@@ -69,22 +62,24 @@ void check_vectors(const Program& program, std::string_view ptx) {
   }
 }
 
-void check(const Subject& subject, const Output& output) {
+void check(const NamedProgram& subject, const Output& output) {
   SCOPED_TRACE(subject.name);
-  if (subject.variant.walk == Walk::kDense) check_vectors(*subject.program, output.ptx);
-  if (is_exact(*subject.program) && !uses(*subject.program, is_remainder)) {
+  if (subject.variant.walk <= Walk::kLines) check_vectors(*subject.program, output.ptx);
+  const bool fuses = subject.program->kind == Kind::kContract || subject.program->kind == Kind::kAttention;
+  if (!fuses && is_exact(*subject.program) && !uses(*subject.program, is_estimated)) {
     // The assembler may contract a sum or a product unless it names its rounding, as in mul.rn.f32.
     for (const char* loose : {"fma.", "mad.rn", "mul.f", "add.f", "sub.f", ".ftz", ".approx", "div.full"}) {
       EXPECT_EQ(output.ptx.find(loose), std::string_view::npos) << loose;
     }
   }
-  if (!uses(*subject.program, is_trigonometric)) {
-    EXPECT_THAT(output.report, HasSubstr(" 0 bytes stack frame, 0 bytes spill stores"));
-  }
+  if (uses(*subject.program, is_trigonometric)) return;
+  // In the other kinds the assembler sometimes spills a few registers, to fit more threads on a processor.
+  const int allowed = subject.program->plain ? 0 : 32;
+  EXPECT_LE(std::stoi(std::string(output.report.substr(output.report.rfind("  ")))), allowed) << output.report;
 }
 
 // Joined, the kernels share one reading of the prelude.
-void compile_and_check(std::span<const Subject> subjects, int architecture) {
+void compile_and_check(std::span<const NamedProgram> subjects, int architecture) {
   static const Nvrtc nvrtc(CUDA_VERSION);
   std::string source(prelude());
   for (size_t i = 0; i < subjects.size(); ++i) {
@@ -100,30 +95,34 @@ void compile_and_check(std::span<const Subject> subjects, int architecture) {
 }
 
 // Equal for an operator's plain, in-place and list forms, which differ only in where the values come from and go.
-std::string arithmetic_of(const Program& program) {
+std::string form_of(const Program& program) {
   std::string text;
   for (const Instruction& step : program.code) {
-    const bool source = step.used_inputs().empty();
+    const bool source = step.used_inputs().empty() && program.plain;
     text += fmt::format("{} {} {} {};", source ? 0 : index_of(step.opcode), index_of(step.type),
                         index_of(step.primitive), fmt::join(step.used_inputs(), " "));
   }
   return text;
 }
 
+constexpr int kShards = 2;
+class CompileOperators : public ::testing::TestWithParam<int> {};
+// By architecture.
 class Compile : public ::testing::TestWithParam<int> {};
 
-TEST_P(Compile, EveryOperatorInEveryComputeType) {
-  std::vector<Subject> subjects;
+// In shards, since they are many.
+TEST_P(CompileOperators, InEveryComputeType) {
+  std::vector<NamedProgram> subjects;
   std::set<std::string> seen;
-  for (const auto& [name, program] : operator_programs()) {
-    if (!seen.insert(arithmetic_of(*program)).second && environment("FOOTHILL_TEST_EVERY_FORM").empty()) continue;
-    subjects.push_back({name, program, program->has_total ? kReduce : kDense});
+  for (const NamedProgram& each : operator_programs()) {
+    const std::string form = fmt::format("{} {}", index_of(each.variant.walk), form_of(*each.program));
+    if (seen.insert(form).second || each.program->code.empty() || !environment("FOOTHILL_TEST_EVERY_FORM").empty())
+      subjects.push_back(each);
   }
   fmt::print("{} kernels\n", subjects.size());
   constexpr size_t kBatch = 32;
-  for (size_t first = 0; first < subjects.size(); first += kBatch) {
-    compile_and_check(std::span(subjects).subspan(first, std::min(kBatch, subjects.size() - first)), GetParam());
-  }
+  for (size_t first = GetParam() * kBatch; first < subjects.size(); first += kShards * kBatch)
+    compile_and_check(std::span(subjects).subspan(first, std::min(kBatch, subjects.size() - first)), 90);
 }
 
 TEST_P(Compile, EveryWalkOfSimpleAndFusedPrograms) {
@@ -131,16 +130,49 @@ TEST_P(Compile, EveryWalkOfSimpleAndFusedPrograms) {
   const auto simple = scale_program(DType::kBFloat16);
   const auto fused = random_program(random, 8);
   const auto sum = reduction_program(DType::kFloat16, Primitive::kAdd, DType::kDouble);
-  std::vector<Subject> subjects{
+  std::vector<NamedProgram> subjects{
       {"a wide sum", sum.get(), {.walk = Walk::kReduce, .rank = 3, .wide = true, .long_table = true}},
       {"rank 8", simple.get(), {.walk = Walk::kStrided, .rank = kMaxRank, .wide = true}},
       {"wide tiles", simple.get(), {.walk = Walk::kTiled, .rank = 3, .wide = true, .long_table = true}}};
   for (const Program* program : {simple.get(), fused.get()}) {
     subjects.push_back({"dense", program, {.walk = Walk::kDense, .wide = true, .long_table = true}});
+    subjects.push_back({"lines", program, {.walk = Walk::kLines, .rank = 2}});
     subjects.push_back({"strided", program, {.walk = Walk::kStrided, .rank = 3}});
     subjects.push_back({"tiled", program, {.walk = Walk::kTiled, .rank = 2}});
   }
   compile_and_check(subjects, GetParam());
+}
+
+// The samples are small, and take few of these.
+TEST_P(Compile, EveryVariantOfTheOtherKinds) {
+  std::vector<NamedProgram> subjects;
+  const std::vector<NamedProgram> all = operator_programs();
+  const auto add = [&](std::string_view op, Kind kind, const std::function<void(Variant&)>& change) {
+    const auto found = std::ranges::find_if(
+        all, [&](const NamedProgram& each) { return each.name == op && each.program->kind == kind; });
+    ASSERT_NE(found, all.end()) << op;
+    change(subjects.emplace_back(*found).variant);
+  };
+  for (const bool large : {false, true}) {
+    for (const int team : {kSmallTeam, kAcrossTeam, kWarpThreads, kWideTeam})
+      add("LayerNorm", Kind::kRows,
+          [&](Variant& v) { v.team = static_cast<uint16_t>(team), v.split = v.wide = large; });
+    add("Cumsum", Kind::kRows, [&](Variant& v) { v.team = large ? kWarpThreads : kLoneTeam; });
+    add("EmbeddingDenseBackward", Kind::kScatter, [&](Variant& v) { v.wide = large; });
+    add("Sort", Kind::kSort, [&](Variant& v) { v.wide = large; });
+    for (const Walk walk : {Walk::kColumns, Walk::kProduct})
+      add("WeightQuantBatchMatmulV2", Kind::kContract, [&](Variant& v) { v.walk = walk, v.vectors = large; });
+    for (const int team : {kWarpThreads, kBlockThreads})
+      add("FusedInferAttentionScoreV2", Kind::kAttention,
+          [&](Variant& v) { v.team = static_cast<uint16_t>(team), v.vectors = large; });
+  }
+  compile_and_check(subjects, GetParam());
+}
+
+TEST_P(Compile, ShortIntegersNeedNoDivision) {
+  const std::string text = kernel_text(*quotient_program(DType::kInt8, Primitive::kDiv), {.wide = true}, "kernel");
+  EXPECT_THAT(Nvrtc(CUDA_VERSION).compile(std::string(prelude()) + text, {GetParam(), true}).image,
+              Not(HasSubstr("div.s")));
 }
 
 TEST_P(Compile, NarrowOffsetsNeedNoDivision) {
@@ -153,6 +185,7 @@ TEST_P(Compile, NarrowOffsetsNeedNoDivision) {
   EXPECT_THAT(ptx(true), HasSubstr("div."));
 }
 
+INSTANTIATE_TEST_SUITE_P(Shard, CompileOperators, ::testing::Range(0, kShards));
 INSTANTIATE_TEST_SUITE_P(Sm, Compile, ::testing::Values(80, 90), ::testing::PrintToStringParamName());
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "acl/error_codes/rt_error_codes.h"
 #include "backend/cuda/disk_cache.h"
+#include "backend/cuda/kernels.h"
 #include "core/error.h"
 #include "double/double.h"
 #include "double/temporary_folder.h"
@@ -41,9 +42,12 @@ int compilations() { return controls().calls["nvrtcCompileProgram"]; }
 class Double : public ::testing::Test {
  protected:
   void SetUp() override {
-    controls() = {};
     setenv("XDG_CACHE_HOME", home_.path().c_str(), 1);
     setenv("FOOTHILL_NVRTC", "libcuda.so.1", 1);
+    setenv("FOOTHILL_CUBLASLT", "libcuda.so.1", 1);
+    controls() = {};
+    start();  // the first one of a process compiles
+    controls() = {};
   }
   void TearDown() override { EXPECT_EQ(controls().live_objects, 0); }
 
@@ -65,6 +69,41 @@ TEST_F(Double, StartNamesAMissingNvrtc) {
   EXPECT_THAT(start, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "NVRTC has no function nvrtcVersion"));
 }
 
+TEST(DoubleDeathTest, TheFirstStartNamesAnNvrtcThatCannotCompile) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  setenv("FOOTHILL_NVRTC", "libcuda.so.1", 1);
+  const auto start_broken = [] {
+    controls().failures["nvrtcCompileProgram"] = 1;
+    std::_Exit(::testing::Value(start, fails_with(ACL_ERROR_RT_INTERNAL_ERROR, "could not compile")) ? 0 : 1);
+  };
+  EXPECT_EXIT(start_broken(), ::testing::ExitedWithCode(0), "");
+}
+
+TEST_F(Double, CublasLtIsOptionalUnlessItIsNamed) {
+  setenv("FOOTHILL_CUBLASLT", "off", 1);
+  EXPECT_THAT(start()->describe(0), HasSubstr("no cuBLASLt"));
+  setenv("FOOTHILL_CUBLASLT", (cache() / "absent.so").c_str(), 1);
+  EXPECT_THAT(start, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "needs cuBLASLt"));
+}
+
+TEST_F(Double, LibrariesAreLookedForInTheWheelsOfTheActiveEnvironment) {
+  const fs::path wheels = cache() / "lib/python3.12/site-packages/nvidia";
+  fs::create_directories(wheels);
+  setenv("VIRTUAL_ENV", cache().c_str(), 1);
+  EXPECT_THAT(toolkit_files("nvrtc", "cuda_nvrtc", 13000),
+              ::testing::IsSupersetOf({(wheels / "cu13/lib/libnvrtc.so.13").string(),
+                                       (wheels / "cuda_nvrtc/lib/libnvrtc.so.12").string()}));
+}
+
+TEST_F(Double, ARecentNvrtcLeavesItsCacheAndTheStackAlone) {
+  controls().nvrtc_major = 12;
+  scale(*start());
+  EXPECT_THAT(controls().options, ::testing::Not(::testing::Contains("--no-cache")));
+  controls().nvrtc_minor = 9;
+  scale(*start());
+  EXPECT_THAT(controls().options, ::testing::IsSupersetOf({"--no-cache", "--modify-stack-limit=false"}));
+}
+
 TEST_F(Double, StartNamesAnUnfitDriver) {
   controls().driver_version = 12000;
   EXPECT_THAT(start, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "CUDA 12.0, which is too old"));
@@ -77,7 +116,7 @@ TEST_F(Double, StartNamesAnUnfitDriver) {
 TEST_F(Double, OnlyAGpuInUseGetsAContext) {
   const auto backend = start();
   EXPECT_EQ(backend->device_count(), 2);
-  EXPECT_EQ(backend->describe(1), "Test double (sm_90), driver for CUDA 13.0, NVRTC 13.4");
+  EXPECT_EQ(backend->describe(1), "Test double (sm_90), driver for CUDA 13.0, NVRTC 13.4, cuBLASLt");
   EXPECT_EQ(controls().live_objects, 0);
   backend->make_queue(1);
   EXPECT_EQ(controls().calls["cuDevicePrimaryCtxRetain"], 1);
@@ -85,10 +124,19 @@ TEST_F(Double, OnlyAGpuInUseGetsAContext) {
   EXPECT_EQ(controls().calls["cuCtxEnablePeerAccess"], 2);
 }
 
+TEST_F(Double, PeerAccessIsAskedFor) {
+  controls().peers = false;
+  const auto backend = start();
+  EXPECT_FALSE(backend->reaches(0, 1));
+  backend->make_queue(0);
+  backend->make_queue(1);
+  EXPECT_EQ(controls().calls["cuCtxEnablePeerAccess"], 0);
+}
+
 TEST_F(Double, ANewerGpuGetsPtxAndAnOlderOneIsRefused) {
   controls().architecture = 120;
   scale(*start());
-  EXPECT_EQ(controls().compiled_for, "--gpu-architecture=compute_90");
+  EXPECT_EQ(controls().options[0], "--gpu-architecture=compute_90");
   controls().architecture = 61;
   EXPECT_THAT([] { start()->make_queue(0); }, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "capability 6.1"));
 }
@@ -132,8 +180,20 @@ TEST_F(Double, BlocksAreAlignedBeyondTheDriversPromise) {
   for (std::byte* block : blocks) backend->release(0, Space::kDevice, block, 100);
 }
 
-TEST_F(Double, VirtualMemoryIsRefusedByName) {
-  EXPECT_THAT([] { start()->virtual_memory(); }, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "no virtual memory"));
+TEST_F(Double, VirtualMemoryIsReplacedAndUnmappedByGranule) {
+  const auto backend = start();
+  VirtualMemory& memory = backend->virtual_memory();
+  std::byte* addresses = memory.reserve(2 * kGranule);
+  const std::array blocks{memory.allocate_physical(0, 2 * kGranule), memory.allocate_physical(0, kGranule)};
+  memory.map(addresses, 2 * kGranule, blocks[0]);
+  memory.map(addresses + kGranule, kGranule, blocks[1]);
+  backend->make_queue(1);
+  EXPECT_EQ(controls().calls["cuMemSetAccess"], 2 + 2) << "a GPU that comes later sees both granules";
+  for (const size_t offset : {kGranule, size_t{0}}) memory.unmap(addresses + offset, kGranule);
+  for (const uint64_t block : blocks) memory.release_physical(0, block, 0);
+  memory.unreserve(addresses, 2 * kGranule);
+  EXPECT_THAT([&] { memory.allocate_physical(0, size_t{1} << 40); },
+              fails_with(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory"));
 }
 
 TEST_F(Double, AListIsOneLaunchOrAFew) {
@@ -150,6 +210,16 @@ TEST_F(Double, NewScalarsAndEqualProgramsLoadNothing) {
   EXPECT_EQ(controls().calls["cuModuleLoadData"], 1);
 }
 
+TEST_F(Double, KernelsThatAreLongUnusedAreUnloaded) {
+  const auto driver = std::make_shared<Driver>();
+  const Nvrtc nvrtc(driver->version);
+  Kernels kernels(Context(driver, 0), nvrtc, {90}, 2);
+  const auto get = [&](DType type) { return kernels.get(*scale_program(type), {.wide = true}); };
+  for (const DType type : {DType::kFloat, DType::kInt32, DType::kFloat, DType::kInt64, DType::kFloat}) get(type);
+  EXPECT_EQ(controls().calls["cuModuleLoadData"], 3);
+  EXPECT_EQ(controls().calls["cuModuleUnload"], 1);
+}
+
 TEST_F(Double, TheDiskCacheIsKeyedByArchitectureAndCompiler) {
   scale(*start());
   scale(*start());
@@ -157,7 +227,7 @@ TEST_F(Double, TheDiskCacheIsKeyedByArchitectureAndCompiler) {
   controls().architecture = 80;
   scale(*start());
   EXPECT_EQ(compilations(), 2);
-  EXPECT_EQ(controls().compiled_for, "--gpu-architecture=sm_80");
+  EXPECT_EQ(controls().options[0], "--gpu-architecture=sm_80");
   controls().nvrtc_major = 12;
   scale(*start());
   EXPECT_EQ(compilations(), 3);

@@ -1,4 +1,4 @@
-// The kernel of every operator, compiled for the host in one go and launched as the back end would launch it.
+// The plain Maps of every operator, compiled for the host in one go and launched as the back end would launch it.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -14,22 +14,22 @@ namespace {
 std::string kernel_name(size_t i) { return fmt::format("kernel{}", i); }
 
 void run_on_host(const HostModule& module, const std::string& name, std::span<const Task> tasks) {
-  LaunchPacker().pack(tasks, [&](const Launch& launch) {
+  LaunchPacker packer;
+  for (size_t i = 0; i < tasks.size(); ++i) packer.add(tasks[i], i);
+  packer.pack([&](const Launch& launch) {
     ASSERT_EQ(launch.variant.walk, launch.program->has_total ? Walk::kReduce : Walk::kDense);
-    ASSERT_FALSE(launch.has_second_pass());
+    ASSERT_EQ(launch.passes.size(), 1U);
     emulate(module.find(name), launch.blocks, launch.variant.threads(), launch.table);
   });
 }
 
 // The CPU back end's transcendental functions are not the C library's, so those programs go to the interpreter.
 TEST(EmulatedOperators, GiveTheBitsOfTheCpu) {
-  const std::vector<NamedProgram> programs = operator_programs();
+  std::vector<NamedProgram> programs = operator_programs();
+  std::erase_if(programs, [](const NamedProgram& each) { return !each.program->plain; });
   std::string source(prelude());
-  for (size_t i = 0; i < programs.size(); ++i) {
-    const Program& program = *programs[i].program;
-    const Variant variant = program.has_total ? Variant{Walk::kReduce, 1} : Variant{Walk::kDense, 0, true};
-    source += kernel_text(program, variant, kernel_name(i));
-  }
+  for (size_t i = 0; i < programs.size(); ++i)
+    source += kernel_text(*programs[i].program, programs[i].variant, kernel_name(i));
   const HostModule module(compile_for_host(source));
 
   for (size_t i = 0; i < programs.size(); ++i) {

@@ -9,6 +9,7 @@
 #include <limits>
 #include <set>
 
+#include "backend/cuda/assignment.h"
 #include "backend/cuda/source.h"
 #include "core/error.h"
 #include "core/settings.h"
@@ -42,10 +43,17 @@ DType type_for(const ops::Parameter& parameter, DType wanted) {
   return *std::ranges::find_if(kTypes, [&](DType type) { return allowed.has(type); });
 }
 
-// The plain programs of a call, which are those that CUDA runs. Empty if the operator refuses it.
-std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
-                                                       std::span<const test::SampleArgument> given,
-                                                       std::optional<double> number = {}) {
+Variant variant_of(Task task) {
+  if (task.program->plain) return task.program->has_total ? Variant{Walk::kReduce, 1} : Variant{.wide = true};
+  const std::array<std::byte*, kMaxOperands> aligned{};
+  task.addresses = aligned.data();
+  return assignment_of(task).variant;
+}
+
+// Empty if the operator refuses the call.
+std::optional<std::vector<NamedProgram>> programs_of(const ops::Operator& op,
+                                                     std::span<const test::SampleArgument> given,
+                                                     std::optional<double> number = {}) {
   const size_t count = op.parameters.size();
   std::deque<Tensor> tensors;
   std::vector<Scalar> scalars(count);
@@ -77,10 +85,10 @@ std::optional<std::vector<const Program*>> programs_of(const ops::Operator& op,
   } catch (const Error&) {
     return std::nullopt;
   }
-  std::vector<const Program*> programs;
-  for (const lower::PlannedTask& planned : bound.plan->tasks) {
-    if (planned.task.program->plain) programs.push_back(planned.task.program);
-  }
+  std::vector<NamedProgram> programs;
+  programs.reserve(bound.plan->tasks.size());
+  for (const lower::PlannedTask& planned : bound.plan->tasks)
+    programs.push_back({op.name, planned.task.program, variant_of(planned.task)});
   return programs;
 }
 
@@ -135,9 +143,9 @@ std::unique_ptr<const Program> random_part(std::mt19937_64& random, const std::v
 std::vector<NamedProgram> operator_programs() {
   std::vector<NamedProgram> all;
   std::set<std::string> texts;
-  const auto keep = [&](const std::optional<std::vector<const Program*>>& programs, const std::string& name) {
-    for (const Program* program : programs.value_or(std::vector<const Program*>())) {
-      if (texts.insert(kernel_text(*program, {}, "")).second) all.push_back({name, program});
+  const auto keep = [&](const std::optional<std::vector<NamedProgram>>& programs, const std::string& name) {
+    for (const auto& [op, program, variant] : programs.value_or(std::vector<NamedProgram>())) {
+      if (texts.insert(kernel_text(*program, variant, "")).second) all.push_back({name, program, variant});
     }
     return programs.has_value();
   };
@@ -191,6 +199,14 @@ std::unique_ptr<const Program> scale_program(DType type) {
   const ValueId x = builder.convert(builder.load(builder.add_operand(type)), compute_type(type));
   const ValueId product = builder.apply(Primitive::kMul, {x, builder.argument(compute_type(type))});
   builder.store(builder.add_operand(type), product);
+  return builder.finish();
+}
+
+std::unique_ptr<const Program> quotient_program(DType type, Primitive primitive) {
+  ProgramBuilder builder;
+  const ValueId dividend = builder.convert(builder.load(builder.add_operand(type)), kInt32);
+  const ValueId divisor = builder.convert(builder.load(builder.add_operand(type)), kInt32);
+  builder.store(builder.add_operand(kInt32), builder.apply(primitive, {dividend, divisor}));
   return builder.finish();
 }
 

@@ -6,18 +6,19 @@
 #include <string>
 #include <vector>
 
-#include "ir/program.h"
+#include "backend/cuda/variant.h"
 
 namespace foothill::cuda::testing {
 
 struct NamedProgram {
   std::string name;  // of the first operator and type that gave it
   const Program* program;
+  Variant variant;
 };
 
-// The plain ones of each sample call, and those of every other operator, for one type of tensor for each type that it
-// computes in, and of Cast between all types and FLOAT. Equal programs appear once. Fails the test if it finds no call
-// that an operator accepts.
+// Those of each sample call, and those of every other operator, for one type of tensor for each type that it computes
+// in, and of Cast between all types and FLOAT. A plain one has the simplest variant, and any other that of its call.
+// Equal kernels appear once. Fails the test if it finds no call that an operator accepts.
 std::vector<NamedProgram> operator_programs();
 
 // Of exact primitives, in any types: `parts` programs joined as fusion joins them.
@@ -25,6 +26,8 @@ std::unique_ptr<const Program> random_program(std::mt19937_64& random, int parts
 
 // Operand 1 = operand 0 * the argument, in the type's compute type.
 std::unique_ptr<const Program> scale_program(DType type);
+// Operand 2 = the quotient or the remainder of operands 0 and 1, which are short integers, as INT32.
+std::unique_ptr<const Program> quotient_program(DType type, Primitive primitive);
 // Combines the elements of operand 0 into operand 1.
 std::unique_ptr<const Program> reduction_program(DType type, Primitive primitive, DType total);
 

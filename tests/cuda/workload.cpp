@@ -13,6 +13,7 @@
 namespace foothill::cuda::testing {
 namespace {
 
+constexpr int64_t kVectorElements = 16;  // of the narrowest type
 constexpr size_t kGap = 64;
 constexpr std::byte kGuard{0xA5};
 
@@ -49,9 +50,10 @@ Strides Workload::random_strides(const std::vector<int64_t>& shape, Layout layou
   int64_t step = gaps ? 1 + static_cast<int64_t>(random_() % 2) : 1;
   for (size_t k = 0; k < shape.size(); ++k) {
     const size_t d = reversed ? k : shape.size() - 1 - k;
-    if (gaps && !operand.written && random_() % 4 == 0) continue;
+    if ((gaps || layout == Layout::kLines) && !operand.written && random_() % 4 == 0) continue;
     strides[d] = step;
     step = step * shape[d] + (gaps ? 1 : 0);
+    if (layout == Layout::kLines) step = (step / kVectorElements + 1) * kVectorElements;
   }
   return strides;
 }
@@ -78,7 +80,7 @@ void Workload::add(const Program& program, const std::vector<int64_t>& shape, La
     int64_t elements = 1;
     for (size_t d = 0; d < shape.size(); ++d) elements += (shape[d] - 1) * strides.back()[d];
     const uint64_t shift = layout == Layout::kDense ? common_shift : random_() % 16;
-    add_region(operand.type, static_cast<int64_t>(shift), elements, tame);
+    add_region(operand.type, layout == Layout::kLines ? 0 : static_cast<int64_t>(shift), elements, tame);
   }
   auto* arguments = arena_.allocate<Value>(program.arguments.size());
   for (size_t i = 0; i < program.arguments.size(); ++i) arguments[i] = random_value(program.arguments[i], true);

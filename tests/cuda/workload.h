@@ -16,6 +16,7 @@ namespace foothill::cuda::testing {
 enum class Layout : uint8_t {
   kDense,       // and all operands start the same number of elements after a boundary
   kStaggered,   // dense, and each starts where it likes
+  kLines,       // with gaps of whole vectors, and inputs repeat along some dimensions
   kStrided,     // with gaps, and inputs repeat along some dimensions
   kTransposed,  // dense, and some have their dimensions in reverse order
 };

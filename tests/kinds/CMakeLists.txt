@@ -1,4 +1,4 @@
-# The CPU back end below the seam, against the reference interpreter. Each test tries every SIMD target by itself.
+# A back end below the seam, against the reference interpreter. On the CPU each test tries every SIMD target by itself.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(kind_tests ${sources})
 foothill_unity(kind_tests)

@@ -95,6 +95,26 @@ void expect_attention(int rounds, const AttentionOptions& options) {
 
 TEST(Attention, AttendsToEveryKey) { expect_attention(60, {.most_queries = 200}); }
 
+TEST(Attention, IsCausalForDenseHeadsWithLongValues) {
+  using namespace attention;
+  std::seed_seq seeds{1};
+  Dice dice(seeds);
+  for (const int64_t queries : {1, 70}) {
+    constexpr int64_t kKeys = 300;
+    Sample sample;
+    sample.extents = {16, 136, kKeys, queries, 2, 1, 1};
+    const auto draw = [&] { return value_of(dice.uniform(-1, 1), DType::kFloat16); };
+    sample.add_dense(DType::kFloat16, {kDepth, kMember, kQueryRow}, draw);
+    sample.add_dense(DType::kFloat16, {kDepth, kKeyRow}, draw);
+    sample.add_dense(DType::kFloat16, {kValueDepth, kKeyRow}, draw);
+    sample.add_dense(DType::kFloat16, {kValueDepth, kMember, kQueryRow}, draw);
+    while (sample.arrays.size() < kSlots) sample.add_absent();
+    sample.arguments = {Value::of(0.25F), Value::of(-kNoLimit), Value::of(kKeys - queries)};
+    sample.set_program(Kind::kAttention, {kResult}, {DType::kFloat, DType::kInt64, DType::kInt64});
+    expect_as_interpreted(sample, kAttentionTolerance);
+  }
+}
+
 TEST(Attention, HidesKeysFromAFewQueriesByBiasMaskAndBand) {
   expect_attention(200, {.most_queries = 3, .hides_keys = true});
 }

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "backend/cpu/kinds/scatter_order.h"
 #include "core/error.h"
+#include "ir/scatter_order.h"
 #include "kinds/compare.h"
 #include "kinds/random_code.h"
 
@@ -59,14 +59,40 @@ TEST(Rows, KeepsTheOrderOfItsSumsWhenRowsAreColumnsInMemory) {
   });
 }
 
-TEST(Scatter, IsCutOnlyAlongADimensionWhoseElementsNeverMeet) {
+// Each way in which a back end may share out rows, with a scan or a second stage, and a value that the row replaces.
+TEST(Rows, OfEveryLengthAndLayoutKeepTheirOrder) {
+  for (const auto& [length, rows] :
+       {std::pair<int64_t, int64_t>{3, 300}, {13, 70}, {100, 9}, {1100, 3}, {2 * kReductionRun + 5, 9}}) {
+    for (const int form : {0, 1, 2, 3}) {
+      using enum Primitive;
+      std::seed_seq seeds{form};
+      Dice dice(seeds);
+      Sample sample;
+      sample.extents = {length, form == 2 && length > kReductionRun ? 1 : rows};
+      const auto draw = [&] { return dice.value(DType::kFloat, false); };
+      sample.add_dense(DType::kFloat, form % 2 == 0 ? std::vector<size_t>{0, 1} : std::vector<size_t>{1, 0}, draw);
+      sample.add_dense(DType::kFloat, {1}, draw);
+      ProgramBuilder code;
+      const uint16_t slot = code.add_operand(DType::kFloat);
+      const uint16_t kept = code.add_operand(DType::kFloat, Level::kRow);
+      const ValueId x = code.apply(kAdd, {code.load(slot), code.load(kept)});
+      const ValueId rest = form < 2 ? code.apply(kSub, {x, code.reduce(kAdd, x)}) : code.scan(kAdd, x);
+      code.store(slot, rest);
+      if (form < 3) code.store(kept, code.reduce(kMax, rest));
+      sample.program = code.finish();
+      expect_as_interpreted(sample);
+    }
+  }
+}
+
+TEST(ScatterOrder, IsCutOnlyAlongADimensionWhoseElementsNeverMeet) {
   int cuts = 0;
   for_random_rounds(3000, [&](Dice& dice) {
     Sizes layout(6);
     for (size_t d = 0; d < 3; ++d)
       std::tie(layout[d], layout[3 + d]) = std::pair(dice.between(1, 4), dice.size(24) - 1);
     const Task task{.rank = 3, .layout = layout.data()};
-    if (!cpu::lands_apart(task, 0, 0)) return;
+    if (!lands_apart(task, 0, 0)) return;
     ++cuts;
     std::map<int64_t, int64_t> index_at;
     for (int64_t n = 0; n < task.extent_of(0, 3); ++n) {
@@ -116,22 +142,20 @@ TEST(BadIndex, FailsOneFinishAndLeavesLaterTasksToRun) {
   sample.add_dense(DType::kInt64, {1}, [] { return Value::of(int64_t{42}); });
   sample.add_dense(DType::kInt64, {0}, [] { return Value(); });
 
-  Arena arena;
-  std::vector<Task> tasks;
-  for (const int64_t wanted : {3, 7, 2}) {
-    sample.arguments = {Value::of(wanted)};
-    tasks.push_back(sample.task_on(sample.memory, arena));
-  }
-  any_queue().run_in_turn(tasks);
+  std::vector<Sample> samples;
+  for (const int64_t wanted : {3, 7, 2}) samples.emplace_back(sample).arguments = {Value::of(wanted)};
+  Placed placed(any_backend(), samples);
+  const std::unique_ptr<Queue> queue = any_backend().make_queue(0);
+  queue->run_in_turn(placed.tasks());
   try {
-    any_queue().finish();
+    queue->finish();
     FAIL() << "there was no fault";
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), 507035);
     EXPECT_STREQ(error.what(), "the sample found the index 3, but the dimension that it indexes has size 3");
   }
-  EXPECT_EQ(Value::at(sample.memory[1].data(), DType::kInt64).as<int64_t>(), 42);
-  EXPECT_NO_THROW(any_queue().finish());
+  EXPECT_EQ(Value::at(placed.memories()[2][1].data(), DType::kInt64).as<int64_t>(), 42);
+  EXPECT_NO_THROW(queue->finish());
 }
 
 TEST(Wave, RunsCodeOfEveryKindSideBySide) {

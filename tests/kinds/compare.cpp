@@ -25,6 +25,11 @@ struct Processor {
 std::vector<Processor>& processors() {
   static std::vector<Processor> all = [] {
     std::vector<Processor> found;
+    if (const Settings settings = Settings::from_environment(); settings.backend == BackendKind::kCuda) {
+      Processor& gpu = found.emplace_back(Processor{Simd::kScalar, 1, make_backend(settings), nullptr});
+      gpu.queue = gpu.backend->make_queue(0);
+      return found;
+    }
     for (const Simd simd : {Simd::kScalar, Simd::kNeon, Simd::kAvx2, Simd::kAvx512, Simd::kAmx}) {
       if (cpu::best_instruction_set(simd).simd != simd) continue;
       for (const int threads : kThreadCounts) {
@@ -63,16 +68,17 @@ Outcome interpreted(std::span<const Sample> wave) {
   return outcome;
 }
 
-Outcome run_on(Queue& queue, std::span<const Sample> wave) {
+Outcome run_on(const Processor& processor, std::span<const Sample> wave) {
   Outcome outcome;
-  Arena arena;
-  queue.run(tasks_on_copies(wave, outcome.memories, arena));
+  Placed placed(*processor.backend, wave);
+  processor.queue->run(placed.tasks());
   try {
-    queue.finish();
+    processor.queue->finish();
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), ACL_ERROR_RT_VECTOR_CORE_EXCEPTION);
     outcome.fault = error.what();
   }
+  outcome.memories = placed.memories();
   return outcome;
 }
 
@@ -124,7 +130,7 @@ void expect_as_interpreted(std::span<const Sample> wave, Tolerance tolerance) {
   Outcome alone;
   for (const Processor& processor : processors()) {
     SCOPED_TRACE(fmt::format("SIMD {}, {} threads", name_of(processor.simd), processor.threads));
-    const Outcome found = run_on(*processor.queue, wave);
+    const Outcome found = run_on(processor, wave);
     ASSERT_EQ(found.fault, wanted.fault) << wave[0].describe();
     if (processor.threads == 1) alone = found;
     for (size_t i = 0; i < wave.size(); ++i) {
@@ -135,6 +141,33 @@ void expect_as_interpreted(std::span<const Sample> wave, Tolerance tolerance) {
   }
 }
 
-Queue& any_queue() { return *processors().end()[-2].queue; }
+// The CPU works on the copies themselves, so that the address sanitizer sees any step beyond them.
+Placed::Placed(Backend& backend, std::span<const Sample> samples)
+    : backend_(backend), tasks_(tasks_on_copies(samples, memories_, arena_)) {
+  for (size_t i = 0; i < samples.size() && backend.is_asynchronous(); ++i) {
+    const size_t first = blocks_.size();
+    for (std::vector<std::byte>& host : memories_[i]) {
+      blocks_.push_back({host.data(), backend.allocate(0, Space::kDevice, host.size()), host.size()});
+      backend.copy(0, {.to = blocks_.back().device, .from = host.data(), .width = host.size()});
+    }
+    std::vector<std::byte*> addresses;
+    for (size_t slot = 0; slot < samples[i].arrays.size(); ++slot) {
+      const Block& block = blocks_[first + samples[i].arrays[slot].block];
+      addresses.push_back(block.device + (tasks_[i].addresses[slot] - block.host));
+    }
+    tasks_[i].addresses = arena_.copy(addresses.data(), addresses.size());
+  }
+}
+
+Placed::~Placed() {
+  for (const Block& block : blocks_) backend_.release(0, Space::kDevice, block.device, block.bytes);
+}
+
+const std::vector<Memory>& Placed::memories() {
+  for (const Block& block : blocks_) backend_.copy(0, {.to = block.host, .from = block.device, .width = block.bytes});
+  return memories_;
+}
+
+Backend& any_backend() { return *processors()[std::max<size_t>(processors().size(), 2) - 2].backend; }
 
 }  // namespace foothill::test

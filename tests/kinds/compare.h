@@ -1,4 +1,5 @@
 // Running samples on the CPU back end, with every SIMD target that this processor has and several numbers of threads.
+// With FOOTHILL_BACKEND=cuda they run on that one instead.
 #pragma once
 
 #include <span>
@@ -19,7 +20,33 @@ inline void expect_as_interpreted(const Sample& sample, Tolerance tolerance = {}
   expect_as_interpreted({&sample, 1}, tolerance);
 }
 
-// Of the best target, with two threads.
-Queue& any_queue();
+// Copies of samples in the memory of a back end.
+class Placed {
+ public:
+  Placed(Backend& backend, std::span<const Sample> samples);
+  ~Placed();
+  Placed(const Placed&) = delete;
+  Placed& operator=(const Placed&) = delete;
+
+  std::span<const Task> tasks() const { return tasks_; }
+  // By sample, as they are now.
+  const std::vector<Memory>& memories();
+
+ private:
+  struct Block {
+    std::byte* host;
+    std::byte* device;
+    size_t bytes;
+  };
+
+  Backend& backend_;
+  std::vector<Memory> memories_;
+  std::vector<Block> blocks_;
+  Arena arena_;
+  std::vector<Task> tasks_;
+};
+
+// On the CPU, that of the best target with two threads.
+Backend& any_backend();
 
 }  // namespace foothill::test

@@ -120,6 +120,34 @@ TEST(Contract, IsExactForTinyAndHugeNumbers) {
   }
 }
 
+// As clients lay them out: whole vectors, transposed or not, and with the heads of a group sharing a weight.
+TEST(Contract, MultipliesDenseBatchesInEveryOrder) {
+  using namespace contract;
+  std::seed_seq seeds{1};
+  Dice dice(seeds);
+  for (const DType right : {DType::kBFloat16, DType::kInt4}) {
+    for (int turns = 0; turns < 16; ++turns) {
+      Sample sample;
+      sample.extents = {96, right == DType::kInt4 ? 3 : 1, 19, turns < 8 ? 70 : 5, 2, 3};
+      const auto add = [&](DType type, std::vector<size_t> dims, bool turned) {
+        if (turned) std::swap(dims[0], dims[1]);
+        sample.add_dense(type, dims, [&] {
+          return type == DType::kInt4 ? Value::of(dice.between(0, 255))
+                                      : value_of(static_cast<double>(dice.between(-2, 2)) / 2, type);
+        });
+      };
+      add(DType::kBFloat16, {kDepth, kRow, kFirstBatch, kFirstBatch + 1}, (turns & 1) != 0);
+      add(right, {kDepth, kColumn, kFirstBatch + 1}, (turns & 2) != 0);
+      add(DType::kFloat, {kColumn, kRow, kFirstBatch, kFirstBatch + 1}, (turns & 4) != 0);
+      if (right == DType::kInt4) add(DType::kFloat16, {kGroup, kColumn}, false);
+      while (sample.arrays.size() < kSlots) sample.add_absent();
+      sample.arguments = {Value::of(96 / sample.extents[kGroup])};
+      sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+      expect_as_interpreted(sample, 0);
+    }
+  }
+}
+
 TEST(Wave, RunsProductsSideBySide) {
   for_random_rounds(20, [](Dice& dice) {
     std::vector<Sample> wave(dice.between(2, 4));

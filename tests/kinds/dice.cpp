@@ -11,9 +11,9 @@
 namespace foothill::test {
 namespace {
 
-int setting(const char* name) {
+double setting(const char* name) {
   const char* text = std::getenv(name);
-  return text != nullptr ? static_cast<int>(std::strtol(text, nullptr, 10)) : 1;
+  return text != nullptr ? std::strtod(text, nullptr) : 1;
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ Value Dice::value(DType type, bool wild) {
 }
 
 void for_random_rounds(int rounds, const std::function<void(Dice&)>& round) {
-  const int seed = setting("SEED");
+  const auto seed = static_cast<int>(setting("SEED"));
   for (int n = 0; n < rounds * setting("ROUNDS") && !testing::Test::HasFailure(); ++n) {
     SCOPED_TRACE(fmt::format("round {} of SEED={}", n, seed));
     std::seed_seq seeds{seed, rounds, n};

@@ -21,5 +21,17 @@ TEST(Sort, GivesTheInterpretersPositionsWithTiesZerosAndNans) {
   });
 }
 
+TEST(Sort, MergesLongRows) {
+  for_random_rounds(2, [](Dice& dice) {
+    Sample sample;
+    sample.extents = {dice.between(4100, 9000), 3};
+    sample.add_somehow(dice, DType::kFloat16, {0, 1}, [&] { return dice.value(DType::kFloat16, true); });
+    sample.add_somehow(dice, DType::kInt64, {0, 1}, [] { return Value::of(int64_t{-1}); });
+    sample.arguments = {Value::of(dice.one_in(2)), Value::of(sample.extents[0])};
+    sample.set_program(Kind::kSort, {sort::kPositions}, {DType::kBool, DType::kInt64});
+    expect_as_interpreted(sample);
+  });
+}
+
 }  // namespace
 }  // namespace foothill::test

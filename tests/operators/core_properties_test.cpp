@@ -107,55 +107,61 @@ INSTANTIATE_TEST_SUITE_P(Operators, Core,
                                          "ForeachAddListV2", "ForeachSqrt"),
                          [](const auto& test) { return test.param; });
 
-TEST(CoreTypes, EveryTensorScalarAndOutputTypeIsDeducedOrRefused) {
+// By the type of the first tensor. On a GPU each mix is a kernel to compile, and shards can share out only whole tests.
+class CoreTypes : public testing::TestWithParam<aclDataType> {};
+class AddcdivTypes : public CoreTypes {};
+class IntegerTypes : public CoreTypes {};
+
+TEST_P(CoreTypes, EveryScalarAndOutputTypeIsDeducedOrRefused) {
   Random random;
-  for (const aclDataType tensor : kAll) {
-    const View self = vector_of(tensor, random.numbers(tensor, 37));
-    for (const aclDataType out_type : kAll) {
-      const View out = dense(out_type, self.shape);
-      for (const aclDataType scalar : kAll) {
-        const Arguments arguments{self, Scalar{{3.3, -0.7}, scalar}, out};
-        ASSERT_TRUE(computes_or_refuses(find_operator("Muls"), arguments));
-        ASSERT_TRUE(computes_or_refuses(find_operator("Divs"), arguments));
-      }
+  const View self = vector_of(GetParam(), random.numbers(GetParam(), 37));
+  for (const aclDataType out_type : kAll) {
+    const View out = dense(out_type, self.shape);
+    for (const aclDataType scalar : kAll) {
+      const Arguments arguments{self, Scalar{{3.3, -0.7}, scalar}, out};
+      ASSERT_TRUE(computes_or_refuses(find_operator("Muls"), arguments));
+      ASSERT_TRUE(computes_or_refuses(find_operator("Divs"), arguments));
     }
   }
 }
 
-TEST(CoreTypes, EveryMixOfAddcdivsTensorsIsDeducedOrRefused) {
+TEST_P(AddcdivTypes, EveryMixOfTensorsIsDeducedOrRefused) {
   Random random;
   const Operator& op = find_operator("Addcdiv");
+  const View self = vector_of(GetParam(), random.numbers(GetParam(), 37));
   Views views;
   for (const aclDataType type : op.types) views.push_back(vector_of(type, random.numbers(type, 37)));
-  for (const View& self : views) {
-    for (const View& tensor1 : views) {
-      for (const View& tensor2 : views) {
-        const View out = dense(random.pick(op.types), self.shape);
-        ASSERT_TRUE(computes_or_refuses(op, {self, tensor1, tensor2, Scalar{-3, ACL_INT64}, out}));
-      }
+  for (const View& tensor1 : views) {
+    for (const View& tensor2 : views) {
+      const View out = dense(random.pick(op.types), self.shape);
+      ASSERT_TRUE(computes_or_refuses(op, {self, tensor1, tensor2, Scalar{-3, ACL_INT64}, out}));
     }
   }
 }
 
+constexpr std::array kWrappingTypes{ACL_BOOL, ACL_UINT8, ACL_INT8, ACL_INT16, ACL_INT32, ACL_INT64};
+
 // These compute in the narrowest type that keeps the result's bits, and the model computes in the deduced one.
-TEST(CoreTypes, EveryMixOfIntegersWrapsAsItsDeducedTypeDoes) {
+TEST_P(IntegerTypes, EveryMixWrapsAsItsDeducedTypeDoes) {
   Random random;
-  Views views;
-  for (const aclDataType type : {ACL_BOOL, ACL_UINT8, ACL_INT8, ACL_INT16, ACL_INT32, ACL_INT64})
-    views.push_back(vector_of(type, random.numbers(type, 300)));
-  for (const View& x : views) {
-    for (const View& y : views) {
-      for (const View& like : views) {
-        const View out = dense(like.type, x.shape);
-        const Scalar scalar{random.number(y.type), y.type};
-        ASSERT_TRUE(computes_or_refuses(find_operator("Muls"), {x, scalar, out}));
-        ASSERT_TRUE(computes_or_refuses(find_operator("Mul"), {x, y, out}));
-        ASSERT_TRUE(computes_or_refuses(find_operator("Sub"), {x, y, scalar, out}));
-        ASSERT_TRUE(computes_or_refuses(find_operator("Maximum"), {x, y, out}));
-      }
+  const View x = vector_of(GetParam(), random.numbers(GetParam(), 300));
+  for (const aclDataType other : kWrappingTypes) {
+    const View y = vector_of(other, random.numbers(other, 300));
+    for (const aclDataType out_type : kWrappingTypes) {
+      const View out = dense(out_type, x.shape);
+      const Scalar scalar{random.number(y.type), y.type};
+      ASSERT_TRUE(computes_or_refuses(find_operator("Muls"), {x, scalar, out}));
+      ASSERT_TRUE(computes_or_refuses(find_operator("Mul"), {x, y, out}));
+      ASSERT_TRUE(computes_or_refuses(find_operator("Sub"), {x, y, scalar, out}));
+      ASSERT_TRUE(computes_or_refuses(find_operator("Maximum"), {x, y, out}));
     }
   }
 }
+
+std::string named_by_type(const testing::TestParamInfo<aclDataType>& test) { return name_of(test.param); }
+INSTANTIATE_TEST_SUITE_P(Types, CoreTypes, testing::ValuesIn(kAll), named_by_type);
+INSTANTIATE_TEST_SUITE_P(Types, AddcdivTypes, testing::ValuesIn(find_operator("Addcdiv").types), named_by_type);
+INSTANTIATE_TEST_SUITE_P(Types, IntegerTypes, testing::ValuesIn(kWrappingTypes), named_by_type);
 
 TEST(Overlap, OfAnOutputWiderThanItsInputReadsTheInputFirst) {
   Random random;

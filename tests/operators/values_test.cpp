@@ -86,16 +86,26 @@ TEST_P(Results, OfEmptyTensorsNeedNoMemory) {
 
 INSTANTIATE_TEST_SUITE_P(Table, Results, testing::ValuesIn(operator_table()), testing::PrintToStringParamName());
 
-TEST(MixedTypes, AreDeducedOrRefused) {
+class MixedTypes : public testing::TestWithParam<Operator> {};
+
+TEST_P(MixedTypes, AreDeducedOrRefused) {
   Random random;
-  for (const Operator& op : operator_table()) {
-    for (int round = 0; round < 20 && !op.is_foreach(); ++round) {
-      Arguments arguments = make_arguments(op, ACL_FLOAT, {random.shape(80)}, Layout::kBroadcast, random);
-      draw_mixed_types(op, arguments, random);
-      EXPECT_TRUE(computes_or_refuses(op, arguments));
-    }
+  const Operator& op = GetParam();
+  for (int round = 0; round < 20; ++round) {
+    Arguments arguments = make_arguments(op, ACL_FLOAT, {random.shape(80)}, Layout::kBroadcast, random);
+    draw_mixed_types(op, arguments, random);
+    EXPECT_TRUE(computes_or_refuses(op, arguments));
   }
 }
+
+std::vector<Operator> operators_on_tensors() {
+  std::vector<Operator> operators = operator_table();
+  std::erase_if(operators, [](const Operator& op) { return op.is_foreach(); });
+  return operators;
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, MixedTypes, testing::ValuesIn(operators_on_tensors()),
+                         testing::PrintToStringParamName());
 
 // The names in the string table of the operator library.
 std::set<std::string> exported_operators() {

@@ -4,6 +4,7 @@
 #include "runtime/graphs.h"
 #include "runtime/stream/stream_handles.h"
 #include "runtime/stream/submit.h"
+#include "runtime/stream/waits.h"
 
 namespace foothill::test {
 namespace {
@@ -35,7 +36,8 @@ void queue_indexed(aclrtStream stream, const Program& program, void* cache, cons
   };
   const runtime::Entered entered(task.name);
   const auto add = [&](TaskSink& sink) { sink.add(task); };
-  EXPECT_FALSE(runtime::submit_tasks(runtime::target_stream(stream), task.name, add, accesses));
+  const runtime::StreamPointer target = runtime::target_stream(stream);
+  runtime::pace(target, runtime::submit_tasks(target, task.name, add, accesses));
 }
 
 void put_by_index(aclrtStream stream, void* cache, const View& value, const View& index) {
@@ -47,10 +49,6 @@ void get_by_index(aclrtStream stream, void* cache, const View& value, const View
   static const std::unique_ptr<const Program> kProgram = indexed_program(false);
   queue_indexed(stream, *kProgram, cache, value, index);
 }
-
-class IndexedTasks : public testing::Test {
-  ScopedSettings settings_{{"FOOTHILL_BACKEND", "cpu"}};
-};
 
 void run_past_a_bad_index() {
   const View cache = floats({1, 2, 3, 4});
@@ -64,13 +62,13 @@ void run_past_a_bad_index() {
   EXPECT_THAT(cache.values(), ElementsAre(2, 4, 6, 8));
 }
 
-TEST_F(IndexedTasks, OutOfRangeFailTheNextSynchroniseOnce) {
+TEST(IndexedTasks, OutOfRangeFailTheNextSynchroniseOnce) {
   run_past_a_bad_index();
   // A trace waits for each task, and must keep the failure for later.
   EXPECT_THAT(trace_of(run_past_a_bad_index).dump(), HasSubstr(R"("kinds":["Scatter"])"));
 }
 
-TEST_F(IndexedTasks, TakeTheirIndicesAnewInEachReplay) {
+TEST(IndexedTasks, TakeTheirIndicesAnewInEachReplay) {
   const View cache = floats({0, 0, 0, 0});
   const View value = floats({9});
   const View index = vector_of(ACL_INT64, {0});
@@ -84,7 +82,7 @@ TEST_F(IndexedTasks, TakeTheirIndicesAnewInEachReplay) {
   EXPECT_THAT(cache.values(), ElementsAre(0, 0, 9, 0));
 }
 
-TEST_F(IndexedTasks, HoldUpACopyOfAnyByteThatTheyMayWrite) {
+TEST(IndexedTasks, HoldUpACopyOfAnyByteThatTheyMayWrite) {
   const View cache = floats({0, 0, 0, 0});
   const View value = floats({9});
   const View index = vector_of(ACL_INT64, {3});
@@ -97,7 +95,7 @@ TEST_F(IndexedTasks, HoldUpACopyOfAnyByteThatTheyMayWrite) {
   EXPECT_EQ(last, 9);
 }
 
-TEST_F(IndexedTasks, GiveNoFindingForBytesThatTheyMayNotTouch) {
+TEST(IndexedTasks, GiveNoFindingForBytesThatTheyMayNotTouch) {
   const std::string report = findings_of([] {
     const Views values{floats({1}), floats({2})};
     const Views indices{vector_of(ACL_INT64, {0}), vector_of(ACL_INT64, {1})};
@@ -115,7 +113,7 @@ TEST_F(IndexedTasks, GiveNoFindingForBytesThatTheyMayNotTouch) {
   EXPECT_EQ(report, "");
 }
 
-TEST_F(IndexedTasks, ConflictWithWorkOnAllOfTheirMemory) {
+TEST(IndexedTasks, ConflictWithWorkOnAllOfTheirMemory) {
   const std::string report = findings_of([] {
     const View cache = floats({0, 0, 0, 0});
     const View value = floats({9});

@@ -66,7 +66,7 @@ std::vector<float> floats_at(const float* from, size_t count) {
 }
 
 class VirtualMemory : public testing::Test {
-  ScopedSettings settings_{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_MEMORY", "16M"}};
+  ScopedSettings settings_{{"FOOTHILL_MEMORY", "16M"}};
 };
 
 TEST_F(VirtualMemory, TellsItsGranularityBeforeADeviceIsSet) {
@@ -78,6 +78,7 @@ TEST_F(VirtualMemory, TellsItsGranularityBeforeADeviceIsSet) {
 }
 
 TEST_F(VirtualMemory, ChargesForPhysicalMemoryAndNotForAddresses) {
+  const ScopedSettings cpu{{"FOOTHILL_BACKEND", "cpu"}};
   start_runtime();
   void* start = nullptr;
   ASSERT_OK(aclrtReserveMemAddress(&start, (size_t{64} << 30) + 1, 0, nullptr, 0));

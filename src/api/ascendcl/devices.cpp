@@ -61,8 +61,9 @@ aclError aclrtGetRunMode(aclrtRunMode* runMode) {
 
 aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {
   return runtime_call(__func__, [&] {
-    *required(canAccessPeer, "canAccessPeer") =
-        &runtime::device_at(deviceId) != &runtime::device_at(peerDeviceId, "peerDeviceId") ? 1 : 0;
+    const int own = runtime::device_at(deviceId).ordinal;
+    const int peer = runtime::device_at(peerDeviceId, "peerDeviceId").ordinal;
+    *required(canAccessPeer, "canAccessPeer") = own != peer && runtime::state().backend->reaches(own, peer) ? 1 : 0;
   });
 }
 

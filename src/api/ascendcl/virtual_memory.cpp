@@ -10,14 +10,6 @@ using api::runtime_call;
 
 namespace {
 
-template <class Body>
-aclError virtual_memory_call(const char* call, Body body) {
-  return runtime_call(call, [&] {
-    runtime::require_virtual_memory();
-    body();
-  });
-}
-
 void require_zero(const char* parameter, uint64_t value) {
   if (value != 0) fail(ACL_ERROR_INVALID_PARAM, "{} is {}, but it must be 0", parameter, value);
 }
@@ -44,7 +36,7 @@ int32_t device_of(const aclrtPhysicalMemProp* prop) {
 
 aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp* prop, aclrtMemGranularityOptions option,
                                           size_t* granularity) {
-  return virtual_memory_call(__func__, [&] {
+  return runtime_call(__func__, [&] {
     required(granularity, "granularity");
     device_of(prop);
     if (const auto kind = static_cast<uint32_t>(option); kind > ACL_RT_MEM_ALLOC_GRANULARITY_RECOMMENDED)
@@ -54,7 +46,7 @@ aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp* prop, aclrtMemGr
 }
 
 aclError aclrtReserveMemAddress(void** virPtr, size_t size, size_t alignment, void* expectPtr, uint64_t flags) {
-  return virtual_memory_call(__func__, [&] {
+  return runtime_call(__func__, [&] {
     required(virPtr, "virPtr");
     require_zero("alignment", alignment);
     if (expectPtr != nullptr) fail(ACL_ERROR_INVALID_PARAM, "expectPtr is {}, but it must be null", expectPtr);
@@ -65,11 +57,11 @@ aclError aclrtReserveMemAddress(void** virPtr, size_t size, size_t alignment, vo
 }
 
 aclError aclrtReleaseMemAddress(void* virPtr) {
-  return virtual_memory_call(__func__, [&] { runtime::release_addresses(required(virPtr, "virPtr")); });
+  return runtime_call(__func__, [&] { runtime::release_addresses(required(virPtr, "virPtr")); });
 }
 
 aclError aclrtMallocPhysical(aclrtDrvMemHandle* handle, size_t size, const aclrtPhysicalMemProp* prop, uint64_t flags) {
-  return virtual_memory_call(__func__, [&] {
+  return runtime_call(__func__, [&] {
     required(handle, "handle");
     require_zero("flags", flags);
     *handle = runtime::allocate_physical(device_of(prop), size);
@@ -77,11 +69,11 @@ aclError aclrtMallocPhysical(aclrtDrvMemHandle* handle, size_t size, const aclrt
 }
 
 aclError aclrtFreePhysical(aclrtDrvMemHandle handle) {
-  return virtual_memory_call(__func__, [&] { runtime::free_physical(required(handle, "handle")); });
+  return runtime_call(__func__, [&] { runtime::free_physical(required(handle, "handle")); });
 }
 
 aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle handle, uint64_t flags) {
-  return virtual_memory_call(__func__, [&] {
+  return runtime_call(__func__, [&] {
     required(virPtr, "virPtr");
     required(handle, "handle");
     require_zero("offset", offset);
@@ -91,5 +83,5 @@ aclError aclrtMapMem(void* virPtr, size_t size, size_t offset, aclrtDrvMemHandle
 }
 
 aclError aclrtUnmapMem(void* virPtr) {
-  return virtual_memory_call(__func__, [&] { runtime::unmap_memory(required(virPtr, "virPtr")); });
+  return runtime_call(__func__, [&] { runtime::unmap_memory(required(virPtr, "virPtr")); });
 }

@@ -40,15 +40,15 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
     }
   };
   const auto kept = std::make_shared<Buffers>(buffers);
-  const bool full = stream->submit({.action = std::move(step),
-                                    .buffer = kept,
-                                    .awaited = runtime::Awaited::the_program(),
-                                    .accesses = kept->accesses(),
-                                    .name = runtime::current_call()});
+  const bool due = stream->submit({.action = std::move(step),
+                                   .buffer = kept,
+                                   .awaited = runtime::Awaited::the_program(),
+                                   .accesses = kept->accesses(),
+                                   .name = runtime::current_call()});
   if (runtime::checker() != nullptr) runtime::checker()->queued(stream->id(), {buffers.accesses()});
   // The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
   stream->hurry();
-  if (full) runtime::pace(stream, full);
+  if (due) runtime::pace(stream, due);
 }
 
 void require_unfailed(const collective::Communicator& communicator) {

@@ -93,8 +93,7 @@ class CpuQueue final : public Queue {
     if (std::exchange(lacked_memory_, false)) throw std::bad_alloc();
     if (!fault_) return;
     const NamedFault fault = *std::exchange(fault_, std::nullopt);
-    fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "{} found the index {}, but the dimension that it indexes has size {}",
-         fault.name, fault.index, fault.extent);
+    throw_fault(fault.name, {fault.index, fault.extent});
   }
 
  private:

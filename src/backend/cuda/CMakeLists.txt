@@ -1,10 +1,11 @@
 # This needs no CUDA toolkit: the driver and NVRTC are loaded at run time.
 
 # The text that every kernel starts with, each file after those that it includes.
-set(prelude_parts
-    ir/element/primitive.h ir/element/convert.h ir/element/complex.h ir/element/apply.h
-    backend/cuda/kernel/table.h backend/cuda/kernel/job.cuh backend/cuda/kernel/dense.cuh
-    backend/cuda/kernel/strided.cuh backend/cuda/kernel/tiled.cuh backend/cuda/kernel/reduce.cuh)
+set(walks table.h job.cuh warp.cuh dense.cuh lines.cuh strided.cuh tiled.cuh reduce.cuh code.cuh rows.cuh scatter.cuh
+          sort.cuh reals.cuh product.cuh attention.cuh)
+list(TRANSFORM walks PREPEND backend/cuda/kernel/)
+set(prelude_parts backend/cuda/kernel/standard.cuh ir/kinds.h ir/element/primitive.h ir/element/convert.h
+                  ir/element/complex.h ir/element/apply.h ${walks})
 list(TRANSFORM prelude_parts PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(prelude ${FOOTHILL_GENERATED_DIR}/cuda_prelude.cpp)
 add_custom_command(OUTPUT ${prelude} DEPENDS ${prelude_parts} embed.cmake COMMENT "Embedding the CUDA prelude" VERBATIM

@@ -1,4 +1,5 @@
-// One GPU's primary context, which Foothill shares with any other CUDA code in the process.
+// One GPU's primary context, which Foothill shares with any other CUDA code in the process. It is never released:
+// making it again would take a later aclInit most of a second.
 #pragma once
 
 #include <memory>
@@ -11,12 +12,8 @@ namespace foothill::cuda {
 class Context {
  public:
   Context(std::shared_ptr<const Driver> driver, int ordinal) : driver_(std::move(driver)) {
-    driver_->device_at(&device_, ordinal);
-    driver_->retain_context(&handle_, device_);
+    driver_->retain_context(&handle_, driver_->handle_of(ordinal));
   }
-  ~Context() { driver_->release_context.attempt(device_); }
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
 
   CUctx_st* handle() const { return handle_; }
 
@@ -41,9 +38,19 @@ class Context {
   };
   Scope enter() const { return Scope(*this); }
 
+  // Each of these goes back to the driver with its last owner, which may outlive the back end.
+  std::shared_ptr<CUstream_st> make_stream() const;
+  std::shared_ptr<CUevent_st> make_event(unsigned flags) const;
+  std::shared_ptr<std::byte> device_memory(size_t bytes) const;
+  std::shared_ptr<std::byte> pinned_memory(size_t bytes) const;
+  std::shared_ptr<CUmod_st> load_module(const void* image) const;
+  std::shared_ptr<CUgraphExec_st> instantiate(CUgraph_st* graph) const;
+
  private:
+  template <class T, class Release>
+  std::shared_ptr<T> owned(T* object, Release release) const;
+
   std::shared_ptr<const Driver> driver_;
-  int device_ = 0;
   CUctx_st* handle_ = nullptr;
 };
 

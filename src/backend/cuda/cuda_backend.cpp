@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "acl/error_codes/rt_error_codes.h"
 #include "backend/cuda/queue.h"
+#include "backend/cuda/virtual_memory.h"
 #include "core/error.h"
 
 namespace foothill {
@@ -17,13 +17,16 @@ namespace {
 
 // A GPU in use.
 struct Gpu {
-  Gpu(const std::shared_ptr<const Driver>& driver, int ordinal, const Nvrtc& nvrtc, Target target)
-      : context(std::make_shared<Context>(driver, ordinal)), kernels(*context, nvrtc, target) {}
+  Gpu(Context its_context, const Nvrtc& nvrtc, Target target, const lt::Api* cublaslt)
+      : context(std::move(its_context)),
+        kernels(context, nvrtc, target),
+        blas(cublaslt != nullptr ? std::make_unique<Blas>(*cublaslt, context) : nullptr) {}
 
-  std::shared_ptr<const Context> context;
+  Context context;
   Kernels kernels;
+  std::unique_ptr<const Blas> blas;
   // For the copies and fills that wait for no other queue.
-  std::unique_ptr<Queue> direct = make_stream_queue(context, kernels);
+  std::unique_ptr<Queue> direct = make_stream_queue(context, kernels, nullptr);
   std::mutex direct_mutex;
 };
 
@@ -33,14 +36,15 @@ class CudaBackend final : public Backend {
 
   std::string describe(int device) const override {
     std::array<char, 256> name{};
-    driver_->device_name(name.data(), static_cast<int>(name.size()) - 1, handle_of(device));
-    return fmt::format("{} (sm_{}), driver for CUDA {}.{}, NVRTC {}.{}", name.data(), architecture_of(device),
-                       driver_->version / 1000, driver_->version % 1000 / 10, nvrtc_.major, nvrtc_.minor);
+    driver_->device_name(name.data(), static_cast<int>(name.size()) - 1, driver_->handle_of(device));
+    return fmt::format("{} (sm_{}), driver for CUDA {}.{}, NVRTC {}.{}, {}", name.data(), architecture_of(device),
+                       driver_->version / 1000, driver_->version % 1000 / 10, nvrtc_.major, nvrtc_.minor,
+                       cublaslt_ ? "cuBLASLt" : "no cuBLASLt");
   }
 
   Memory memory(int device) override {
     Memory memory;
-    open(device).context->enter()->memory_info(&memory.free, &memory.total);
+    open(device).context.enter()->memory_info(&memory.free, &memory.total);
     return memory;
   }
 
@@ -64,9 +68,8 @@ class CudaBackend final : public Backend {
     to_driver(device, space, padded ? padded.mapped() : start);
   }
 
-  VirtualMemory& virtual_memory() override {
-    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "the CUDA back end has no virtual memory; use aclrtMalloc");
-  }
+  VirtualMemory& virtual_memory() override { return virtual_memory_; }
+  bool reaches(int device, int peer) const override { return driver_->reaches(device, peer); }
 
   void copy(int device, const Copy& copy) override {
     do_now(device, [&](Queue& queue) { queue.copy(copy); });
@@ -78,26 +81,22 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<Queue> make_queue(int device) override {
     Gpu& gpu = open(device);
-    return make_stream_queue(gpu.context, gpu.kernels);
+    return make_stream_queue(gpu.context, gpu.kernels, gpu.blas.get());
   }
 
+  bool is_asynchronous() const override { return true; }
   // A launch costs more than planning does, however few its elements.
-  bool runs(const Program& program) const override { return program.plain; }
   int64_t fusion_grain() const override { return 1; }
 
  private:
   std::byte* from_driver(int device, Space space, size_t bytes) {
-    const Context::Scope driver(*open(device).context);
+    const Context::Scope driver(open(device).context);
     bytes = std::max<size_t>(bytes, 1);
     Address on_device = 0;
     void* pinned = nullptr;
     const int status = space == Space::kDevice ? driver->allocate.attempt(&on_device, bytes)
                                                : driver->allocate_pinned.attempt(&pinned, bytes, kPortableAllocation);
-    // The driver calls an absurd size invalid.
-    if (status == kOutOfMemory || status == kInvalidValue) {
-      fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the NVIDIA driver has no {} bytes of {} memory for GPU {}",
-           bytes, space == Space::kDevice ? "device" : "pinned", device);
-    }
+    if (means_no_memory(status)) refuse_memory(bytes, space == Space::kDevice ? "device" : "pinned", device);
     if (space == Space::kPinned) {
       driver->allocate_pinned.check(status);
       return static_cast<std::byte*>(pinned);
@@ -107,7 +106,7 @@ class CudaBackend final : public Backend {
   }
 
   void to_driver(int device, Space space, std::byte* start) noexcept {
-    const Context::Scope driver(*open(device).context);
+    const Context::Scope driver(open(device).context);
     if (space == Space::kDevice) {
       driver->free.attempt(address_of(start));
     } else {
@@ -115,17 +114,11 @@ class CudaBackend final : public Backend {
     }
   }
 
-  int handle_of(int device) const {
-    int handle = 0;
-    driver_->device_at(&handle, device);
-    return handle;
-  }
-
   int architecture_of(int device) const {
     int major = 0;
     int minor = 0;
-    driver_->device_attribute(&major, kCapabilityMajor, handle_of(device));
-    driver_->device_attribute(&minor, kCapabilityMinor, handle_of(device));
+    driver_->device_attribute(&major, kCapabilityMajor, driver_->handle_of(device));
+    driver_->device_attribute(&minor, kCapabilityMinor, driver_->handle_of(device));
     return major * 10 + minor;
   }
 
@@ -134,14 +127,22 @@ class CudaBackend final : public Backend {
     const std::lock_guard lock(mutex_);
     std::unique_ptr<Gpu>& gpu = gpus_.at(device);
     if (gpu) return *gpu;
-    gpu = std::make_unique<Gpu>(driver_, device, nvrtc_, nvrtc_.target_for(architecture_of(device)));
-    // Where the hardware allows it, a stream may then work on another device's memory.
-    for (const std::unique_ptr<Gpu>& other : gpus_) {
-      if (!other || other == gpu) continue;
-      gpu->context->enter()->enable_peer.attempt(other->context->handle(), 0);
-      other->context->enter()->enable_peer.attempt(gpu->context->handle(), 0);
+    auto fresh = std::make_unique<Gpu>(Context(driver_, device), nvrtc_, nvrtc_.target_for(architecture_of(device)),
+                                       cublaslt_.get());
+    for (int other = 0; other < driver_->devices; ++other) {
+      if (!gpus_[other]) continue;
+      if (reaches(device, other)) enable_peer(fresh->context, gpus_[other]->context);
+      if (reaches(other, device)) enable_peer(gpus_[other]->context, fresh->context);
     }
-    return *gpu;
+    virtual_memory_.admit(device);
+    return *(gpu = std::move(fresh));
+  }
+
+  // The contexts outlive the back end, so an earlier one may have done it.
+  static void enable_peer(const Context& context, const Context& peer) {
+    const Context::Scope driver(context);
+    if (const int status = driver->enable_peer.attempt(peer.handle(), 0); status != kAlreadyPeers)
+      driver->enable_peer.check(status);
   }
 
   template <class Work>
@@ -154,6 +155,9 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<const Driver> driver_ = std::make_shared<Driver>();
   Nvrtc nvrtc_{driver_->version};
+  // Loaded before the runtime registers its exit handler, for the same reason as NVRTC.
+  std::unique_ptr<const lt::Api> cublaslt_ = lt::Api::load(driver_->version);
+  DriverVirtualMemory virtual_memory_{*driver_, [this](int device) -> const Context& { return open(device).context; }};
   std::mutex mutex_;
   std::vector<std::unique_ptr<Gpu>> gpus_{static_cast<size_t>(driver_->devices)};
   std::map<std::byte*, std::byte*> padded_blocks_;  // from the aligned start to the driver's

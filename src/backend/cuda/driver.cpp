@@ -57,7 +57,26 @@ void Driver::fail(std::string_view call, int status) const {
   if (error_name.attempt(status, &name) != 0 || error_text.attempt(status, &text) != 0) {
     foothill::fail(code_of(status), "the NVIDIA driver's {} failed with status {}", call, status);
   }
-  foothill::fail(code_of(status), "the NVIDIA driver's {} failed with {}: {}", call, name, text);
+  const bool lasts = code_of(status) == ACL_ERROR_RT_VECTOR_CORE_EXCEPTION;
+  foothill::fail(code_of(status), "the NVIDIA driver's {} failed with {}: {}{}", call, name, text,
+                 lasts ? "; this process can do no more work on that GPU" : "");
+}
+
+int Driver::handle_of(int ordinal) const {
+  int handle = 0;
+  device_at(&handle, ordinal);
+  return handle;
+}
+
+bool Driver::reaches(int ordinal, int peer) const {
+  int can = 0;
+  can_access_peer(&can, handle_of(ordinal), handle_of(peer));
+  return can != 0;
+}
+
+void refuse_memory(size_t bytes, std::string_view space, int device) {
+  fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the NVIDIA driver has no {} bytes of {} memory for GPU {}",
+       bytes, space, device);
 }
 
 }  // namespace foothill::cuda

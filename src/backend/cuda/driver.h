@@ -10,6 +10,8 @@
 struct CUctx_st;
 struct CUevent_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
 struct CUmod_st;
 struct CUstream_st;
 
@@ -29,8 +31,10 @@ enum Status : int {
   kNoDevice = 100,
   kInvalidDevice = 101,
   kInvalidHandle = 400,
+  kNotReady = 600,
   kIllegalAddress = 700,
   kLaunchTimeout = 702,
+  kAlreadyPeers = 704,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,
   kNotSupported = 801,
@@ -43,6 +47,29 @@ inline constexpr int kHostMemory = 1;
 inline constexpr int kDeviceMemory = 2;
 inline constexpr unsigned kPortableAllocation = 1;
 inline constexpr unsigned kNonBlockingStream = 1;
+inline constexpr unsigned kUntimedEvent = 2;
+inline constexpr int kRelaxedCapture = 2;
+
+// The driver calls an absurd size invalid.
+constexpr bool means_no_memory(int status) { return status == kOutOfMemory || status == kInvalidValue; }
+[[noreturn]] void refuse_memory(size_t bytes, std::string_view space, int device);
+
+// By default these stand for a GPU's own memory, which is read and written.
+struct MemoryLocation {
+  int type = 1;
+  int id = 0;
+};
+struct MemoryProperties {
+  int type = 1;
+  int handle_types = 0;
+  MemoryLocation location;
+  void* windows_only = nullptr;
+  unsigned long long flags = 0;
+};
+struct MemoryAccess {
+  MemoryLocation location;
+  int flags = 3;
+};
 
 struct Copy2D {
   struct Side {
@@ -65,6 +92,9 @@ struct Driver {
   Driver();
   // Throws the status as the matching aclrt code.
   [[noreturn]] void fail(std::string_view call, int status) const;
+  int handle_of(int ordinal) const;
+  // Whether the hardware lets one GPU's kernels use another's memory.
+  bool reaches(int ordinal, int peer) const;
 
   Library library;
   Function<"cuGetErrorName", int, const char**> error_name{this};
@@ -75,8 +105,8 @@ struct Driver {
   Function<"cuDeviceGet", int*, int> device_at{this};
   Function<"cuDeviceGetName", char*, int, int> device_name{this};
   Function<"cuDeviceGetAttribute", int*, int, int> device_attribute{this};
+  Function<"cuDeviceCanAccessPeer", int*, int, int> can_access_peer{this};
   Function<"cuDevicePrimaryCtxRetain", CUctx_st**, int> retain_context{this};
-  Function<"cuDevicePrimaryCtxRelease_v2", int> release_context{this};
   Function<"cuCtxPushCurrent_v2", CUctx_st*> push_context{this};
   Function<"cuCtxPopCurrent_v2", CUctx_st**> pop_context{this};
   Function<"cuCtxEnablePeerAccess", CUctx_st*, unsigned> enable_peer{this};
@@ -85,6 +115,13 @@ struct Driver {
   Function<"cuMemFree_v2", Address> free{this};
   Function<"cuMemHostAlloc", void**, size_t, unsigned> allocate_pinned{this};
   Function<"cuMemFreeHost", void*> free_pinned{this};
+  Function<"cuMemAddressReserve", Address*, size_t, size_t, Address, unsigned long long> reserve{this};
+  Function<"cuMemAddressFree", Address, size_t> unreserve{this};
+  Function<"cuMemCreate", Address*, size_t, const MemoryProperties*, unsigned long long> create_physical{this};
+  Function<"cuMemRelease", Address> release_physical{this};
+  Function<"cuMemMap", Address, size_t, size_t, Address, unsigned long long> map{this};
+  Function<"cuMemUnmap", Address, size_t> unmap{this};
+  Function<"cuMemSetAccess", Address, size_t, const MemoryAccess*, size_t> set_access{this};
   Function<"cuPointerGetAttribute", void*, int, Address> pointer_attribute{this};
   Function<"cuMemcpyAsync", Address, Address, size_t, CUstream_st*> copy{this};
   Function<"cuMemcpy2DAsync_v2", const Copy2D*, CUstream_st*> copy_rows{this};
@@ -92,6 +129,15 @@ struct Driver {
   Function<"cuStreamCreate", CUstream_st**, unsigned> create_stream{this};
   Function<"cuStreamDestroy_v2", CUstream_st*> destroy_stream{this};
   Function<"cuStreamSynchronize", CUstream_st*> synchronize{this};
+  Function<"cuStreamWaitEvent", CUstream_st*, CUevent_st*, unsigned> follow_event{this};
+  Function<"cuStreamBeginCapture_v2", CUstream_st*, int> begin_capture{this};
+  Function<"cuStreamEndCapture", CUstream_st*, CUgraph_st**> end_capture{this};
+  Function<"cuGraphDestroy", CUgraph_st*> destroy_graph{this};
+  Function<"cuGraphInstantiateWithFlags", CUgraphExec_st**, CUgraph_st*, unsigned long long> instantiate_graph{this};
+  Function<"cuGraphExecDestroy", CUgraphExec_st*> destroy_instance{this};
+  Function<"cuGraphLaunch", CUgraphExec_st*, CUstream_st*> launch_graph{this};
+  Function<"cuEventQuery", CUevent_st*> query_event{this};
+  Function<"cuEventSynchronize", CUevent_st*> wait_for_event{this};
   Function<"cuEventCreate", CUevent_st**, unsigned> create_event{this};
   Function<"cuEventDestroy_v2", CUevent_st*> destroy_event{this};
   Function<"cuEventRecord", CUevent_st*, CUstream_st*> record_event{this};

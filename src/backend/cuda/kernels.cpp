@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "backend/cuda/source.h"
@@ -14,32 +15,44 @@ namespace {
 constexpr size_t kMostPrograms = 4096;
 
 // As a profiler shows it.
-const char* kernel_name(Walk walk) {
-  return std::array{"foothill_dense", "foothill_strided", "foothill_tiled", "foothill_reduce"}[index_of(walk)];
+std::string kernel_name(Walk walk) {
+  constexpr std::array kNames{"dense", "lines",   "strided", "tiled",   "reduce",  "elements",
+                              "rows",  "scatter", "sort",    "columns", "product", "attention"};
+  return fmt::format("foothill_{}", kNames[index_of(walk)]);
 }
 
 }  // namespace
 
-Kernels::~Kernels() {
-  const Context::Scope driver(context_);
-  for (const auto& [text, kernel] : by_text_) driver->unload_module.attempt(kernel.module);
-}
-
 Kernel Kernels::get(const Program& program, Variant variant) {
   const std::pair key(program.id, variant);
   std::unique_lock lock(mutex_);
-  if (const auto known = by_program_.find(key); known != by_program_.end()) return known->second;
-
-  const std::string text = kernel_text(program, variant, kernel_name(variant.walk));
-  if (!by_text_.contains(text)) {
-    // Other streams go on launching meanwhile, and one of them may get there first.
-    lock.unlock();
-    const Kernel kernel = load(text, variant.walk);
-    lock.lock();
-    if (!by_text_.emplace(text, kernel).second) context_.enter()->unload_module(kernel.module);
+  auto known = by_program_.find(key);
+  if (known == by_program_.end()) {
+    const std::string text = kernel_text(program, variant, kernel_name(variant.walk));
+    if (!by_text_.contains(text)) {
+      // Other streams go on launching meanwhile, and one of them may get there first.
+      lock.unlock();
+      Kernel kernel = load(text, variant.walk);
+      lock.lock();
+      make_room();
+      by_text_.emplace(text, Loaded{std::move(kernel)});
+    }
+    if (by_program_.size() >= kMostPrograms) by_program_.clear();
+    known = by_program_.emplace(key, &by_text_.at(text)).first;
   }
-  if (by_program_.size() >= kMostPrograms) by_program_.clear();
-  return by_program_[key] = by_text_.at(text);
+  known->second->last_use = ++uses_;
+  return known->second->kernel;
+}
+
+void Kernels::make_room() {
+  if (by_text_.size() < most_) return;
+  std::vector<uint64_t> uses;
+  uses.reserve(by_text_.size());
+  for (const auto& [text, loaded] : by_text_) uses.push_back(loaded.last_use);
+  const auto middle = uses.begin() + std::ssize(uses) / 2;
+  std::ranges::nth_element(uses, middle);
+  by_program_.clear();
+  std::erase_if(by_text_, [&](const auto& entry) { return entry.second.last_use < *middle; });
 }
 
 std::string Kernels::image_of(const std::string& text) const {
@@ -53,17 +66,10 @@ std::string Kernels::image_of(const std::string& text) const {
 }
 
 Kernel Kernels::load(const std::string& text, Walk walk) const {
-  const std::string image = image_of(text);
-  const Context::Scope driver(context_);
-  Kernel kernel;
-  driver->load_module(&kernel.module, image.data());
-  int status = driver->find_kernel.attempt(&kernel.first_pass, kernel.module, kernel_name(walk));
-  if (status == 0 && walk == Walk::kReduce) {
-    status = driver->find_kernel.attempt(&kernel.second_pass, kernel.module, second_pass(kernel_name(walk)).c_str());
-  }
-  if (status != 0) driver->unload_module.attempt(kernel.module);
-  driver->find_kernel.check(status);
-  return kernel;
+  const std::shared_ptr<CUmod_st> module = context_.load_module(image_of(text).data());
+  CUfunc_st* function = nullptr;
+  context_.enter()->find_kernel(&function, module.get(), kernel_name(walk).c_str());
+  return {module, function};
 }
 
 }  // namespace foothill::cuda

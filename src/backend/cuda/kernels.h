@@ -14,33 +14,38 @@
 
 namespace foothill::cuda {
 
-struct Kernel {
-  CUmod_st* module = nullptr;
-  CUfunc_st* first_pass = nullptr;
-  CUfunc_st* second_pass = nullptr;  // of a reduction
-};
+// It keeps its module loaded.
+using Kernel = std::shared_ptr<CUfunc_st>;
 
 // Any thread may call it.
 class Kernels {
  public:
-  Kernels(const Context& context, const Nvrtc& nvrtc, Target target)
-      : context_(context), nvrtc_(nvrtc), target_(target) {}
-  ~Kernels();
+  // Beyond `most` kernels it forgets the half that has been unused for longest.
+  Kernels(Context context, const Nvrtc& nvrtc, Target target, size_t most = 2048)
+      : context_(std::move(context)), nvrtc_(nvrtc), target_(target), most_(most) {}
 
   Kernel get(const Program& program, Variant variant);
 
  private:
+  struct Loaded {
+    Kernel kernel;
+    uint64_t last_use = 0;
+  };
+
   std::string image_of(const std::string& text) const;
   Kernel load(const std::string& text, Walk walk) const;
+  void make_room();
 
-  const Context& context_;
+  Context context_;
   const Nvrtc& nvrtc_;
   Target target_;
+  size_t most_;
   DiskCache disk_ = DiskCache::of_user();
 
   std::mutex mutex_;
-  std::map<std::pair<uint64_t, Variant>, Kernel> by_program_;
-  std::unordered_map<std::string, Kernel> by_text_;  // owns the modules
+  uint64_t uses_ = 0;
+  std::map<std::pair<uint64_t, Variant>, Loaded*> by_program_;
+  std::unordered_map<std::string, Loaded> by_text_;
 };
 
 }  // namespace foothill::cuda

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <optional>
 #include <tuple>
 
 #include "acl/error_codes/rt_error_codes.h"
@@ -12,79 +11,33 @@ namespace foothill::cuda {
 namespace {
 
 constexpr int64_t kMostBlocks = INT32_MAX;
-// Below this, most threads of a tile would idle.
-constexpr int64_t kLeastTiledExtent = 8;
 // A group that needs more short tables than this gets a kernel with the long one.
 constexpr size_t kMostShortLaunches = 2;
-
-int64_t divide_up(int64_t number, int64_t divisor) { return (number + divisor - 1) / divisor; }
-
-// How many elements after a vector boundary the operands start, if they are dense and agree on that.
-std::optional<unsigned> common_shift(const Task& task, int width) {
-  std::optional<unsigned> shift;
-  // The narrowest operand's boundaries are the most elements apart, so it decides.
-  for (int64_t size = 1; size <= kVectorBytes; size *= 2) {
-    const auto boundary = static_cast<uintptr_t>(std::min<int64_t>(size * width, kVectorBytes));
-    for (size_t i = 0; i < task.operand_count(); ++i) {
-      if (size_of(task.operand(i).type) != size || !is_walked(*task.program, i)) continue;
-      const auto address = reinterpret_cast<uintptr_t>(task.addresses[i]);
-      if (!shift) shift = static_cast<unsigned>(address % boundary / size);
-      if (!task.is_dense(i) || (address - *shift * size) % boundary != 0) return std::nullopt;
-    }
-  }
-  return shift;
-}
-
-bool needs_wide_offsets(const Task& task) {
-  int64_t largest = task.count;
-  for (size_t i = 0; i < task.operand_count(); ++i) {
-    int64_t last = 0;
-    for (size_t d = 0; d < task.rank; ++d) last += (task.extent(d) - 1) * task.stride(i, d);
-    largest = std::max(largest, last);
-  }
-  return largest > INT32_MAX;
-}
-
-// A bit for each operand whose elements are closer together along `dim` than along dimension 0.
-unsigned turned_operands(const Task& task, size_t dim) {
-  unsigned turned = 0;
-  for (size_t i = 0; i < task.operand_count(); ++i) {
-    const int64_t stride = task.stride(i, dim);
-    if (is_walked(*task.program, i) && stride > 0 && stride < task.stride(i, 0)) turned |= 1U << i;
-  }
-  return turned;
-}
-
-// Makes the assignment a tiled one if some operand is better met along another dimension.
-void consider_tiles(Assignment& assignment) {
-  const Task& task = *assignment.task;
-  if (task.extent(0) < kLeastTiledExtent) return;
-  int64_t closest = INT64_MAX;
-  for (size_t d = 1; d < task.rank; ++d) {
-    const unsigned turned = task.extent(d) >= kLeastTiledExtent ? turned_operands(task, d) : 0;
-    for (size_t i = 0; i < task.operand_count(); ++i) {
-      if ((turned >> i & 1U) == 0 || task.stride(i, d) >= closest) continue;
-      closest = task.stride(i, d);
-      assignment.variant.walk = Walk::kTiled;
-      assignment.detail = turned;
-      assignment.across = static_cast<uint8_t>(d);
-      const int64_t planes = task.count / task.extent(0) / task.extent(d);
-      assignment.blocks = planes * divide_up(task.extent(0), kTileSide) * divide_up(task.extent(d), kTileSide);
-    }
-  }
-}
+// The top of a fault's key is its task's place in the wave.
+constexpr int kPlaceShift = 52;
+constexpr Word kLastPlace = 4095;
 
 void write_layout(Word* words, const Record& record, const Assignment& assignment) {
   const Task& task = *assignment.task;
-  for (int dim = 0; dim < record.rank; ++dim) {
-    size_t d = dim == assignment.across ? 1 : dim;
-    if (dim == 1) d = assignment.across;
-    const bool in_tiles = assignment.variant.walk == Walk::kTiled && dim < 2;
-    const auto steps = static_cast<Word>(divide_up(task.extent(d), in_tiles ? kTileSide : 1));
+  for (int dim = 0; dim < record.dims; ++dim) {
+    const size_t d = assignment.task_dim(dim);
+    const auto steps = static_cast<Word>(assignment.steps(dim));
     words[record.extent(dim)] = task.extent(d);
     words[record.steps(dim)] = steps;
-    words[record.reciprocal(dim)] = assignment.variant.wide ? 0 : reciprocal_of(steps);
+    words[record.reciprocal(dim)] = assignment.variant.wide || d >= task.rank ? 0 : reciprocal_of(steps);
     for (int i = 0; i < record.operands; ++i) words[record.stride(i, dim)] = task.stride(i, d);
+  }
+}
+
+// The interpreter goes by rows, then by instructions, and then by columns.
+void write_fault_keys(Word* words, const Record& record, const Assignment& assignment, Word place) {
+  const Task& task = *assignment.task;
+  words[record.name()] = reinterpret_cast<uintptr_t>(task.name);
+  words[record.first_key()] = std::min(place, kLastPlace) << kPlaceShift;
+  words[record.instruction_key()] = task.extent_of(0, task.row_rank);
+  for (int dim = 0; dim < assignment.variant.rank; ++dim) {
+    const size_t d = assignment.task_dim(dim);
+    words[record.key_stride(dim)] = task.extent_of(0, d) * (d < task.row_rank ? 1 : task.program->code.size());
   }
 }
 
@@ -102,60 +55,85 @@ void write_record(Word* words, const Record& record, const Assignment& assignmen
   write_layout(words, record, assignment);
 }
 
+void add_row_passes(Launch& launch, const Task& task) {
+  const Program& program = *task.program;
+  const int64_t length = task.extent_of(0, task.row_rank);
+  const int64_t rows = task.count / length;
+  const Word stages = stages_of(program).back();
+  for (Word stage = 0; stage <= stages; ++stage) {
+    if (stage < stages || stores_elements(program)) launch.passes.push_back({2 * stage, launch.blocks});
+    if (stage < stages || stores_rows(program))
+      launch.passes.push_back({2 * stage + 1, static_cast<unsigned>(divide_up(rows, kBlockWarps))});
+  }
+  launch.scratch_bytes = stages * rows * (divide_up(length, kReductionRun) + 1) * totals_bytes(program);
+}
+
+void add_merge_passes(Launch& launch, Word padded) {
+  for (Word length = 2 * Word{kSortTile}; length <= padded; length *= 2) {
+    for (Word distance = length / 2; distance >= kSortTile / 2; distance /= 2)
+      launch.passes.push_back({length + distance, launch.blocks});
+  }
+  launch.scratch_bytes = size_t{launch.blocks} * kSortTile * sizeof(SortEntry);
+}
+
+// The files of kernel/ say what each walk does in its passes.
+void plan_passes(Launch& launch, const Assignment& first) {
+  const Variant variant = launch.variant;
+  launch.passes.clear();
+  launch.scratch_bytes = 0;
+  if (variant.split && variant.walk == Walk::kRows) return add_row_passes(launch, *first.task);
+  launch.passes.push_back({0, launch.blocks});
+  if (variant.split) return add_merge_passes(launch, Word{1} << first.detail);
+  if (variant.walk == Walk::kReduce && launch.blocks > launch.tasks) {
+    launch.passes.push_back({1, launch.tasks});
+    launch.scratch_bytes = launch.blocks * static_cast<size_t>(size_of(launch.program->code.back().type));
+  }
+}
+
 auto kernel_of(const Assignment& assignment) { return std::tuple(assignment.task->program->id, assignment.variant); }
 
 }  // namespace
 
-Assignment assignment_of(const Task& task) {
-  Assignment assignment{.task = &task};
-  if (!task.program->has_total) {
-    const DenseShare share = dense_share(*task.program);
-    if (const std::optional<unsigned> shift = common_shift(task, share.width)) {
-      assignment.variant = {.walk = Walk::kDense, .wide = true};
-      assignment.detail = *shift;
-      assignment.blocks = divide_up(task.count + *shift, share.width * share.groups * kBlockThreads);
-      return assignment;
-    }
-  }
-  assignment.variant = {.walk = task.program->has_total ? Walk::kReduce : Walk::kStrided,
-                        .rank = static_cast<uint8_t>(task.rank),
-                        .wide = needs_wide_offsets(task)};
-  assignment.blocks = divide_up(task.count, task.program->has_total ? kReductionRun : kStridedUnroll * kBlockThreads);
-  if (!task.program->has_total) consider_tiles(assignment);
-  return assignment;
-}
+void LaunchPacker::add(const Task& task, size_t place) { entries_.push_back({assignment_of(task), place}); }
 
-void LaunchPacker::pack(std::span<const Task> wave, const std::function<void(const Launch&)>& start) {
-  assignments_.clear();
-  for (const Task& task : wave) assignments_.push_back(assignment_of(task));
-  if (!std::ranges::is_sorted(assignments_, {}, kernel_of)) std::ranges::sort(assignments_, {}, kernel_of);
-  for (auto first = assignments_.begin(); first != assignments_.end();) {
-    const auto last = std::ranges::upper_bound(first, assignments_.end(), kernel_of(*first), {}, kernel_of);
+void LaunchPacker::pack(const std::function<void(const Launch&)>& start) {
+  const auto kernel = [](const Entry& entry) { return kernel_of(entry.assignment); };
+  if (!std::ranges::is_sorted(entries_, {}, kernel)) std::ranges::sort(entries_, {}, kernel);
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    const auto last = std::ranges::upper_bound(first, entries_.end(), kernel(*first), {}, kernel);
     pack_group({first, last}, start);
     first = last;
   }
 }
 
-void LaunchPacker::pack_group(std::span<const Assignment> group, const std::function<void(const Launch&)>& start) {
-  Launch launch{.program = group[0].task->program, .variant = group[0].variant, .table = table_.data()};
+void LaunchPacker::pack_group(std::span<const Entry> group, const std::function<void(const Launch&)>& start) {
+  Launch& launch = launch_;
+  launch.program = group[0].assignment.task->program;
+  launch.variant = group[0].assignment.variant;
+  launch.table = table_.data();
   const Record record = record_of(*launch.program, launch.variant);
   const auto capacity = [&] {
     return static_cast<size_t>((launch.variant.table_words() - kHeaderWords) / record.words());
   };
-  launch.variant.long_table = group.size() > kMostShortLaunches * capacity();
+  launch.variant.long_table = (launch.variant.split ? 1 : group.size()) > kMostShortLaunches * capacity();
+  const size_t most_tasks = launch.variant.split ? std::min<size_t>(capacity(), 1) : capacity();
 
   while (!group.empty()) {
     launch.tasks = launch.blocks = 0;
-    for (const Assignment& assignment : group.first(std::min(group.size(), capacity()))) {
+    for (const auto& [assignment, place] : group.first(std::min(group.size(), most_tasks))) {
       if (assignment.blocks > kMostBlocks - launch.blocks) break;
       launch.blocks += static_cast<unsigned>(assignment.blocks);
-      write_record(&table_[kHeaderWords + launch.tasks++ * record.words()], record, assignment, launch.blocks);
+      Word* words = &table_[kHeaderWords + launch.tasks++ * record.words()];
+      write_record(words, record, assignment, launch.blocks);
+      if (record.indexes) write_fault_keys(words, record, assignment, place);
     }
+    const Assignment& first = group[0].assignment;
     if (launch.tasks == 0) {
       fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "{} on {} elements is more than one CUDA launch can hold",
-           group[0].task->name, group[0].task->count);
+           first.task->name, first.task->count);
     }
     table_[kTaskCountWord] = launch.tasks;
+    plan_passes(launch, first);
     start(launch);
     group = group.subspan(launch.tasks);
   }

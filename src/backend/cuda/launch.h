@@ -6,44 +6,45 @@
 #include <span>
 #include <vector>
 
-#include "backend/cuda/variant.h"
-#include "ir/task.h"
+#include "backend/cuda/assignment.h"
 
 namespace foothill::cuda {
 
+// One kernel and one table, which are launched once for each pass.
 struct Launch {
+  struct Pass {
+    Word number = 0;
+    unsigned blocks = 0;
+  };
+
   const Program* program = nullptr;
   Variant variant{};
   unsigned tasks = 0;
   unsigned blocks = 0;
-  Word* table = nullptr;  // complete, but for kPartialsWord
-
-  // Whether some reduction has several runs. Then the launch needs partial results, and a block for each task after it.
-  bool has_second_pass() const { return variant.walk == Walk::kReduce && blocks > tasks; }
-  size_t partial_bytes() const { return blocks * static_cast<size_t>(size_of(program->code.back().type)); }
+  Word* table = nullptr;  // of whose header only the number of tasks is written
+  std::vector<Pass> passes{};
+  size_t scratch_bytes = 0;
 };
-
-// How one task is to be walked.
-struct Assignment {
-  const Task* task = nullptr;
-  Variant variant{};
-  unsigned detail = 0;
-  uint8_t across = 1;  // the task's dimension that the kernel sees as dimension 1
-  int64_t blocks = 0;
-};
-
-Assignment assignment_of(const Task& task);
 
 // Keeps its memory from wave to wave.
 class LaunchPacker {
  public:
-  // Tasks with one program and variant share launches. A launch's table lasts until `start` returns.
-  void pack(std::span<const Task> wave, const std::function<void(const Launch&)>& start);
+  void clear() { entries_.clear(); }
+  // `place` is the task's in its wave.
+  void add(const Task& task, size_t place);
+  // Tasks with one program and variant share launches. A launch lasts until `start` returns.
+  void pack(const std::function<void(const Launch&)>& start);
 
  private:
-  void pack_group(std::span<const Assignment> group, const std::function<void(const Launch&)>& start);
+  struct Entry {
+    Assignment assignment;
+    size_t place = 0;
+  };
 
-  std::vector<Assignment> assignments_;
+  void pack_group(std::span<const Entry> group, const std::function<void(const Launch&)>& start);
+
+  std::vector<Entry> entries_;
+  Launch launch_;
   std::array<Word, kLongTableWords> table_{};
 };
 

@@ -3,11 +3,17 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace foothill::cuda {
+
+// Where a library of the toolkit may be, in the order to try, for a driver of this version: on the loader's path, in
+// the toolkit's folder, and in NVIDIA's Python wheels. `name` is as in libNAME.so, and `wheel` is its folder there.
+std::vector<std::string> toolkit_files(std::string_view name, std::string_view wheel, int driver_version);
 
 // It is never unloaded: NVIDIA's libraries keep threads and exit handlers.
 class Library {
@@ -17,6 +23,8 @@ class Library {
 
   // `older` is a name that serves as well, or null.
   void* find(const char* name, const char* older) const;
+  // The file that it was loaded from.
+  std::filesystem::path file() const;
 
  private:
   void* handle_ = nullptr;

@@ -1,6 +1,9 @@
 #include "backend/cuda/nvrtc.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <atomic>
 #include <memory>
 
 #include "acl/error_codes/rt_error_codes.h"
@@ -18,13 +21,7 @@ constexpr std::string_view kNvrtcRemedy =
 
 std::vector<std::string> candidate_files(int driver_version) {
   if (const std::string_view file = environment("FOOTHILL_NVRTC"); !file.empty()) return {std::string(file)};
-  const std::string_view home = environment("CUDA_HOME");
-  std::vector<std::string> files;
-  for (int major = driver_version / 1000; major >= kOldestCuda / 1000; --major) {
-    files.push_back(fmt::format("libnvrtc.so.{}", major));
-    files.push_back(fmt::format("{}/lib64/libnvrtc.so.{}", home.empty() ? "/usr/local/cuda" : home, major));
-  }
-  return files;
+  return toolkit_files("nvrtc", "cuda_nvrtc", driver_version);
 }
 
 }  // namespace
@@ -45,6 +42,14 @@ Nvrtc::Nvrtc(int driver_version) : library(candidate_files(driver_version), "NVR
     foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "NVRTC is {}.{}, and the driver is for CUDA {}; {}", major, minor,
                    driver_version / 1000, kNvrtcRemedy);
   }
+  // NVRTC asks for this by name alone, which finds it beside NVRTC only if it is loaded already.
+  const auto builtins = library.file().replace_filename(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // The first compile shows that NVRTC is whole. It also registers NVRTC's exit handlers, which must come before the
+  // runtime's so that they run after it: queued work may still need a kernel then.
+  static std::atomic<bool> has_compiled = false;
+  if (!has_compiled) compile(R"(extern "C" __global__ void nothing() {})", {target_for(INT32_MAX).architecture});
+  has_compiled = true;
 }
 
 void Nvrtc::fail(std::string_view call, int status) const {
@@ -83,6 +88,8 @@ Compiled Nvrtc::compile(const std::string& source, Target target, std::span<cons
   };
 
   std::vector<std::string> options = target.options();
+  // Foothill has a cache of its own, and the limit of the stack is the program's to set.
+  if (major * 100 + minor >= 1209) options.insert(options.end(), {"--no-cache", "--modify-stack-limit=false"});
   options.insert(options.end(), more_options.begin(), more_options.end());
   std::vector<const char*> pointers(options.size());
   std::ranges::transform(options, pointers.begin(), [](const std::string& option) { return option.c_str(); });

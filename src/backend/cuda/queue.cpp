@@ -1,197 +1,247 @@
 #include "backend/cuda/queue.h"
 
+#include <atomic>
 #include <bit>
 #include <cstring>
+#include <utility>
 
+#include "acl/error_codes/rt_error_codes.h"
+#include "backend/cuda/faults.h"
 #include "backend/cuda/launch.h"
+#include "backend/cuda/transfers.h"
+#include "core/error.h"
 
 namespace foothill::cuda {
 namespace {
 
-// Device memory for work on one stream. It waits for the stream before it gives any back.
-class Scratch {
+constexpr size_t kLargestKeptScratch = 64 << 20;
+
+// Kernels, scratch memory and graphs, which have to last until the work that uses them is done.
+using InUse = std::vector<std::shared_ptr<const void>>;
+
+class EventTime final : public Timestamp {
  public:
-  Scratch(const Context& context, CUstream_st* stream) : context_(context), stream_(stream) {}
-  ~Scratch() { release(); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-
-  std::byte* at_least(size_t bytes) {
-    if (bytes > size_) {
-      release();
-      context_.enter()->allocate(&address_, bytes);
-      size_ = bytes;
-    }
-    return reinterpret_cast<std::byte*>(address_);
+  EventTime(Context context, CUstream_st* stream) : context_(std::move(context)), event_(context_.make_event(0)) {
+    context_.enter()->record_event(event_.get(), stream);
   }
-
- private:
-  void release() noexcept {
-    if (size_ == 0) return;
-    const Context::Scope driver(context_);
-    driver->synchronize.attempt(stream_);
-    driver->free.attempt(address_);
-    size_ = 0;
-  }
-
-  const Context& context_;
-  CUstream_st* stream_;
-  Address address_ = 0;
-  size_t size_ = 0;
-};
-
-class Stream {
- public:
-  explicit Stream(const Context& context) : context_(context) {
-    context.enter()->create_stream(&handle_, kNonBlockingStream);
-  }
-  ~Stream() {
-    const Context::Scope driver(context_);
-    driver->synchronize.attempt(handle_);
-    driver->destroy_stream.attempt(handle_);
-  }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-
-  CUstream_st* handle() const { return handle_; }
-
- private:
-  const Context& context_;
-  CUstream_st* handle_ = nullptr;
-};
-
-class Event final : public Timestamp {
- public:
-  explicit Event(std::shared_ptr<const Context> context) : context_(std::move(context)) {
-    context_->enter()->create_event(&handle_, 0);
-  }
-  ~Event() override { context_->enter()->destroy_event.attempt(handle_); }
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-
-  CUevent_st* handle() const { return handle_; }
 
   double milliseconds_since(const Timestamp& earlier) const override {
     float milliseconds = 0;
-    context_->enter()->elapsed_time(&milliseconds, static_cast<const Event&>(earlier).handle_, handle_);
+    context_.enter()->elapsed_time(&milliseconds, static_cast<const EventTime&>(earlier).event_.get(), event_.get());
     return milliseconds;
   }
 
  private:
-  std::shared_ptr<const Context> context_;  // an event may outlive the back end
-  CUevent_st* handle_ = nullptr;
+  Context context_;
+  std::shared_ptr<CUevent_st> event_;
 };
 
-enum class MemoryKind : uint8_t { kDevice, kPinned, kPageable };
+class EventMark final : public Mark {
+ public:
+  EventMark(Context context, CUstream_st* stream, std::shared_ptr<Faults> faults, InUse& in_use)
+      : context_(std::move(context)), event_(context_.make_event(kUntimedEvent)), faults_(std::move(faults)) {
+    context_.enter()->record_event(event(), stream);
+    in_use_.swap(in_use);
+  }
+  ~EventMark() override { EventMark::wait(); }
 
-MemoryKind memory_kind_of(const Context::Scope& driver, const std::byte* pointer) {
-  unsigned type = 0;
-  const int status = driver->pointer_attribute.attempt(&type, kPointerMemoryType, address_of(pointer));
-  if (status == kInvalidValue) return MemoryKind::kPageable;
-  driver->pointer_attribute.check(status);
-  if (type == kDeviceMemory) return MemoryKind::kDevice;
-  return type == kHostMemory ? MemoryKind::kPinned : MemoryKind::kPageable;
-}
+  CUevent_st* event() const { return event_.get(); }
 
-Copy2D::Side side_of(const std::byte* start, size_t pitch, MemoryKind kind) {
-  if (kind == MemoryKind::kDevice) return {.memory_type = kDeviceMemory, .device = address_of(start), .pitch = pitch};
-  return {.memory_type = kHostMemory, .host = start, .pitch = pitch};
-}
+  bool is_passed() const noexcept override {
+    if (status_ == kNotReady) note(context_.enter()->query_event.attempt(event()));
+    return status_ != kNotReady;
+  }
+  void wait() const noexcept override {
+    if (status_ == kNotReady) note(context_.enter()->wait_for_event.attempt(event()));
+  }
+  void report() const override {
+    context_.enter()->wait_for_event.check(status_);
+    faults_->report();
+  }
+
+ private:
+  void note(int status) const {
+    if (status != kNotReady) status_ = status;
+  }
+
+  Context context_;
+  std::shared_ptr<CUevent_st> event_;
+  std::shared_ptr<Faults> faults_;
+  InUse in_use_;
+  mutable std::atomic<int> status_ = kNotReady;
+};
 
 class StreamQueue final : public Queue {
  public:
-  StreamQueue(std::shared_ptr<const Context> context, Kernels& kernels)
-      : context_(std::move(context)), kernels_(kernels) {}
+  StreamQueue(Context context, Kernels& kernels, const Blas* blas) : context_(std::move(context)), kernels_(kernels) {
+    if (blas != nullptr) products_.emplace(*blas);
+  }
+  ~StreamQueue() override { context_.enter()->synchronize.attempt(stream_.get()); }
 
   void run(std::span<const Task> wave) override {
-    const Context::Scope driver(*context_);
+    const Context::Scope driver(context_);
+    const std::lock_guard lock(faults_->launching());
     std::exception_ptr failure;
-    packer_.pack(wave, [&](const Launch& launch) {
+    const auto keeping_failure = [&](const auto& work) {
       try {
-        send(driver, launch);
+        work();
       } catch (const Error&) {
         if (!failure) failure = std::current_exception();
       }
-    });
+    };
+    ++waves_;
+    packer_.clear();
+    for (size_t i = 0; i < wave.size(); ++i) {
+      keeping_failure([&] {
+        if (!give_to_blas(wave[i])) packer_.add(wave[i], i);
+      });
+    }
+    packer_.pack([&](const Launch& launch) { keeping_failure([&] { send(driver, launch); }); });
     if (failure) std::rethrow_exception(failure);
   }
 
   void copy(const Copy& copy) override {
     if (copy.width == 0 || copy.rows == 0) return;
-    const Context::Scope driver(*context_);
+    const Context::Scope driver(context_);
     const MemoryKind from = memory_kind_of(driver, copy.from);
     const MemoryKind to = memory_kind_of(driver, copy.to);
     const bool on_host = from != MemoryKind::kDevice && to != MemoryKind::kDevice;
     // The driver may read pageable memory at the call, before earlier work has written it.
-    if (on_host || from == MemoryKind::kPageable) finish();
+    if (on_host || (from == MemoryKind::kPageable && writes_pageable_)) drain();
+    if (const auto written = from == MemoryKind::kPageable ? pageable_written_.lock() : nullptr) written->wait();
     if (on_host) return copy_on_host(copy);
-    if (!share_bytes(copy.source(), copy.target())) return transfer(driver, copy, from, to);
+    writes_pageable_ = writes_pageable_ || to == MemoryKind::kPageable;
+    if (!share_bytes(copy.source(), copy.target())) return transfer(driver, target_, copy, from, to);
 
-    Scratch staging(*context_, stream_.handle());
-    std::byte* buffer = staging.at_least(copy.width * copy.rows);
-    transfer(driver, copy.into(buffer), from, to);
-    transfer(driver, copy.out_of(buffer), from, to);
+    std::byte* buffer = scratch(copy.width * copy.rows);
+    transfer(driver, target_, copy.into(buffer), from, to);
+    transfer(driver, target_, copy.out_of(buffer), from, to);
   }
 
   void fill(const Fill& fill) override {
     if (fill.bytes == 0) return;
-    const Context::Scope driver(*context_);
+    const Context::Scope driver(context_);
     if (memory_kind_of(driver, fill.to) == MemoryKind::kDevice) {
-      driver->fill(address_of(fill.to), fill.value, fill.bytes, stream_.handle());
+      driver->fill(address_of(fill.to), fill.value, fill.bytes, target_);
     } else {
-      finish();
+      drain();
       std::memset(fill.to, fill.value, fill.bytes);
     }
   }
 
-  std::unique_ptr<Timestamp> timestamp() override {
-    auto event = std::make_unique<Event>(context_);
-    context_->enter()->record_event(event->handle(), stream_.handle());
-    return event;
+  std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<EventTime>(context_, target_); }
+
+  std::shared_ptr<const Mark> mark() override {
+    auto mark = std::make_shared<const EventMark>(context_, target_, faults_, in_use_);
+    if (std::exchange(writes_pageable_, false)) pageable_written_ = mark;
+    return mark;
   }
 
-  void finish() override { context_->enter()->synchronize(stream_.handle()); }
+  void follow(const Mark& mark) override {
+    context_.enter()->follow_event(target_, static_cast<const EventMark&>(mark).event(), 0);
+  }
+
+  std::function<void()> record(const std::function<void()>& give_work) override {
+    auto used = std::make_shared<InUse>();
+    in_use_.swap(*used);
+    std::shared_ptr<CUgraphExec_st> instance;
+    try {
+      instance = capture(give_work);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the work then runs by itself, and fails there
+    }
+    in_use_.swap(*used);
+    if (!instance) return {};
+    used->push_back(instance);
+    return [this, used, launched = instance.get()] {
+      in_use_.push_back(used);
+      const std::lock_guard lock(faults_->launching());
+      context_.enter()->launch_graph(launched, target_);
+    };
+  }
+
+  void finish() override {
+    drain();
+    faults_->report();
+  }
 
  private:
+  void drain() {
+    if (target_ != stream_.get()) fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a CUDA graph cannot wait for the host");
+    context_.enter()->synchronize(target_);
+    in_use_.clear();
+    writes_pageable_ = false;
+  }
+
+  // On a stream of its own, since other threads may wait for the queue's meanwhile.
+  std::shared_ptr<CUgraphExec_st> capture(const std::function<void()>& give_work) {
+    const Context::Scope driver(context_);
+    const std::shared_ptr<CUstream_st> capturing = context_.make_stream();
+    driver->begin_capture(capturing.get(), kRelaxedCapture);
+    target_ = capturing.get();
+    std::exception_ptr failure;
+    try {
+      give_work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    target_ = stream_.get();
+    CUgraph_st* captured = nullptr;
+    driver->end_capture(capturing.get(), &captured);
+    const auto destroy = [&](CUgraph_st* done) { driver->destroy_graph.attempt(done); };
+    const std::unique_ptr<CUgraph_st, decltype(destroy)> graph(captured, destroy);
+    if (failure) std::rethrow_exception(failure);
+    return context_.instantiate(captured);
+  }
+
+  // Work on one stream runs in turn, so all of it can use the same bytes.
+  std::byte* scratch(size_t bytes) {
+    if (bytes == 0) return nullptr;
+    if (bytes > scratch_bytes_ && bytes <= kLargestKeptScratch) {
+      scratch_ = context_.device_memory(std::bit_ceil(bytes));
+      scratch_bytes_ = std::bit_ceil(bytes);
+    }
+    const std::shared_ptr<std::byte> block = bytes <= scratch_bytes_ ? scratch_ : context_.device_memory(bytes);
+    in_use_.push_back(block);
+    return block.get();
+  }
+
+  bool give_to_blas(const Task& task) {
+    return task.program->kind == Kind::kContract && products_ &&
+           products_->run(task, target_, [&](size_t bytes) { return scratch(bytes); });
+  }
+
   void send(const Context::Scope& driver, const Launch& launch) {
     const Kernel kernel = kernels_.get(*launch.program, launch.variant);
-    const auto pass = [&](CUfunc_st* function, unsigned blocks) {
+    in_use_.push_back(kernel);
+    launch.table[kScratchWord] = address_of(scratch(launch.scratch_bytes));
+    launch.table[kFaultWord] = faults_->address();
+    launch.table[kWaveWord] = waves_;
+    for (const auto& [number, blocks] : launch.passes) {
+      launch.table[kPassWord] = number;
       void* table = launch.table;
-      driver->launch(function, blocks, 1, 1, launch.variant.threads(), 1, 1, 0, stream_.handle(), &table, nullptr);
-    };
-    if (launch.has_second_pass()) {
-      launch.table[kPartialsWord] = address_of(partials_.at_least(std::bit_ceil(launch.partial_bytes())));
-    }
-    pass(kernel.first_pass, launch.blocks);
-    if (launch.has_second_pass()) pass(kernel.second_pass, launch.tasks);
-  }
-
-  // The two sides share no byte.
-  void transfer(const Context::Scope& driver, const Copy& copy, MemoryKind from, MemoryKind to) {
-    if (copy.rows > 1) {
-      const Copy2D rows{side_of(copy.from, copy.from_pitch, from), side_of(copy.to, copy.to_pitch, to), copy.width,
-                        copy.rows};
-      const int status = driver->copy_rows.attempt(&rows, stream_.handle());
-      // The driver refuses some pitches, those of 2 GiB and more among them.
-      if (status != kInvalidValue) return driver->copy_rows.check(status);
-    }
-    for (size_t row = 0; row < copy.rows; ++row) {
-      driver->copy(address_of(copy.to + row * copy.to_pitch), address_of(copy.from + row * copy.from_pitch), copy.width,
-                   stream_.handle());
+      driver->launch(kernel.get(), blocks, 1, 1, launch.variant.threads(), 1, 1, 0, target_, &table, nullptr);
     }
   }
 
-  std::shared_ptr<const Context> context_;
+  Context context_;
   Kernels& kernels_;
-  Stream stream_{*context_};
-  Scratch partials_{*context_, stream_.handle()};
+  std::shared_ptr<CUstream_st> stream_ = context_.make_stream();
+  CUstream_st* target_ = stream_.get();  // or the one that is capturing
+  std::shared_ptr<Faults> faults_ = std::make_shared<Faults>(context_, stream_);
+  std::optional<BlasProducts> products_;
   LaunchPacker packer_;
+  std::shared_ptr<std::byte> scratch_;
+  size_t scratch_bytes_ = 0;
+  InUse in_use_;  // since the last mark
+  Word waves_ = 0;
+  bool writes_pageable_ = false;                // since the last mark or wait
+  std::weak_ptr<const Mark> pageable_written_;  // the mark after such a write. It has been passed if it is gone.
 };
 
 }  // namespace
 
-std::unique_ptr<Queue> make_stream_queue(std::shared_ptr<const Context> context, Kernels& kernels) {
-  return std::make_unique<StreamQueue>(std::move(context), kernels);
+std::unique_ptr<Queue> make_stream_queue(const Context& context, Kernels& kernels, const Blas* blas) {
+  return std::make_unique<StreamQueue>(context, kernels, blas);
 }
 
 }  // namespace foothill::cuda

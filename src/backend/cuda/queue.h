@@ -4,11 +4,13 @@
 #include <memory>
 
 #include "backend/backend.h"
+#include "backend/cuda/blas.h"
 #include "backend/cuda/context.h"
 #include "backend/cuda/kernels.h"
 
 namespace foothill::cuda {
 
-std::unique_ptr<Queue> make_stream_queue(std::shared_ptr<const Context> context, Kernels& kernels);
+// `blas` is null where cuBLASLt is missing.
+std::unique_ptr<Queue> make_stream_queue(const Context& context, Kernels& kernels, const Blas* blas);
 
 }  // namespace foothill::cuda

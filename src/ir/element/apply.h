@@ -27,14 +27,13 @@ constexpr bool has(Primitive p) {
   return p <= P::kSqrt || function || (p >= P::kPow && p <= P::kDiv) || p == P::kEq || p == P::kNe || p == P::kSelect;
 }
 
-// CUDA documents tan, sinh, erfc, atan2 and pow of a float as more than 2 units off, so those go through double.
+// CUDA's log10, tan, sinh, erfc, atan2 and pow of a float can be more than 2 units off, so those go through double.
 template <Primitive P, class T>
 inline T transcendental(T a, T b) {
   if constexpr (P == Primitive::kExp) return exp(a);
   if constexpr (P == Primitive::kExpm1) return expm1(a);
   if constexpr (P == Primitive::kLog) return log(a);
   if constexpr (P == Primitive::kLog2) return log2(a);
-  if constexpr (P == Primitive::kLog10) return log10(a);
   if constexpr (P == Primitive::kLog1p) return log1p(a);
   if constexpr (P == Primitive::kSin) return sin(a);
   if constexpr (P == Primitive::kCos) return cos(a);
@@ -44,6 +43,7 @@ inline T transcendental(T a, T b) {
   if constexpr (P == Primitive::kCosh) return cosh(a);
   if constexpr (P == Primitive::kTanh) return tanh(a);
   if constexpr (P == Primitive::kErf) return erf(a);
+  if constexpr (P == Primitive::kLog10) return static_cast<T>(log10(static_cast<double>(a)));
   if constexpr (P == Primitive::kTan) return static_cast<T>(tan(static_cast<double>(a)));
   if constexpr (P == Primitive::kSinh) return static_cast<T>(sinh(static_cast<double>(a)));
   if constexpr (P == Primitive::kErfc) return static_cast<T>(erfc(static_cast<double>(a)));

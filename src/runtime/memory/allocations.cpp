@@ -6,7 +6,7 @@
 namespace foothill::runtime {
 namespace {
 
-// Larger blocks are unmapped when they are released, which tells them from host memory just as well.
+// Larger blocks lose their access when they are released, which tells them from host memory just as well.
 constexpr size_t kLargestKept = 2 << 20;
 constexpr size_t kMostKeptBytes = 16 << 20;
 constexpr size_t kMostKept = 256;

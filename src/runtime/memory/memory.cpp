@@ -1,9 +1,11 @@
 #include "runtime/memory/memory.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "runtime/devices.h"
 #include "runtime/stream/callbacks.h"
@@ -18,6 +20,14 @@ bool is_mapped(uintptr_t start, size_t bytes) {
   // It does nothing, but fails if part of the range is not mapped.
   return bytes <= kLargestRequest && start <= UINTPTR_MAX - bytes &&
          msync(reinterpret_cast<void*>(page), start - page + bytes, MS_ASYNC) == 0;
+}
+
+// A GPU's driver keeps the addresses of a freed block mapped, with no access.
+bool is_barred(uintptr_t address) {
+  char byte = 0;
+  const iovec to{&byte, 1};
+  const iovec from{reinterpret_cast<void*>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
 }
 
 // The system counts such addresses as mapped, but touching them is a crash.
@@ -40,8 +50,8 @@ Allocations::Pointer block_beside(uintptr_t start, size_t bytes) {
 }
 
 bool is_ordinary_host_memory(uintptr_t start, size_t bytes) {
-  return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !block_beside(start, bytes) &&
-         !meets_reservation({start, start + bytes}) &&
+  return !state().allocations.was_freed(start) && is_mapped(start, bytes) && !is_barred(start) &&
+         !block_beside(start, bytes) && !meets_reservation({start, start + bytes}) &&
          !state().backend->hidden_addresses().meets({start, start + bytes});
 }
 

@@ -48,8 +48,6 @@ std::shared_ptr<Reservation> reservation_for(void* start, size_t size, const Phy
 
 }  // namespace
 
-void require_virtual_memory() { state().backend->virtual_memory(); }
-
 void* reserve_addresses(size_t size) {
   const auto reservation = std::make_shared<Reservation>(state().backend, in_whole_granules(size));
   state().reservations.emplace(reservation->range().end, reservation);

@@ -6,9 +6,6 @@
 
 namespace foothill::runtime {
 
-// Refuses if the back end has no virtual memory, as all of these do.
-void require_virtual_memory();
-
 void* reserve_addresses(size_t size);
 void release_addresses(void* start);
 

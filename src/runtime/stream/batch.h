@@ -27,6 +27,11 @@ struct Stamp {
 // Runs on the stream's own thread once all earlier work is done, and may block.
 using HostStep = std::function<void()>;
 
+// Has the device hold later work back until another stream has passed the mark.
+struct Follow {
+  std::shared_ptr<const Mark> mark;
+};
+
 // Runs a graph.
 struct Replay {
   std::shared_ptr<const Graph> graph;
@@ -52,7 +57,7 @@ struct Awaited {
 
 // What is queued besides tasks. No task is fused or moved across one.
 struct Command {
-  std::variant<Copy, Fill, Stamp, HostStep, Replay, Fence> action;
+  std::variant<Copy, Fill, Stamp, HostStep, Follow, Replay, Fence> action;
   std::shared_ptr<void> buffer{};  // memory that has to last until it has run
   Awaited awaited{};
   std::span<const check::Access> accesses{};  // of a collective, which `buffer` holds
@@ -90,6 +95,7 @@ class Batch final : public TaskSink {
   std::span<const Command> commands() const { return commands_; }
   const std::string& description(uint64_t position) const { return descriptions_.at(position); }
   bool has_host_steps() const { return has_host_steps_; }
+  size_t held_bytes() const { return held_bytes_; }
   bool is_full() const { return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes; }
   // The position of the last call that writes these bytes, or if `to_write` reads them. 0 if there is none. One
   // thread at a time may ask.

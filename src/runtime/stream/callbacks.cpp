@@ -51,11 +51,11 @@ std::function<void()> prepared(const StreamPointer& stream, UserFunction functio
 }
 
 void queue_step(const StreamPointer& stream, HostStep step) {
-  const bool full =
+  const bool due =
       stream->submit({.action = std::move(step), .awaited = Awaited::the_program(), .name = current_call()});
   stream->hurry();
   // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
-  if (full) pace(stream, full);
+  if (due) pace(stream, due);
 }
 
 [[noreturn]] void refuse_mixing() {

@@ -77,12 +77,11 @@ void record_event(void* event, void* stream) {
   if (capture_event_record(recorded, *target)) return;
   Stamp stamp;
   if ((recorded.flags & ACL_EVENT_TIME_LINE) != 0) stamp.time = std::make_shared<std::unique_ptr<Timestamp>>();
-  const bool full = target->submit({.action = stamp, .name = current_call()});
+  const bool due = target->submit({.action = stamp, .name = current_call()});
   recorded.record = end_of(target);
   recorded.stamp = stamp;
   recorded.captured.reset();
-  target->hurry();
-  pace(target, full);
+  pace(target, due);
 }
 
 void reset_event(void* event, void* stream) {
@@ -109,10 +108,12 @@ void stream_wait_event(void* stream, void* event) {
   awaited.waits.reserve(awaited.waits.size() + 1);
   if (record.stream == waiter) return awaited.waits.push_back(record);
   const HostStep wait = [other = record.stream, position = record.position] { other->wait(position); };
-  const bool full =
-      waiter->submit({.action = wait, .awaited = Awaited(record.stream, record.position), .name = current_call()});
+  Command command{.action = wait, .awaited = Awaited(record.stream, record.position), .name = current_call()};
+  if (std::shared_ptr<const Mark> mark = record.stream->mark_after(record.position))
+    command.action = Follow{std::move(mark)};
+  const bool due = waiter->submit(std::move(command));
   awaited.waits.push_back({waiter, waiter->submitted()});
-  pace(waiter, full);
+  pace(waiter, due);
 }
 
 void synchronize_event(void* event, Timeout timeout) {

@@ -79,7 +79,16 @@ void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const s
   }
 }
 
-void Runner::replay(const Graph& graph) {
+// The first replay runs as it is, which compiles its kernels and shows their failures.
+void Runner::replay(const std::shared_ptr<const Graph>& graph) {
+  if (trace_ || !backend_->is_asynchronous()) return run_sections(*graph);
+  if (!replays_.contains(graph)) std::erase_if(replays_, [](const auto& each) { return each.first.expired(); });
+  Replays& replays = replays_[graph];
+  if (++replays.count == 2) replays.recorded = queue_->record([&] { run_sections(*graph); });
+  replays.recorded ? replays.recorded() : run_sections(*graph);
+}
+
+void Runner::run_sections(const Graph& graph) {
   for (const Graph::Section& section : graph.sections()) {
     if (trace_) {
       run_waves(graph.recording().batch(), section.recorded, section.waves);
@@ -102,7 +111,9 @@ void Runner::run(const Command& command) {
   } else if (const auto* stamp = std::get_if<Stamp>(&command.action)) {
     if (stamp->time) *stamp->time = queue_->timestamp();
   } else if (const auto* replayed = std::get_if<Replay>(&command.action)) {
-    replay(*replayed->graph);
+    replay(replayed->graph);
+  } else if (const auto* follow = std::get_if<Follow>(&command.action)) {
+    queue_->follow(*follow->mark);
   } else {
     inside_host_step = true;  // Only the stream's own thread gets here, and it runs no other code of the user's.
     std::get<HostStep>(command.action)();
@@ -117,6 +128,11 @@ void Runner::drain() noexcept {
 void Runner::finish() {
   drain();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+std::shared_ptr<const Mark> Runner::mark() {
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  return queue_->mark();
 }
 
 void Runner::end_span(Trace::Span span, Trace::Time start) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <exception>
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 
@@ -23,12 +25,15 @@ class Runner {
   void run(const Command& command);
   // Waits for the work, and throws its first failure.
   void finish();
+  // In place of finish() on an asynchronous back end: marks the end of the work, and waits for nothing.
+  std::shared_ptr<const Mark> mark();
 
  private:
   void run_call(std::span<const Task> tasks);
   // `waves` were made of `queued`, which are tasks of the batch.
   void run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves);
-  void replay(const Graph& graph);
+  void replay(const std::shared_ptr<const Graph>& graph);
+  void run_sections(const Graph& graph);
   // A failure waits for finish(), so that the rest of the batch still runs.
   template <class Work>
   void keeping_failure(Work work) noexcept;
@@ -39,6 +44,11 @@ class Runner {
 
   std::shared_ptr<Backend> backend_;
   std::unique_ptr<Queue> queue_;
+  struct Replays {
+    uint64_t count = 0;
+    std::function<void()> recorded{};  // by the queue
+  };
+  std::map<std::weak_ptr<const Graph>, Replays, std::owner_less<>> replays_;
   schedule::JoinedPrograms programs_;
   int64_t grain_;
   PlanningPolicy policy_;

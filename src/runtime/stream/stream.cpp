@@ -1,6 +1,7 @@
 #include "runtime/stream/stream.h"
 
 #include <cxxabi.h>
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -20,22 +21,52 @@ constexpr auto kLongTick = 8ms;
 constexpr int kManyBatches = 3;
 // A function of the user's that holds up a wait for longer than this is taken to be waiting for the program.
 constexpr auto kLongestFunction = 1s;
+// On an asynchronous back end the thread starts a batch only if the program has gone quiet for this long.
+constexpr auto kLongQuiet = 50ms;
+constexpr size_t kMostUnsentTasks = 4096;
+constexpr auto kMarkPoll = 50us;
+
+bool wait_for_mark(const Mark& mark, Deadline deadline) {
+  if (!deadline) mark.wait();
+  for (; !mark.is_passed(); std::this_thread::sleep_for(kMarkPoll)) {
+    if (deadline && std::chrono::steady_clock::now() >= *deadline) return false;
+  }
+  return true;
+}
 
 }  // namespace
 
 Stream::Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<Trace>& trace)
     : id_(id),
       ordinal_(processor.ordinal),
+      asynchronous_(processor.backend->is_asynchronous()),
       runner_(processor, fuse, trace, id),
-      scratch_(processor),
-      batches_{Batch(scratch_), Batch(scratch_)} {}
+      scratch_(processor) {}
 
 bool Stream::submit(Command command) {
   const std::lock_guard lock(mutex_);
   start_thread();
   command.position = submitted_ + 1;
+  const bool is_event = std::holds_alternative<Stamp>(command.action);
+  const bool on_host = std::holds_alternative<HostStep>(command.action);
   pending_->add_command(std::move(command));
-  return submitted_one();
+  const bool full = submitted_one();
+  if (asynchronous_ ? on_host : is_event) hurry_locked();
+  return full || (asynchronous_ && !on_host);
+}
+
+bool Stream::ends_batch(size_t tasks_before) const {
+  const std::span<const Task> tasks = pending_->tasks();
+  return tasks.size() >= kMostUnsentTasks ||
+         std::ranges::any_of(tasks.subspan(tasks_before), [](const Task& task) { return !task.program->plain; });
+}
+
+bool Stream::send() {
+  Lock lock(mutex_);
+  if (pending_->is_full()) return false;
+  progressed_.wait(lock, [&] { return !running_now_ || running_->has_host_steps(); });
+  if (!help(lock, submitted_)) hurry_locked();
+  return true;
 }
 
 bool Stream::submitted_one() {
@@ -61,7 +92,24 @@ void Stream::hurry() {
 bool Stream::has_reached(uint64_t position) {
   const std::lock_guard lock(mutex_);
   if (position > taken_) hurry_locked();
+  if (position > completed_) catch_up();
   return completed_ >= position;
+}
+
+std::shared_ptr<const Mark> Stream::mark_after(uint64_t position) const {
+  const std::lock_guard lock(mutex_);
+  return backlog_.mark_after(position);
+}
+
+void Stream::catch_up() {
+  for (; !backlog_.empty() && backlog_.oldest().mark->is_passed(); backlog_.drop_oldest()) {
+    try {
+      backlog_.oldest().mark->report();
+    } catch (const std::exception&) {
+      note_failure(backlog_.oldest().name);
+    }
+    completed_ = std::max(completed_, backlog_.oldest().position);
+  }
 }
 
 // Runs the pending batch on the calling thread, if that is the quickest way to `position`.
@@ -94,6 +142,14 @@ void Stream::wait_unless_held(uint64_t position, const Stream* own) {
 bool Stream::wait(uint64_t position, Deadline deadline) {
   Lock lock(mutex_);
   while (completed_ < position) {
+    if (const std::shared_ptr<const Mark> mark = backlog_.mark_after(position)) {
+      lock.unlock();
+      const bool passed = wait_for_mark(*mark, deadline);
+      lock.lock();
+      catch_up();
+      if (passed) continue;
+      break;
+    }
     if (!deadline && help(lock, position)) continue;
     if (position > taken_) hurry_locked();
     if (!deadline) {
@@ -108,8 +164,8 @@ bool Stream::wait(uint64_t position, Deadline deadline) {
 uint64_t Stream::last_conflict(const Footprint& bytes, bool to_write) const {
   const std::lock_guard lock(mutex_);
   if (completed_ == submitted_) return 0;
-  const uint64_t position =
-      std::max(running_->last_conflict(bytes, to_write), pending_->last_conflict(bytes, to_write));
+  const uint64_t position = std::max({backlog_.last_conflict(bytes, to_write), running_->last_conflict(bytes, to_write),
+                                      pending_->last_conflict(bytes, to_write)});
   return position > completed_ ? position : 0;
 }
 
@@ -163,7 +219,8 @@ void Stream::live(bool resumes) try {
 void Stream::serve(Lock& lock) {
   uint64_t seen = 0;
   for (int idle_ticks = 0; !closing_ || completed_ < submitted_;) {
-    if (std::exchange(seen, submitted_) != submitted_) idle_ticks = 0;
+    catch_up();
+    if (std::exchange(seen, submitted_) != submitted_ || !backlog_.empty()) idle_ticks = 0;
     if (std::exchange(run_by_callers_, 0) >= kManyBatches && !closing_) {
       work_arrived_.wait_for(lock, kLongTick, [&] { return hurried_ || closing_; });
     } else if (has_work()) {
@@ -181,9 +238,11 @@ void Stream::serve(Lock& lock) {
 // Returns false if a caller has taken the batch meanwhile.
 bool Stream::gather(Lock& lock) {
   const uint64_t batch = taken_;
-  for (int ticks = 0; ticks < kMostTicksGathering && taken_ == batch; ++ticks) {
+  for (int ticks = 0; (asynchronous_ || ticks++ < kMostTicksGathering) && taken_ == batch;) {
     const uint64_t seen = submitted_;
-    if (work_arrived_.wait_for(lock, kTick, [&] { return hurried_ || closing_; }) || seen == submitted_) break;
+    if (work_arrived_.wait_for(lock, asynchronous_ ? kLongQuiet : kTick, [&] { return hurried_ || closing_; }) ||
+        seen == submitted_)
+      break;
   }
   return taken_ == batch;
 }
@@ -193,6 +252,12 @@ void Stream::run_pending(Lock& lock) {
   taken_ = submitted_;
   running_now_ = true;
   hurried_ = false;
+  for (catch_up(); backlog_.is_full(); catch_up()) {
+    const std::shared_ptr<const Mark> oldest = backlog_.oldest().mark;
+    lock.unlock();
+    oldest->wait();
+    lock.lock();
+  }
   lock.unlock();
   run_batch(*running_);
   end_batch(lock);
@@ -200,8 +265,12 @@ void Stream::run_pending(Lock& lock) {
 
 void Stream::end_batch(Lock& lock) {
   lock.lock();
-  running_->clear();
-  completed_ = taken_;
+  if (backlog_.empty()) {
+    running_->clear();
+    completed_ = taken_;
+  } else {
+    backlog_.keep(running_, taken_);
+  }
   running_now_ = false;
   progressed_.notify_all();
   if (has_work()) work_arrived_.notify_one();
@@ -215,11 +284,27 @@ void Stream::attempt(const char* name, Work work) {
     throw;
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    stopped_ = stop_on_failure_;
-    if (failure_) return;
-    failure_ = std::current_exception();
-    failed_call_ = name;
+    note_failure(name);
   }
+}
+
+void Stream::note_failure(const char* name) {
+  stopped_ = stop_on_failure_;
+  if (failure_) return;
+  failure_ = std::current_exception();
+  failed_call_ = name;
+}
+
+bool Stream::leave_mark(const char* name, uint64_t position) {
+  bool left = false;
+  attempt(name, [&] {
+    Backlog::Entry entry{runner_.mark(), position, name};
+    const std::lock_guard lock(mutex_);
+    backlog_.add(std::move(entry));
+    progressed_.notify_all();
+    left = true;
+  });
+  return left;
 }
 
 void Stream::run_batch(const Batch& batch, const Command* skipped) {
@@ -232,12 +317,18 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     if (unfinished == nullptr) unfinished = tasks[0].name;
     attempt(tasks[0].name, [&] { runner_.run(batch, tasks); });
   };
-  const auto finish = [&] {
-    if (const char* name = std::exchange(unfinished, nullptr)) attempt(name, [&] { runner_.finish(); });
+  // Returns false if the work is done, and true if the device has it and a mark follows.
+  const auto end_work = [&](uint64_t position, bool may_mark) {
+    const char* name = std::exchange(unfinished, nullptr);
+    if (name == nullptr) return false;
+    if (asynchronous_ && may_mark && leave_mark(name, position)) return true;
+    attempt(name, [&] { runner_.finish(); });
+    return false;
   };
-  const auto publish = [&](uint64_t position, const Command* host_step) {
-    finish();
+  const auto publish = [&](uint64_t position, const Command* host_step, bool may_mark) {
+    if (end_work(position, may_mark)) return;
     const std::lock_guard lock(mutex_);
+    catch_up();
     completed_ = position;
     host_step_ = host_step;
     patience_ends_.reset();
@@ -249,13 +340,16 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     run_tasks(command.tasks_before);
     const bool is_event = std::holds_alternative<Stamp>(command.action);
     const bool on_host = std::holds_alternative<HostStep>(command.action);
-    if (on_host) publish(command.position - 1, &command);
+    // The work of earlier batches may be under way too.
+    if (on_host && asynchronous_ && unfinished == nullptr) unfinished = command.name;
+    if (on_host) publish(command.position - 1, &command, false);
     if (unfinished == nullptr) unfinished = command.name;
-    if (!stopped_ || is_event || on_host) attempt(command.name, [&] { runner_.run(command); });
-    if (is_event || on_host) publish(command.position, nullptr);
+    const bool orders = is_event || on_host || std::holds_alternative<Follow>(command.action);
+    if (!stopped_ || orders) attempt(command.name, [&] { runner_.run(command); });
+    if (is_event || on_host) publish(command.position, nullptr, is_event);
   }
   run_tasks(batch.tasks().size());
-  finish();
+  end_work(taken_, true);
 }
 
 }  // namespace foothill::runtime

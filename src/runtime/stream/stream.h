@@ -1,4 +1,7 @@
 // A stream: calls gather in a batch, which a thread of its own runs, or a caller who would otherwise sit and wait.
+//
+// An asynchronous back end compiles what fusion makes of a batch, so there the calls decide where a batch ends, and not
+// the clock: their caller sends it to the device after any call that nothing can fuse with.
 #pragma once
 
 #include <atomic>
@@ -10,6 +13,7 @@
 
 #include "core/error.h"
 #include "core/threads.h"
+#include "runtime/stream/backlog.h"
 #include "runtime/stream/batch.h"
 #include "runtime/stream/runner.h"
 
@@ -27,18 +31,21 @@ class Stream {
   int id() const { return id_; }
   int ordinal() const { return ordinal_; }
 
-  // Both return whether the queue is now full, and then the caller should wait for it. Work that touches memory comes
-  // by way of submit.h.
+  // Both return whether the batch is now due. Then the caller should send() it, or failing that wait for it. Work that
+  // touches memory comes by way of submit.h.
   template <class AddTasks>
   bool submit(AddTasks add_tasks, const std::string& description) {
     const std::lock_guard lock(mutex_);
     start_thread();
     if (!description.empty()) pending_->describe_call(submitted_ + 1, description);
+    const size_t tasks_before = pending_->tasks().size();
     pending_->add_call(submitted_ + 1, add_tasks);
     if (completed_ == submitted_ && !running_now_ && !stopped_) runner_.preview(pending_->tasks());
-    return submitted_one();
+    return submitted_one() || (asynchronous_ && ends_batch(tasks_before));
   }
   bool submit(Command command);
+  // To an asynchronous device. Returns false if the batch is due because the queue is full.
+  bool send();
 
   uint64_t submitted() const;
   // Ends the gathering of the batch.
@@ -49,6 +56,8 @@ class Stream {
   // For a wait that a card would not make. It gives up on work that is held up by the program itself: at once if
   // that is the calling thread, in a function of the stream `own`, and otherwise after a second.
   void wait_unless_held(uint64_t position, const Stream* own);
+  // Null unless the call has been sent to an asynchronous device, and is not known to be done.
+  std::shared_ptr<const Mark> mark_after(uint64_t position) const;
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
 
   // Whether work after a failure is dropped, until that is reported.
@@ -67,6 +76,7 @@ class Stream {
     if (!thread_.joinable()) thread_ = foothill::start_thread([this] { live(false); });
   }
   bool submitted_one();
+  bool ends_batch(size_t tasks_before) const;
   bool has_work() const { return taken_ < submitted_ && !running_now_; }
   void hurry_locked();
   bool help(Lock& lock, uint64_t position);
@@ -80,19 +90,26 @@ class Stream {
   void run_batch(const Batch& batch, const Command* skipped = nullptr);
   template <class Work>
   void attempt(const char* name, Work work);
+  // In a handler of an exception, and with the lock.
+  void note_failure(const char* name);
+  // Returns false if it has to be finish() instead.
+  bool leave_mark(const char* name, uint64_t position);
+  // Takes note of the marks that the device has passed.
+  void catch_up();
 
   const int id_;
   const int ordinal_;
+  const bool asynchronous_;
   Runner runner_;
   Scratch scratch_;
-  std::array<Batch, 2> batches_;
   std::thread thread_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_arrived_;
   std::condition_variable progressed_;
-  Batch* pending_ = &batches_[0];
-  Batch* running_ = &batches_[1];
+  std::unique_ptr<Batch> pending_ = std::make_unique<Batch>(scratch_);
+  std::unique_ptr<Batch> running_ = std::make_unique<Batch>(scratch_);
+  Backlog backlog_{scratch_};
   uint64_t submitted_ = 0;
   uint64_t taken_ = 0;
   uint64_t completed_ = 0;

@@ -47,11 +47,11 @@ check::Work work_of_transfer(const Command& command) {
 
 bool submit_late(const StreamPointer& stream, const Copy& copy, check::Tick tick) {
   const auto late = std::make_shared<LateCopy>(copy);
-  const bool full = stream->submit({.action = late->filling, .buffer = late, .name = current_call()});
+  const bool due = stream->submit({.action = late->filling, .buffer = late, .name = current_call()});
   late->tick = tick;
   late->position = stream->submitted();
   state().late_copies.add(late);
-  return full;
+  return due;
 }
 
 // Has the stream land the late copies that come before this point of it.
@@ -91,9 +91,9 @@ bool submit_observed_tasks(const StreamPointer& stream, const std::string& descr
     note_recorded_call(*capture, *stream, checker() != nullptr ? check::Work{list_accesses()} : check::Work{});
     return false;
   }
-  const bool full = stream->submit(add_fenced, description);
+  const bool due = stream->submit(add_fenced, description);
   if (checker() != nullptr) checker()->queued(stream->id(), {list_accesses()});
-  return full;
+  return due;
 }
 
 bool submit_transfer(const StreamPointer& stream, Command command) {

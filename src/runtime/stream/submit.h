@@ -12,7 +12,7 @@ namespace foothill::runtime {
 
 // Queues the tasks that add_tasks(TaskSink&) gives, or nothing if that throws. `description` is for the trace.
 // In check mode alone, list_accesses() is then called for a std::vector<check::Access> in the order of the accesses.
-// Returns whether the stream is now full, for pace().
+// Returns whether the batch is now due, for pace().
 template <class AddTasks, class ListAccesses>
 [[nodiscard]] bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
                                 ListAccesses list_accesses);

@@ -103,9 +103,14 @@ void wait_for(const Conflicts& conflicts) noexcept {
   }
 }
 
-void pace(const StreamPointer& stream, bool full) {
-  if ((!full && !state().settings.launch_blocking) || in_host_step()) return;
+void pace(const StreamPointer& stream, bool due) {
+  if ((!due && !state().settings.launch_blocking) || in_host_step()) return;
   const Point end{stream, stream->submitted()};
+  const bool blocking = state().settings.launch_blocking;
+  if (!blocking && state().backend->is_asynchronous()) {
+    const Unlocked unlocked;
+    if (end.stream->send()) return;
+  }
   waiting([&] { end.stream->wait_unless_held(end.position, running_function().stream); });
 }
 

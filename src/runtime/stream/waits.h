@@ -37,8 +37,8 @@ Conflicts find_conflicts(const Footprint& bytes, bool to_write);
 // up. It cannot fail.
 void wait_for(const Conflicts& conflicts) noexcept;
 
-// After a submission, for a full queue or ASCEND_LAUNCH_BLOCKING.
-void pace(const StreamPointer& stream, bool full);
+// After a submission, for a batch that is due or ASCEND_LAUNCH_BLOCKING.
+void pace(const StreamPointer& stream, bool due);
 
 // Refuses inside a host function.
 void require_may_wait();

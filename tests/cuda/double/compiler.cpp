@@ -35,7 +35,9 @@ nvrtcResult copy_out(const std::string& bytes, char* to) {
 std::string image_of(const std::string& source) {
   constexpr std::string_view kTable = "(const Table<";
   const std::string library = compile_for_host(source);
-  const ImageHeader header{library.size(), 8 * std::stoul(source.substr(source.rfind(kTable) + kTable.size()))};
+  const size_t table = source.rfind(kTable);
+  const ImageHeader header{library.size(),
+                           table == std::string::npos ? 0 : 8 * std::stoul(source.substr(table + kTable.size()))};
   return std::string(reinterpret_cast<const char*>(&header), sizeof header) + library;
 }
 
@@ -43,7 +45,7 @@ std::string image_of(const std::string& source) {
 
 nvrtcResult nvrtcVersion(int* major, int* minor) {
   *major = controls().nvrtc_major;
-  *minor = 4;
+  *minor = controls().nvrtc_minor;
   return NVRTC_SUCCESS;
 }
 
@@ -68,9 +70,9 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
   return NVRTC_SUCCESS;
 }
 
-nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int, const char* const* options) {
+nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
   const int status = serve(__func__, [&] {
-    controls().compiled_for = options[0];
+    controls().options.assign(options, options + count);
     return 0;
   });
   try {

@@ -1,6 +1,6 @@
-// A test double of the NVIDIA driver and NVRTC, in one library that answers to both names. Its compiler makes host
-// code, and its devices emulate it. It is stricter than a GPU, so that mistakes show on every run:
-//   - work on a stream is put off until something waits for that stream;
+// A test double of the NVIDIA driver, NVRTC and cuBLASLt, in one library that answers to all names. Its compiler makes
+// host code, and its devices emulate it. It is stricter than a GPU, so that mistakes show on every run:
+//   - work on a stream is put off until something waits for it, or polls it twice;
 //   - the host cannot touch device memory;
 //   - a call that needs a current context fails without one.
 #pragma once
@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace foothill::cuda::testing {
 
@@ -17,12 +18,15 @@ struct Controls {
   int devices = 2;
   int driver_version = 13000;
   int nvrtc_major = 13;
+  int nvrtc_minor = 4;
   int architecture = 90;
+  bool peers = true;
+  bool stalled = false;                              // then no poll finds an event passed
   std::map<std::string, int, std::less<>> failures;  // the status that a call is to return
 
   std::map<std::string, int, std::less<>> calls;
-  std::string compiled_for;  // the last --gpu-architecture
-  int live_objects = 0;      // contexts, allocations, streams, events and modules
+  std::vector<std::string> options;  // of the last compile
+  int live_objects = 0;              // allocations, mappings, streams, events, graphs, modules and descriptors
 };
 
 Controls& controls();

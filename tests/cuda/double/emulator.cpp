@@ -19,9 +19,14 @@
 namespace foothill::cuda::testing {
 namespace {
 
+constexpr unsigned kWarp = 32;
+
+// Where a thread has stopped.
+enum class Stop : uint8_t { kStart, kWarpBarrier, kBlockBarrier, kEnd };
+
 struct Fiber {
   ucontext_t context;
-  bool done;
+  Stop stop;
   std::array<char, 128 << 10> stack;
 };
 
@@ -30,6 +35,8 @@ struct Block {
   const void* table = nullptr;
   ucontext_t scheduler{};
   std::vector<std::unique_ptr<Fiber>> fibers;
+  std::array<unsigned, kWarp> brought{};
+  std::array<unsigned, kWarp> exchanged{};
   bool on_fibers = false;
   bool diverged = false;
   unsigned long order = 0;
@@ -38,40 +45,43 @@ struct Block {
 // Never destroyed: a stream may run kernels while the process exits.
 Block& block = *new Block;
 
-void barrier();
-ThreadState state{.thread = {}, .block = {}, .barrier = barrier};
+void stop_at(Stop stop);
+const unsigned* exchange(unsigned word);
+ThreadState state{{}, {}, [] { stop_at(Stop::kBlockBarrier); }, exchange};
 
-void barrier() {
+void stop_at(Stop stop) {
   if (block.on_fibers) {
+    block.fibers[state.thread.x]->stop = stop;
     swapcontext(&block.fibers[state.thread.x]->context, &block.scheduler);
   } else {
     block.diverged = true;
   }
 }
 
+const unsigned* exchange(unsigned word) {
+  block.brought[state.thread.x % kWarp] = word;
+  stop_at(Stop::kWarpBarrier);
+  return block.exchanged.data();
+}
+
 void run_thread() {
   block.kernel(block.table);
-  block.fibers[state.thread.x]->done = true;
+  block.fibers[state.thread.x]->stop = Stop::kEnd;
 }
 
-// Whether the thread has ended.
-bool resume(unsigned thread) {
+Stop resume(unsigned thread) {
+  Fiber& fiber = *block.fibers[thread];
+  if (fiber.stop == Stop::kStart) {
+    getcontext(&fiber.context);
+    fiber.context.uc_stack = {.ss_sp = fiber.stack.data(), .ss_flags = 0, .ss_size = fiber.stack.size()};
+    fiber.context.uc_link = &block.scheduler;
+    makecontext(&fiber.context, run_thread, 0);
+  }
   state.thread.x = thread;
   block.on_fibers = true;
-  swapcontext(&block.scheduler, &block.fibers[thread]->context);
+  swapcontext(&block.scheduler, &fiber.context);
   block.on_fibers = false;
-  return block.fibers[thread]->done;
-}
-
-bool start(unsigned thread) {
-  while (block.fibers.size() <= thread) block.fibers.push_back(std::make_unique_for_overwrite<Fiber>());
-  Fiber& fiber = *block.fibers[thread];
-  fiber.done = false;
-  getcontext(&fiber.context);
-  fiber.context.uc_stack = {.ss_sp = fiber.stack.data(), .ss_flags = 0, .ss_size = fiber.stack.size()};
-  fiber.context.uc_link = &block.scheduler;
-  makecontext(&fiber.context, run_thread, 0);
-  return resume(thread);
+  return fiber.stop;
 }
 
 // 0 to count - 1, up or down by the toss of a repeatable coin.
@@ -80,22 +90,36 @@ auto some_order(unsigned count) {
   return [count, down = block.order >> 63 != 0](unsigned i) { return down ? count - 1 - i : i; };
 }
 
-void run_block(unsigned threads) {
-  const auto first_order = some_order(threads);
-  bool done = start(first_order(0));
-  for (unsigned i = 1; i < threads; ++i) {
-    if (done) {
-      // The first thread met no barrier, so the others need no stack of their own.
-      state.thread.x = first_order(i);
-      block.kernel(block.table);
-    } else if (start(first_order(i))) {
-      block.diverged = true;
+// Up to the next barrier of the whole block.
+Stop run_warp(unsigned first) {
+  Stop stop = Stop::kWarpBarrier;
+  while (stop == Stop::kWarpBarrier && !block.diverged) {
+    const auto order = some_order(kWarp);
+    const bool fresh = block.fibers[first]->stop == Stop::kStart;
+    stop = resume(first + order(0));
+    for (unsigned i = 1; i < kWarp; ++i) {
+      if (fresh && stop == Stop::kEnd) {
+        // The first thread met no barrier, so the others need no stack of their own.
+        state.thread.x = first + order(i);
+        block.kernel(block.table);
+      } else if (resume(first + order(i)) != stop) {
+        block.diverged = true;
+      }
     }
+    block.exchanged = block.brought;
   }
-  while (!done && !block.diverged) {
-    const auto order = some_order(threads);
-    done = resume(order(0));
-    for (unsigned i = 1; i < threads; ++i) block.diverged |= resume(order(i)) != done;
+  return stop;
+}
+
+void run_block(unsigned threads) {
+  while (block.fibers.size() < threads) block.fibers.push_back(std::make_unique_for_overwrite<Fiber>());
+  for (const std::unique_ptr<Fiber>& fiber : block.fibers) fiber->stop = Stop::kStart;
+  for (Stop stop = Stop::kStart; stop != Stop::kEnd && !block.diverged;) {
+    const auto order = some_order(threads / kWarp);
+    stop = run_warp(order(0) * kWarp);
+    for (unsigned i = 1; i < threads / kWarp; ++i) {
+      if (run_warp(order(i) * kWarp) != stop) block.diverged = true;
+    }
   }
 }
 
@@ -142,7 +166,7 @@ void emulate(HostKernel kernel, unsigned blocks, unsigned threads, const void* t
   for (unsigned i = 0; i < blocks; ++i) {
     state.block.x = order(i);
     run_block(threads);
-    if (block.diverged) throw std::runtime_error("only some threads of a block reached a barrier");
+    if (block.diverged) throw std::runtime_error("only some threads of a warp or a block reached a barrier");
   }
 }
 

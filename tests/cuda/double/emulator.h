@@ -1,4 +1,4 @@
-// Runs the text of kernels on the host, with thread indices and barriers emulated.
+// Runs the text of kernels on the host, with thread indices, barriers and warp operations emulated.
 #pragma once
 
 #include <string>
@@ -27,7 +27,7 @@ class HostModule {
 
 // One launch at a time. A thread runs until its next barrier. The order of blocks, and of the threads between two
 // barriers, keeps changing, so a kernel that relies on either gives wrong results. Throws if a barrier is missed by
-// some of a block's threads.
+// some of the threads of its warp or block.
 void emulate(HostKernel kernel, unsigned blocks, unsigned threads, const void* table);
 
 }  // namespace foothill::cuda::testing

@@ -9,7 +9,12 @@ __attribute__((visibility("default"))) foothill::cuda::testing::ThreadState* emu
 
 #define threadIdx (emulated_thread->thread)
 #define blockIdx (emulated_thread->block)
-#define __syncthreads() emulated_thread->barrier()
+#define __syncthreads() emulated_thread->block_barrier()
+#define __syncwarp() emulated_thread->warp_barrier(0)
+#define __shfl_xor_sync(threads, word, mask) emulated_thread->warp_barrier(word)[threadIdx.x % 32 ^ mask]
+#define __any_sync(threads, holds) any_word(emulated_thread->warp_barrier(holds))
+#define __threadfence()
+#define __fdividef(a, b) ((a) * (1 / (b)))
 #define __global__ __attribute__((visibility("default")))
 #define __forceinline__ inline
 #define __noinline__
@@ -20,6 +25,24 @@ __attribute__((visibility("default"))) foothill::cuda::testing::ThreadState* emu
 #define __grid_constant__ &
 #define __cvta_global_to_generic(address) reinterpret_cast<void*>(address)
 #define memcpy __builtin_memcpy
+
+inline bool any_word(const unsigned* words) {
+  unsigned all = 0;
+  for (int i = 0; i < 32; ++i) all |= words[i];
+  return all != 0;
+}
+
+// A thread is never interrupted between barriers.
+template <class T>
+T atomicCAS(T* address, T expected, T value) {
+  const T old = *address;
+  if (old == expected) *address = value;
+  return old;
+}
+template <class T>
+void atomicMax(T* address, T value) {
+  if (*address < value) *address = value;
+}
 
 #define UNARY(name)               \
   extern "C" double name(double); \
@@ -34,4 +57,5 @@ UNARY(tanh) UNARY(erf) UNARY(erfc) BINARY(pow) BINARY(copysign) BINARY(fmin) BIN
 BINARY(fmod)
 extern "C" double scalbn(double, int);
 extern "C" int ilogb(double);
+extern "C" float fmaf(float, float, float);
 // clang-format on

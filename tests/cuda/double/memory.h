@@ -14,6 +14,7 @@ namespace foothill::cuda::testing {
 class Pool {
  public:
   static constexpr size_t kBytes = size_t{8} << 30;
+  static constexpr size_t kPage = 64 << 10;  // or a multiple of it
 
   explicit Pool(int protection)
       : start_(reinterpret_cast<uintptr_t>(
@@ -47,6 +48,7 @@ class Pool {
   }
 
   bool spans(uintptr_t address) const { return address - start_ < kBytes; }
+  size_t offset_of(uintptr_t address) const { return address - start_; }
   size_t used() const { return used_; }
   void protect(int protection) const { mprotect(reinterpret_cast<void*>(start_), kBytes, protection); }
 

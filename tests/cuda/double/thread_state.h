@@ -9,7 +9,9 @@ struct ThreadState {
   };
   Index thread;
   Index block;
-  void (*barrier)();
+  void (*block_barrier)();
+  // Waits for the warp, and gives the word that each of its threads brought.
+  const unsigned* (*warp_barrier)(unsigned word);
 };
 
 }  // namespace foothill::cuda::testing

@@ -59,7 +59,6 @@ class CpuBackend final : public Backend, private VirtualMemory {
   std::unique_ptr<Queue> make_queue(int /*device*/) override {
     return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_);
   }
-  bool runs(const Program& /*program*/) const override { return true; }
   int64_t fusion_grain() const override { return 16384; }
 
  private:

@@ -1,6 +1,6 @@
 #include "backend/cpu/kinds/code_split.h"
 
-#include "backend/cpu/kinds/scatter_order.h"
+#include "ir/scatter_order.h"
 
 namespace foothill::cpu {
 namespace {

@@ -1,7 +1,8 @@
 // What every walk starts from: the task that its block belongs to.
 //
 // A walk moves elements between memory and registers, and takes all else from a generated `Formula`:
-//   Index, kOperands, kArgumentWords, kRank   the type of an offset, and the shape of a record
+//   Index, kRank, layout()                    the type of an offset, the walked dimensions, and the shape of a record
+// That of a plain Map also has:
 //   Uniform, prepare(job)                     the values that are the same for every element
 //   Registers<N>, inputs(), outputs()         N elements of each operand, and visits of those read and those written
 //   compute(uniform, registers, i)            the program on element i; returns what a reduction gathers
@@ -36,7 +37,7 @@ __forceinline__ T* in_global_memory(Word address) {
 template <class Formula>
 struct Job {
   using Index = typename Formula::Index;
-  static constexpr Record layout() { return {Formula::kOperands, Formula::kArgumentWords, Formula::kRank}; }
+  static constexpr Record layout() { return Formula::layout(); }
 
   const Word* record;
   unsigned first_block;
@@ -87,35 +88,45 @@ struct Job {
     Index along[Formula::kRank + 1];
   };
 
-  // Where step `number` of the walk is.
+  template <int First, int End>
+  __forceinline__ Index extent_of() const {
+    if constexpr (First < End) return extent(First) * extent_of<First + 1, End>();
+    return 1;
+  }
+
+  // Where step `number` is, of a walk along the dimensions from First up to End.
+  template <int First, int End>
+  __forceinline__ void locate(Index number, Position& at) const {
+    if constexpr (First + 1 < End) {
+      const auto steps = static_cast<Index>(record[layout().steps(First)]);
+      const Index rest = sizeof(Index) == 4 ? quotient(number, record[layout().reciprocal(First)]) : number / steps;
+      at.along[First] = number - rest * steps;
+      locate<First + 1, End>(rest, at);
+    } else if constexpr (First < End) {
+      at.along[First] = number;
+    }
+  }
+
   __forceinline__ Position position(Index number) const {
     Position at;
-#pragma unroll
-    for (int dim = 0; dim < Formula::kRank - 1; ++dim) {
-      const auto steps = static_cast<Index>(record[layout().steps(dim)]);
-      Index rest;
-      if constexpr (sizeof(Index) == 4) {
-        rest = quotient(number, record[layout().reciprocal(dim)]);
-      } else {
-        rest = number / steps;
-      }
-      at.along[dim] = number - rest * steps;
-      number = rest;
-    }
-    at.along[Formula::kRank - 1] = number;
+    locate<0, Formula::kRank>(number, at);
     return at;
+  }
+
+  __forceinline__ Index offset(int operand, const Position& at) const {
+    Index sum = 0;
+#pragma unroll
+    for (int dim = 0; dim < Formula::kRank; ++dim) sum += at.along[dim] * stride(operand, dim);
+    return sum;
   }
 
   template <class T>
   __forceinline__ T& element_at(const T* pack, int operand, const Position& at) const {
-    Index offset = 0;
-#pragma unroll
-    for (int dim = 0; dim < Formula::kRank; ++dim) offset += at.along[dim] * stride(operand, dim);
-    return like(pack, operand)[offset];
+    return like(pack, operand)[offset(operand, at)];
   }
 
   // All threads of the block call this together.
-  __forceinline__ typename Formula::Uniform uniform() const {
+  __forceinline__ auto uniform() const {
     if constexpr (Formula::kCostlyUniform) {
       __shared__ typename Formula::Uniform shared;
       if (threadIdx.x == 0) shared = Formula::prepare(*this);
@@ -131,6 +142,13 @@ struct Job {
 template <Primitive P, class T>
 __noinline__ T apply_out_of_line(T a, T b = {}) {
   return apply<P>(a, b);
+}
+
+// For a dividend of 16 bits. It moves half a unit away from 0, which is more than a fast quotient errs by.
+template <Primitive P>
+__forceinline__ int apply_to_short_integers(int a, int b) {
+  const int quotient = b == 0 ? 0 : static_cast<int>(__fdividef(a + (a < 0 ? -0.5F : 0.5F), static_cast<float>(b)));
+  return P == Primitive::kDiv || b == 0 ? quotient : a - quotient * b;
 }
 
 // The tail of a task runs through the same code on zeros, which is safe because no primitive traps.

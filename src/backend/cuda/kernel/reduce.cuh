@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/cuda/kernel/strided.cuh"
+#include "backend/cuda/kernel/warp.cuh"
 
 namespace foothill::cuda {
 
@@ -37,31 +38,26 @@ __forceinline__ void walk_runs(const Word* table) {
   if (job.count() <= Run) {
     *job.template address<Total>(Formula::kResult) = lanes[0];
   } else {
-    in_global_memory<Total>(table[kPartialsWord])[blockIdx.x] = lanes[0];
+    in_global_memory<Total>(table[kScratchWord])[blockIdx.x] = lanes[0];
   }
 }
 
-// A second launch, with a block for each task. One thread has to combine the runs in turn; the others fetch for it.
-template <class Formula, int Lanes>
+// The second pass, with a block for each task.
+template <class Formula>
 __forceinline__ void combine_runs(const Word* table) {
   using Total = typename Formula::Total;
   const auto job = Job<Formula>::numbered(table, blockIdx.x);
   const unsigned runs = job.end_block() - job.first_block;
-  if (runs == 1) return;
-  const Total* partials = in_global_memory<Total>(table[kPartialsWord]) + job.first_block;
-
-  __shared__ Total fetched[Lanes];
-  Total total = Formula::identity();
-  for (unsigned first = 0; first < runs; first += Lanes) {
-    const unsigned count = runs - first < Lanes ? runs - first : Lanes;
-    if (threadIdx.x < count) fetched[threadIdx.x] = partials[first + threadIdx.x];
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      for (unsigned i = 0; i < count; ++i) total = Formula::combine(total, fetched[i]);
-    }
-    __syncthreads();
-  }
+  if (runs == 1 || warp_in_block() != 0) return;
+  const Total* partials = in_global_memory<Total>(table[kScratchWord]) + job.first_block;
+  Total total;
+  combine_in_turn(total, partials, runs, [](Total& a, const Total& b) { a = Formula::combine(a, b); });
   if (threadIdx.x == 0) *job.template address<Total>(Formula::kResult) = total;
+}
+
+template <class Formula, int Run, int Lanes>
+__forceinline__ void walk_total(const Word* table) {
+  table[kPassWord] == 0 ? walk_runs<Formula, Run, Lanes>(table) : combine_runs<Formula>(table);
 }
 
 }  // namespace foothill::cuda

@@ -1,8 +1,8 @@
-#include "backend/cpu/kinds/scatter_order.h"
+#include "ir/scatter_order.h"
 
 #include <numeric>
 
-namespace foothill::cpu {
+namespace foothill {
 
 // The index along `dim` can be read from an offset, like a digit, if all the smaller strides stay within one step of it
 // and all the others move by multiples of at least its whole length.
@@ -21,4 +21,4 @@ bool lands_apart(const Task& task, size_t slot, size_t dim) {
   return within < step && (period == 0 || period >= step * task.extent(dim));
 }
 
-}  // namespace foothill::cpu
+}  // namespace foothill

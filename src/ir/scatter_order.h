@@ -3,10 +3,10 @@
 
 #include "ir/task.h"
 
-namespace foothill::cpu {
+namespace foothill {
 
 // Whether two elements that differ along the walked dimension `dim` always land on different elements of the operand.
 // It may say no where they do.
 bool lands_apart(const Task& task, size_t slot, size_t dim);
 
-}  // namespace foothill::cpu
+}  // namespace foothill
