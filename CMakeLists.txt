@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Foothill VERSION 0.1.0 DESCRIPTION "Runs AscendCL and aclnn programs on CPUs and NVIDIA GPUs" LANGUAGES C CXX)
+project(Foothill VERSION 0.1.0 DESCRIPTION "Runs AscendCL and aclnn programs on CPUs and NVIDIA GPUs" LANGUAGES NONE)
 
 option(FOOTHILL_DEVELOP "Also build the tests, examples and benchmarks, with warnings as errors" OFF)
 option(FOOTHILL_FUZZ "Also build the libFuzzer targets, which needs clang and the address sanitizer" OFF)
@@ -10,16 +10,8 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
+include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
-
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(CLI11 REQUIRED)
-pkg_check_modules(FOOTHILL_HWY REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
-pkg_check_modules(FOOTHILL_SLEEF REQUIRED IMPORTED_TARGET sleef)
-pkg_check_modules(FOOTHILL_ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 
 # The build folder is laid out like an installed prefix.
 set(FOOTHILL_LIBRARY_DIR ${PROJECT_BINARY_DIR}/lib64)

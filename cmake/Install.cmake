@@ -28,23 +28,34 @@ install(FILES ${PROJECT_BINARY_DIR}/FoothillConfigVersion.cmake DESTINATION shar
 configure_file(cmake/foothill.pc.in foothill.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/foothill.pc DESTINATION lib64/pkgconfig)
 
+# A wheel cannot hold links. It has this list of them instead, from which the command makes them.
+set(link_list ${PROJECT_BINARY_DIR}/links.txt)
+file(WRITE ${link_list} "")
+
 function(foothill_install_links target)
   foreach(link IN LISTS ARGN)
-    get_filename_component(folder ${link} DIRECTORY)
-    file(RELATIVE_PATH relative /${folder} /${target})
+    cmake_path(GET link PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH target BASE_DIRECTORY "${folder}" OUTPUT_VARIABLE relative)
     file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links/${folder})
     file(CREATE_LINK ${relative} ${PROJECT_BINARY_DIR}/links/${link} SYMBOLIC)
+    file(APPEND ${link_list} "${link} ${relative}\n")
   endforeach()
 endfunction()
 
 # The other names and folders that the vendor's editions have, and that clients look for.
-foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libacl_op_compiler.so
+foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libruntime.so lib64/libacl_op_compiler.so
                        lib64/libge_runner.so lib64/libgraph.so lib64/libacl_tdt_channel.so)
 foothill_install_links(lib64/libhccl.so lib64/libhcomm.so)
 foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
                       aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)
   foothill_install_links(lib64/libopapi.so lib64/lib${name}.so)
 endforeach()
-foothill_install_links(lib64 runtime/lib64/stub acllib/lib64)
-foothill_install_links(include runtime/include acllib/include)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION .)
+foothill_install_links(lib64 lib64/stub runtime/lib64/stub acllib/lib64 fwkacllib/lib64)
+foothill_install_links(include runtime/include acllib/include fwkacllib/include)
+foothill_install_links(. latest ascend-toolkit/latest ${CMAKE_SYSTEM_PROCESSOR}-linux)
+foothill_install_links(set_env.sh ascend-toolkit/set_env.sh)
+if(SKBUILD)
+  install(FILES ${link_list} DESTINATION share/foothill)
+else()
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION .)
+endif()

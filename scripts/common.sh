@@ -2,7 +2,7 @@
 # What the developer scripts share. They run from the top of the checkout.
 
 build_packages=(g++ cmake ninja-build pkg-config ccache libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev libgloo-dev)
-test_packages=(libgtest-dev libgmock-dev git patchelf iproute2 python3 python3-pytest python3-numpy python3-torch)
+test_packages=(libgtest-dev libgmock-dev git patchelf iproute2 python3 python3-venv python3-pytest python3-numpy python3-torch)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 
@@ -27,6 +27,26 @@ need() {
 # Empty if there is none.
 conda_tool() { { command -v micromamba mamba conda || true; } | sed -n 1p; }
 
+python_tools() {
+  local wanted='ruff==0.8.4 mypy==1.14.0 pytest==8.3.4 scikit-build-core==0.11.6 wheel==0.45.1'
+  [[ $(cat build/venv/installed 2>/dev/null) != "$wanted" ]] || return 0
+  need python3-venv
+  /usr/bin/python3 -m venv build/venv
+  xargs build/venv/bin/pip install -q <<<"$wanted" >&2
+  echo "$wanted" >build/venv/installed
+}
+
+# conda_packages FOLDER PACKAGE...: makes an environment from conda-forge, unless it is there.
+conda_packages() {
+  local tool
+  [[ ! -e $1/installed ]] || return 0
+  tool=$(conda_tool)
+  [[ -n $tool ]] || { echo "This needs micromamba, mamba or conda on the PATH, to install ${*:2}" >&2; exit 1; }
+  rm -rf "$1"
+  "$tool" create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+  touch "$1/installed"
+}
+
 # configure FOLDER [OPTION...]
 configure() {
   need "${build_packages[@]}"
@@ -36,6 +56,17 @@ configure() {
 configure_clang() {
   need "${test_packages[@]}" "${clang_packages[@]}"
   CC=clang-19 CXX=clang++-19 configure "$@" -DFOOTHILL_DEVELOP=ON
+}
+
+# With conda-forge's compilers, glibc 2.28 and libraries, and with the C++ library linked in.
+portable_tools=$PWD/build/portable-tools
+configure_portable() {
+  local platform=linux-64 compilers link="-static-libstdc++ -Wl,--exclude-libs,ALL,-rpath-link,$portable_tools/lib"
+  [[ $(uname -m) == x86_64 ]] || platform=linux-aarch64
+  conda_packages "$portable_tools" {gcc,gxx}_$platform=13 sysroot_$platform=2.28 libhwy sleef fmt nlohmann_json cli11 elfutils
+  compilers=$portable_tools/bin/$(uname -m)-conda-linux-gnu
+  CC=$compilers-gcc CXX=$compilers-g++ PKG_CONFIG_LIBDIR=$portable_tools/lib/pkgconfig configure "$1" \
+    -DCMAKE_PREFIX_PATH="$portable_tools" -DCMAKE_{EXE,SHARED}_LINKER_FLAGS="$link" -DFOOTHILL_GLOO=OFF
 }
 
 # build FOLDER TARGET...

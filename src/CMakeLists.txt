@@ -85,7 +85,6 @@ target_compile_options(foothill_hccl PRIVATE -O1)
 target_link_libraries(foothill_hccl PRIVATE foothill_ascendcl nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_link_options(foothill_hccl PRIVATE LINKER:--no-as-needed)
 
-find_library(FOOTHILL_GLOO gloo)
 if(FOOTHILL_GLOO)
   foothill_library(gloo gloo collective/gloo/gloo_links.cpp)
   # A sanitizer has an allocator of its own, and never meets another Gloo.

@@ -1,7 +1,7 @@
-add_library(foothill_describe OBJECT describe.cpp)
+add_library(foothill_describe OBJECT describe.cpp pytorch_names.cpp)
 target_link_libraries(foothill_describe PRIVATE foothill_internal)
 
-add_executable(foothill_generate generate/main.cpp)
+add_executable(foothill_generate generate/main.cpp generate/reference.cpp)
 target_link_libraries(foothill_generate PRIVATE foothill_describe foothill_definitions nlohmann_json::nlohmann_json)
 
 file(GLOB command_sources CONFIGURE_DEPENDS foothill/*.cpp)

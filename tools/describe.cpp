@@ -8,6 +8,7 @@
 
 #include "ir/dispatch.h"
 #include "ops/checks.h"
+#include "pytorch_names.h"
 
 namespace foothill::tools {
 namespace {
@@ -96,6 +97,11 @@ std::string nullable_of(const Operator& op) {
     if (parameter.optional) names.push_back(parameter.name);
   }
   return names.empty() ? "" : fmt::format("May be null: {}.", fmt::join(names, ", "));
+}
+
+std::string pytorch_line(const ops::Operator& op) {
+  const std::vector<std::string> names = pytorch_names_of(op);
+  return names.empty() ? "" : fmt::format("PyTorch: `{}`", fmt::join(names, "`, `"));
 }
 
 std::string products_of(const Operator& op) {

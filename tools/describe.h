@@ -17,6 +17,8 @@ std::string formula_of(const ops::Operator& op);
 std::vector<std::string> type_lines(const ops::Operator& op);
 // Empty if every parameter is required.
 std::string nullable_of(const ops::Operator& op);
+// Empty if PyTorch has no name for it.
+std::string pytorch_line(const ops::Operator& op);
 std::string products_of(const ops::Operator& op);
 // Which facts are the manual's, and which are not.
 std::string standing_of(const ops::Operator& op);

@@ -25,16 +25,16 @@ int folded(int code, Codes codes) {
 
 }  // namespace
 
-void tell_checker() noexcept try {
-  if (runtime::checker() != nullptr) runtime::checker()->refused(to_error(std::current_exception()));
+void tell_checker(const std::exception_ptr& failure) noexcept try {
+  if (runtime::checker() != nullptr) runtime::checker()->refused(to_error(failure));
 } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a report, the caller still gets the status
 }
 
-int record_failure(const char* call, Codes codes) noexcept {
+int record_failure(const char* call, Codes codes, const std::exception_ptr& failure) noexcept {
   const NoCancellation no_cancellation;
   int code = folded(ACL_ERROR_RT_MEMORY_ALLOCATION, codes);
   try {
-    const Error error = to_error(std::current_exception());
+    const Error error = to_error(failure);
     code = folded(error.code(), codes);
     add_message(fmt::format("{}: {} ({})", call, error.what(), code));
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a message, the caller still gets the status

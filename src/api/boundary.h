@@ -9,9 +9,10 @@ namespace foothill::api {
 // aclnn and Hccl calls have codes of their own, into which the runtime's are folded.
 enum class Codes : uint8_t { kRuntime, kOperator, kCollective };
 
-// Both are for a catch block.
-void tell_checker() noexcept;
-int record_failure(const char* call, Codes codes) noexcept;
+// They are given the exception, since in a package each library has a C++ runtime of its own, which knows only its own
+// handlers.
+void tell_checker(const std::exception_ptr& failure) noexcept;
+int record_failure(const char* call, Codes codes, const std::exception_ptr& failure) noexcept;
 
 template <class Body>
 int guard(const char* call, Codes codes, Body body) noexcept {
@@ -20,12 +21,12 @@ int guard(const char* call, Codes codes, Body body) noexcept {
     try {
       body();
     } catch (...) {
-      tell_checker();
+      tell_checker(std::current_exception());
       throw;
     }
     return ACL_SUCCESS;
   } catch (...) {
-    return record_failure(call, codes);
+    return record_failure(call, codes, std::current_exception());
   }
 }
 
@@ -41,7 +42,7 @@ int stateless_call(const char* call, Body body) noexcept try {
   body();
   return ACL_SUCCESS;
 } catch (...) {
-  return record_failure(call, Codes::kRuntime);
+  return record_failure(call, Codes::kRuntime, std::current_exception());
 }
 
 template <class Body>

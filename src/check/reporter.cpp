@@ -56,6 +56,7 @@ std::string error_destination() {
 
 Reporter::Reporter(Sites& sites)
     : sites_(sites),
+      logs_repeats_(!environment(kRepeatsVariable).empty()),
       process_(fmt::format("{}@{}", getpid(), std::chrono::steady_clock::now().time_since_epoch().count())) {
   if (const std::string path(environment(kSuppressVariable)); !path.empty()) suppressions_ = read_suppressions(path);
   if (const std::string path(environment(kLogVariable)); !path.empty()) log_.open(path, std::ios::app);
@@ -67,7 +68,8 @@ bool Reporter::report(Mistake mistake, const std::string& message, const std::ve
   if (finding == nullptr) finding = &finding_for(mistake, message, sides);
   ++finding->count;
   // A process that is killed still leaves a count within a factor of two.
-  if (std::has_single_bit(finding->count) && finding->count > 1) log_count(*finding);
+  const bool logs = std::has_single_bit(finding->count) || (logs_repeats_ && finding->kind->is_error);
+  if (logs && finding->count > 1) log_count(*finding);
   return !finding->suppressed;
 }
 
@@ -141,7 +143,7 @@ void Reporter::flush() {
   for (auto& [key, finding] : findings_) {
     if (finding.count <= finding.count_told) continue;
     finding.count_told = finding.count;
-    log_count(finding);
+    if (!logs_repeats_) log_count(finding);
     if (finding.suppressed) continue;
     std::fputs(
         fmt::format("foothill: seen {} times: [{}] {}\n", finding.count, finding.kind->name, finding.message).c_str(),

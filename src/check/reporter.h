@@ -14,6 +14,8 @@ namespace foothill::check {
 
 // How the command hands its options to every process below it.
 inline constexpr const char* kLogVariable = "FOOTHILL_CHECK_LOG";
+// For the pytest plug-in, which has to know in which test each repeat of an error came.
+inline constexpr const char* kRepeatsVariable = "FOOTHILL_CHECK_LOG_REPEATS";
 inline constexpr const char* kSuppressVariable = "FOOTHILL_SUPPRESS";
 
 // Names the file, pipe or terminal that this process's standard error leads to.
@@ -53,6 +55,7 @@ class Reporter {
   Sites& sites_;
   std::vector<Suppression> suppressions_;
   std::ofstream log_;
+  bool logs_repeats_ = false;
   std::string process_;
   std::map<std::pair<Mistake, std::string>, Finding> findings_;  // by the text of their frames
   std::map<std::pair<Mistake, std::vector<Side>>, Finding*> by_sites_;

@@ -17,7 +17,6 @@ namespace {
 constexpr auto kSimdNames = std::to_array<std::string_view>({"scalar", "neon", "avx2", "avx512", "amx"});
 constexpr auto kBackendNames = std::to_array<std::string_view>({"cpu", "cuda"});
 constexpr auto kSwitchNames = std::to_array<std::string_view>({"0", "1"});
-constexpr int kMaxDevices = 16;
 constexpr int kMaxThreads = 1024;
 
 std::string lower_case(std::string_view text) {
@@ -115,6 +114,13 @@ bool Settings::visible_devices_ascend() const {
     if (rest.starts_with(',')) rest.remove_prefix(1);
   }
   return true;
+}
+
+std::string cache_folder() {
+  if (const std::string_view cache = environment("XDG_CACHE_HOME"); cache.starts_with('/'))
+    return fmt::format("{}/foothill", cache);
+  const std::string_view home = environment("HOME");
+  return home.starts_with('/') ? fmt::format("{}/.cache/foothill", home) : "";
 }
 
 std::vector<int> Settings::visible(int count) const {

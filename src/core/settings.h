@@ -15,6 +15,8 @@ namespace foothill {
 enum class BackendKind : uint8_t { kCpu, kCuda };
 enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512, kAmx };
 
+inline constexpr int kMaxDevices = 16;
+
 struct Settings {
   Soc soc;
   BackendKind backend = BackendKind::kCpu;
@@ -43,5 +45,7 @@ std::string_view name_of(Simd simd);
 
 // Empty when the variable is not set.
 std::string_view environment(const char* name);
+// Foothill's folder in the user's cache, or empty if the environment names none.
+std::string cache_folder();
 
 }  // namespace foothill

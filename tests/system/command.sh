@@ -15,6 +15,8 @@ expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
 expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
+expect 0 '^aclnnLayerNormGetWorkspaceSize' foothill ops torch.nn.functional.layer_norm
+expect 0 '^aclnnInplaceAddsGetWorkspaceSize' foothill ops aten::add_.Scalar
 expect 1 'no operator Convolve' foothill ops Convolve
 
 # Build scripts read the chip's name like this.

@@ -2,7 +2,7 @@
 # Each way of using an unpacked and moved tarball.
 # shellcheck source=tests/system/common.sh
 source "$(dirname "$0")/common.sh"
-tar -xf "$("$source_dir/scripts/package" "$build_dir" "$scratch/dist")"
+tar -xf "$("$source_dir/scripts/package" "$build_dir" "$scratch/dist" | grep '\.tar\.gz$')"
 prefix="$scratch/moved here"
 mv foothill-* "$prefix"
 rm -r dist
@@ -24,6 +24,7 @@ source "$prefix/set_env.sh"
 [[ $ASCEND_HOME_PATH == "$prefix" && $ASCEND_TOOLKIT_HOME == "$prefix" ]] || fail "set_env.sh names another folder"
 [[ -d $ASCEND_OPP_PATH ]] || fail "ASCEND_OPP_PATH names no folder"
 expect 0 'from Foothill' npu-smi info
+"$source_dir/tests/system/build_files.sh" "$build_dir"
 c++ -c five_operators.cpp -I"$ASCEND_HOME_PATH/include"
 c++ five_operators.o -o linked -L"$ASCEND_HOME_PATH/runtime/lib64/stub" -lascendcl -lnnopbase -lopapi -lacl_op_compiler
 expect_example ./linked

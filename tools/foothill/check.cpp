@@ -10,7 +10,6 @@
 
 #include "check/reporter.h"
 #include "commands.h"
-#include "core/chip.h"
 #include "core/json_text.h"
 #include "process.h"
 
@@ -98,7 +97,7 @@ void write_report(const std::string& path, const json& report) {
 
 }  // namespace
 
-int check_command(const CheckOptions& options, const std::vector<std::string>& command) {
+int check_command(const Machine& machine, const CheckOptions& options, const std::vector<std::string>& command) {
   // Mistakes in the options come out before the program has run.
   require_command(command);
   std::vector<check::Suppression> rules;
@@ -106,7 +105,7 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
     rules = check::read_suppressions(options.suppress);
     setenv(check::kSuppressVariable, fs::absolute(options.suppress).c_str(), 1);
   }
-  if (!options.soc.empty()) setenv("FOOTHILL_SOC", find_soc(options.soc, "--soc").name.c_str(), 1);
+  export_variables(variables_of(machine));
   write_report(options.json, json::object());
 
   const Log log;
@@ -116,7 +115,7 @@ int check_command(const CheckOptions& options, const std::vector<std::string>& c
   // PyTorch's plug-in then makes each call on the thread that runs the Python line behind it.
   setenv("TASK_QUEUE_ENABLE", "0", 0);
   setenv(check::kLogVariable, log.path().c_str(), 1);
-  const int status = run_command(command);
+  const int status = run_child(command);
   const Outcome outcome = read_log(log.path());
   json unused = json::array();
   for (const check::Suppression& rule : rules) {

@@ -4,19 +4,30 @@
 #include <string>
 #include <vector>
 
+#include "prefix.h"
+
 namespace foothill::tools {
+
+// What to stand in for. Each is left to the environment unless it is given.
+struct Machine {
+  int devices = 0;
+  std::string soc;
+};
+Variables variables_of(const Machine& machine);
 
 struct CheckOptions {
   std::string json;
   std::string suppress;
-  std::string soc;
   bool warnings_as_errors = false;
   bool stop_at_error = false;
   bool stop_at_nan = false;
   bool fail_if_unchecked = false;
 };
 
-int check_command(const CheckOptions& options, const std::vector<std::string>& command);
+int run_command(const Machine& machine, const std::vector<std::string>& command);
+int env_command(const Machine& machine);
+int doctor_command(const std::string& python);
+int check_command(const Machine& machine, const CheckOptions& options, const std::vector<std::string>& command);
 int trace_command(const std::string& output, const std::vector<std::string>& command);
 int info_command();
 int ops_command(const std::string& name);

@@ -2,11 +2,14 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <algorithm>
+
 #include "../describe.h"
+#include "../pytorch_names.h"
 #include "backend/backend.h"
 #include "check/reporter.h"
 #include "commands.h"
-#include "process.h"
+#include "prefix.h"
 
 namespace foothill::tools {
 namespace {
@@ -19,10 +22,27 @@ void print_operator(const ops::Operator& op) {
   fmt::print("{}GetWorkspaceSize({}, ...)\n", op.function, operand_list(op));
   for (const std::string& line : {formula_of(op), "#include \"" + header_path(op) + '"'}) fmt::print("  {}\n", line);
   for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
-  for (const std::string& line : {nullable_of(op), std::string(op.body.type_rule), std::string(op.note),
-                                  "Products: " + products_of(op), standing_of(op)}) {
+  for (const std::string& line : {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule),
+                                  std::string(op.note), "Products: " + products_of(op), standing_of(op)}) {
     if (!line.empty()) fmt::print("  {}\n", line);
   }
+}
+
+// As in layer_norm, add_, torch.add or aten::add.Tensor. Returns false if there is none.
+bool print_behind_pytorch(std::string name) {
+  if (name.starts_with("aten::")) name = name.substr(0, name.find('.'));
+  name.erase(0, name.find_last_of(".:") + 1);
+  if (name.ends_with('_') && !name.ends_with("__")) name.pop_back();
+  bool found = false;
+  for (const ops::Operator& op : ops::catalog()) {
+    const auto is_it = [&](const std::string& each) {
+      return each == name || each == "native_" + name || each == '_' + name;
+    };
+    if (std::ranges::none_of(pytorch_names_of(op), is_it)) continue;
+    print_operator(op);
+    found = true;
+  }
+  return found;
 }
 
 }  // namespace
@@ -53,14 +73,14 @@ int info_command() {
 
 int ops_command(const std::string& name) {
   for (const ops::Operator& op : ops::catalog()) {
-    if (name.empty()) fmt::print("{:<38}{}\n", op.function, formula_of(op));
+    if (name.empty()) fmt::print("{:<37} {}\n", op.function, formula_of(op));
     for (const std::string& spelling : {op.name, op.function, op.function + "GetWorkspaceSize"}) {
       if (strcasecmp(spelling.c_str(), name.c_str()) != 0) continue;
       print_operator(op);
       return 0;
     }
   }
-  if (name.empty()) return 0;
+  if (name.empty() || print_behind_pytorch(name)) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "core/settings.h"
 
 using namespace foothill::tools;
 
@@ -14,6 +15,13 @@ constexpr int kMisuse = 2;
 CLI::App* add_runner(CLI::App& app, const char* name, const char* description) {
   return app.add_subcommand(name, description)
       ->footer(fmt::format("The program comes last: foothill {} [OPTIONS] -- COMMAND...", name));
+}
+
+void add_machine(CLI::App& command, Machine& machine) {
+  command.add_option("--devices", machine.devices, "How many devices the CPU stands in for")
+      ->check(CLI::Range(1, foothill::kMaxDevices))
+      ->option_text("N");
+  command.add_option("--soc", machine.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
 }
 
 }  // namespace
@@ -28,6 +36,13 @@ int main(int argc, char** argv) {
   app.set_version_flag("--version", "foothill " FOOTHILL_VERSION);
   app.require_subcommand(1);
 
+  Machine machine;
+  CLI::App* run = add_runner(app, "run", "Run a program on Foothill");
+  CLI::App* env = app.add_subcommand("env", R"sh(Print the settings for a shell, as in: eval "$(foothill env)")sh");
+  std::string python = "python3";
+  CLI::App* doctor = app.add_subcommand("doctor", "Say what is wrong with this set-up, and what to do");
+  doctor->add_option("--python", python, "The Python whose PyTorch to look at")->option_text("FILE")->take_last();
+
   CheckOptions options;
   CLI::App* check = add_runner(app, "check", "Run a program and report its stream, memory and handle mistakes");
   check->add_option("--json", options.json, "Also write the findings to FILE")->option_text("FILE");
@@ -38,14 +53,14 @@ int main(int argc, char** argv) {
   check->add_flag("--stop-at-nan", options.stop_at_nan,
                   "End it at the first operator that makes a NaN or an infinity of finite inputs");
   check->add_flag("--fail-if-unchecked", options.fail_if_unchecked, "Fail if no process started Foothill's runtime");
-  check->add_option("--soc", options.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
+  for (CLI::App* each : {run, env, check}) add_machine(*each, machine);
 
   std::string word;
   CLI::App* trace = add_runner(app, "trace", "Run a program and write a timeline that Perfetto opens");
   trace->add_option("-o,--output", word, "Where to write it")->required()->option_text("FILE");
   CLI::App* info = app.add_subcommand("info", "Show the back end, the devices and the settings");
   CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and products");
-  ops->add_option("NAME", word, "Such as Muls or aclnnMuls");
+  ops->add_option("NAME", word, "Such as Muls, aclnnMuls, or PyTorch's layer_norm");
   CLI::App* missing =
       app.add_subcommand("missing", "List what programs and the libraries under them need and Foothill lacks");
   std::vector<std::string> binaries;
@@ -53,14 +68,17 @@ int main(int argc, char** argv) {
 
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
-    if (*check) return check_command(options, command);
+    if (*run) return run_command(machine, command);
+    if (*check) return check_command(machine, options, command);
     if (*trace) return trace_command(word, command);
-    if (!command.empty()) throw std::runtime_error("only check and trace take a command");
+    if (!command.empty()) throw std::runtime_error("only run, check and trace take a command");
+    if (*env) return env_command(machine);
+    if (*doctor) return doctor_command(python);
     if (*info) return info_command();
     return *ops ? ops_command(word) : missing_command(binaries);
   } catch (const CLI::ParseError& error) {
     if (app.exit(error) == 0) return 0;
-    if ((*check || *trace) && dashes == end) fmt::print(stderr, "The program to run comes after \"--\".\n");
+    if ((*run || *check || *trace) && dashes == end) fmt::print(stderr, "The program to run comes after \"--\".\n");
   } catch (const std::exception& error) {
     fmt::print(stderr, "foothill: {}\n", error.what());
   }

@@ -10,6 +10,7 @@
 
 #include "api/unsupported_calls.h"
 #include "commands.h"
+#include "prefix.h"
 #include "process.h"
 
 namespace foothill::tools {

@@ -10,8 +10,8 @@
 #include <cstring>
 #include <memory>
 
-#include "core/settings.h"
 #include "core/text_file.h"
+#include "prefix.h"
 
 namespace foothill::tools {
 namespace {
@@ -35,17 +35,15 @@ std::vector<char*> words_of(const std::vector<std::string>& command) {
 void prepare_for_children() {
   // If it is ignored, a child leaves no status to wait for.
   std::signal(SIGCHLD, SIG_DFL);
-  const std::string own = library_folder();
-  const std::string_view inherited = environment("LD_LIBRARY_PATH");
-  if (inherited.substr(0, inherited.find(':')) == own) return;
-  setenv("LD_LIBRARY_PATH", fmt::format("{}{}{}", own, inherited.empty() ? "" : ":", inherited).c_str(), 1);
+  export_variables(prefix_variables());
+}
+
+int cannot_run(const std::string& program, int error) {
+  fmt::print(stderr, "foothill: cannot run {}: {}\n", program, std::strerror(error));
+  return kCannotRun;
 }
 
 }  // namespace
-
-std::filesystem::path library_folder() {
-  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib64";
-}
 
 void require_command(const std::vector<std::string>& command) {
   if (command.empty()) throw std::runtime_error("no program to run; put it after \"--\", as in: -- ./app");
@@ -67,7 +65,13 @@ std::string output_of(const std::vector<std::string>& command) {
   return read_text_file(fmt::format("/proc/self/fd/{}", fileno(output.get())));
 }
 
-int run_command(const std::vector<std::string>& command) {
+int become(const std::vector<std::string>& command) {
+  export_variables(prefix_variables());
+  execvp(command[0].c_str(), words_of(command).data());
+  return cannot_run(command[0], errno);
+}
+
+int run_child(const std::vector<std::string>& command) {
   prepare_for_children();
   struct sigaction action{};
   action.sa_sigaction = pass_on;
@@ -76,10 +80,8 @@ int run_command(const std::vector<std::string>& command) {
 
   std::vector<char*> words = words_of(command);
   pid_t started = 0;
-  if (const int error = posix_spawnp(&started, words[0], nullptr, nullptr, words.data(), environ); error != 0) {
-    fmt::print(stderr, "foothill: cannot run {}: {}\n", command[0], std::strerror(error));
-    return kCannotRun;
-  }
+  if (const int error = posix_spawnp(&started, words[0], nullptr, nullptr, words.data(), environ); error != 0)
+    return cannot_run(command[0], error);
   child = started;
   int status = 0;
   if (waitpid(started, &status, 0) < 0)

@@ -1,6 +1,6 @@
 // Writes all that follows from the operator definitions.
 //   foothill_generate interface FOLDER   the aclnnop headers and the C entry points
-//   foothill_generate reference          the operator reference, to standard output
+//   foothill_generate reference FOLDER   the operator reference
 //   foothill_generate schema             every signature as JSON, for the tests, to standard output
 #include <fmt/core.h>
 
@@ -12,6 +12,7 @@
 
 #include "../describe.h"
 #include "ops/checks.h"
+#include "reference.h"
 
 namespace {
 
@@ -94,35 +95,6 @@ void write_entries(const fs::path& path) {
   write(path, text);
 }
 
-void print_entry(const Operator& op) {
-  fmt::print("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name, formula_of(op), op.function,
-             operand_list(op), header_path(op));
-  if (op.has_inplace_form)
-    fmt::print("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
-  for (const std::string& line : type_lines(op)) fmt::print("- {}\n", line);
-  for (const std::string& line : {nullable_of(op), std::string(op.body.type_rule), std::string(op.note)}) {
-    if (!line.empty()) fmt::print("- {}\n", line);
-  }
-  fmt::print("- Products: {}. {}\n", products_of(op), standing_of(op));
-}
-
-void print_reference() {
-  fmt::print(R"(# Operator reference
-
-Generated from the definitions by `./dev reference`. There are {} operators, in-place twins included.
-
-Each has two functions. `aclnnXGetWorkspaceSize` takes the parameters shown, then `uint64_t* workspaceSize` and
-`aclOpExecutor** executor`. `aclnnX` takes `void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-aclrtStream stream`. A formula is computed in the order written. Types are those of Atlas A2: products older than that
-have no BFLOAT16. Promotion, rounding and the treatment of special values are Foothill's own throughout, as
-[behaviour.md](behaviour.md) sets out.
-)",
-             ops::catalog().size());
-  for (const Operator& op : ops::catalog()) {
-    if (op.inplace_form_of.empty()) print_entry(op);
-  }
-}
-
 void print_schema() {
   nlohmann::json schema;
   for (const Operator& op : ops::catalog()) {
@@ -152,12 +124,12 @@ int main(int argc, char** argv) {
   if (words.size() == 2 && words[0] == "interface") {
     write_headers(fs::path(words[1]) / "include/aclnnop");
     write_entries(fs::path(words[1]) / "opapi.cpp");
-  } else if (words.size() == 1 && words[0] == "reference") {
-    print_reference();
+  } else if (words.size() == 2 && words[0] == "reference") {
+    write_reference(words[1]);
   } else if (words.size() == 1 && words[0] == "schema") {
     print_schema();
   } else {
-    fmt::print(stderr, "usage: foothill_generate interface FOLDER | reference | schema\n");
+    fmt::print(stderr, "usage: foothill_generate interface FOLDER | reference FOLDER | schema\n");
     return 2;
   }
 }

@@ -104,7 +104,7 @@ aclError aclrtProcessReport(int32_t timeout) {
   } catch (const abi::__forced_unwind&) {
     throw;
   } catch (...) {
-    return api::record_failure(__func__, api::Codes::kRuntime);
+    return api::record_failure(__func__, api::Codes::kRuntime, std::current_exception());
   }
   return runtime_call(__func__, [&] { runtime::refuse_no_report(timeout); });
 }

@@ -26,9 +26,8 @@ std::string entry(std::string_view key, std::string_view image) {
 }  // namespace
 
 DiskCache DiskCache::of_user() {
-  fs::path base = environment("XDG_CACHE_HOME");
-  if (!base.is_absolute()) base = fs::path(environment("HOME")) / ".cache";
-  return DiskCache(base.is_absolute() ? base / "foothill" / "cuda" : fs::path());
+  const fs::path cache = cache_folder();
+  return DiskCache(cache.empty() ? cache : cache / "cuda");
 }
 
 fs::path DiskCache::file_of(std::string_view key) const { return folder_ / (digest(key) + ".kernel"); }

@@ -1,0 +1,43 @@
+# Finds all that the build needs, or names what is missing with the command that installs it.
+function(foothill_refuse_without)
+  list(JOIN ARGN " " packages)
+  if(packages)
+    message(FATAL_ERROR "Foothill needs some system packages to build. On Debian or Ubuntu, install them with:\n"
+                        "  sudo apt-get install ${packages}\n")
+  endif()
+endfunction()
+
+include(CheckLanguage)
+check_language(CXX)
+if(NOT CMAKE_CXX_COMPILER)
+  # Then the next try looks again.
+  unset(CMAKE_CXX_COMPILER CACHE)
+  foothill_refuse_without(g++ pkg-config libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev libgloo-dev)
+endif()
+enable_language(C CXX)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig QUIET)
+find_package(fmt QUIET)
+find_package(nlohmann_json QUIET)
+find_package(CLI11 QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(FOOTHILL_HWY QUIET IMPORTED_TARGET libhwy>=1.0.3)
+  pkg_check_modules(FOOTHILL_SLEEF QUIET IMPORTED_TARGET sleef)
+  pkg_check_modules(FOOTHILL_ELFUTILS QUIET IMPORTED_TARGET libdw libelf)
+endif()
+find_library(FOOTHILL_GLOO gloo)
+
+set(names PkgConfig fmt nlohmann_json CLI11 FOOTHILL_HWY FOOTHILL_SLEEF FOOTHILL_ELFUTILS)
+set(packages pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev libhwy-dev libsleef-dev libdw-dev)
+set(missing)
+foreach(name package IN ZIP_LISTS names packages)
+  if(NOT ${name}_FOUND)
+    list(APPEND missing ${package})
+  endif()
+endforeach()
+# The collectives alone need it, so it stops no build.
+if(missing AND NOT FOOTHILL_GLOO)
+  list(APPEND missing libgloo-dev)
+endif()
+foothill_refuse_without(${missing})

@@ -1,0 +1,3 @@
+from foothill import main
+
+main()

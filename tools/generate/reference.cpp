@@ -1,0 +1,113 @@
+#include "reference.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <fstream>
+#include <map>
+
+#include "../describe.h"
+#include "../pytorch_names.h"
+#include "ops/families.h"
+
+namespace foothill::tools {
+namespace {
+
+using namespace ops;
+
+struct Page {
+  std::string file;
+  std::string title;
+  std::vector<Operator> (*first_family)();  // it has those up to the next page's, in the order of kFamilies
+};
+
+const std::vector<Page> kPages{
+    {"elementwise", "Element-wise operators", arithmetic},
+    {"foreach", "Foreach operators", foreach_forms},
+    {"rows", "Reductions, sorting, norms and softmax", reductions},
+    {"moves", "Shapes, padding and indexing", shapes},
+    {"linear", "Products, attention and recurrences", products},
+    {"images", "Convolution, pooling and resampling", convolutions},
+    {"training", "Optimisers, gates, losses and random numbers", optimizers},
+};
+
+constexpr std::string_view kIntroduction = R"(# Operator reference
+
+Generated from the definitions by `./dev reference`. There are {} operators, in-place twins included. `foothill ops NAME` shows
+the same facts, for an `aclnn` name or PyTorch's.
+
+Each has two functions. `aclnnXGetWorkspaceSize` takes the parameters shown, then `uint64_t* workspaceSize` and
+`aclOpExecutor** executor`. `aclnnX` takes `void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
+aclrtStream stream`. An element-wise formula is computed in the order written, except where it has [a bound](accuracy.md): Sigmoid,
+Silu, Softplus and Gelu, for example, take forms that neither overflow nor lose their tails. Types are those of Atlas A2: products
+older than that have no BFLOAT16. Promotion, rounding and the treatment of special values are Foothill's own throughout, as
+[behaviour.md](behaviour.md) sets out.
+
+| Family | Operators |
+|---|---|
+)";
+
+constexpr std::string_view kIndexHead = R"(
+## By PyTorch's name
+
+These are the names of PyTorch's dispatcher, as its profiler shows them. A function that it splits up first has no row: `linear`
+becomes `addmm`, and `layer_norm` becomes `native_layer_norm`.
+
+| PyTorch | Operators |
+|---|---|
+)";
+
+std::string entry_of(const Operator& op) {
+  std::string text = fmt::format("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name,
+                                 formula_of(op), op.function, operand_list(op), header_path(op));
+  if (op.has_inplace_form)
+    text += fmt::format("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
+  for (const std::string& line : type_lines(op)) text += fmt::format("- {}\n", line);
+  for (const std::string& line :
+       {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule), std::string(op.note)}) {
+    if (!line.empty()) text += fmt::format("- {}\n", line);
+  }
+  return text + fmt::format("- Products: {}. {}\n", products_of(op), standing_of(op));
+}
+
+std::string link_to(const Page& page, std::string name) {
+  const std::string label = name;
+  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
+  return fmt::format("[{}](operators/{}.md#{})", label, page.file, name);
+}
+
+void write_page(const std::filesystem::path& path, const std::string& text) {
+  std::filesystem::create_directories(path.parent_path());
+  std::ofstream file(path);
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file << text << std::flush;
+}
+
+}  // namespace
+
+void write_reference(const std::filesystem::path& folder) {
+  std::string index = fmt::format(kIntroduction, catalog().size());
+  std::map<std::string, std::vector<std::string>> by_pytorch_name;
+  auto family = kFamilies.begin();
+  for (auto page = kPages.begin(); page != kPages.end(); ++page) {
+    std::string text = fmt::format("# {}\n\nPart of [the operator reference](../operators.md).\n", page->title);
+    size_t count = 0;
+    for (; family != kFamilies.end() && (page + 1 == kPages.end() || *family != page[1].first_family); ++family) {
+      for (const Operator& defined : (*family)()) {
+        const Operator& op = *std::ranges::find(catalog(), defined.name, &Operator::name);
+        text += entry_of(op);
+        count += op.has_inplace_form ? 2 : 1;
+        for (const std::string& name : pytorch_names_of(op)) by_pytorch_name[name].push_back(link_to(*page, op.name));
+      }
+    }
+    write_page(folder / "operators" / (page->file + ".md"), text);
+    index += fmt::format("| [{}](operators/{}.md) | {} |\n", page->title, page->file, count);
+  }
+  index += kIndexHead;
+  for (const auto& [name, links] : by_pytorch_name)
+    index += fmt::format("| `{}` | {} |\n", name, fmt::join(links, ", "));
+  write_page(folder / "operators.md", index);
+}
+
+}  // namespace foothill::tools
