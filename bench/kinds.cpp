@@ -1,6 +1,6 @@
 // The CPU back end's tasks without the runtime, in the shapes of two small language models, and how the time and the
 // memory of products and attention grow. Only the cases with every one of the arguments in their labels run.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <malloc.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // A product of FLOAT matrices that are broadcast or sliced, for rows of several lengths.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "aclnnop/aclnn_ops_math.h"
 #include "groups.h"

@@ -1,5 +1,5 @@
 // Many calls or many tensors between two synchronisations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The parts of a model in the sizes that a GPU is judged by. bench/gpu/pytorch.py has PyTorch's side of each.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "aclnnop/aclnn_batch_matmul.h"
 #include "aclnnop/aclnn_mm.h"

@@ -1,5 +1,5 @@
 // One operator at a time on dense tensors. Each call is synchronised, or fusion would drop all but the last.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <optional>

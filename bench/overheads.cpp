@@ -1,5 +1,5 @@
 // What Foothill costs besides the work: planning, fusion that finds nothing, extra memory, and an idle runtime.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

@@ -39,12 +39,12 @@ python_tools() {
 # conda_packages FOLDER PACKAGE...: makes an environment from conda-forge, unless it is there.
 conda_packages() {
   local tool
-  [[ ! -e $1/installed ]] || return 0
+  [[ $(cat "$1/installed" 2>/dev/null) != "${*:2}" ]] || return 0
   tool=$(conda_tool)
   [[ -n $tool ]] || { echo "This needs micromamba, mamba or conda on the PATH, to install ${*:2}" >&2; exit 1; }
   rm -rf "$1"
   "$tool" create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
-  touch "$1/installed"
+  echo "${*:2}" >"$1/installed"
 }
 
 # configure FOLDER [OPTION...]
@@ -63,7 +63,8 @@ portable_tools=$PWD/build/portable-tools
 configure_portable() {
   local platform=linux-64 compilers link="-static-libstdc++ -Wl,--exclude-libs,ALL,-rpath-link,$portable_tools/lib"
   [[ $(uname -m) == x86_64 ]] || platform=linux-aarch64
-  conda_packages "$portable_tools" {gcc,gxx}_$platform=13 sysroot_$platform=2.28 libhwy sleef fmt nlohmann_json cli11 elfutils
+  conda_packages "$portable_tools" {gcc,gxx}_$platform=13 sysroot_$platform=2.28 libhwy sleef fmt nlohmann_json cli11 \
+    elfutils zlib liblzma-devel
   compilers=$portable_tools/bin/$(uname -m)-conda-linux-gnu
   CC=$compilers-gcc CXX=$compilers-g++ PKG_CONFIG_LIBDIR=$portable_tools/lib/pkgconfig configure "$1" \
     -DCMAKE_PREFIX_PATH="$portable_tools" -DCMAKE_{EXE,SHARED}_LINKER_FLAGS="$link" -DFOOTHILL_GLOO=OFF

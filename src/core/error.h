@@ -1,7 +1,7 @@
 // The one exception type. The C boundary turns it into a status code and a message.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <exception>

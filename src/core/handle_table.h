@@ -1,7 +1,7 @@
 // Handles that can be told dead. A handle is a kind, a generation and a slot number, and never an address.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <optional>

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -65,8 +66,9 @@ void Trace::name_track(int track, const std::string& name) {
 
 int Trace::host_track() {
   thread_local const Trace* named_in = nullptr;
-  if (std::exchange(named_in, this) != this) name_track(kFirstHostTrack + gettid(), "host thread");
-  return kFirstHostTrack + gettid();
+  const int track = kFirstHostTrack + static_cast<int>(syscall(SYS_gettid));  // glibc 2.28 has no gettid()
+  if (std::exchange(named_in, this) != this) name_track(track, "host thread");
+  return track;
 }
 
 void Trace::add(const Span& span) {

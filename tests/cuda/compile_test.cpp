@@ -1,6 +1,7 @@
 // What the real NVRTC makes of the kernels. Nothing here runs one.
 #include <cuda.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

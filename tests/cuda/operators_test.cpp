@@ -1,5 +1,5 @@
 // The plain Maps of every operator, compiled for the host in one go and launched as the back end would launch it.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "backend/cuda/launch.h"

@@ -1,5 +1,5 @@
 // `foothill check`: runs a program in check mode, and sums up what its processes found.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

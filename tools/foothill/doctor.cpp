@@ -1,5 +1,5 @@
 // `foothill doctor`: what is wrong with a set-up, and what to do.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <sstream>

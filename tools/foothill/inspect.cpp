@@ -1,5 +1,5 @@
 // The two commands that describe Foothill itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <algorithm>

@@ -1,8 +1,9 @@
 #include "prefix.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <sstream>
 
@@ -14,14 +15,17 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// These find the prefix by where they really lie, so they are copied.
+constexpr std::array kLocatingFiles{"set_env.sh", "lib64/pkgconfig/foothill.pc"};
+
 // Each line of `links` has a link's path in the prefix, and its target.
 void lay_out_links(const fs::path& folder, const fs::path& installed, const std::string& links) {
-  for (const char* name : {"lib64", "opp", "compiler"}) fs::create_directories(folder / name);
+  for (const char* name : {"lib64/pkgconfig", "opp", "compiler"}) fs::create_directories(folder / name);
   for (const char* name : {"bin", "include", "share"}) fs::create_symlink(installed / name, folder / name);
-  // It takes the folder that it really lies in for the prefix.
-  fs::copy_file(installed / "set_env.sh", folder / "set_env.sh");
-  for (const fs::path& file : fs::directory_iterator(installed / "lib64"))
-    fs::create_symlink(file, folder / "lib64" / file.filename());
+  for (const char* name : kLocatingFiles) fs::copy_file(installed / name, folder / name);
+  for (const fs::path& file : fs::directory_iterator(installed / "lib64")) {
+    if (file.filename() != "pkgconfig") fs::create_symlink(file, folder / "lib64" / file.filename());
+  }
   std::istringstream words(links);
   for (std::string link, target; words >> link >> target;) {
     fs::create_directories((folder / link).parent_path());
@@ -33,7 +37,8 @@ void lay_out_links(const fs::path& folder, const fs::path& installed, const std:
 fs::path linked_prefix(const fs::path& installed, const std::string& links) try {
   const fs::path cache = cache_folder();
   if (cache.empty()) throw std::runtime_error("neither XDG_CACHE_HOME nor HOME names a folder for the wheel's links");
-  std::string contents = installed.string() + links + read_text_file(installed / "set_env.sh");
+  std::string contents = installed.string() + links;
+  for (const char* name : kLocatingFiles) contents += read_text_file(installed / name);
   for (const fs::path& file : fs::directory_iterator(installed / "lib64")) contents += file.filename();
   fs::path folder = cache / fmt::format("prefix-{:016x}", std::hash<std::string>()(contents));
   if (fs::exists(folder)) return folder;

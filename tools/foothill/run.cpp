@@ -1,5 +1,5 @@
 // `foothill run` and `foothill env`: this copy of Foothill for one command, or for a shell.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "commands.h"
 #include "core/chip.h"

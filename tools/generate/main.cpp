@@ -2,7 +2,7 @@
 //   foothill_generate interface FOLDER   the aclnnop headers and the C entry points
 //   foothill_generate reference FOLDER   the operator reference
 //   foothill_generate schema             every signature as JSON, for the tests, to standard output
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,6 +1,6 @@
 // A stand-in for the vendor's `npu-smi info`. Build scripts take the chip's name from the third word of its seventh
 // line, so the table keeps that place, and says at the top whose it is.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <exception>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "backend/cuda/disk_cache.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,7 @@
 #include "backend/cuda/kernels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 #include "double/emulator.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucontext.h>
 
 #include <array>
