@@ -61,7 +61,7 @@ configure_clang() {
 # With conda-forge's compilers, glibc 2.28 and libraries, and with the C++ library linked in.
 portable_tools=$PWD/build/portable-tools
 configure_portable() {
-  local platform=linux-64 compilers link="-static-libstdc++ -Wl,--exclude-libs,ALL,-rpath-link,$portable_tools/lib"
+  local platform=linux-64 compilers link="-static-libstdc++ -Wl,--as-needed,--exclude-libs,ALL,-rpath-link,$portable_tools/lib"
   [[ $(uname -m) == x86_64 ]] || platform=linux-aarch64
   conda_packages "$portable_tools" {gcc,gxx}_$platform=13 sysroot_$platform=2.28 libhwy sleef fmt nlohmann_json cli11 \
     elfutils zlib liblzma-devel

@@ -1,7 +1,5 @@
 #include "backend/cpu/instruction_set.h"
 
-#include <hwy/targets.h>
-
 #include "backend/cpu/bricks/bricks.h"
 #include "backend/cpu/loops.h"
 
@@ -58,8 +56,8 @@ InstructionSet scalar_instruction_set() {
 }
 
 template <Simd Target>
-void upgrade(InstructionSet& set, int64_t highway_target, Simd limit) {
-  if (Target > limit || (hwy::SupportedTargets() & highway_target) == 0) return;
+void upgrade(InstructionSet& set, bool supported, Simd limit) {
+  if (Target > limit || !supported) return;
   set.simd = Target;
   add_vector_steps<Target>(set);
   add_vector_loops<Target>(set);
@@ -79,11 +77,17 @@ InstructionSet best_instruction_set(std::optional<Simd> limit) {
   InstructionSet set = scalar_instruction_set();
   const Simd highest = limit.value_or(Simd::kAmx);
 #ifdef __x86_64__
-  upgrade<Simd::kAvx2>(set, HWY_AVX2, highest);
-  upgrade<Simd::kAvx512>(set, HWY_AVX3, highest);
+  // Highway could tell, but then its library would be needed at run time.
+  __builtin_cpu_init();
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c") &&
+                    __builtin_cpu_supports("bmi2");
+  const bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw");
+  upgrade<Simd::kAvx2>(set, avx2, highest);
+  upgrade<Simd::kAvx512>(set, avx512, highest);
   if (set.simd == Simd::kAvx512 && highest == Simd::kAmx && may_use_amx()) set.simd = Simd::kAmx;
 #else
-  upgrade<Simd::kNeon>(set, HWY_NEON, highest);
+  upgrade<Simd::kNeon>(set, true, highest);
 #endif
   return set;
 }
