@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "core/float_mode.h"
 #include "core/settings.h"
+#include "core/threads.h"
 
 namespace foothill::cuda {
 namespace {
@@ -73,8 +74,6 @@ Target Nvrtc::target_for(int architecture) const {
 }
 
 Compiled Nvrtc::compile(const std::string& source, Target target, std::span<const std::string> more_options) const {
-  // The compiler folds constants with the calling thread's arithmetic.
-  const DefaultFloatMode float_mode;
   _nvrtcProgram* program = nullptr;
   create_program(&program, source.c_str(), "foothill.cu", 0, nullptr, nullptr);
   const auto destroy = [&](_nvrtcProgram* done) { destroy_program.attempt(&done); };
@@ -93,7 +92,12 @@ Compiled Nvrtc::compile(const std::string& source, Target target, std::span<cons
   options.insert(options.end(), more_options.begin(), more_options.end());
   std::vector<const char*> pointers(options.size());
   std::ranges::transform(options, pointers.begin(), [](const std::string& option) { return option.c_str(); });
-  const int status = compile_program.attempt(program, static_cast<int>(pointers.size()), pointers.data());
+  int status = 0;
+  // The compiler needs more stack than a caller may have, and folds constants with its thread's arithmetic.
+  run_on_own_thread([&] {
+    const DefaultFloatMode float_mode;
+    status = compile_program.attempt(program, static_cast<int>(pointers.size()), pointers.data());
+  });
 
   Compiled compiled;
   compiled.log = fetch(log_size, get_log);

@@ -14,8 +14,10 @@ void Mailbox::post(std::function<void()> callback, bool block) {
 bool Mailbox::process(Deadline deadline) {
   std::unique_lock lock(mutex_);
   const auto ready = [&] { return !callbacks_.empty() || closed_; };
-  // Unlike wait() in older C++ libraries, this lets the thread be cancelled.
-  changed_.wait_until(lock, deadline.value_or(std::chrono::steady_clock::time_point::max()), ready);
+  // wait() bars cancellation in older C++ libraries, and the last time_point overflows on the way to glibc 2.28's clock.
+  const auto next_stop = [&] { return deadline.value_or(std::chrono::steady_clock::now() + std::chrono::hours(1)); };
+  while (!changed_.wait_until(lock, next_stop(), ready) && !deadline) {
+  }
   if (callbacks_.empty()) return false;
   const std::function<void()> callback = std::move(callbacks_.front());
   callbacks_.pop_front();
