@@ -24,6 +24,8 @@ expect 2 'cannot make .* XDG_CACHE_HOME' env XDG_CACHE_HOME=/dev/null foothill r
 (
   eval "$(foothill env)"
   "$source_dir/tests/system/build_files.sh" "$build_dir"
+  cc "$source_dir/tests/system/consumer/cancel_wait.c" -o cancel_wait -I"$ASCEND_HOME/include" -L"$ASCEND_HOME/lib64" -lascendcl -pthread
+  timeout 10 ./cancel_wait || fail "a thread that waits for reports cannot be cancelled"
 )
 
 pytest=(python -m pytest -q -p no:cacheprovider)

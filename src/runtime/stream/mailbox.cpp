@@ -14,7 +14,7 @@ void Mailbox::post(std::function<void()> callback, bool block) {
 bool Mailbox::process(Deadline deadline) {
   std::unique_lock lock(mutex_);
   const auto ready = [&] { return !callbacks_.empty() || closed_; };
-  // wait() bars cancellation in older C++ libraries, and the last time_point overflows on the way to glibc 2.28's clock.
+  // wait() bars cancellation in older C++ libraries, and with glibc 2.28 the last time_point would overflow.
   const auto next_stop = [&] { return deadline.value_or(std::chrono::steady_clock::now() + std::chrono::hours(1)); };
   while (!changed_.wait_until(lock, next_stop(), ready) && !deadline) {
   }
