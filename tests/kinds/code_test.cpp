@@ -59,6 +59,46 @@ TEST(Rows, KeepsTheOrderOfItsSumsWhenRowsAreColumnsInMemory) {
   });
 }
 
+TEST(Rows, SumsEachFloatTypeInOrderAlongRowsAndAlongColumns) {
+  for_random_rounds(60, [](Dice& dice) {
+    const DType type = dice.pick({DType::kFloat, DType::kFloat16, DType::kBFloat16});
+    Sample sample;
+    const int64_t length = dice.one_in(10) ? kReductionRun + dice.size(300) : dice.between(1, 1500);
+    sample.extents = {length, 31 + dice.size(std::max<int64_t>(50'000 / length, 1))};
+    const auto draw = [&] { return dice.value(type, false); };
+    sample.add_dense(type, dice.one_in(2) ? std::vector<size_t>{0, 1} : std::vector<size_t>{1, 0}, draw);
+    sample.add_dense(DType::kFloat, {1}, [] { return Value(); });
+    ProgramBuilder code;
+    const ValueId terms = code.convert(code.load(code.add_operand(type)), DType::kFloat);
+    code.store(code.add_operand(DType::kFloat, Level::kRow), code.reduce(Primitive::kAdd, terms));
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
+  });
+}
+
+// A back end may compute what is the same in all rows once, and keep it while it reuses other memory.
+TEST(Rows, KeepsWhatAllRowsShareFromOneRowToTheNext) {
+  for_random_rounds(40, [](Dice& dice) {
+    using enum Primitive;
+    Sample sample;
+    const int64_t length = dice.size(3000);
+    sample.extents = {length, 1 + dice.size(60'000 / length)};
+    const auto draw = [&] { return dice.value(DType::kBFloat16, false); };
+    sample.add_dense(DType::kBFloat16, {0, 1}, draw);
+    sample.add_dense(DType::kBFloat16, {0}, draw);
+    sample.add_dense(DType::kInt64, {0}, [] { return Value(); });
+    ProgramBuilder code;
+    const uint16_t slot = code.add_operand(DType::kBFloat16);
+    const ValueId x = code.convert(code.load(slot), DType::kFloat);
+    const ValueId weight = code.convert(code.load(code.add_operand(DType::kBFloat16)), DType::kFloat);
+    const ValueId place = code.convert(code.position(code.add_operand(DType::kInt64)), DType::kFloat);
+    const ValueId rest = code.apply(kSub, {x, code.reduce(kAdd, code.apply(kMul, {x, weight}))});
+    code.store(slot, code.apply(kDiv, {code.apply(kNeg, {rest}), code.apply(kAdd, {weight, place})}));
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
+  });
+}
+
 // Each way in which a back end may share out rows, with a scan or a second stage, and a value that the row replaces.
 TEST(Rows, OfEveryLengthAndLayoutKeepTheirOrder) {
   for (const auto& [length, rows] :

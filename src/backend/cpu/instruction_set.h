@@ -111,6 +111,11 @@ inline constexpr char kTensorLeaf = 'T';
 inline constexpr char kUniformLeaf = 'U';
 static_assert(kPrimitiveCount < kTensorLeaf);
 
+// Of up to kReductionRun terms, in the order that ir/program.h gives. Only a sum of products reads `b`.
+using RowReduction = float (*)(const std::byte* a, const std::byte* b, int64_t count);
+// sums[c] = terms[0][c] + terms[1][c] + ..., in that order, where each row is a pitch of bytes after the last.
+using ColumnSums = void (*)(float* sums, const std::byte* terms, int64_t pitch, int64_t rows, int64_t columns);
+
 struct InstructionSet {
   Simd simd = Simd::kScalar;
   size_t block = kLargestBlock;
@@ -120,8 +125,10 @@ struct InstructionSet {
   decltype(&cpu::count_up) count_up = cpu::count_up;
   std::optional<AccumulatorSteps> accumulator{};
   Run run = nullptr;
-  // Up to kReductionRun terms. The scalar set has none.
-  ByPrimitive<float (*)(const float* terms, int64_t count)> reduce_floats{};
+  // The scalar set has none of these three.
+  ByPrimitive<ByFormat<RowReduction>> reduce_row{};
+  RowReduction sum_products = nullptr;  // of FLOATs
+  ByFormat<ColumnSums> sum_columns{};
   decltype(&cpu::copy_rows) copy_rows = cpu::copy_rows;
   // Whole loops for the commonest short formulas on one type. The inputs of their Steps are the leaves, in order.
   std::map<Pattern, std::array<Run, kTypeCount>> direct{};

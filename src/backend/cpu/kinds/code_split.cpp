@@ -108,10 +108,12 @@ void CodeSplit::run(PieceRange pieces, ThreadState& state) const {
       const Range tile_rows = part_of(rows.end, row, tile_rows_);
       if (tiling_.across || (tiling_.script.needs_whole_rows && tile_columns_ < tiling_.length)) {
         run_in_stages(runner, tile_rows);
-        continue;
+      } else if (tile_columns_ == tiling_.length) {
+        runner.run_whole_rows(tile_rows);
+      } else {
+        for (int64_t column = columns.begin; column < columns.end; column += tile_columns_)
+          runner.run(tiling_.script.for_whole_rows, tile_rows, part_of(columns.end, column, tile_columns_));
       }
-      for (int64_t column = columns.begin; column < columns.end; column += tile_columns_)
-        runner.run(tiling_.script.for_whole_rows, tile_rows, part_of(columns.end, column, tile_columns_));
     }
   }
 }
@@ -122,7 +124,7 @@ void CodeSplit::run_in_stages(TileRunner& runner, Range rows) const {
     runner.run(stage.once, rows, {0, length});
     if (stage.for_each_part.empty()) continue;
     if (tiling_.across) {
-      runner.run_across(stage.for_each_part, rows);
+      runner.run_across(stage, rows);
       continue;
     }
     for (int64_t first = 0; first < length; first += tile_columns_)

@@ -37,12 +37,15 @@ Level level_of_input(const Instruction& step, size_t k, Level own) {
 
 class ScriptWriter {
  public:
-  ScriptWriter(const Program& program, const InstructionSet& set) : program_(program), set_(set) {}
+  ScriptWriter(const Program& program, unsigned same_in_all_rows, const InstructionSet& set)
+      : program_(program), same_in_all_rows_(same_in_all_rows), set_(set) {}
 
   Script write() {
     for (const Instruction& step : program_.code) renamed_.push_back(add_line(step));
     order_lines();
     keep_needed_spreads();
+    leave_out_repeated_work();
+    choose_row_reductions();
     assign_blocks();
     find_stages();
     return std::move(script_);
@@ -123,10 +126,10 @@ class ScriptWriter {
 
   // An output may lie on an input, so nothing is written until every other line has read what it needs.
   void order_lines() {
-    std::vector<int> uses(end());
+    uses_.resize(end());
     Script::Order effects;
     for (ValueId i = 0; i < end(); ++i) {
-      for (const ValueId input : lines_[i].used_inputs()) ++uses[input];
+      for (const ValueId input : lines_[i].used_inputs()) ++uses_[input];
       if (lines_[i].has_effect()) effects.push_back(i);
     }
     Script::Order last;
@@ -136,17 +139,64 @@ class ScriptWriter {
       Line& value = lines_[effect.inputs[0]];
       const bool can_write = value.is(Opcode::kApply) || value.is(Opcode::kConvert) || value.is(Opcode::kGather);
       if (last.empty() && effect.is(Opcode::kStore) && effect.level == Level::kElement && can_write &&
-          uses[effect.inputs[0]] == 1) {
+          uses_[effect.inputs[0]] == 1) {
         value.output = effect.slot;
         last.push_back(effect.inputs[0]);
       }
     }
     for (ValueId i = 0; i < end(); ++i) {
-      if (!lines_[i].has_effect() && !lines_[i].output && (uses[i] > 0 || lines_[i].uniform()))
+      if (!lines_[i].has_effect() && !lines_[i].output && (uses_[i] > 0 || lines_[i].uniform()))
         (lines_[i].uniform() ? script_.for_task : script_.for_whole_rows).push_back(i);
     }
     last.insert(last.end(), effects.begin(), effects.end());
     script_.for_whole_rows.insert(script_.for_whole_rows.end(), last.begin(), last.end());
+  }
+
+  void leave_out_repeated_work() {
+    std::vector<bool> same(end());
+    for (const ValueId i : script_.for_task) same[i] = true;
+    kept_.resize(end());
+    for (const ValueId i : script_.for_whole_rows) {
+      const Line& line = lines_[i];
+      if (line.is(Opcode::kLoad) || line.is(Opcode::kPosition)) {
+        same[i] = (same_in_all_rows_ >> line.slot & 1) != 0;
+      } else if (line.spreads || line.is(Opcode::kConvert) || line.is(Opcode::kApply)) {
+        same[i] = !line.output && std::ranges::all_of(line.used_inputs(), [&](ValueId input) { return same[input]; });
+      }
+      if (same[i]) continue;
+      script_.for_later_rows.push_back(i);
+      for (const ValueId input : line.used_inputs()) kept_[input] = same[input];
+    }
+  }
+
+  bool widens_half(const Line& line) const { return line.is(Opcode::kConvert) && is_half(lines_[line.inputs[0]].type); }
+
+  // Only neighbours can be absorbed, since a line between them could take the block of an input.
+  void choose_row_reductions() {
+    const Script::Order& order = script_.for_whole_rows;
+    for (size_t n = 0; n < order.size(); ++n) {
+      Line& line = lines_[order[n]];
+      if (!line.is(Opcode::kReduce) || line.type != DType::kFloat) continue;
+      const ValueId input = line.inputs[0];
+      Line& terms = lines_[input];
+      const auto& by_format = set_.reduce_row[index_of(line.primitive)];
+      RowReduction of_both = nullptr;
+      if (widens_half(terms)) of_both = by_format[index_of(format_of(lines_[terms.inputs[0]].type))];
+      if (line.primitive == Primitive::kAdd && terms.is(Opcode::kApply) && terms.primitive == Primitive::kMul &&
+          !lines_[terms.inputs[0]].spreads && !lines_[terms.inputs[1]].spreads)
+        of_both = set_.sum_products;
+      terms.absorbed = of_both != nullptr && order[n - 1] == input && uses_[input] == 1 && !kept_[input];
+      line.reduce_row = terms.absorbed ? of_both : by_format[index_of(Format::kFloat)];
+    }
+  }
+
+  ColumnSums column_sums_of(const Script::Order& order) const {
+    if (order.size() != 2 && (order.size() != 3 || !widens_half(lines_[order[1]]))) return nullptr;
+    const Line& load = lines_[order.front()];
+    const Line& sum = lines_[order.back()];
+    const bool sums_load = load.is(Opcode::kLoad) && sum.is(Opcode::kReduce) && sum.primitive == Primitive::kAdd &&
+                           sum.type == DType::kFloat;
+    return sums_load ? set_.sum_columns[index_of(format_of(load.type))] : nullptr;
   }
 
   // Blocks of elements are used again once their value is dead, to stay within the nearest cache.
@@ -160,7 +210,7 @@ class ScriptWriter {
     for (const ValueId i : script_.for_whole_rows) {
       Line& line = lines_[i];
       if (line.has_effect()) continue;
-      if (line.level == Level::kElement && !spare.empty()) {
+      if (line.level == Level::kElement && !kept_[i] && !spare.empty()) {
         line.block = spare.back();
         spare.pop_back();
       } else {
@@ -168,7 +218,8 @@ class ScriptWriter {
       }
       for (const ValueId input : line.used_inputs()) {
         const Line& used = lines_[input];
-        if (used.level == Level::kElement && last_user[input] == i && std::ranges::count(spare, used.block) == 0)
+        if (used.level == Level::kElement && last_user[input] == i && !kept_[input] &&
+            std::ranges::count(spare, used.block) == 0)
           spare.push_back(used.block);
       }
     }
@@ -198,19 +249,25 @@ class ScriptWriter {
         if (line.level == Level::kElement || line.is(Opcode::kReduce) || stage_of[i] != stage) continue;
         script_.stages[line.has_effect() ? last + 1 : stage].once.push_back(i);
       }
+      script_.stages[stage].sum_columns = column_sums_of(script_.stages[stage].for_each_part);
     }
   }
 
   const Program& program_;
+  unsigned same_in_all_rows_;
   const InstructionSet& set_;
   Script script_;
   std::vector<Line>& lines_ = script_.lines;
   std::vector<ValueId> renamed_;  // each instruction's line
+  std::vector<int> uses_;
+  std::vector<bool> kept_;  // whether a line's block has to last from one tile to the next
   std::map<std::pair<ValueId, Level>, ValueId> spreads_;
 };
 
 }  // namespace
 
-Script write_script(const Program& program, const InstructionSet& set) { return ScriptWriter(program, set).write(); }
+Script write_script(const Program& program, unsigned same_in_all_rows, const InstructionSet& set) {
+  return ScriptWriter(program, same_in_all_rows, set).write();
+}
 
 }  // namespace foothill::cpu

@@ -28,6 +28,7 @@ struct Line : Instruction {
   bool spreads = false;              // it repeats inputs[0], and its opcode means nothing
   bool avoidable = false;            // a spread: each line that uses it can repeat an input for itself
   bool may_borrow = false;           // a load or a gather: its block may be the operand's own memory
+  bool absorbed = false;             // the next line is its one user, and its `reduce_row` does this line's work too
   std::optional<uint16_t> output{};  // the operand whose memory may be its block, since it is only stored there
   std::optional<ValueId> origin{};   // a position: the uniform that it counts from
   uint16_t block = 0;                // among the blocks of its level
@@ -35,6 +36,7 @@ struct Line : Instruction {
   Loop loop = nullptr;
   const RepeatingLoops* repeating = nullptr;
   ScanLoop scan = nullptr;
+  RowReduction reduce_row = nullptr;
   Value identity{};
 
   bool is(Opcode wanted) const { return !spreads && opcode == wanted; }
@@ -45,11 +47,13 @@ struct Script {
   struct Stage {
     Order once;
     Order for_each_part;
+    ColumnSums sum_columns = nullptr;  // if `for_each_part` only loads an operand and sums it in FLOAT
   };
 
   std::vector<Line> lines;
   Order for_task;
   Order for_whole_rows;
+  Order for_later_rows;              // the same, less the lines whose blocks still hold what they did for earlier rows
   std::vector<Stage> stages;         // the same, for a long row
   std::array<uint16_t, 3> blocks{};  // by level
   uint16_t carries = 0;
@@ -60,6 +64,7 @@ struct Script {
   bool needs_order = false;       // its effects may meet, and must then come in the order of the elements
 };
 
-Script write_script(const Program& program, const InstructionSet& set);
+// `same_in_all_rows` has a bit for each operand that is so, like the weight of a norm.
+Script write_script(const Program& program, unsigned same_in_all_rows, const InstructionSet& set);
 
 }  // namespace foothill::cpu

@@ -16,6 +16,17 @@ void release_if_large(Buffer& buffer) {
   if (buffer.size() > kMostKeptBytes) buffer = {};
 }
 
+unsigned same_in_all_rows(const Task& task) {
+  if (task.extent_of(task.row_rank, task.rank) == 1) return 0;
+  unsigned slots = 0;
+  for (size_t slot = 0; slot < task.operand_count(); ++slot) {
+    bool same = !task.operand(slot).written;
+    for (size_t dim = task.row_rank; dim < task.rank; ++dim) same = same && task.stride(slot, dim) == 0;
+    slots |= unsigned{same} << slot;
+  }
+  return slots;
+}
+
 }  // namespace
 
 std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
@@ -82,16 +93,16 @@ void SplitWave::add(const Task& task) {
       break;
     case Kind::kSort: splits_.emplace_back(std::in_place_type<SortSplit>, task, routines); break;
     case Kind::kAttention: splits_.emplace_back(std::in_place_type<AttentionSplit>, task, routines); break;
-    default:
-      splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(*task.program), threads);
-      break;
+    default: splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(task), threads); break;
   }
 }
 
-const Script& SplitWave::script_of(const Program& program) {
-  auto found = scripts_.find(program.id);
+const Script& SplitWave::script_of(const Task& task) {
+  const unsigned same = same_in_all_rows(task);
+  const uint64_t key = task.program->id << kMaxOperands | same;
+  auto found = scripts_.find(key);
   if (found == scripts_.end())
-    found = scripts_.emplace(program.id, write_script(program, engine_.instruction_set())).first;
+    found = scripts_.emplace(key, write_script(*task.program, same, engine_.instruction_set())).first;
   return found->second;
 }
 

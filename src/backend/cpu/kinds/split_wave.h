@@ -29,13 +29,13 @@ class SplitWave {
   Routines routines() const { return {engine_.instruction_set(), engine_.matrix_routines(), engine_.brick_routines()}; }
   void add(const Task& task);
   void run_splits();
-  const Script& script_of(const Program& program);
+  const Script& script_of(const Task& task);
   void take_part(size_t thread, Shares::Taker& taker);
   void run_pieces(PieceRange pieces, ThreadState& state, size_t& latest) const;
 
   Engine& engine_;
   Buffer own_;
-  std::unordered_map<uint64_t, Script> scripts_;
+  std::unordered_map<uint64_t, Script> scripts_;  // by program, and which of its operands are the same in all rows
   std::vector<AnySplit> splits_;
   std::vector<const Task*> unsafe_;    // products whose bricks cannot be trusted
   std::vector<int64_t> first_pieces_;  // of each split among those of the whole wave, and then their number

@@ -63,6 +63,13 @@ void TileRunner::run(const Script::Order& order, Range rows, Range columns) {
   }
 }
 
+void TileRunner::run_whole_rows(Range rows) {
+  // Here `prepared` counts the rows that the kept blocks hold.
+  const Script& script = tiling_.script;
+  run(rows.size() > state_.prepared ? script.for_whole_rows : script.for_later_rows, rows, {0, tiling_.length});
+  state_.prepared = std::max(state_.prepared, rows.size());
+}
+
 void TileRunner::look_ahead(const Script::Order& order) {
   const auto works = [&](ValueId i) { return lines_[i].level == Level::kElement && !is_avoided(lines_[i]); };
   const int64_t steps = std::ranges::count_if(order, works);
@@ -80,13 +87,14 @@ void TileRunner::look_ahead(const Script::Order& order) {
   }
 }
 
-void TileRunner::run_across(const Script::Order& order, Range rows) {
+void TileRunner::run_across(const Script::Stage& stage, Range rows) {
   rows_ = rows;
   for (int64_t first = 0; first < tiling_.length; first += kReductionRun) {
-    run_lanes(order, part_of(tiling_.length, first, kReductionRun), 1, 0);
-    for (const ValueId i : order) {
+    run_lanes(stage, part_of(tiling_.length, first, kReductionRun), 1, 0);
+    for (const ValueId i : stage.for_each_part) {
       const Line& line = lines_[i];
       if (!line.is(Opcode::kReduce)) continue;
+      values_[i] = block_of(line);
       Value identity = line.identity;
       if (first == 0) set_.copy_rows(size_of(line.type), {values_[i]}, {identity.bytes.data(), 0}, 1, rows.size());
       line.loop(values_[i], values_[i], partial_of(line, 0), nullptr, rows.size());
@@ -94,21 +102,32 @@ void TileRunner::run_across(const Script::Order& order, Range rows) {
   }
 }
 
+// Every kReductionLanes-th of the columns.
+void TileRunner::run_lane(const Script::Stage& stage, Range columns, int64_t partial) {
+  if (stage.sum_columns != nullptr && task_.row_rank == 1) {
+    const Line& load = lines_[stage.for_each_part.front()];
+    const int64_t stride = task_.stride(load.slot, 0);
+    if (const std::byte* terms = walk(load).dense_start(rows_, columns.begin * stride)) {
+      return stage.sum_columns(reinterpret_cast<float*>(partial_of(lines_[stage.for_each_part.back()], partial)), terms,
+                               kReductionLanes * stride * size_of(load.type), ceiling(columns.size(), kReductionLanes),
+                               rows_.size());
+    }
+  }
+  partial_ = partial;
+  for (int64_t column = columns.begin; column < columns.end; column += kReductionLanes) {
+    starts_lane_ = column == columns.begin;
+    run(stage.for_each_part, rows_, {column, column + 1});
+  }
+}
+
 // Every `lane_step`-th of the columns. Folding lanes in halves joins the even ones to the odd ones last, so each of
 // those halves is finished first, and few blocks are needed.
-void TileRunner::run_lanes(const Script::Order& order, Range columns, int64_t lane_step, int64_t partial) {
-  if (lane_step == kReductionLanes) {
-    partial_ = partial;
-    for (int64_t column = columns.begin; column < columns.end; column += kReductionLanes) {
-      starts_lane_ = column == columns.begin;
-      run(order, rows_, {column, column + 1});
-    }
-    return;
-  }
-  run_lanes(order, columns, 2 * lane_step, partial);
+void TileRunner::run_lanes(const Script::Stage& stage, Range columns, int64_t lane_step, int64_t partial) {
+  if (lane_step == kReductionLanes) return run_lane(stage, columns, partial);
+  run_lanes(stage, columns, 2 * lane_step, partial);
   if (lane_step >= columns.size()) return;
-  run_lanes(order, {columns.begin + lane_step, columns.end}, 2 * lane_step, partial + 1);
-  for (const ValueId i : order) {
+  run_lanes(stage, {columns.begin + lane_step, columns.end}, 2 * lane_step, partial + 1);
+  for (const ValueId i : stage.for_each_part) {
     if (const Line& line = lines_[i]; line.is(Opcode::kReduce))
       line.loop(partial_of(line, partial), partial_of(line, partial), partial_of(line, partial + 1), nullptr,
                 rows_.size());
@@ -120,7 +139,12 @@ std::byte* TileRunner::partial_of(const Line& line, int64_t partial) const {
          (line.carry * Tiling::kPartials + partial) * tiling_.block_bytes[index_of(Level::kRow)];
 }
 
+bool TileRunner::has_rows_for_registers() const {
+  return !tiling_.across && tiling_.length > kLongestShortRow && columns_.size() == tiling_.length;
+}
+
 bool TileRunner::is_avoided(const Line& line) const {
+  if (line.absorbed) return has_rows_for_registers();
   return line.avoidable &&
          (lines_[line.inputs[0]].uniform() || columns_.size() == 1 || columns_.size() > kLongestShortRow);
 }
@@ -258,11 +282,13 @@ void TileRunner::reduce(const Line& line, std::byte* block) const {
   if (length <= kLongestShortRow)
     return reduce_short_rows(line, set_, block, input(line, 0), rows_.size(), length,
                              state_.memory + tiling_.spare_block);
-  const auto in_registers = line.type == DType::kFloat ? set_.reduce_floats[index_of(line.primitive)] : nullptr;
-  if (in_registers != nullptr && columns_.size() == length) {
-    const auto* terms = reinterpret_cast<const float*>(input(line, 0));
+  if (line.reduce_row != nullptr && has_rows_for_registers()) {
+    const Line& reader = lines_[line.inputs[0]].absorbed ? lines_[line.inputs[0]] : line;
+    const std::byte* a = input(reader, 0);
+    const std::byte* b = input(reader, reader.used_inputs().size() - 1);
+    const int64_t pitch = length * size_of(lines_[reader.inputs[0]].type);
     for (int64_t r = 0; r < rows_.size(); ++r)
-      reinterpret_cast<float*>(block)[r] = in_registers(terms + r * length, length);
+      reinterpret_cast<float*>(block)[r] = line.reduce_row(a + r * pitch, b + r * pitch, length);
     return;
   }
   const int64_t size = size_of(line.type);

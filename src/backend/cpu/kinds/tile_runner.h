@@ -37,13 +37,15 @@ class TileRunner {
   TileRunner(const Tiling& tiling, ThreadState& state);
 
   void run(const Script::Order& order, Range rows, Range columns);
+  void run_whole_rows(Range rows);
   // For each column of these rows.
-  void run_across(const Script::Order& order, Range rows);
+  void run_across(const Script::Stage& stage, Range rows);
 
  private:
   static constexpr size_t kMostFetched = 4;
 
-  void run_lanes(const Script::Order& order, Range columns, int64_t lane_step, int64_t partial);
+  void run_lane(const Script::Stage& stage, Range columns, int64_t partial);
+  void run_lanes(const Script::Stage& stage, Range columns, int64_t lane_step, int64_t partial);
   void look_ahead(const Script::Order& order);
 
   // Returns where the value is.
@@ -71,6 +73,7 @@ class TileRunner {
   std::byte* input(const Line& line, size_t k) const { return values_[line.inputs[k]]; }
   const int64_t* integers(const Line& line, size_t k) const { return reinterpret_cast<const int64_t*>(input(line, k)); }
   bool is_avoided(const Line& line) const;
+  bool has_rows_for_registers() const;
   // Whether input k is an offset that stands for several places.
   bool moves_rows(const Line& line, size_t k) const {
     return lines_[line.inputs[k]].level != line.level && columns_.size() > 1;
