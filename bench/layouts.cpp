@@ -34,7 +34,8 @@ void measure_matrix(Device& device, Report& report, int64_t rows, int64_t column
 
 void layouts(Device& device, Report& report) {
   for (const int64_t count : {1 << 20, 1 << 24}) {
-    for (const int64_t columns : {4, 64, 196, 768, 3136}) measure_matrix(device, report, count / columns, columns);
+    for (const int64_t columns : {4, 64, 196, 768, 3136})
+      measure_matrix(device, report, report.sized(count) / columns, columns);
   }
 }
 

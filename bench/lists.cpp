@@ -30,7 +30,7 @@ std::shared_ptr<aclScalarList> repeated(double value, size_t count) {
 }
 
 // The element counts of GPT-2's 148 tensors, 124 million in all.
-std::vector<int64_t> gpt2_parameters() {
+std::vector<int64_t> gpt2_parameters(const Report& report) {
   constexpr int64_t kWidth = 768;
   std::vector<int64_t> counts{50257 * kWidth, 1024 * kWidth, kWidth, kWidth};
   for (int layer = 0; layer < 12; ++layer) {
@@ -39,6 +39,7 @@ std::vector<int64_t> gpt2_parameters() {
       counts.push_back(rows * kWidth);
     }
   }
+  for (int64_t& count : counts) count = report.sized(count);
   return counts;
 }
 
@@ -135,7 +136,7 @@ void small_tensors(Device& device, Report& report) {
 }
 
 void adamw_step(Device& device, Report& report) {
-  const std::vector<int64_t> counts = gpt2_parameters();
+  const std::vector<int64_t> counts = gpt2_parameters(report);
   Source source(device);
   const auto make = [&] { return source.vectors(counts); };
   const Model model{make(), make(), make(), make(), make()};

@@ -31,10 +31,12 @@ constexpr auto kGroups = std::to_array<Group>({
 
 int usage() {
   fmt::print(stderr,
-             "usage: foothill_bench [GROUP...] [--only TEXT]... [--rounds N]\n\n"
+             "usage: foothill_bench [GROUP...] [--only TEXT]... [--rounds N] [--small]\n\n"
              "  --only TEXT  run only the cases with TEXT in their labels\n"
-             "  --rounds N   take the median of N turns of each side (5)\n\n"
-             "The groups, which all run if none is named:\n");
+             "  --rounds N   take the median of N turns of each side (5)\n"
+             "  --small      divide the large sizes by {}, to try out the benchmark itself\n\n"
+             "The groups, which all run if none is named:\n",
+             Report::kSmallerBy);
   for (const Group& group : kGroups) fmt::print(stderr, "  {:12} {}\n", group.word, group.about);
   return 2;
 }
@@ -50,6 +52,7 @@ int run(const std::vector<std::string>& words) {
   std::vector<Group> chosen;
   std::vector<std::string> filters;
   int rounds = 5;
+  bool is_small = false;
   for (size_t i = 0; i < words.size(); ++i) {
     const bool has_value = i + 1 < words.size();
     if (const auto* group = std::ranges::find(kGroups, words[i], &Group::word); group != kGroups.end()) {
@@ -58,6 +61,8 @@ int run(const std::vector<std::string>& words) {
       filters.push_back(words[++i]);
     } else if (words[i] == "--rounds" && has_value && std::atoi(words[i + 1].c_str()) > 0) {
       rounds = std::atoi(words[++i].c_str());
+    } else if (words[i] == "--small") {
+      is_small = true;
     } else {
       return usage();
     }
@@ -65,8 +70,10 @@ int run(const std::vector<std::string>& words) {
   if (chosen.empty()) chosen.assign(kGroups.begin(), kGroups.end());
 
   Device device;
-  Report report(filters, rounds);
+  Report report(filters, rounds, is_small);
   fmt::print("{} threads, {}. Ratios above 1 favour Foothill.\n", thread_count(), peer::start(thread_count()));
+  if (is_small)
+    fmt::print("The large sizes are divided by {}, so the figures are not to be compared.\n", Report::kSmallerBy);
   for (const Group& group : chosen) {
     fmt::print("\n{}: {}\n", group.word, group.about);
     group.run(device, report);

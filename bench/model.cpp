@@ -16,24 +16,25 @@ namespace {
 constexpr int64_t kWidth = 4096;
 constexpr int64_t kHidden = 11008;
 constexpr int64_t kHeads = 32;
-constexpr int64_t kHeadSize = kWidth / kHeads;
 constexpr int64_t kCachedKeys = 1024;
 constexpr double kEpsilon = 1e-5;
 constexpr int8_t kKeepType = 0;
 
 void row_norms(Device& device, Report& report, aclDataType type, const char* type_name) {
   Source source(device);
-  const int64_t rows = (256 << 20) / kWidth / static_cast<int64_t>(aclDataTypeSize(type));
-  const Tensor x = source.vector(rows * kWidth, type).reshaped({rows, kWidth});
-  const Tensor gamma = source.vector(kWidth, type);
+  const int64_t width = report.sized(kWidth);
+  const int64_t mebibytes = report.sized(256);
+  const int64_t rows = (mebibytes << 20) / width / static_cast<int64_t>(aclDataTypeSize(type));
+  const Tensor x = source.vector(rows * width, type).reshaped({rows, width});
+  const Tensor gamma = source.vector(width, type);
   const Tensor out(type, x.shape());
   const Tensor scales(ACL_FLOAT, {rows, 1});
   const Unit unit = Unit::gigabytes_per_second(2.0 * static_cast<double>(x.bytes()));
-  report.measure(fmt::format("RmsNorm {} 256 MiB", type_name), unit, [&] {
+  report.measure(fmt::format("RmsNorm {} {} MiB", type_name, mebibytes), unit, [&] {
     RUN(device, aclnnRmsNorm, x, gamma, kEpsilon, out, scales);
     device.synchronize();
   });
-  report.measure(fmt::format("Softmax {} 256 MiB", type_name), unit, [&] {
+  report.measure(fmt::format("Softmax {} {} MiB", type_name, mebibytes), unit, [&] {
     RUN(device, aclnnSoftmax, x, int64_t{1}, out);
     device.synchronize();
   });
@@ -41,9 +42,10 @@ void row_norms(Device& device, Report& report, aclDataType type, const char* typ
 
 void large_product(Device& device, Report& report, aclDataType type, const char* type_name) {
   Source source(device);
-  const auto matrix = [&] { return source.vector(kWidth * kWidth, type).reshaped({kWidth, kWidth}); };
+  const int64_t width = report.sized(kWidth);
+  const auto matrix = [&] { return source.vector(width * width, type).reshaped({width, width}); };
   const Tensor a = matrix(), b = matrix(), out = matrix();
-  report.measure(fmt::format("Mm {} of side {}", type_name, kWidth), Unit::milliseconds(), [&] {
+  report.measure(fmt::format("Mm {} of side {}", type_name, width), Unit::milliseconds(), [&] {
     RUN(device, aclnnMm, a, b, out, kKeepType);
     device.synchronize();
   });
@@ -51,19 +53,19 @@ void large_product(Device& device, Report& report, aclDataType type, const char*
 
 // One token through a layer with the sizes of Llama 7B, in BFLOAT16.
 void decoder_layer(Device& device, Report& report) {
+  const int64_t width = report.sized(kWidth), hidden = report.sized(kHidden), head_size = width / kHeads;
   Source source(device, {-0.02, 0.02});
   const auto make = [&](int64_t batch, int64_t rows, int64_t columns) {
     return source.vector(batch * rows * columns, ACL_BF16)
         .reshaped(batch > 1 ? Shape{batch, rows, columns} : Shape{rows, columns});
   };
-  const Tensor x = make(1, 1, kWidth), gamma = source.vector(kWidth, ACL_BF16), scale(ACL_FLOAT, {1, 1});
-  const Tensor to_query = make(1, kWidth, kWidth), from_heads = make(1, kWidth, kWidth);
-  const Tensor keys = make(kHeads, kHeadSize, kCachedKeys), values = make(kHeads, kCachedKeys, kHeadSize);
-  const Tensor to_gate = make(1, kWidth, kHidden), to_up = make(1, kWidth, kHidden), down = make(1, kHidden, kWidth);
-  const Tensor normed = make(1, 1, kWidth), heads = make(1, 1, kWidth), sum = make(1, 1, kWidth),
-               out = make(1, 1, kWidth);
-  const Tensor by_head = heads.reshaped({kHeads, 1, kHeadSize}), scores = make(kHeads, 1, kCachedKeys);
-  const Tensor gate = make(1, 1, kHidden), up = make(1, 1, kHidden);
+  const Tensor x = make(1, 1, width), gamma = source.vector(width, ACL_BF16), scale(ACL_FLOAT, {1, 1});
+  const Tensor to_query = make(1, width, width), from_heads = make(1, width, width);
+  const Tensor keys = make(kHeads, head_size, kCachedKeys), values = make(kHeads, kCachedKeys, head_size);
+  const Tensor to_gate = make(1, width, hidden), to_up = make(1, width, hidden), down = make(1, hidden, width);
+  const Tensor normed = make(1, 1, width), heads = make(1, 1, width), sum = make(1, 1, width), out = make(1, 1, width);
+  const Tensor by_head = heads.reshaped({kHeads, 1, head_size}), scores = make(kHeads, 1, kCachedKeys);
+  const Tensor gate = make(1, 1, hidden), up = make(1, 1, hidden);
   const Scalar one(1.0);
   const auto layer = [&] {
     RUN(device, aclnnRmsNorm, x, gamma, kEpsilon, normed, scale);

@@ -160,10 +160,11 @@ void core_in_cache(Device& device, Report& report) {
   for (const int64_t bytes : {256 * kKiB, 4 * kMiB}) measure_core(device, report, bytes);
 }
 
-void core_in_memory(Device& device, Report& report) { measure_core(device, report, 256 * kMiB); }
+void core_in_memory(Device& device, Report& report) { measure_core(device, report, report.sized(256 * kMiB)); }
 
 void functions(Device& device, Report& report) {
-  for (const Type& type : {kFloat, kBFloat16}) measure_cases(device, report, kFunctionCases, type, int64_t{1} << 21);
+  for (const Type& type : {kFloat, kBFloat16})
+    measure_cases(device, report, kFunctionCases, type, report.sized(1 << 21));
 }
 
 }  // namespace foothill::bench

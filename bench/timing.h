@@ -1,6 +1,7 @@
 // Timing Foothill and its peer in turns, and printing the results.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,10 +26,16 @@ struct Unit {
 
 class Report {
  public:
+  static constexpr int64_t kSmallerBy = 32;
+
   // Only the cases with every one of `filters` in their labels run.
-  Report(std::vector<std::string> filters, int rounds) : filters_(std::move(filters)), rounds_(rounds) {}
+  Report(std::vector<std::string> filters, int rounds, bool is_small)
+      : filters_(std::move(filters)), rounds_(rounds), is_small_(is_small) {}
 
   bool wants(const std::string& label) const;
+
+  // What a large size becomes in this run.
+  int64_t sized(int64_t full) const { return is_small_ ? full / kSmallerBy : full; }
 
   // Prints a line of medians, if the case is wanted. `theirs` may be empty.
   void measure(const std::string& label, Unit unit, const Work& ours, const Work& theirs = {});
@@ -39,6 +46,7 @@ class Report {
  private:
   std::vector<std::string> filters_;
   int rounds_;
+  bool is_small_;
   std::vector<std::pair<std::string, double>> ratios_;
 };
 
