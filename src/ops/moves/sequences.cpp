@@ -44,18 +44,24 @@ Val evenly_spaced(const ScalarIn& start, const ScalarIn& end, Int64 steps, DType
                end.to(type) - step * (steps - 1 - place).to(type));
 }
 
+// As in PyTorch, the ends become integers first.
+Val evenly_spaced_for_integers(const ScalarIn& start, const ScalarIn& end, Int64 steps, DType type) {
+  const Val first = start.to(type).to(kDouble);
+  const Val distance = end.to(type).to(kDouble) - first;
+  return first + distance * positions(require_between(steps, 0)).to(kDouble) / std::max<int64_t>(steps - 1, 1);
+}
+
+Val spaced_for(DType type, const ScalarIn& start, const ScalarIn& end, Int64 steps) {
+  return is_integral(type) ? evenly_spaced_for_integers(start, end, steps, type)
+                           : evenly_spaced(start, end, steps, *promote(kDouble, type));
+}
+
 void linear_space(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
-  if (!is_integral(out.type()))
-    return out = evenly_spaced(start, end, steps, *promote(kDouble, out.type())).to(out.type());
-  // As in PyTorch, the ends become integers first.
-  const Val first = start.to(out.type()).to(kDouble);
-  const Val distance = end.to(out.type()).to(kDouble) - first;
-  out = (first + distance * positions(require_between(steps, 0)).to(kDouble) / std::max<int64_t>(steps - 1, 1))
-            .to(out.type());
+  out = spaced_for(out.type(), start, end, steps).to(out.type());
 }
 
 void log_space(ScalarIn start, ScalarIn end, Int64 steps, Double base, Out out) {
-  out = pow(base.to(kDouble), evenly_spaced(start, end, steps, kDouble)).to(out.type());
+  out = pow(base.to(kDouble), spaced_for(out.type(), start, end, steps)).to(out.type());
 }
 
 void eye(Int64 rows, Int64 columns, Out out) {

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
-from harness.arrays import array, close, exactly, gradients, moved
+from harness.arrays import INTEGER, array, close, exactly, gradients, kind, moved
 from harness.samples import samples
 
 
@@ -163,9 +163,10 @@ def inclusive_range(draw):
 
 @samples("Linspace", "LogSpace")
 def spaced(draw):
-    start, end, type = draw.scalar("start", 0), draw.scalar("end", 4), draw.type_of("out")
+    start, end, type = draw.scalar("start", 0), draw.scalar("end", 4.75), draw.type_of("out")
     steps = draw.choice([0, 1, 2, 5, 2 ** draw.randint(1, 9) + 1])
-    values = np.linspace(0, float(end.values.real), steps)
+    last = float(end.values.real)
+    values = np.linspace(0, int(last) if kind(type) <= INTEGER else last, steps)
     if draw.operator == "Linspace":
         return start, end, steps, close(values, type)
     return start, end, steps, 2.0, close(2**values, type)
