@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include "core/float_mode.h"
 #include "double/machine.h"
 #include "ir/element/convert.h"
 
@@ -139,7 +138,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
       require(reinterpret_cast<uintptr_t>(start) % algorithm->data[i++] == 0);
 
     enqueue(stream, [=, depth = width(0)] {
-      const foothill::DefaultFloatMode float_mode;
       const Layout& result = layouts[2];
       for (int64_t n = 0; n < result.batch * result.rows * result.columns; ++n) {
         const int64_t batch = n / result.rows / result.columns;

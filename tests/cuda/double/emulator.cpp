@@ -13,7 +13,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include "core/float_mode.h"
 #include "double/temporary_folder.h"
 #include "double/thread_state.h"
 
@@ -160,7 +159,6 @@ HostKernel HostModule::find(const std::string& name) const {
 }
 
 void emulate(HostKernel kernel, unsigned blocks, unsigned threads, const void* table) {
-  const DefaultFloatMode float_mode;  // a GPU knows nothing of the host thread's
   block.kernel = kernel;
   block.table = table;
   block.diverged = false;

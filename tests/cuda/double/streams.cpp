@@ -3,6 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/float_mode.h"
 #include "double/machine.h"
 
 using namespace foothill::cuda::testing;
@@ -36,6 +37,7 @@ void advance(Timeline& timeline, size_t place) {
 
 void drain(Timeline& timeline, size_t place) {
   if (timeline.done >= place) return;
+  const foothill::DefaultFloatMode float_mode;  // a GPU knows nothing of the waiting thread's
   bool failed = false;
   open_device_memory(true);
   try {
