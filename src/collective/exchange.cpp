@@ -9,9 +9,10 @@
 namespace foothill::collective {
 namespace {
 
-// Two pieces for each peer and direction are under way at once. This size is small enough to stay in the cache.
+// Two pieces for each peer and direction are under way at once. Each costs several wake-ups of threads, which smaller
+// pieces do not repay, and larger ones leave the cache before they are combined.
 size_t piece_bytes(const Communicator& communicator) {
-  constexpr size_t kLargest = 512 << 10;
+  constexpr size_t kLargest = 2 << 20;
   constexpr size_t kUnit = 1 << 10;
   return std::clamp(communicator.options().buffer_bytes / (4 * communicator.ranks()) / kUnit * kUnit, kUnit, kLargest);
 }

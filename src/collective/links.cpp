@@ -1,10 +1,12 @@
 #include "collective/links.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <filesystem>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "hccl/hccl_types.h"
 
 namespace foothill::collective {
@@ -27,12 +29,25 @@ OpenLinks* load_engine() {
   return reinterpret_cast<OpenLinks*>(dlsym(module, kOpenLinksSymbol));
 }
 
+// The engine's thread spins while a sender holds a link's lock. If the answer to that very send let it take the sender's
+// core, it would spin for a whole time slice. A batch thread waits its turn when it wakes, and has the same share.
+void stop_preempting() {
+  const sched_param no_priority{};
+  if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);
+}
+
 }  // namespace
 
 std::unique_ptr<Links> open_links(const std::string& host, int rank, int ranks, Timeout timeout) {
   static OpenLinks* const kOpen = load_engine();
   try {
-    return std::unique_ptr<Links>(kOpen(host.c_str(), rank, ranks, timeout));
+    std::unique_ptr<Links> links;
+    // The engine starts a thread, which takes its signal mask, processors and scheduling from this one.
+    run_on_own_thread([&] {
+      stop_preempting();
+      links.reset(kOpen(host.c_str(), rank, ranks, timeout));
+    });
+    return links;
   } catch (const std::exception& error) {
     fail(HCCL_E_TCP_CONNECT, "rank {} cannot listen on {}: {}", rank, host, error.what());
   }

@@ -1,5 +1,6 @@
 """What each rank does in the tests of test_jobs.py and two_machines.sh."""
 
+import contextlib
 import ctypes as c
 import os
 import random
@@ -147,6 +148,19 @@ def engine_is_loaded_only_for_a_communicator(me):
     assert "gloo" not in Path("/proc/self/maps").read_text() and sockets() == 0
     ok(me.join())
     assert "gloo" in Path("/proc/self/maps").read_text()
+
+
+def engine_thread_keeps_out_of_the_way(me):
+    """It takes neither a signal that the program waits for, nor the core of the thread that woke it."""
+    ok(me.join())
+    policies = []
+    for thread in os.listdir("/proc/self/task"):
+        with contextlib.suppress(ProcessLookupError):  # the root's thread ends about now
+            policies.append(os.sched_getscheduler(int(thread)))
+    assert os.SCHED_BATCH in policies and os.sched_getscheduler(0) == os.SCHED_OTHER
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+    os.kill(os.getpid(), signal.SIGUSR1)
+    assert signal.sigwait([signal.SIGUSR1]) == signal.SIGUSR1
 
 
 def bad_arguments(me):

@@ -60,6 +60,9 @@ class Jobs(unittest.TestCase):
     def test_messages(self):
         self.job("messages", 3)
 
+    def test_messages_in_small_pieces(self):
+        self.job("messages", 3, HCCL_BUFFSIZE="1")
+
     def test_a_call_does_not_hold_up_its_caller(self):
         self.job("call_returns_before_its_peers_come", 2)
 
@@ -71,6 +74,9 @@ class Jobs(unittest.TestCase):
 
     def test_no_engine_and_no_socket_without_a_call(self):
         self.job("engine_is_loaded_only_for_a_communicator", 1)
+
+    def test_the_engine_thread_keeps_out_of_the_way(self):
+        self.job("engine_thread_keeps_out_of_the_way", 1)
 
     def test_bad_arguments(self):
         self.job("bad_arguments", 2)
