@@ -31,6 +31,11 @@ void Communicator::note_failure(const Error& error, bool cuts) {
   for (Transfer* transfer : transfers_) transfer->abort();
 }
 
+int Communicator::blame(int lost) {
+  const std::lock_guard lock(mutex_);
+  return is_cut_ ? lost : farewells_.blame(lost);
+}
+
 void Communicator::fail_with(const Error& error, bool cuts) {
   note_failure(error, cuts);
   throw failure().value_or(error);

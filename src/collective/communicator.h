@@ -7,22 +7,13 @@
 #include <set>
 #include <vector>
 
+#include "collective/farewells.h"
 #include "collective/links.h"
 #include "collective/options.h"
+#include "collective/tag.h"
 #include "core/error.h"
 
 namespace foothill::collective {
-
-// Calls are matched by their number, and not by when they run, so streams need no order among them.
-struct Tag {
-  enum Use : uint8_t { kCollective, kMessage, kSplit };
-  enum Phase : uint8_t { kHeader, kReply, kFirstRound, kSecondRound };
-
-  Use use{};
-  uint64_t number = 0;
-
-  uint64_t of(int phase) const { return number << 4 | static_cast<uint64_t>(use << 2 | phase); }
-};
 
 // Any thread may call it.
 class Communicator {
@@ -50,6 +41,7 @@ class Communicator {
   friend class Flight;
 
   void note_failure(const Error& error, bool cuts);
+  int blame(int lost);
 
   std::unique_ptr<Links> links_;
   int rank_;
@@ -62,6 +54,7 @@ class Communicator {
   uint64_t collectives_ = 0;
   std::vector<std::array<uint64_t, 2>> messages_{static_cast<size_t>(ranks_)};  // received and sent, by peer
   std::set<Transfer*> transfers_;
+  Farewells farewells_{*links_, rank_, ranks_};
   std::optional<Error> failure_;
   bool is_cut_ = false;
 };

@@ -9,8 +9,8 @@
 namespace foothill::collective {
 namespace {
 
-// Two pieces for each peer and direction are under way at once. Each costs several wake-ups of threads, which smaller
-// pieces do not repay, and larger ones leave the cache before they are combined.
+// Two pieces for each peer and direction are under way at once. Each costs several wake-ups of threads, so small ones
+// are slow, and beyond this size there is nothing to gain.
 size_t piece_bytes(const Communicator& communicator) {
   constexpr size_t kLargest = 2 << 20;
   constexpr size_t kUnit = 1 << 10;

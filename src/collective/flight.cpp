@@ -23,7 +23,8 @@ void Flight::lose(int peer, bool was_late) const {
                                                         communicator.options().timeout.count() / 1000, peer)},
                            true);
   }
-  communicator.fail_with({HCCL_E_REMOTE, fmt::format("{} lost rank {}, which has ended or failed", own, peer)}, true);
+  const int blamed = communicator.blame(peer);
+  communicator.fail_with({HCCL_E_REMOTE, fmt::format("{} lost rank {}, which has ended or failed", own, blamed)}, true);
 }
 
 template <class Start>

@@ -29,8 +29,9 @@ OpenLinks* load_engine() {
   return reinterpret_cast<OpenLinks*>(dlsym(module, kOpenLinksSymbol));
 }
 
-// The engine's thread spins while a sender holds a link's lock. If the answer to that very send let it take the sender's
-// core, it would spin for a whole time slice. A batch thread waits its turn when it wakes, and has the same share.
+// The engine's thread spins while a sender holds a link's lock. If the answer to that very send let it take the
+// sender's core, it would spin for a whole time slice. A batch thread waits its turn when it wakes, and has the same
+// share.
 void stop_preempting() {
   const sched_param no_priority{};
   if (sched_getscheduler(0) == SCHED_OTHER) sched_setscheduler(0, SCHED_BATCH, &no_priority);

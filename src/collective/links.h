@@ -11,11 +11,14 @@ namespace foothill::collective {
 
 using Timeout = std::chrono::milliseconds;
 
-// One send or receive that is under way. Its memory has to last as long as it does.
+// No message has this tag.
+inline constexpr uint64_t kEngineTag = UINT64_MAX;
+
+// One send or receive that is under way. Its memory and its links have to last as long as it does.
 class Transfer {
  public:
   virtual ~Transfer() = default;
-  // False after abort().
+  // False after abort(). Throws as soon as the link closes, or when the time is up, which closes all the links.
   virtual bool wait(Timeout timeout) = 0;
   // From any thread.
   virtual void abort() = 0;

@@ -1,12 +1,16 @@
 """One rank of a job, through the C interface. `rank.py SCENARIO RANK RANKS` runs in a folder that the ranks share."""
 
+import contextlib
 import ctypes as c
+import socket
+import struct
 import sys
 import time
 from array import array
 from pathlib import Path
 
-INT32, FP32, SUM, PROD, MAX = 2, 4, 0, 1, 2
+INT32, FP16, FP32, BF16 = 2, 3, 4, 11
+SUM, PROD, MAX = 0, 1, 2
 E_PARA, E_NOT_SUPPORT, E_TIMEOUT, E_TCP_CONNECT = 1, 5, 9, 11
 u64 = c.c_uint64
 acl, hccl = c.CDLL("libascendcl.so"), c.CDLL("libhccl.so")
@@ -51,8 +55,8 @@ class Rank:
         ok(acl.aclrtSetDevice(0))
         ok(acl.aclrtCreateStream(c.byref(self.stream)))
 
-    def root_info(self):
-        info, path = c.create_string_buffer(4108), Path("root")
+    def root_info(self, name="root"):
+        info, path = c.create_string_buffer(4108), Path(name)
         if self.rank == 0:
             ok(hccl.HcclGetRootInfo(info))
             Path("new_root").write_bytes(info.raw)
@@ -87,6 +91,23 @@ def wait_for(path):
     while not Path(path).exists():
         assert time.monotonic() < deadline, f"no other rank made {path}"
         time.sleep(0.01)
+
+
+def sockets():
+    return [int(path.name) for path in Path("/proc/self/fd").iterdir() if int(path.name) > 2 and path.is_socket()]
+
+
+def links():
+    for file in sockets():
+        # Those of the root close about now.
+        with contextlib.suppress(OSError), socket.fromfd(file, socket.AF_INET, socket.SOCK_STREAM) as link:
+            yield link
+
+
+def bytes_moved():
+    """Sent and received, by the kernel's count in `struct tcp_info`."""
+    infos = [link.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136) for link in links()]
+    return [sum(counts) for counts in zip(*(struct.unpack_from("2Q", info, 120) for info in infos), strict=True)]
 
 
 def main(scenarios):

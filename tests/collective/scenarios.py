@@ -6,14 +6,17 @@ import os
 import random
 import signal
 import socket
+import time
 from array import array
 from pathlib import Path
 
 from rank import (
+    BF16,
     E_NOT_SUPPORT,
     E_PARA,
     E_TCP_CONNECT,
     E_TIMEOUT,
+    FP16,
     FP32,
     INT32,
     MAX,
@@ -21,11 +24,14 @@ from rank import (
     SUM,
     Buffer,
     acl,
+    bytes_moved,
     fails,
     hccl,
+    links,
     main,
     numbers,
     ok,
+    sockets,
     u64,
     wait_for,
 )
@@ -57,6 +63,11 @@ def collectives(me):
     ok(hccl.HcclCommDestroy(me.comm))
 
 
+def one_sum(me):
+    ok(me.join())
+    me.sum_ranks()
+
+
 def uneven_collectives(me):
     """Rank r's share has r elements, at the offset 4 r."""
     ok(me.join())
@@ -83,6 +94,27 @@ def sums_in_rank_order(me):
     x = Buffer(terms[me.rank], "f")
     me.run("AllReduce", x, x, u64(5000), FP32, SUM)
     assert x.read() == expected.tolist()
+
+
+def halves_are_summed_in_float(me):
+    """In FLOAT16 itself, 2048 + 1 is 2048. BFLOAT16 has that gap at 256."""
+    ok(me.join())
+    for type, large, one, total in ((FP16, 0x6800, 0x3C00, 0x6801), (BF16, 0x4380, 0x3F80, 0x4381)):
+        x = Buffer([one if me.rank else large] * 100, "H")
+        me.run("AllReduce", x, x, u64(100), type, SUM)
+        assert x.read() == [total] * 100
+
+
+def all_reduce_moves_under_twice_its_bytes(me):
+    ok(me.join())
+    size = 24 << 20
+    x = Buffer(bytes(size))
+    me.run("AllReduce", x, x, u64(size // 4), INT32, SUM)
+    _, received = bytes_moved()
+    assert 1 <= received / (2 * size * (me.ranks - 1) / me.ranks) < 1.01, received
+    Path(f"counted{me.rank}").touch()
+    for rank in range(me.ranks):
+        wait_for(f"counted{rank}")
 
 
 class Item(c.Structure):
@@ -142,10 +174,7 @@ def one_process(_):
 
 
 def engine_is_loaded_only_for_a_communicator(me):
-    def sockets():
-        return sum(path.is_socket() for path in Path("/proc/self/fd").iterdir() if int(path.name) > 2)
-
-    assert "gloo" not in Path("/proc/self/maps").read_text() and sockets() == 0
+    assert "gloo" not in Path("/proc/self/maps").read_text() and not sockets()
     ok(me.join())
     assert "gloo" in Path("/proc/self/maps").read_text()
 
@@ -182,6 +211,50 @@ def killed_rank(me):
     ok(me.queue("Barrier"))
     fails(me.wait(), "HcclBarrier", "lost rank 1")
     fails(me.queue("Barrier"), "lost rank 1")
+
+
+def rank_killed_half_way_through_a_message(me):
+    """Tiny socket buffers keep one piece under way for seconds. DIRECTION says what the killed rank does."""
+    ok(me.join())
+    x = Buffer(bytes(2 << 20))
+    for link in links():
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+    me.sum_ranks()
+    name = "Send" if (me.rank == 1) == (os.environ["DIRECTION"] == "Send") else "Recv"
+    ok(me.queue(name, x, u64(512 << 10), INT32, 1 - me.rank))
+    if me.rank == 1:
+        while max(bytes_moved()) < 10_000:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGKILL)
+    fails(me.wait(), "Hccl" + name, "lost rank 1")
+
+
+def survivors_name_the_killed_rank(me):
+    """Each finds out in its turn, when those before it have cut their links too."""
+    ok(me.join())
+    me.sum_ranks()
+    Path(f"summed{me.rank}").touch()
+    if me.rank == 2:
+        for rank in range(me.ranks):
+            wait_for(f"summed{rank}")
+        os.kill(os.getpid(), signal.SIGKILL)
+    if me.rank != 0:
+        wait_for({1: "failed0", 3: "failed1"}[me.rank])
+    x = Buffer([0])
+    ok(me.queue("Recv", x, u64(1), INT32, {0: 2, 1: 0, 3: 1}[me.rank]))
+    fails(me.wait(), "HcclRecv", "lost rank 2")
+    Path(f"failed{me.rank}").touch()
+
+
+def rank_that_leaves_when_it_is_done(me):
+    """The others are still receiving, or have yet to wake, when the root's links close."""
+    for turn in range(30):
+        ok(me.join(me.root_info(f"root{turn}")))
+        x = Buffer([turn if me.rank == 0 else -1] * (10 if turn % 2 else 60_000))
+        me.run("Broadcast", x, u64(len(x.host)), INT32, 0)
+        ok(hccl.HcclCommDestroy(me.comm))
+        assert set(x.read()) == {turn}
 
 
 def rank_that_never_joins(me):

@@ -57,6 +57,12 @@ class Jobs(unittest.TestCase):
     def test_sums_are_in_rank_order(self):
         self.job("sums_in_rank_order", 4)
 
+    def test_halves_are_summed_in_float(self):
+        self.job("halves_are_summed_in_float", 3)
+
+    def test_an_all_reduce_moves_under_twice_its_bytes(self):
+        self.job("all_reduce_moves_under_twice_its_bytes", 4)
+
     def test_messages(self):
         self.job("messages", 3)
 
@@ -83,6 +89,19 @@ class Jobs(unittest.TestCase):
 
     def test_killed_rank(self):
         self.job("killed_rank", 2, [0, -signal.SIGKILL])
+
+    def test_rank_killed_half_way_through_a_message(self):
+        for direction in ("Send", "Recv"):
+            with self.subTest(direction):
+                (self.folder / "root").unlink(missing_ok=True)
+                scenario = "rank_killed_half_way_through_a_message"
+                self.job(scenario, 2, [0, -signal.SIGKILL], DIRECTION=direction, HCCL_EXEC_TIMEOUT="20")
+
+    def test_survivors_name_the_killed_rank(self):
+        self.job("survivors_name_the_killed_rank", 4, [0, 0, -signal.SIGKILL, 0])
+
+    def test_a_rank_may_leave_when_it_is_done(self):
+        self.job("rank_that_leaves_when_it_is_done", 4)
 
     def test_rank_that_never_joins(self):
         self.job("rank_that_never_joins", 3, HCCL_CONNECT_TIMEOUT="3")
@@ -139,6 +158,17 @@ class Jobs(unittest.TestCase):
     def test_check_mode_says_where_a_rank_waited(self):
         output = self.job("rank_that_never_calls", 2, [1, 0], ["foothill", "check", "--"], HCCL_EXEC_TIMEOUT="1")
         self.assertRegex(output, r"(?s)\[collective\].*waited 1 s for rank 1.*scenarios\.py")
+
+    def test_the_trace_has_all_ranks_on_one_timeline(self):
+        ranks = 'for rank in 0 1 2; do RANK=$rank "$@" $rank 3 & done; wait'
+        job = ["sh", "-c", ranks, "sh", sys.executable, "-B", SCENARIOS, "one_sum"]
+        subprocess.run(["foothill", "trace", "-o", "trace.json", "--", *job], cwd=self.folder, check=True, timeout=120)
+        events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        names = {event["pid"]: event["args"]["name"] for event in events if event["name"] == "process_name"}
+        spans = [event for event in events if event["name"] == "HcclAllReduce"]
+        self.assertCountEqual([names[span["pid"]][:6] for span in spans], ["rank 0", "rank 1", "rank 2"])
+        # No rank can end it before all have begun.
+        self.assertLess(max(span["ts"] for span in spans), min(span["ts"] + span["dur"] for span in spans))
 
 
 unittest.main()

@@ -20,8 +20,8 @@ target_include_directories(cuda_double PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/sr
 target_link_libraries(cuda_double PUBLIC CUDA::toolkit PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 target_compile_definitions(cuda_double PRIVATE HOST_COMPILER="${CMAKE_CXX_COMPILER}"
                            HOST_CUDA_HEADER="${CMAKE_CURRENT_SOURCE_DIR}/double/host_cuda.h")
-set(on_the_double LD_LIBRARY_PATH=${double_folder} FOOTHILL_NVRTC=libcuda.so.1 FOOTHILL_CUBLASLT=libcuda.so.1
-                  XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
+set(on_the_double LD_LIBRARY_PATH=${double_folder}:${PROJECT_BINARY_DIR}/lib64 FOOTHILL_NVRTC=libcuda.so.1
+                  FOOTHILL_CUBLASLT=libcuda.so.1 XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 add_library(cuda_test_support STATIC programs.cpp workload.cpp)
 target_link_libraries(cuda_test_support PUBLIC test_samples foothill_definitions foothill_engine foothill_cuda GTest::gmock
@@ -62,6 +62,11 @@ run_as(streams COMMAND cuda_stream_tests ENVIRONMENT FOOTHILL_BACKEND=cuda ${on_
 set(kinds_on_the_double FOOTHILL_BACKEND=cuda ROUNDS=0.04 ${on_the_double})
 run_as(kinds COMMAND kind_tests --gtest_filter=-ScatterOrder.* ENVIRONMENT ${kinds_on_the_double} FOOTHILL_CUBLASLT=off)
 run_as(blas COMMAND kind_tests --gtest_filter=Contract.*Dense*:Contract.*Tiny* ENVIRONMENT ${kinds_on_the_double})
+
+if(NOT FOOTHILL_SANITIZE)
+  run_as(collectives COMMAND python3 ${PROJECT_SOURCE_DIR}/tests/collective/test_jobs.py -k collectives -k messages
+         ENVIRONMENT FOOTHILL_BACKEND=cuda ${on_the_double})
+endif()
 
 if(TARGET runtime_tests)
   # Each random program takes dozens of kernels.

@@ -11,6 +11,10 @@ line_of() { grep -n "$1" "$source_dir/examples/early_read.cpp" | cut -d: -f1; }
 expect 0 '^foothill [0-9]+\.' foothill --version
 expect 0 'missing' foothill --help
 expect 0 'SIMD scalar, threads 3' env FOOTHILL_SIMD=Scalar FOOTHILL_THREADS=3 foothill info
+# Under a launcher each local rank has a device, and a share of the cores.
+alone=$(FOOTHILL_BACKEND=cpu FOOTHILL_THREADS='' foothill info | grep -oP 'threads \K[0-9]+')
+expect 0 "^device 1 .* threads $((alone > 1 ? alone / 2 : 1))," \
+  env FOOTHILL_BACKEND=cpu FOOTHILL_THREADS= LOCAL_WORLD_SIZE=2 foothill info
 expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
 expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops

@@ -3,6 +3,9 @@
 #include <gloo/transport/context.h>
 #include <gloo/transport/tcp/device.h>
 
+#include <mutex>
+#include <vector>
+
 #include "collective/links.h"
 
 namespace foothill::collective {
@@ -10,19 +13,71 @@ namespace {
 
 namespace transport = gloo::transport;
 
-class GlooTransfer final : public Transfer {
+using Buffer = transport::UnboundBuffer;
+
+// When a link closes, Gloo wakes the buffers whose transfers have not begun, but not one that is half-way. So each of
+// these also waits for a message that never comes. As that cannot be taken back, they are used again and again: each
+// spans all of memory, and a transfer gives its address as the offset.
+class GuardedBuffers {
  public:
-  GlooTransfer(transport::Context& context, bool sends, int peer, uint64_t tag, void* start, size_t bytes)
-      : buffer_(context.createUnboundBuffer(start, bytes)), sends_(sends) {
-    sends ? buffer_->send(peer, tag) : buffer_->recv(peer, tag);
+  explicit GuardedBuffers(transport::Context& context) : context_(context), idle_(context.size) {}
+
+  std::unique_ptr<Buffer> take(int peer) {
+    if (const std::lock_guard lock(mutex_); !idle_[peer].empty()) {
+      std::unique_ptr<Buffer> buffer = std::move(idle_[peer].back());
+      idle_[peer].pop_back();
+      return buffer;
+    }
+    std::unique_ptr<Buffer> buffer = context_.createUnboundBuffer(nullptr, SIZE_MAX);
+    buffer->recv(peer, kEngineTag, 0, 0);
+    return buffer;
   }
 
-  bool wait(Timeout timeout) override { return sends_ ? buffer_->waitSend(timeout) : buffer_->waitRecv(timeout); }
+  void give_back(int peer, std::unique_ptr<Buffer> buffer) {
+    const std::lock_guard lock(mutex_);
+    idle_[peer].push_back(std::move(buffer));
+  }
+
+ private:
+  transport::Context& context_;
+  std::mutex mutex_;
+  std::vector<std::vector<std::unique_ptr<Buffer>>> idle_;  // by peer
+};
+
+class GlooTransfer final : public Transfer {
+ public:
+  GlooTransfer(GuardedBuffers& buffers, bool sends, int peer, uint64_t tag, const void* start, size_t bytes)
+      : buffers_(buffers), buffer_(buffers.take(peer)), peer_(peer), sends_(sends) {
+    const auto address = reinterpret_cast<uintptr_t>(start);
+    sends ? buffer_->send(peer, tag, address, bytes) : buffer_->recv(peer, tag, address, bytes);
+  }
+
+  // Otherwise the buffer is destroyed, which is what keeps Gloo from the memory.
+  ~GlooTransfer() override {
+    if (is_done_) buffers_.give_back(peer_, std::move(buffer_));
+  }
+
+  bool wait(Timeout timeout) override {
+    try {
+      is_done_ = wait_once(timeout);
+    } catch (const std::exception&) {
+      // A peer may well leave as soon as the transfer is done. A sleeper then hears of the closed link, but a new wait
+      // hears of the transfer.
+      is_done_ = wait_once(Timeout(1));
+    }
+    return is_done_;
+  }
+
   void abort() override { sends_ ? buffer_->abortWaitSend() : buffer_->abortWaitRecv(); }
 
  private:
-  std::unique_ptr<transport::UnboundBuffer> buffer_;
+  bool wait_once(Timeout timeout) { return sends_ ? buffer_->waitSend(timeout) : buffer_->waitRecv(timeout); }
+
+  GuardedBuffers& buffers_;
+  std::unique_ptr<Buffer> buffer_;
+  int peer_;
   bool sends_;
+  bool is_done_ = false;
 };
 
 class GlooLinks final : public Links {
@@ -45,11 +100,11 @@ class GlooLinks final : public Links {
   }
 
   std::unique_ptr<Transfer> send(int peer, uint64_t tag, const void* start, size_t bytes) override {
-    return std::make_unique<GlooTransfer>(*context_, true, peer, tag, const_cast<void*>(start), bytes);
+    return std::make_unique<GlooTransfer>(buffers_, true, peer, tag, start, bytes);
   }
 
   std::unique_ptr<Transfer> receive(int peer, uint64_t tag, void* start, size_t bytes) override {
-    return std::make_unique<GlooTransfer>(*context_, false, peer, tag, start, bytes);
+    return std::make_unique<GlooTransfer>(buffers_, false, peer, tag, start, bytes);
   }
 
   void cut() override {
@@ -61,6 +116,7 @@ class GlooLinks final : public Links {
  private:
   std::shared_ptr<transport::Device> device_;
   std::shared_ptr<transport::Context> context_;
+  GuardedBuffers buffers_{*context_};
 };
 
 }  // namespace
