@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes as c
+import os
 import socket
 import struct
 import sys
@@ -91,6 +92,14 @@ def wait_for(path):
     while not Path(path).exists():
         assert time.monotonic() < deadline, f"no other rank made {path}"
         time.sleep(0.01)
+
+
+def thread_policies():
+    policies = {}
+    for thread in map(int, os.listdir("/proc/self/task")):
+        with contextlib.suppress(ProcessLookupError):  # the root's thread ends about now
+            policies[thread] = os.sched_getscheduler(thread)
+    return policies
 
 
 def sockets():

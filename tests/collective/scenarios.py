@@ -32,6 +32,7 @@ from rank import (
     numbers,
     ok,
     sockets,
+    thread_policies,
     u64,
     wait_for,
 )
@@ -182,11 +183,7 @@ def engine_is_loaded_only_for_a_communicator(me):
 def engine_thread_keeps_out_of_the_way(me):
     """It takes neither a signal that the program waits for, nor the core of the thread that woke it."""
     ok(me.join())
-    policies = []
-    for thread in os.listdir("/proc/self/task"):
-        with contextlib.suppress(ProcessLookupError):  # the root's thread ends about now
-            policies.append(os.sched_getscheduler(int(thread)))
-    assert os.SCHED_BATCH in policies and os.sched_getscheduler(0) == os.SCHED_OTHER
+    assert os.SCHED_BATCH in thread_policies().values() and os.sched_getscheduler(0) == os.SCHED_OTHER
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
     os.kill(os.getpid(), signal.SIGUSR1)
     assert signal.sigwait([signal.SIGUSR1]) == signal.SIGUSR1
@@ -248,13 +245,21 @@ def survivors_name_the_killed_rank(me):
 
 
 def rank_that_leaves_when_it_is_done(me):
-    """The others are still receiving, or have yet to wake, when the root's links close."""
-    for turn in range(30):
+    """All share one core, on which the receivers' streams come last. So the root has left before they wake."""
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    ok(me.join(me.root_info("first")))
+    me.sum_ranks()
+    for thread, policy in thread_policies().items():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(thread, os.sched_getaffinity(0))
+            if me.rank != 0 and thread != os.getpid() and policy == os.SCHED_OTHER:
+                os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+    for turn in range(3):
         ok(me.join(me.root_info(f"root{turn}")))
-        x = Buffer([turn if me.rank == 0 else -1] * (10 if turn % 2 else 60_000))
-        me.run("Broadcast", x, u64(len(x.host)), INT32, 0)
+        x = Buffer([turn if me.rank == 0 else -1])
+        me.run("Broadcast", x, u64(1), INT32, 0)
         ok(hccl.HcclCommDestroy(me.comm))
-        assert set(x.read()) == {turn}
+        assert x.read() == [turn]
 
 
 def rank_that_never_joins(me):

@@ -101,7 +101,7 @@ class Jobs(unittest.TestCase):
         self.job("survivors_name_the_killed_rank", 4, [0, 0, -signal.SIGKILL, 0])
 
     def test_a_rank_may_leave_when_it_is_done(self):
-        self.job("rank_that_leaves_when_it_is_done", 4)
+        self.job("rank_that_leaves_when_it_is_done", 2, HCCL_CONNECT_TIMEOUT="20")
 
     def test_rank_that_never_joins(self):
         self.job("rank_that_never_joins", 3, HCCL_CONNECT_TIMEOUT="3")
