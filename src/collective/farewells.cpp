@@ -9,8 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t kFarewellTag = Tag{Tag::kFarewell}.of(Tag::kHeader);
-constexpr uint64_t kReceiptTag = Tag{Tag::kFarewell}.of(Tag::kReply);
 constexpr Timeout kLongestFarewell = 1s;
 
 // Any link may be gone by now, and then there is nobody to tell or to hear.

@@ -43,7 +43,7 @@ std::unique_ptr<Links> open_links(const std::string& host, int rank, int ranks, 
   static OpenLinks* const kOpen = load_engine();
   try {
     std::unique_ptr<Links> links;
-    // The engine starts a thread, which takes its signal mask, processors and scheduling from this one.
+    // The engine starts a thread, which takes its scheduling from this one.
     run_on_own_thread([&] {
       stop_preempting();
       links.reset(kOpen(host.c_str(), rank, ranks, timeout));

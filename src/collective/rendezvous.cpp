@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "collective/tag.h"
 #include "core/error.h"
 #include "core/threads.h"
 #include "hccl/hccl_types.h"
@@ -218,18 +219,36 @@ std::unique_ptr<Links> join(const Joiner& joiner, const Options& options, std::s
       now() + options.connect_timeout + 2s);
   if (answer.contains("error"))
     fail(answer["code"].get<int>(), "rank {} has no communicator: {}", joiner.rank, answer["error"].get<std::string>());
-  connect_all(*links, joiner.rank, answer.at("addresses"));
+  connect_all(*links, joiner.rank, answer.at("addresses"), options.connect_timeout);
   return links;
 }
 
-void connect_all(Links& links, int rank, const std::vector<std::string>& addresses) {
-  for (int peer = 0; peer < std::ssize(addresses); ++peer) {
-    try {
-      if (peer != rank) links.connect(peer, addresses[peer]);
-    } catch (const std::exception& error) {
-      fail(HCCL_E_TCP_CONNECT, "rank {} cannot link to rank {}: {}", rank, peer, error.what());
+void connect_all(Links& links, int rank, const std::vector<std::string>& addresses, Timeout timeout) {
+  const auto with_each_peer = [&](auto work) {
+    for (int peer = 0; peer < std::ssize(addresses); ++peer) {
+      try {
+        if (peer != rank) work(peer);
+      } catch (const std::exception& error) {
+        fail(HCCL_E_TCP_CONNECT, "rank {} cannot link to rank {}: {}", rank, peer, error.what());
+      }
     }
-  }
+  };
+  with_each_peer([&](int peer) { links.connect(peer, addresses[peer]); });
+
+  // This rank may close its links as soon as it returns, which would fail a peer that is still connecting.
+  struct Greeting {
+    char heard = 0;
+    std::array<std::unique_ptr<Transfer>, 2> ways;
+  };
+  const char said = 0;
+  std::vector<Greeting> greetings(addresses.size());
+  with_each_peer([&](int peer) {
+    Greeting& greeting = greetings[peer];
+    greeting.ways = {links.receive(peer, kGreetingTag, &greeting.heard, 1), links.send(peer, kGreetingTag, &said, 1)};
+  });
+  with_each_peer([&](int peer) {
+    for (const std::unique_ptr<Transfer>& way : greetings[peer].ways) way->wait(timeout);
+  });
 }
 
 }  // namespace foothill::collective

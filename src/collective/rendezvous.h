@@ -39,7 +39,7 @@ struct Joiner {
 // Returns when all the ranks are linked. `host` becomes the address that this one listened on.
 std::unique_ptr<Links> join(const Joiner& joiner, const Options& options, std::string& host);
 
-// `addresses` has what each peer's address_for() gave for this rank.
-void connect_all(Links& links, int rank, const std::vector<std::string>& addresses);
+// `addresses` has what each peer's address_for() gave for this rank. Returns when the peers have all their links too.
+void connect_all(Links& links, int rank, const std::vector<std::string>& addresses, Timeout timeout);
 
 }  // namespace foothill::collective

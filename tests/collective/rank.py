@@ -3,6 +3,7 @@
 import contextlib
 import ctypes as c
 import os
+import signal
 import socket
 import struct
 import sys
@@ -120,4 +121,5 @@ def bytes_moved():
 
 
 def main(scenarios):
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # as in a C program
     scenarios[sys.argv[1]](Rank(int(sys.argv[2]), int(sys.argv[3])))

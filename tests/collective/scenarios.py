@@ -262,6 +262,12 @@ def rank_that_leaves_when_it_is_done(me):
         assert x.read() == [turn]
 
 
+def ranks_that_leave_at_once(me):
+    for turn in range(60):
+        ok(me.join(me.root_info(f"root{turn}")))
+        ok(hccl.HcclCommDestroy(me.comm))
+
+
 def rank_that_never_joins(me):
     if me.rank != 1:
         fails(me.join(), "rank 1 did not join", code=E_TIMEOUT)

@@ -103,6 +103,9 @@ class Jobs(unittest.TestCase):
     def test_a_rank_may_leave_when_it_is_done(self):
         self.job("rank_that_leaves_when_it_is_done", 2, HCCL_CONNECT_TIMEOUT="20")
 
+    def test_a_rank_may_leave_as_soon_as_it_has_joined(self):
+        self.job("ranks_that_leave_at_once", 4, HCCL_CONNECT_TIMEOUT="20")
+
     def test_rank_that_never_joins(self):
         self.job("rank_that_never_joins", 3, HCCL_CONNECT_TIMEOUT="3")
 

@@ -124,7 +124,7 @@ Member split_off(const Member& parent, const std::vector<uint32_t>& ranks, uint6
   std::vector<std::string> addresses(ranks.size());
   for (int peer = 0; peer < count; ++peer)
     addresses[peer] = {&told[peer][1][1], static_cast<uint8_t>(told[peer][1][0])};
-  collective::connect_all(*links, rank, addresses);
+  collective::connect_all(*links, rank, addresses, options.connect_timeout);
   return {std::make_shared<Communicator>(std::move(links), rank, count, options), parent.ordinal, parent.host, false,
           true};
 }
