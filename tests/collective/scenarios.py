@@ -211,15 +211,15 @@ def killed_rank(me):
 
 
 def rank_killed_half_way_through_a_message(me):
-    """Tiny socket buffers keep one piece under way for seconds. DIRECTION says what the killed rank does."""
+    """Tiny socket buffers keep a piece half-way nearly all the time. DIRECTION says what the killed rank does."""
     ok(me.join())
-    x = Buffer(bytes(2 << 20))
+    x = Buffer(bytes(64 << 20))
     for link in links():
         link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
         link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
     me.sum_ranks()
     name = "Send" if (me.rank == 1) == (os.environ["DIRECTION"] == "Send") else "Recv"
-    ok(me.queue(name, x, u64(512 << 10), INT32, 1 - me.rank))
+    ok(me.queue(name, x, u64(len(x.host)), INT32, 1 - me.rank))
     if me.rank == 1:
         while max(bytes_moved()) < 10_000:
             time.sleep(0.001)
