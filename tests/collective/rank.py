@@ -82,6 +82,12 @@ class Rank:
         ok(self.queue(name, *arguments))
         ok(self.wait())
 
+    def meet(self, name):
+        """A barrier that needs no communicator."""
+        Path(f"{name}{self.rank}").touch()
+        for rank in range(self.ranks):
+            wait_for(f"{name}{rank}")
+
     def sum_ranks(self):
         x = Buffer([self.rank + 1])
         self.run("AllReduce", x, x, u64(1), INT32, SUM)

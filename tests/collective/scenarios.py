@@ -113,9 +113,7 @@ def all_reduce_moves_under_twice_its_bytes(me):
     me.run("AllReduce", x, x, u64(size // 4), INT32, SUM)
     _, received = bytes_moved()
     assert 1 <= received / (2 * size * (me.ranks - 1) / me.ranks) < 1.01, received
-    Path(f"counted{me.rank}").touch()
-    for rank in range(me.ranks):
-        wait_for(f"counted{rank}")
+    me.meet("counted")
 
 
 class Item(c.Structure):
@@ -201,9 +199,8 @@ def bad_arguments(me):
 def killed_rank(me):
     ok(me.join())
     me.sum_ranks()
-    Path(f"summed{me.rank}").touch()
+    me.meet("summed")
     if me.rank == 1:
-        wait_for("summed0")
         os.kill(os.getpid(), signal.SIGKILL)
     ok(me.queue("Barrier"))
     fails(me.wait(), "HcclBarrier", "lost rank 1")
@@ -231,10 +228,8 @@ def survivors_name_the_killed_rank(me):
     """Each finds out in its turn, when those before it have cut their links too."""
     ok(me.join())
     me.sum_ranks()
-    Path(f"summed{me.rank}").touch()
+    me.meet("summed")
     if me.rank == 2:
-        for rank in range(me.ranks):
-            wait_for(f"summed{rank}")
         os.kill(os.getpid(), signal.SIGKILL)
     if me.rank != 0:
         wait_for({1: "failed0", 3: "failed1"}[me.rank])
@@ -287,8 +282,7 @@ def rank_that_never_calls(me):
 def differ(me, name, *arguments, words):
     ok(me.queue(name, *arguments))
     fails(me.wait(), "the calls differ", f"rank {me.rank}", *words)
-    Path(f"told{me.rank}").touch()
-    wait_for(f"told{1 - me.rank}")
+    me.meet("told")
 
 
 def different_calls(me):

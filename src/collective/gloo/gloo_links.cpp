@@ -52,7 +52,7 @@ class GlooTransfer final : public Transfer {
     sends ? buffer_->send(peer, tag, address, bytes) : buffer_->recv(peer, tag, address, bytes);
   }
 
-  // Otherwise the buffer is destroyed, which is what keeps Gloo from the memory.
+  // An unfinished transfer's buffer is destroyed, since only that keeps Gloo from its memory.
   ~GlooTransfer() override {
     if (is_done_) buffers_.give_back(peer_, std::move(buffer_));
   }
