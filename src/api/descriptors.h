@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/handle_table.h"
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 #include "ops/operator.h"
 #include "runtime/state.h"
 

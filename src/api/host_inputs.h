@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 #include "runtime/state.h"
 
 namespace foothill::api {

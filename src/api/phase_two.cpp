@@ -6,7 +6,7 @@
 #include "api/operators.h"
 #include "api/plan_pool.h"
 #include "api/result_size.h"
-#include "lower/scratch.h"
+#include "lower/planning/scratch.h"
 #include "runtime/devices.h"
 #include "runtime/graph/capture.h"
 #include "runtime/memory/memory.h"

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 
 namespace foothill::api {
 

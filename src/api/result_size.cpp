@@ -1,6 +1,6 @@
 #include "api/result_size.h"
 
-#include "lower/shape.h"
+#include "lower/values/shape.h"
 #include "runtime/memory/memory.h"
 #include "runtime/memory/transfers.h"
 

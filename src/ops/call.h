@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 #include "ops/operator.h"
 
 namespace foothill::ops {

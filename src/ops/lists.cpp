@@ -2,7 +2,7 @@
 
 #include <cctype>
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 #include "ops/checks.h"
 
 namespace foothill::ops {

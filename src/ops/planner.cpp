@@ -6,7 +6,7 @@
 #include "core/float_mode.h"
 #include "core/hash.h"
 #include "lower/plan_cache.h"
-#include "lower/scheduler.h"
+#include "lower/planning/scheduler.h"
 #include "ops/checks.h"
 
 namespace foothill::ops {

@@ -1,7 +1,7 @@
 // Phase one: from a call to its plan.
 #pragma once
 
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 #include "ops/call.h"
 
 namespace foothill::ops {

@@ -1,6 +1,6 @@
 #include "ops/composite/arguments.h"
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 #include "ops/checks.h"
 
 namespace foothill::ops {

@@ -4,10 +4,10 @@
 
 #include <utility>
 
-#include "lower/effects.h"
-#include "lower/math.h"
-#include "lower/moves.h"
-#include "lower/rows.h"
+#include "lower/values/effects.h"
+#include "lower/values/math.h"
+#include "lower/values/moves.h"
+#include "lower/values/rows.h"
 #include "ops/composite/idioms.h"
 #include "ops/composite/requirements.h"
 #include "ops/families.h"

@@ -1,7 +1,7 @@
 // Short compositions that several families use.
 #pragma once
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 
 namespace foothill::ops {
 

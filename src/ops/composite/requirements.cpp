@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 
 namespace foothill::ops {
 

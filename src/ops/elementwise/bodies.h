@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "lower/math.h"
+#include "lower/values/math.h"
 #include "ops/call.h"
 
 namespace foothill::ops {

@@ -1,7 +1,7 @@
 // The body of an element-wise operator: the deduction of its type and shape, and its formula.
 #include <algorithm>
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 #include "ops/checks.h"
 #include "ops/elementwise/bodies.h"
 

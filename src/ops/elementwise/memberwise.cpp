@@ -1,5 +1,5 @@
 // The body of a foreach operator: its formula, for one member after another.
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 #include "ops/checks.h"
 #include "ops/elementwise/bodies.h"
 #include "ops/lists.h"

@@ -1,7 +1,7 @@
 // The words that the tables of element-wise operators are written in.
 #pragma once
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 #include "ops/checks.h"
 #include "ops/elementwise/bodies.h"
 #include "ops/families.h"

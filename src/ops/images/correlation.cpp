@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

@@ -1,7 +1,7 @@
 // The cubic convolution kernel (Keys, 1981), at distances of 0 or more. `a` is its slope at distance 1.
 #pragma once
 
-#include "lower/math.h"
+#include "lower/values/math.h"
 
 namespace foothill::ops {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 
 namespace foothill::ops {
 

@@ -1,7 +1,7 @@
 // The windows that convolution and pooling slide over the last axes of a tensor.
 #pragma once
 
-#include "lower/moves.h"
+#include "lower/values/moves.h"
 #include "ops/composite/arguments.h"
 
 namespace foothill::ops {

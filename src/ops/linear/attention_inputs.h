@@ -1,7 +1,7 @@
 // The layouts, caches and masks that attention operators take, each brought to one form.
 #pragma once
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/arguments.h"
 
 namespace foothill::ops {

@@ -2,7 +2,7 @@
 // matrices of up to some hundred rows.
 #include <bit>
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

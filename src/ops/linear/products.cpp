@@ -1,7 +1,7 @@
 // Matrix products, and the weights that are prepared for them.
 #include "ops/linear/products.h"
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

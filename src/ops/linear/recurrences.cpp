@@ -1,5 +1,5 @@
 // LSTM and GRU, with PyTorch's order of gates and of parameters. Each step in time is a product and a Map.
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
 

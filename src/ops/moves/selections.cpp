@@ -1,6 +1,6 @@
 // Operators whose result has a size that depends on the data. The caller makes each such output as large as it can get.
 // The result is packed at its start, and phase two gives its descriptor the real shape.
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

@@ -1,7 +1,7 @@
 // Sorting, order statistics and searching. Sorts are stable, and NaN is the largest.
 #include <cmath>
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {

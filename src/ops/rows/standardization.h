@@ -1,8 +1,8 @@
 // What the normalisations share: taking out the mean and the deviation along some axes, and the gradient of that.
 #pragma once
 
-#include "lower/math.h"
-#include "lower/rows.h"
+#include "lower/values/math.h"
+#include "lower/values/rows.h"
 
 namespace foothill::ops {
 

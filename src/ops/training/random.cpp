@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 #include "ops/training/dropout_mask.h"
 

@@ -14,7 +14,7 @@
 #include <memory>
 #include <optional>
 
-#include "lower/pass.h"
+#include "lower/planning/pass.h"
 
 namespace foothill::lower {
 

@@ -1,6 +1,6 @@
-#include "lower/val.h"
+#include "lower/values/val.h"
 
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 
 namespace foothill::lower {
 

@@ -1,10 +1,10 @@
-#include "lower/moves.h"
+#include "lower/values/moves.h"
 
 #include <algorithm>
 
 #include "core/error.h"
-#include "lower/effects.h"
-#include "lower/math.h"
+#include "lower/values/effects.h"
+#include "lower/values/math.h"
 
 namespace foothill::lower {
 

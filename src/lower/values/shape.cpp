@@ -1,4 +1,4 @@
-#include "lower/shape.h"
+#include "lower/values/shape.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,8 +1,8 @@
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 
 #include <algorithm>
 
-#include "lower/staging.h"
+#include "lower/binding/staging.h"
 
 namespace foothill::lower {
 

@@ -1,12 +1,12 @@
-#include "lower/kinds.h"
+#include "lower/values/kinds.h"
 
 #include <algorithm>
 #include <limits>
 
-#include "lower/math.h"
-#include "lower/programs.h"
-#include "lower/rows.h"
-#include "lower/scheduler.h"
+#include "lower/planning/programs.h"
+#include "lower/planning/scheduler.h"
+#include "lower/values/math.h"
+#include "lower/values/rows.h"
 
 namespace foothill::lower {
 namespace {

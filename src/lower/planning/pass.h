@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "lower/effects.h"
-#include "lower/plan_builder.h"
+#include "lower/planning/plan_builder.h"
+#include "lower/values/effects.h"
 
 namespace foothill::lower {
 

@@ -1,4 +1,4 @@
-#include "lower/plan_builder.h"
+#include "lower/planning/plan_builder.h"
 
 #include <algorithm>
 

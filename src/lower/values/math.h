@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 
 namespace foothill::lower {
 

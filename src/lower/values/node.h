@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lower/plan.h"
-#include "lower/shape.h"
+#include "lower/values/shape.h"
 
 namespace foothill::lower {
 

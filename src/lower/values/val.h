@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "lower/node.h"
+#include "lower/values/node.h"
 
 namespace foothill::lower {
 

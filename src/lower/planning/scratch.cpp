@@ -1,4 +1,4 @@
-#include "lower/scratch.h"
+#include "lower/planning/scratch.h"
 
 #include <algorithm>
 #include <vector>

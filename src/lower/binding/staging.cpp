@@ -1,11 +1,11 @@
-#include "lower/staging.h"
+#include "lower/binding/staging.h"
 
 #include <algorithm>
 
 #include "core/error.h"
 #include "ir/layout.h"
-#include "lower/programs.h"
-#include "lower/scratch.h"
+#include "lower/planning/programs.h"
+#include "lower/planning/scratch.h"
 
 namespace foothill::lower {
 namespace {

@@ -1,4 +1,4 @@
-#include "lower/math.h"
+#include "lower/values/math.h"
 
 namespace foothill::lower {
 

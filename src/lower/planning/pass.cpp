@@ -1,9 +1,9 @@
-#include "lower/pass.h"
+#include "lower/planning/pass.h"
 
 #include <algorithm>
 #include <map>
 
-#include "lower/programs.h"
+#include "lower/planning/programs.h"
 
 namespace foothill::lower {
 namespace {

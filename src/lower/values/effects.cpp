@@ -1,7 +1,7 @@
-#include "lower/effects.h"
+#include "lower/values/effects.h"
 
 #include "core/error.h"
-#include "lower/scheduler.h"
+#include "lower/planning/scheduler.h"
 
 namespace foothill::lower {
 namespace {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "ir/layout.h"
-#include "lower/node.h"
-#include "lower/scratch.h"
+#include "lower/planning/scratch.h"
+#include "lower/values/node.h"
 
 namespace foothill::lower {
 

@@ -1,4 +1,4 @@
-#include "lower/node.h"
+#include "lower/values/node.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "lower/programs.h"
+#include "lower/planning/programs.h"
 
 #include <unordered_set>
 

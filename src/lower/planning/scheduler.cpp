@@ -1,4 +1,4 @@
-#include "lower/scheduler.h"
+#include "lower/planning/scheduler.h"
 
 #include <algorithm>
 #include <utility>

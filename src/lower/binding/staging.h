@@ -1,7 +1,7 @@
 // The slow way to bind a step: for tensors whose ranges meet, it finds out whether their elements do.
 #pragma once
 
-#include "lower/bind.h"
+#include "lower/binding/bind.h"
 
 namespace foothill::lower {
 

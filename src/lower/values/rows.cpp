@@ -1,9 +1,9 @@
-#include "lower/rows.h"
+#include "lower/values/rows.h"
 
 #include <algorithm>
 
-#include "lower/effects.h"
-#include "lower/math.h"
+#include "lower/values/effects.h"
+#include "lower/values/math.h"
 
 namespace foothill::lower {
 namespace {

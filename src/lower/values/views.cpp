@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "lower/effects.h"
-#include "lower/val.h"
+#include "lower/values/effects.h"
+#include "lower/values/val.h"
 
 namespace foothill::lower {
 namespace {

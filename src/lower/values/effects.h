@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 
 namespace foothill::lower {
 

@@ -2,7 +2,7 @@
 // from is computed in the same task as its user.
 #pragma once
 
-#include "lower/val.h"
+#include "lower/values/val.h"
 
 namespace foothill::lower {
 
