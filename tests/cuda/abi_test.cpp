@@ -5,9 +5,9 @@
 
 #include <type_traits>
 
-#include "backend/cuda/cublaslt.h"
-#include "backend/cuda/driver.h"
-#include "backend/cuda/nvrtc.h"
+#include "backend/cuda/libraries/cublaslt.h"
+#include "backend/cuda/libraries/driver.h"
+#include "backend/cuda/libraries/nvrtc.h"
 
 namespace foothill::cuda {
 namespace {

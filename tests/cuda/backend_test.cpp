@@ -6,7 +6,7 @@
 #include <array>
 
 #include "acl/error_codes/rt_error_codes.h"
-#include "backend/cuda/assignment.h"
+#include "backend/cuda/launch/assignment.h"
 #include "core/error.h"
 #include "programs.h"
 #include "workload.h"

@@ -9,8 +9,8 @@
 #include <set>
 #include <span>
 
-#include "backend/cuda/nvrtc.h"
-#include "backend/cuda/source.h"
+#include "backend/cuda/compile/source.h"
+#include "backend/cuda/libraries/nvrtc.h"
 #include "core/settings.h"
 #include "core/tensor.h"
 #include "ir/dispatch.h"

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "acl/error_codes/rt_error_codes.h"
-#include "backend/cuda/disk_cache.h"
-#include "backend/cuda/kernels.h"
+#include "backend/cuda/compile/disk_cache.h"
+#include "backend/cuda/compile/kernels.h"
 #include "core/error.h"
 #include "double/double.h"
 #include "double/temporary_folder.h"

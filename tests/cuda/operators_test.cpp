@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include "backend/cuda/launch.h"
-#include "backend/cuda/source.h"
+#include "backend/cuda/compile/source.h"
+#include "backend/cuda/launch/launch.h"
 #include "double/emulator.h"
 #include "programs.h"
 #include "workload.h"

@@ -9,8 +9,8 @@
 #include <limits>
 #include <set>
 
-#include "backend/cuda/assignment.h"
-#include "backend/cuda/source.h"
+#include "backend/cuda/compile/source.h"
+#include "backend/cuda/launch/assignment.h"
 #include "core/error.h"
 #include "core/settings.h"
 #include "ir/dispatch.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/cuda/variant.h"
+#include "backend/cuda/compile/variant.h"
 
 namespace foothill::cuda::testing {
 

@@ -12,7 +12,7 @@ add_custom_command(OUTPUT ${prelude} DEPENDS ${prelude_parts} embed.cmake COMMEN
                    COMMAND ${CMAKE_COMMAND} "-DPARTS=${prelude_parts}" -DOUTPUT=${prelude}
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
 
-foothill_objects(foothill_cuda .)
+foothill_objects(foothill_cuda libraries device compile launch stream)
 target_sources(foothill_cuda PRIVATE ${prelude})
 foothill_unity(foothill_cuda)
 target_link_libraries(foothill_cuda PUBLIC ${CMAKE_DL_LIBS})

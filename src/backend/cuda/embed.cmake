@@ -4,7 +4,7 @@ foreach(part IN LISTS PARTS)
   string(REGEX REPLACE "#(pragma once|include )[^\n]*\n" "" text "${text}")
   string(APPEND prelude "${text}")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"backend/cuda/source.h\"
+file(WRITE ${OUTPUT} "#include \"backend/cuda/compile/source.h\"
 
 std::string_view foothill::cuda::prelude() { return R\"prelude(${prelude})prelude\"; }
 ")
