@@ -104,7 +104,7 @@ std::string pytorch_line(const ops::Operator& op) {
   return names.empty() ? "" : fmt::format("PyTorch: `{}`", fmt::join(names, "`, `"));
 }
 
-std::string products_of(const Operator& op) {
+std::string chips_of(const Operator& op) {
   std::vector<std::string_view> names;
   for (const Chip chip : kChips) {
     if (std::ranges::find(op.missing_on, chip) == op.missing_on.end()) names.push_back(name_of(chip));
@@ -113,14 +113,14 @@ std::string products_of(const Operator& op) {
 }
 
 std::string standing_of(const Operator& op) {
-  constexpr std::array kBases{"its whole page in the manual", "the manual, in part", "programs that call it",
-                              "its call in PyTorch's plug-in, with the types that PyTorch computes",
-                              "the operators that resemble it"};
+  constexpr std::array kSources{"its whole page in the manual", "the manual, in part", "programs that call it",
+                                "its call in PyTorch's plug-in, with the types that PyTorch computes",
+                                "the operators that resemble it"};
   std::vector<std::string_view> own;
   if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);
   if (op.header.guessed) own.emplace_back("the header's name");
-  const std::string known = fmt::format("Known from {}.", kBases[index_of(op.basis)]);
+  const std::string known = fmt::format("Known from {}.", kSources[index_of(op.evidence)]);
   return own.empty() ? known : fmt::format("{} Foothill's own: {}.", known, fmt::join(own, "; "));
 }
 

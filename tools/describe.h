@@ -19,7 +19,7 @@ std::vector<std::string> type_lines(const ops::Operator& op);
 std::string nullable_of(const ops::Operator& op);
 // Empty if PyTorch has no name for it.
 std::string pytorch_line(const ops::Operator& op);
-std::string products_of(const ops::Operator& op);
+std::string chips_of(const ops::Operator& op);
 // Which facts are the manual's, and which are not.
 std::string standing_of(const ops::Operator& op);
 

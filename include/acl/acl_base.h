@@ -149,7 +149,7 @@ size_t aclDataTypeSize(aclDataType dataType);
 aclFloat16 aclFloatToFloat16(float value);
 float aclFloat16ToFloat(aclFloat16 value);
 
-/* The product that FOOTHILL_SOC names. Never NULL. */
+/* The chip that FOOTHILL_SOC names. Never NULL. */
 const char* aclrtGetSocName(void);
 
 #ifdef __cplusplus

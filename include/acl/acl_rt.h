@@ -164,7 +164,7 @@ aclError aclrtSynchronizeDevice(void);
 aclError aclrtSynchronizeDeviceWithTimeout(int32_t timeout);
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total);
 aclError aclrtGetRunMode(aclrtRunMode* runMode);
-/* Nominal figures, the same for every product. */
+/* Nominal figures, the same for every chip. */
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value);
 
 /* These options are kept and read back. Results are repeatable, and operators have no time limit, whatever they say. */

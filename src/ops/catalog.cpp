@@ -55,7 +55,7 @@ Operator inplace_form(Operator op) {
   op.parameters.pop_back();
   op.parameters[0].name = "selfRef";
   op.parameters[0].written = true;
-  if (op.has_guessed_signature() && !op.out_types.empty()) op.parameters[0].types = op.out_types;
+  if (!op.out_types.empty()) op.parameters[0].types = op.out_types;
   return op;
 }
 

@@ -11,7 +11,7 @@ template <class... Args>
   fail(ACLNN_ERR_PARAM_INVALID, format, std::forward<Args>(args)...);
 }
 
-// The types that a parameter takes on a product with BFLOAT16, before any dependence on a list's type.
+// The types that a parameter takes on a chip with BFLOAT16, before any dependence on a list's type.
 inline TypeSet listed_types(const Operator& op, const Parameter& parameter) {
   if (!parameter.types.empty()) return parameter.types;
   return parameter.role == Role::kResult && !op.out_types.empty() ? op.out_types : op.types;

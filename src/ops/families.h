@@ -62,7 +62,7 @@ std::vector<Operator> gates();
 std::vector<Operator> slopes();
 std::vector<Operator> pointwise_losses();
 std::vector<Operator> class_losses();
-std::vector<Operator> alignment_losses();
+std::vector<Operator> ctc_losses();
 std::vector<Operator> random_numbers();
 
 // clang-format off
@@ -72,7 +72,7 @@ inline constexpr std::array kFamilies{
     shapes, repeats, pads, triangles, sequences, gathers, scatters, selections, embeddings,
     products, sums_of_products, factorizations, inference_attention, training_attention, recurrences,
     convolutions, average_pools, max_pools, upsampling, grids,
-    optimizers, gates, slopes, pointwise_losses, class_losses, alignment_losses, random_numbers,
+    optimizers, gates, slopes, pointwise_losses, class_losses, ctc_losses, random_numbers,
 };
 // clang-format on
 

@@ -92,8 +92,8 @@ struct Body {
   bool is_composite() const { return !signature.empty(); }
 };
 
-// Where the facts of a definition come from.
-enum class Basis : uint8_t {
+// Where the facts of a definition come from. It is for the docs, and changes nothing that an operator does.
+enum class Evidence : uint8_t {
   kPage,    // the operator's whole page in the vendor's manual
   kManual,  // the manual, in part
   kClient,  // programs that call it
@@ -122,7 +122,7 @@ struct Operator {
   TypeSet types{};
   TypeSet out_types{};            // empty: `types`
   bool has_inplace_form = false;  // Inplace<name> exists too, whose first parameter stands for the last as well
-  Basis basis = Basis::kManual;
+  Evidence evidence = Evidence::kManual;
   const char* note = "";     // more of its behaviour, for the reference
   const char* guessed = "";  // which of its facts are Foothill's own
 
@@ -135,20 +135,20 @@ struct Operator {
   std::string function{};  // "aclnn" + name
   std::string inplace_form_of{};
 
-  bool has_guessed_signature() const { return basis >= Basis::kPlugIn; }
+  bool has_guessed_signature() const { return evidence >= Evidence::kPlugIn; }
   // The element-wise and foreach operators have always asked for none, so the stream holds their scratch memory.
   bool takes_workspace() const { return body.is_composite() && !body.on_lists; }
 };
 
 // Marks a family's table.
-inline std::vector<Operator> known_from(Basis basis, std::vector<Operator> table) {
-  for (Operator& op : table) op.basis = basis;
+inline std::vector<Operator> known_from(Evidence evidence, std::vector<Operator> table) {
+  for (Operator& op : table) op.evidence = evidence;
   return table;
 }
 
 // A family's table, of which the second part is known from PyTorch's plug-in alone.
 inline std::vector<Operator> with_guesses(std::vector<Operator> table, std::vector<Operator> guesses) {
-  for (Operator& op : known_from(Basis::kPlugIn, std::move(guesses))) table.push_back(std::move(op));
+  for (Operator& op : known_from(Evidence::kPlugIn, std::move(guesses))) table.push_back(std::move(op));
   return table;
 }
 

@@ -84,8 +84,7 @@ std::vector<Binding> bindings_of(const Call& call) {
 
 std::shared_ptr<const Plan> run_body(const Call& call) {
   if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
-    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the product", call.soc.name,
-           name_of(call.soc.chip));
+    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the chip", call.soc.name, name_of(call.soc.chip));
   }
   Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
   call.op.body.plan(call);

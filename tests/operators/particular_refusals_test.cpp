@@ -1,4 +1,4 @@
-// The refusals that belong to one operator or one product.
+// The refusals that belong to one operator or one chip.
 #include <gtest/gtest.h>
 
 #include "aclnnop/aclnn_ops_math.h"
@@ -119,7 +119,7 @@ TEST(Refusal, NamesACastToAnotherTypeThanTheOutputs) {
 
 enum class Support : uint8_t { kNo, kNoBFloat16, kYes };
 
-struct Product {
+struct ChipRow {
   const char* soc;
   Support division, muls, add_list, foreach, siblings;
 };
@@ -135,31 +135,31 @@ void expect_support(const char* soc, const char* name, Support support) {
   }
 }
 
-TEST(Products, HaveTheOperatorsAndTypesOfTheirTables) {
+TEST(Chips, HaveTheOperatorsAndTypesOfTheirTables) {
   using enum Support;
-  for (const Product& product :
-       {Product{"Ascend910B3", kYes, kYes, kYes, kYes, kYes}, Product{"Ascend910_9391", kYes, kYes, kYes, kYes, kYes},
-        Product{"Ascend910A", kNoBFloat16, kNoBFloat16, kNo, kNo, kNoBFloat16},
-        Product{"Ascend310P3", kNo, kNoBFloat16, kNo, kNo, kNoBFloat16},
-        Product{"Ascend310B1", kNo, kNo, kNo, kNo, kNoBFloat16}, Product{"Ascend950PR", kYes, kYes, kNo, kYes, kYes}}) {
-    const ScopedSettings settings{{"FOOTHILL_SOC", product.soc}};
+  for (const ChipRow& chip :
+       {ChipRow{"Ascend910B3", kYes, kYes, kYes, kYes, kYes}, ChipRow{"Ascend910_9391", kYes, kYes, kYes, kYes, kYes},
+        ChipRow{"Ascend910A", kNoBFloat16, kNoBFloat16, kNo, kNo, kNoBFloat16},
+        ChipRow{"Ascend310P3", kNo, kNoBFloat16, kNo, kNo, kNoBFloat16},
+        ChipRow{"Ascend310B1", kNo, kNo, kNo, kNo, kNoBFloat16}, ChipRow{"Ascend950PR", kYes, kYes, kNo, kYes, kYes}}) {
+    const ScopedSettings settings{{"FOOTHILL_SOC", chip.soc}};
     for (const char* name : {"Addcdiv", "InplaceAddcdiv", "Divs", "InplaceDivs"})
-      expect_support(product.soc, name, product.division);
-    for (const char* name : {"Muls", "InplaceMuls"}) expect_support(product.soc, name, product.muls);
-    for (const char* name : {"ForeachSqrt", "ForeachExp"}) expect_support(product.soc, name, product.foreach);
-    expect_support(product.soc, "ForeachAddListV2", product.add_list);
-    expect_support(product.soc, "Add", product.siblings);
+      expect_support(chip.soc, name, chip.division);
+    for (const char* name : {"Muls", "InplaceMuls"}) expect_support(chip.soc, name, chip.muls);
+    for (const char* name : {"ForeachSqrt", "ForeachExp"}) expect_support(chip.soc, name, chip.foreach);
+    expect_support(chip.soc, "ForeachAddListV2", chip.add_list);
+    expect_support(chip.soc, "Add", chip.siblings);
   }
 }
 
-TEST(Products, WithoutBFloat16TakeItOnlyAsADivisor) {
+TEST(Chips, WithoutBFloat16TakeItOnlyAsADivisor) {
   const ScopedSettings settings{{"FOOTHILL_SOC", "Ascend910A"}};
   const Arguments arguments{ones(), Scalar{2, ACL_BF16}, ones()};
   EXPECT_TRUE(computes(find_operator("Divs"), arguments));
   EXPECT_TRUE(refuses("Muls", arguments, kInvalid, {"other", "BFLOAT16"}));
 }
 
-TEST(Products, Ascend950TakesFiftyRootsAtMost) {
+TEST(Chips, Ascend950TakesFiftyRootsAtMost) {
   const ScopedSettings settings{{"FOOTHILL_SOC", "Ascend950PR"}};
   const Views fifty(50, ones());
   const Views more(51, ones());
@@ -167,7 +167,7 @@ TEST(Products, Ascend950TakesFiftyRootsAtMost) {
   EXPECT_TRUE(refuses("ForeachSqrt", {more, more}, kTiling, {"x", "51", "50"}));
 }
 
-TEST(Products, Ascend950TakesNoLargerOutputForARoot) {
+TEST(Chips, Ascend950TakesNoLargerOutputForARoot) {
   const ScopedSettings settings{{"FOOTHILL_SOC", "Ascend950PR"}};
   EXPECT_TRUE(refuses("ForeachSqrt", {Views{ones()}, Views{ones(ACL_FLOAT, {9})}}, kTiling, {"out[0]", "[9]"}));
 }

@@ -18,7 +18,7 @@ expect 0 "^device 1 .* threads $((alone > 1 ? alone / 2 : 1))," \
 expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
 expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops
-expect 0 'Products: Atlas training, Atlas A2' foothill ops addcdiv
+expect 0 'Chips: Atlas training, Atlas A2' foothill ops addcdiv
 expect 0 '^aclnnLayerNormGetWorkspaceSize' foothill ops torch.nn.functional.layer_norm
 expect 0 '^aclnnInplaceAddsGetWorkspaceSize' foothill ops aten::add_.Scalar
 expect 1 'no operator Convolve' foothill ops Convolve

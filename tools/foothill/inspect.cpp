@@ -23,7 +23,7 @@ void print_operator(const ops::Operator& op) {
   for (const std::string& line : {formula_of(op), "#include \"" + header_path(op) + '"'}) fmt::print("  {}\n", line);
   for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
   for (const std::string& line : {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule),
-                                  std::string(op.note), "Products: " + products_of(op), standing_of(op)}) {
+                                  std::string(op.note), "Chips: " + chips_of(op), standing_of(op)}) {
     if (!line.empty()) fmt::print("  {}\n", line);
   }
 }
@@ -52,7 +52,7 @@ int info_command() {
   const std::unique_ptr<Backend> backend = make_backend(settings);
   print_row("version", FOOTHILL_VERSION);
   print_row("libraries", library_folder().string());
-  print_row("product", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.chip)));
+  print_row("chip", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.chip)));
   print_row("back end", settings.backend == BackendKind::kCuda ? "cuda" : "cpu");
   const std::vector<int> visible = settings.visible(backend->device_count());
   print_row("devices", std::to_string(visible.size()));

@@ -21,7 +21,7 @@ void add_machine(CLI::App& command, Machine& machine) {
   command.add_option("--devices", machine.devices, "How many devices the CPU stands in for")
       ->check(CLI::Range(1, foothill::kMaxDevices))
       ->option_text("N");
-  command.add_option("--soc", machine.soc, "The product to stand in for, such as Ascend910B3")->option_text("NAME");
+  command.add_option("--soc", machine.soc, "The chip to stand in for, such as Ascend910B3")->option_text("NAME");
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ int main(int argc, char** argv) {
   CLI::App* trace = add_runner(app, "trace", "Run a program and write a timeline that Perfetto opens");
   trace->add_option("-o,--output", word, "Where to write it")->required()->option_text("FILE");
   CLI::App* info = app.add_subcommand("info", "Show the back end, the devices and the settings");
-  CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and products");
+  CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and chips");
   ops->add_option("NAME", word, "Such as Muls, aclnnMuls, or PyTorch's layer_norm");
   CLI::App* missing =
       app.add_subcommand("missing", "List what programs and the libraries under them need and Foothill lacks");

@@ -40,7 +40,7 @@ the same facts, for an `aclnn` name or PyTorch's.
 Each has two functions. `aclnnXGetWorkspaceSize` takes the parameters shown, then `uint64_t* workspaceSize` and
 `aclOpExecutor** executor`. `aclnnX` takes `void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
 aclrtStream stream`. An element-wise formula is computed in the order written, except where it has [a bound](accuracy.md): Sigmoid,
-Silu, Softplus and Gelu, for example, take forms that neither overflow nor lose their tails. Types are those of Atlas A2: products
+Silu, Softplus and Gelu, for example, take forms that neither overflow nor lose their tails. Types are those of Atlas A2: chips
 older than that have no BFLOAT16. Promotion, rounding and the treatment of special values are Foothill's own throughout, as
 [behaviour.md](behaviour.md) sets out.
 
@@ -68,7 +68,7 @@ std::string entry_of(const Operator& op) {
        {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule), std::string(op.note)}) {
     if (!line.empty()) text += fmt::format("- {}\n", line);
   }
-  return text + fmt::format("- Products: {}. {}\n", products_of(op), standing_of(op));
+  return text + fmt::format("- Chips: {}. {}\n", chips_of(op), standing_of(op));
 }
 
 std::string link_to(const Page& page, std::string name) {

@@ -51,6 +51,7 @@ struct Particulars {
   Rule rule = Rule::kPromote;
   const Formula* (*choose)(const Call&) = nullptr;  // another formula for these arguments, or null
   void (*check)(const Call&) = nullptr;             // further refusals and notes, after the common checks
+  bool strict_coefficient = false;                  // even a 0 or 1 must have a type that casts to the deduced one
 };
 
 // Tensors that broadcast and promote, and one output.

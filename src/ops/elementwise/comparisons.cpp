@@ -4,7 +4,7 @@ namespace foothill::ops {
 namespace {
 
 Operator comparison(const std::string& name, Header header, Form other, const Formula& formula, TypeSet types,
-                    Basis basis, const char* guessed = "") {
+                    Evidence evidence, const char* guessed = "") {
   return {.name = name,
           .header = std::move(header),
           .parameters = {tensor("self"), {"other", other, Role::kOperand}},
@@ -12,14 +12,14 @@ Operator comparison(const std::string& name, Header header, Form other, const Fo
           .types = types,
           .out_types = kUsualTypes | types,
           .has_inplace_form = true,
-          .basis = basis,
+          .evidence = evidence,
           .guessed = guessed};
 }
 
 }  // namespace
 
 std::vector<Operator> comparisons() {
-  using enum Basis;
+  using enum Evidence;
   using Form::kScalar, Form::kTensor;
   const Formula eq{"{0} == {1}", [](Val x, Val y) { return equal(x, y); }};
   const Formula ne{"{0} != {1}", [](Val x, Val y) { return not_equal(x, y); }};

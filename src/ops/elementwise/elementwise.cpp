@@ -48,11 +48,11 @@ DType deduce(const Call& call, size_t output, Rule rule) {
 }
 
 // Clients send a default 0 or 1 in the one scalar type they use for everything: INT64 for a BOOL sum, FLOAT for an
-// INT32 one. Those pass, except where the operator's own page is known to forbid it.
-void check_coefficient(const Call& call, size_t p, DType deduced) {
+// INT32 one. Those pass, unless the operator is strict.
+void check_coefficient(const Call& call, size_t p, DType deduced, bool strict) {
   if (castable(call[p].scalar_type(), deduced)) return;
   const Scalar& scalar = call.inspect(p);
-  if (call.op.basis != Basis::kPage && !is_complex(scalar.type()) && (scalar.real() == 0 || scalar.real() == 1)) return;
+  if (!strict && !is_complex(scalar.type()) && (scalar.real() == 0 || scalar.real() == 1)) return;
   refuse("{} is {}, which cannot be cast to the deduced type {}", call.parameter(p).name, scalar.info->name,
          name_of(deduced));
 }
@@ -91,7 +91,7 @@ void plan_elementwise(const Call& call, const Formula& formula, const Particular
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (!call[p].present || !parameter.is_input()) continue;
-    if (parameter.role == Role::kCoefficient) check_coefficient(call, p, deduced);
+    if (parameter.role == Role::kCoefficient) check_coefficient(call, p, deduced, particulars.strict_coefficient);
     inputs.push_back(parameter.holds_tensors() ? formula_input(call.tensor(p), parameter.role, deduced, rule)
                                                : formula_input(call, p, 0, deduced, rule));
   }

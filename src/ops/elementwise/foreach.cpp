@@ -6,7 +6,7 @@
 namespace foothill::ops {
 namespace {
 
-using enum Basis;
+using enum Evidence;
 
 constexpr TypeSet kFloatsAndInt32 = kFloats | kInt32;
 constexpr size_t kShortList = 50;
@@ -33,13 +33,13 @@ Parameter each_held() { return held("scalars", Role::kPerMember); }
 
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
-                    Basis basis, Particulars particulars = {}, Operator op = {}) {
+                    Evidence evidence, Particulars particulars = {}, Operator op = {}) {
   op.name = "Foreach" + name;
-  op.header = foreach_header(name, basis != kPage);
+  op.header = foreach_header(name, evidence != kPage);
   op.parameters = std::move(parameters);
   op.body = memberwise(formula, particulars);
   op.types = types;
-  op.basis = basis;
+  op.evidence = evidence;
   return op;
 }
 
@@ -164,10 +164,11 @@ std::vector<Operator> foreach_forms() {
 
   // One number for the call, as a scalar or in a tensor, or one for each member.
   const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types,
-                                std::array<Basis, 3> basis, Particulars of_v2 = kDenseOnly, Particulars of_list = {}) {
-    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, basis[0], of_v2));
-    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, basis[1]));
-    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, basis[2], of_list));
+                                std::array<Evidence, 3> evidence, Particulars of_v2 = kDenseOnly,
+                                Particulars of_list = {}) {
+    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, evidence[0], of_v2));
+    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, evidence[1]));
+    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, evidence[2], of_list));
   };
   scalar_forms("Add", f.sum, kFloatsAndInt32, {kClient, kClient, kManual});
   scalar_forms("Sub", f.difference, kFloatsAndInt32, {kClient, kManual, kClient});

@@ -9,7 +9,7 @@ namespace foothill::ops {
 namespace {
 
 // The activation is x * sigmoid(t).
-Val gelu_tanh_gradient(Val grad, Val x) {
+Val gelu_tanh_backward(Val grad, Val x) {
   const double scale = 2 * std::sqrt(2 / std::numbers::pi);
   // Further out the slope is 0 or 1 to the last bit, and the cube could overflow.
   const Val near = clamp(x, -30, 30);
@@ -18,20 +18,20 @@ Val gelu_tanh_gradient(Val grad, Val x) {
   return grad * sigmoid(t) * (1 + near * slope * sigmoid(-t));
 }
 
-Val gelu_erf_gradient(Val grad, Val x) {
+Val gelu_erf_backward(Val grad, Val x) {
   const Val near = clamp(x, -40, 40);
   const Val density = exp(-0.5 * (near * near)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
   return grad * (0.5 * erfc(near * (-1 / std::numbers::sqrt2)) + near * density);
 }
 
 const Formula* gelu_gradient_by_name(const Call& call) {
-  static const auto& approximation = *new Formula("", gelu_tanh_gradient);
+  static const auto& approximation = *new Formula("", gelu_tanh_backward);
   const std::string_view name = call[2].text;
   if (name != "none" && name != "tanh") refuse("approximate is \"{}\", but it must be none or tanh", name);
   return name == "tanh" ? &approximation : nullptr;
 }
 
-Val elu_gradient(Val grad, Val alpha, Val scale, Val input_scale, Val x) {
+Val elu_backward(Val grad, Val alpha, Val scale, Val input_scale, Val x) {
   return grad * select(x > 0, scale, alpha * scale * input_scale * exp(x * input_scale));
 }
 
@@ -42,16 +42,16 @@ const Formula* elu_gradient_from_result(const Call& call) {
   return call[4].integer != 0 ? &from_result : nullptr;
 }
 
-Val mish_gradient(Val grad, Val x) {
+Val mish_backward(Val grad, Val x) {
   const Val t = tanh(soft_relu(x));
   return grad * (t + x * sigmoid(x) * (1 - t * t));
 }
 
-Val softplus_gradient(Val grad, Val x, Val beta, Val threshold) {
+Val softplus_backward(Val grad, Val x, Val beta, Val threshold) {
   return select(beta * x > threshold, grad, grad * sigmoid(beta * x));
 }
 
-Val logit_gradient(Val x, Val grad, Val eps) {
+Val logit_backward(Val x, Val grad, Val eps) {
   const Val margin = max(eps, 0);
   return select(max(x < margin, x > 1 - margin), select(eps < 0, x.number(NAN), 0), grad / (x * (1 - x)));
 }
@@ -74,14 +74,14 @@ std::vector<Operator> gradients() {
   const Formula shrink{"abs({1}) <= {2} ? 0 : {0}",
                        [](Val grad, Val x, Val limit) { return select(abs(x) <= limit, 0, grad); }};
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       gradient("SigmoidBackward", {output}, {"{0} * (1 - {1}) * {1}", [](Val grad, Val y) { return grad * (1 - y) * y; }}),
       gradient("TanhBackward", {output}, {"{0} * (1 - {1} * {1})", [](Val grad, Val y) { return grad * (1 - y * y); }}),
       gradient("SiluBackward", {self}, {"{0} * silu'({1})", silu_gradient}),
-      gradient("MishBackward", {self}, {"{0} * mish'({1})", mish_gradient}),
-      gradient("GeluBackward", {self}, {"{0} * gelu'({1}), in the tanh form", gelu_tanh_gradient}),
+      gradient("MishBackward", {self}, {"{0} * mish'({1})", mish_backward}),
+      gradient("GeluBackward", {self}, {"{0} * gelu'({1}), in the tanh form", gelu_tanh_backward}),
       gradient("GeluBackwardV2", {self, option("approximate", Form::kText)},
-               {"{0} * gelu'({1}), in the form that approximate names: none or tanh", gelu_erf_gradient},
+               {"{0} * gelu'({1}), in the form that approximate names: none or tanh", gelu_erf_backward},
                {.choose = gelu_gradient_by_name}),
       gradient("ThresholdBackward", {self, real_coefficient("threshold")},
                {"{1} <= {2} ? 0 : {0}", [](Val grad, Val x, Val limit) { return select(x <= limit, 0, grad); }}),
@@ -90,9 +90,9 @@ std::vector<Operator> gradients() {
                {"{1} > 0 ? {0} : {0} * {2}", [](Val grad, Val x, Val slope) { return select(x > 0, grad, grad * slope); }}),
       gradient("EluBackward", {real_coefficient("alpha"), real_coefficient("scale"), real_coefficient("inputScale"),
                                option("isResult", Form::kBool), tensor("selfOrResult")},
-               {"{0} * elu'(self), where {4} is elu(self) if isResult", elu_gradient}, {.choose = elu_gradient_from_result}),
+               {"{0} * elu'(self), where {4} is elu(self) if isResult", elu_backward}, {.choose = elu_gradient_from_result}),
       gradient("SoftplusBackward", {self, real_coefficient("beta"), real_coefficient("threshold")},
-               {"{2} * {1} > {3} ? {0} : {0} * sigmoid({2} * {1})", softplus_gradient}),
+               {"{2} * {1} > {3} ? {0} : {0} * sigmoid({2} * {1})", softplus_backward}),
       gradient("HardshrinkBackward", {self, real_coefficient("lambd")}, shrink),
       gradient("SoftshrinkBackward", {self, real_coefficient("lambd")}, shrink),
       gradient("HardtanhBackward", {self, real_coefficient("min"), real_coefficient("max")},
@@ -107,7 +107,7 @@ std::vector<Operator> gradients() {
                {"{1} <= -3 ? 0 : {1} < 3 ? {0} * ({1} / 3 + 0.5) : {0}",
                 [](Val grad, Val x) { return select(x <= -3, 0, select(x < 3, grad * (x / 3 + 0.5), grad)); }}),
       {.name = "LogitGrad", .parameters = {self, tensor("gradOutput"), fill("eps", Form::kDouble), result("gradInput")},
-       .body = elementwise({"{1} / ({0} * (1 - {0})), or 0 where Logit held {0} at {2}", logit_gradient}),
+       .body = elementwise({"{1} / ({0} * (1 - {0})), or 0 where Logit held {0} at {2}", logit_backward}),
        .types = kFloatsAndDouble},
       {.name = "MaskedScale", .parameters = {self, mask("mask", kRealTypes), fill("scale", Form::kDouble)},
        .body = elementwise({"{0} * {1} * {2}", [](Val x, Val kept, Val scale) { return x * kept * scale; }}),

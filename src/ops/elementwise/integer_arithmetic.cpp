@@ -5,7 +5,7 @@
 namespace foothill::ops {
 namespace {
 
-Val floored_rest(Val x, Val y) {
+Val remainder(Val x, Val y) {
   const Val rest = fmod(x, y);
   return select(was_rounded_up(rest, y), rest + y, rest);
 }
@@ -20,7 +20,7 @@ const Formula* quotient_by_mode(const Call& call) {
 }
 
 // Euclid's algorithm. Its worst case, neighbouring Fibonacci numbers, takes under 1.5 steps for each bit.
-Val greatest_common_divisor(Val x, Val y) {
+Val gcd(Val x, Val y) {
   for (int64_t step = 0; step < 12 * size_of(x.type()); ++step) std::tie(x, y) = std::pair(select(y, y, x), fmod(x, y));
   return abs(x);
 }
@@ -56,12 +56,12 @@ std::vector<Operator> integer_arithmetic() {
   const Formula bit_xor{"{0} ^ {1}", [](Val x, Val y) { return x ^ y; }};
   const Formula left{"{0} << {1}", [](Val x, Val y) { return x << y; }};
   const Formula rest{"{0} - {1} * trunc({0} / {1})", [](Val x, Val y) { return fmod(x, y); }};
-  const Formula remainder{"{0} - {1} * floor({0} / {1})", floored_rest};
+  const Formula modulo{"{0} - {1} * floor({0} / {1})", remainder};
   const Formula floored{"floor({0} / {1})", floored_quotient};
   const Body by_mode = elementwise(formulas().div, {.rule = Rule::kDivide, .choose = quotient_by_mode});
   constexpr const char* kModes = "`mode` 1 truncates the quotient, and 2 takes its floor.";
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       logical("LogicalAnd", {"{0} != 0 && {1} != 0", [](Val x, Val y) { return not_equal(x, 0) * not_equal(y, 0); }}),
       logical("LogicalOr", {"{0} != 0 || {1} != 0", [](Val x, Val y) { return select(x, 1, not_equal(y, 0)); }}),
       logical("LogicalXor", {"({0} != 0) != ({1} != 0)", [](Val x, Val y) { return not_equal(equal(x, 0), equal(y, 0)); }}, false),
@@ -77,13 +77,13 @@ std::vector<Operator> integer_arithmetic() {
       of_two("LeftShift", kTensor, left, kIntegers, false),
       of_two("LeftShifts", kScalar, left, kIntegers, false),
       of_two("RightShift", kTensor, {"{0} >> {1}", [](Val x, Val y) { return x >> y; }}, kIntegers, false),
-      of_two("Gcd", kTensor, {"gcd({0}, {1})", greatest_common_divisor}, kIntegers, false),
+      of_two("Gcd", kTensor, {"gcd({0}, {1})", gcd}, kIntegers, false),
       of_two("FmodTensor", kTensor, rest, kRealTypes),
       of_two("FmodScalar", kScalar, rest, kRealTypes),
-      of_two("RemainderTensorTensor", kTensor, remainder, kRealTypes),
-      of_two("RemainderTensorScalar", kScalar, remainder, kRealTypes),
+      of_two("RemainderTensorTensor", kTensor, modulo, kRealTypes),
+      of_two("RemainderTensorScalar", kScalar, modulo, kRealTypes),
       {.name = "RemainderScalarTensor", .parameters = {scalar("self", kRealTypes), tensor("other")},
-       .body = elementwise(remainder), .types = kRealTypes},
+       .body = elementwise(modulo), .types = kRealTypes},
       of_two("FloorDivide", kTensor, floored, kRealTypes),
       of_two("FloorDivides", kScalar, floored, kRealTypes),
       {.name = "DivMod", .parameters = {tensor("self"), tensor("other"), option("mode", Form::kInt)}, .body = by_mode,

@@ -51,13 +51,13 @@ std::vector<Operator> moves() {
        .body = elementwise(second), .types = kUsualTypes},
       {.name = "InplaceFillTensor", .parameters = {target, tensor("value")},
        .body = elementwise(second, {.rule = Rule::kConvert, .check = check_one_value<1>}), .types = kUsualTypes,
-       .basis = Basis::kPlugIn},
+       .evidence = Evidence::kPlugIn},
       {.name = "InplaceMaskedFillTensor", .parameters = {target, mask("mask", {kBool}), fill("value", Form::kTensor)},
-       .body = elementwise(masked, {.check = check_one_value<2>}), .types = kUsualTypes, .basis = Basis::kPlugIn},
+       .body = elementwise(masked, {.check = check_one_value<2>}), .types = kUsualTypes, .evidence = Evidence::kPlugIn},
       {.name = "InplaceZero", .header = {"zero"}, .parameters = {target}, .body = elementwise(formulas().zero),
        .types = kUsualTypes | kUInt16},
       {.name = "InplaceOne", .header = guessed("ones"), .parameters = {target},
-       .body = elementwise({"1", [](Val x) { return x.number(1); }}), .types = kRealTypes, .basis = Basis::kClient,
+       .body = elementwise({"1", [](Val x) { return x.number(1); }}), .types = kRealTypes, .evidence = Evidence::kClient,
        .guessed = "types"},
   };
   // clang-format on

@@ -26,7 +26,7 @@ void polar(In modulus, In angle, Out out) {
                 modulus.to(type) * sin(angle.to(type)));
 }
 
-void angle_of(In self, Out out) {
+void angle(In self, Out out) {
   if (is_complex(self.type())) {
     const Val parts = self.parts(part_type(self.type()));
     return out.assign(parts.at(-1, 1).apply(Primitive::kAtan2, {parts.at(-1, 0)}));
@@ -35,13 +35,13 @@ void angle_of(In self, Out out) {
   out.assign(select(is_nan(x), x, (x < 0) * std::numbers::pi));
 }
 
-void sign_bit(In self, Out out) {
+void signbit(In self, Out out) {
   const DType bits = is_half(self.type()) ? kInt16 : (self.type() == kFloat ? kInt32 : kInt64);
   const Val integer = is_integral(self.type()) ? Val(self) : self.parts(bits).squeeze({-1});
   out = (integer.widened() < 0).to(kBool);
 }
 
-void is_close(In self, In other, Double rtol, Double atol, bool equal_nan, Out out) {
+void isclose(In self, In other, Double rtol, Double atol, bool equal_nan, Out out) {
   require_same_type(other, self);
   require_broadcast({self, other});
   const DType type = is_integral(self.type()) ? kDouble : compute_type(self.type());
@@ -63,17 +63,17 @@ void round_decimals(In self, Int64 decimals, Out out) {
 
 std::vector<Operator> representations() {
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "Complex", .parameters = {"real", "imag", "out"}, .body = composite("out = real + imag * i", make_complex),
        .types = {kFloat, kDouble}, .out_types = kComplexTypes},
       {.name = "Polar", .parameters = {"abs", "angle", "out"}, .body = composite("out = abs * exp(angle * i)", polar),
        .types = {kFloat, kDouble}, .out_types = kComplexTypes},
-      {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle_of), .types = kUsualTypes,
+      {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle), .types = kUsualTypes,
        .out_types = kFloatsAndDouble},
-      {.name = "Signbit", .parameters = {"self", "out"}, .body = composite("out = signbit(self)", sign_bit),
+      {.name = "Signbit", .parameters = {"self", "out"}, .body = composite("out = signbit(self)", signbit),
        .types = kRealTypes, .out_types = {kBool}},
       {.name = "IsClose", .parameters = {"self", "other", "rtol", "atol", "equalNan", "out"},
-       .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", is_close), .types = kRealTypes,
+       .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", isclose), .types = kRealTypes,
        .out_types = {kBool}, .note = "An infinity is close to itself alone."},
       {.name = "RoundDecimals", .parameters = {"self", "decimals", "out"},
        .body = composite("out = round(self * pow(10, decimals)) / pow(10, decimals)", round_decimals),

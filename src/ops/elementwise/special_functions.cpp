@@ -19,17 +19,17 @@ Val with_sign_of(const Val& x, const Val& magnitude) {
   return select(equal(x, 0), x, select(x < 0, -magnitude, magnitude));
 }
 
-Val area_cosh(Val x) { return select(x > kDwarfsOne, log(x) + ln2, log1p((x - 1) + sqrt(x - 1) * sqrt(x + 1))); }
+Val acosh(Val x) { return select(x > kDwarfsOne, log(x) + ln2, log1p((x - 1) + sqrt(x - 1) * sqrt(x + 1))); }
 
-Val area_sinh(Val x) {
+Val asinh(Val x) {
   const Val a = abs(x);
   return with_sign_of(x, select(a > kDwarfsOne, log(a) + ln2, log1p(a + a * a / (1 + sqrt(1 + a * a)))));
 }
 
-Val area_tanh(Val x) { return with_sign_of(x, 0.5 * log1p(2 * abs(x) / (1 - abs(x)))); }
+Val atanh(Val x) { return with_sign_of(x, 0.5 * log1p(2 * abs(x) / (1 - abs(x)))); }
 
 // Winitzki's estimate, which is within 0.2%, and three steps of Halley's method.
-Val inverse_erf(Val x) {
+Val erfinv(Val x) {
   constexpr double kFit = 0.147;
   const Val a = abs(x.to(kDouble));
   const Val logarithm = log1p(-a) + log1p(a);
@@ -45,10 +45,10 @@ Val inverse_erf(Val x) {
 Val sinc(Val x) { return select(equal(x, 0), 1, sin(pi * x) / (pi * x)); }
 
 // Equal infinities have no difference.
-Val log_add_exp(Val x, Val y) { return select(equal(x, y), x + ln2, max(x, y) + log1p(exp(-abs(x - y)))); }
-Val log_add_exp2(Val x, Val y) { return select(equal(x, y), x + 1, max(x, y) + log1p(pow(2, -abs(x - y))) / ln2); }
+Val logaddexp(Val x, Val y) { return select(equal(x, y), x + ln2, max(x, y) + log1p(exp(-abs(x - y)))); }
+Val logaddexp2(Val x, Val y) { return select(equal(x, y), x + 1, max(x, y) + log1p(pow(2, -abs(x - y))) / ln2); }
 
-Val x_log_y(Val x, Val y) { return select(equal(x, 0) > is_nan(y), 0, x * log(y)); }
+Val xlogy(Val x, Val y) { return select(equal(x, 0) > is_nan(y), 0, x * log(y)); }
 
 Val logit(Val x, Val eps) {
   const Val inside = select(eps < 0, x, select(x < eps, eps, select(x > 1 - eps, 1 - eps, x)));
@@ -84,21 +84,21 @@ std::vector<Operator> special_functions() {
   using enum Primitive;
   const Parameter self = tensor("self");
   const Parameter other = tensor("other");
-  const Formula xlogy{"{0} == 0 ? 0 : {0} * log({1})", x_log_y};
+  const Formula weighted_log{"{0} == 0 ? 0 : {0} * log({1})", xlogy};
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       real_function("Acos", function("acos", kAcos)),
       real_function("Asin", function("asin", kAsin)),
       real_function("Atan", function("atan", kAtan)),
       real_function("Tan", function("tan", kTan)),
       real_function("Cosh", function("cosh", kCosh)),
       real_function("Sinh", function("sinh", kSinh)),
-      real_function("Acosh", {"acosh({0})", area_cosh}),
-      real_function("Asinh", {"asinh({0})", area_sinh}),
-      real_function("Atanh", {"atanh({0})", area_tanh}),
+      real_function("Acosh", {"acosh({0})", acosh}),
+      real_function("Asinh", {"asinh({0})", asinh}),
+      real_function("Atanh", {"atanh({0})", atanh}),
       real_function("Erf", function("erf", kErf)),
       real_function("Erfc", function("erfc", kErfc)),
-      real_function("Erfinv", {"erfinv({0})", inverse_erf}),
+      real_function("Erfinv", {"erfinv({0})", erfinv}),
       real_function("Exp2", {"pow(2, {0})", [](Val x) { return pow(2, x); }}),
       real_function("Expm1", function("expm1", kExpm1)),
       real_function("Log2", function("log2", kLog2)),
@@ -106,11 +106,11 @@ std::vector<Operator> special_functions() {
       real_function("Log1p", function("log1p", kLog1p)),
       real_function("Sinc", {"sin(pi * {0}) / (pi * {0})", sinc}),
       real_function("Atan2", {"atan2({0}, {1})", [](Val y, Val x) { return y.apply(kAtan2, {x}); }}, {self, other}),
-      real_function("LogAddExp", {"log(exp({0}) + exp({1}))", log_add_exp}, {self, other}, false),
-      real_function("LogAddExp2", {"log2(pow(2, {0}) + pow(2, {1}))", log_add_exp2}, {self, other}, false),
-      real_function("XLogYTensor", xlogy, {self, other}),
-      real_function("XLogYScalarOther", xlogy, {self, scalar("other", kRealTypes)}),
-      real_function("XLogYScalarSelf", xlogy, {scalar("self", kRealTypes), other}, false),
+      real_function("LogAddExp", {"log(exp({0}) + exp({1}))", logaddexp}, {self, other}, false),
+      real_function("LogAddExp2", {"log2(pow(2, {0}) + pow(2, {1}))", logaddexp2}, {self, other}, false),
+      real_function("XLogYTensor", weighted_log, {self, other}),
+      real_function("XLogYScalarOther", weighted_log, {self, scalar("other", kRealTypes)}),
+      real_function("XLogYScalarSelf", weighted_log, {scalar("self", kRealTypes), other}, false),
       real_function("Logit", {"log(p / (1 - p)), where p is {0}, kept {1} from 0 and 1 unless that is negative", logit},
                     {self, fill("eps", Form::kDouble)}, false),
       predicate("IsFinite", {"isfinite({0})", is_finite}),

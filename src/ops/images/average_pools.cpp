@@ -44,26 +44,26 @@ void store_average_gradient(const In& grad, const In& self, const Averaging& poo
   out = sum_of_windows(shares, pool.windows, self.shape()).to(self.type());
 }
 
-void average_2d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
+void avg_pool2d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
                 Int8 cube_math_type, Out out) {
   require_cube_math_type(cube_math_type);
   note_if_empty(self);
   store_averages(self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
 }
 
-void average_3d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
+void avg_pool3d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
                 Out out) {
   store_averages(self, averaging(self, 3, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
 }
 
-void average_2d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
+void avg_pool2d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
                          Int64 divisor, Int8 cube_math_type, Out out) {
   require_cube_math_type(cube_math_type);
   store_average_gradient(grad, self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor),
                          out);
 }
 
-void average_3d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
+void avg_pool3d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
                          Int64 divisor, Out out) {
   store_average_gradient(grad, self, averaging(self, 3, kernel, strides, paddings, ceil_mode, count_padding, divisor),
                          out);
@@ -79,12 +79,12 @@ std::vector<Taps> adaptive_taps(const In& self, const Ints& sizes, size_t axes) 
 }
 
 template <size_t kAxes>
-void adaptive_average(In self, Ints sizes, Out out) {
+void adaptive_avg_pool(In self, Ints sizes, Out out) {
   out = resampled(self, adaptive_taps(self, sizes, kAxes)).to(self.type());
 }
 
 template <size_t kAxes>
-void adaptive_average_backward(In grad, In self, Out out) {
+void adaptive_avg_pool_backward(In grad, In self, Out out) {
   require_rank(grad, kAxes + 1, kAxes + 2);
   require_same_type(grad, self);
   const Ints sizes{"a size of gradOutput", Dims(grad.shape()).last(kAxes)};
@@ -104,29 +104,29 @@ std::vector<Operator> average_pools() {
       {.name = "AvgPool2d", .header = "avgpool2d",
        .parameters = {"self", "kernelSize", "strides", "paddings", "ceilMode", "countIncludePad", "divisorOverride",
                       "cubeMathType", "out"},
-       .body = composite(kMeans, average_2d), .types = kFloats,
+       .body = composite(kMeans, avg_pool2d), .types = kFloats,
        .note = "The rank is 3 or 4. A padding is at most half the kernel, and a `divisorOverride` of 0 means none.",
        .guessed = "empty `strides` are the kernel's size"},
   }, {
       {.name = "AvgPool3d",
        .parameters = {"self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad", "divisorOverride", "out"},
-       .body = composite(kMeans, average_3d), .types = kFloatsAndDouble},
+       .body = composite(kMeans, avg_pool3d), .types = kFloatsAndDouble},
       {.name = "AvgPool2dBackward",
        .parameters = {"gradOutput", "self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad",
                       "divisorOverride", "cubeMathType", "gradInput"},
-       .body = composite(kGradient, average_2d_backward), .types = kFloatsAndDouble},
+       .body = composite(kGradient, avg_pool2d_backward), .types = kFloatsAndDouble},
       {.name = "AvgPool3dBackward",
        .parameters = {"gradOutput", "self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad",
                       "divisorOverride", "gradInput"},
-       .body = composite(kGradient, average_3d_backward), .types = kFloatsAndDouble},
+       .body = composite(kGradient, avg_pool3d_backward), .types = kFloatsAndDouble},
       {.name = "AdaptiveAvgPool2d", .parameters = {"self", "outputSize", "out"},
-       .body = composite(kAdaptive, adaptive_average<2>), .types = kFloatsAndDouble},
+       .body = composite(kAdaptive, adaptive_avg_pool<2>), .types = kFloatsAndDouble},
       {.name = "AdaptiveAvgPool3d", .parameters = {"self", "outputSize", "out"},
-       .body = composite(kAdaptive, adaptive_average<3>), .types = kFloatsAndDouble},
+       .body = composite(kAdaptive, adaptive_avg_pool<3>), .types = kFloatsAndDouble},
       {.name = "AdaptiveAvgPool2dBackward", .parameters = {"gradOutput", "self", "gradInput"},
-       .body = composite(kGradient, adaptive_average_backward<2>), .types = kFloatsAndDouble},
+       .body = composite(kGradient, adaptive_avg_pool_backward<2>), .types = kFloatsAndDouble},
       {.name = "AdaptiveAvgPool3dBackward", .parameters = {"gradOutput", "self", "gradInput"},
-       .body = composite(kGradient, adaptive_average_backward<3>), .types = kFloatsAndDouble},
+       .body = composite(kGradient, adaptive_avg_pool_backward<3>), .types = kFloatsAndDouble},
   });
   // clang-format on
 }

@@ -109,8 +109,8 @@ void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_size
   if (const Out* out = mask.wanted(2, 3, bias_grad)) out->assign(sum_by_channel(grad));
 }
 
-void depthwise(In input, In weight, Ints kernel, OptionalIn bias, Ints stride, Ints padding, Ints dilation, Out out,
-               Int8 cube_math_type) {
+void conv_depthwise2d(In input, In weight, Ints kernel, OptionalIn bias, Ints stride, Ints padding, Ints dilation,
+                      Out out, Int8 cube_math_type) {
   for (const In& x : {input, weight}) require_rank(x, 4);
   require_length(kernel, {2});
   require_shape(weight, {weight.size(0), 1, kernel[0], kernel[1]});
@@ -136,13 +136,13 @@ Convolution along_time(const In& input, const In& weight, Int64 padding, Int8 cu
           {input.size(1), weight.size(2), steps - window.size + 1}};
 }
 
-void convolve_time(In input, In weight, In bias, Int64 padding, Out out, Int8 cube_math_type) {
+void conv_tbc(In input, In weight, In bias, Int64 padding, Out out, Int8 cube_math_type) {
   const Convolution work = along_time(input, weight, padding, cube_math_type);
   work.store_result(bias, time_last(out.expect({work.shape[2], work.shape[0], work.shape[1]}, out.type())));
 }
 
-void convolve_time_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type,
-                            Out input_grad, Out weight_grad, Out bias_grad) {
+void conv_tbc_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type, Out input_grad,
+                       Out weight_grad, Out bias_grad) {
   const Convolution work = along_time(input, weight, padding, cube_math_type);
   require_shape(grad, {work.shape[2], work.shape[0], work.shape[1]});
   work.store_input_gradient(time_last(grad), time_last(input_grad.expect(input.shape(), input_grad.type())));
@@ -209,12 +209,12 @@ std::vector<Operator> convolutions() {
        .body = composite("gradInput, gradWeight, gradBias = the gradients of Convolution", convolution_backward), .types = kFloats},
       {.name = "ConvDepthwise2d", .header = guessed("convolution"),
        .parameters = {"self", "weight", "kernelSize", "bias", "stride", "padding", "dilation", "out", "cubeMathType"},
-       .body = composite("as Convolution, with a group for each channel", depthwise), .types = kFloats},
+       .body = composite("as Convolution, with a group for each channel", conv_depthwise2d), .types = kFloats},
       {.name = "ConvTbc", .header = guessed("convolution"), .parameters = {"self", "weight", "bias", "pad", "output", "cubeMathType"},
-       .body = composite("as Convolution, of [time, batch, channel] by [kernel, channel, filter]", convolve_time), .types = kFloats},
+       .body = composite("as Convolution, of [time, batch, channel] by [kernel, channel, filter]", conv_tbc), .types = kFloats},
       {.name = "ConvTbcBackward", .header = guessed("convolution_backward"),
        .parameters = {"self", "input", "weight", "bias", "pad", "cubeMathType", "gradInput", "gradWeight", "gradBias"},
-       .body = composite("gradInput, gradWeight, gradBias = the gradients of ConvTbc, whose own is self", convolve_time_backward),
+       .body = composite("gradInput, gradWeight, gradBias = the gradients of ConvTbc, whose own is self", conv_tbc_backward),
        .types = kFloats},
       {.name = "Im2colBackward", .parameters = {"gradOutput", "inputSize", "kernelSize", "dilation", "padding", "stride", "out"},
        .body = composite("out = 0; window i of out += column i of gradOutput", col2im), .types = kFloatsAndDouble},

@@ -101,7 +101,7 @@ Samples samples_of(const In& input, const In& grid, size_t axes, Int64 interpola
 }
 
 template <size_t kAxes>
-void sample_grid(In input, In grid, Int64 interpolation, Int64 outside, bool aligns, Out out) {
+void grid_sampler(In input, In grid, Int64 interpolation, Int64 outside, bool aligns, Out out) {
   const Samples samples = samples_of(input, grid, kAxes, interpolation, outside, aligns);
   out = sum(samples.weighted(samples.taps_in(input).widened()), samples.tap_axes())
             .reshape(samples.shape)
@@ -130,8 +130,8 @@ void store_sampling_gradients(const Samples& samples, const In& grad, const In& 
 }
 
 template <size_t kAxes>
-void sample_grid_backward(In grad, In input, In grid, Int64 interpolation, Int64 outside, bool aligns, OutputMask mask,
-                          OptionalOut input_grad, OptionalOut grid_grad) {
+void grid_sampler_backward(In grad, In input, In grid, Int64 interpolation, Int64 outside, bool aligns, OutputMask mask,
+                           OptionalOut input_grad, OptionalOut grid_grad) {
   store_sampling_gradients(samples_of(input, grid, kAxes, interpolation, outside, aligns), grad, input,
                            mask.wanted(0, 2, input_grad), mask.wanted(1, 2, grid_grad));
 }
@@ -159,14 +159,14 @@ std::vector<Operator> grids() {
   constexpr const char* kSampled = "out = input, at the coordinates in grid";
   constexpr const char* kGradients = "inputGrad, gridGrad = the gradients of that sampling";
   // clang-format off
-  return known_from(Basis::kPlugIn, {
-      {.name = "GridSampler2D", .parameters = forward, .body = composite(kSampled, sample_grid<2>), .types = kFloatsAndDouble,
+  return known_from(Evidence::kPlugIn, {
+      {.name = "GridSampler2D", .parameters = forward, .body = composite(kSampled, grid_sampler<2>), .types = kFloatsAndDouble,
        .note = "`interpolationMode` from 0 is bilinear, nearest and bicubic. `paddingMode` from 0 is zeros, border and reflection."},
-      {.name = "GridSampler3D", .parameters = forward, .body = composite(kSampled, sample_grid<3>), .types = kFloatsAndDouble,
+      {.name = "GridSampler3D", .parameters = forward, .body = composite(kSampled, grid_sampler<3>), .types = kFloatsAndDouble,
        .note = "The modes are those of GridSampler2D, without bicubic."},
-      {.name = "GridSampler2DBackward", .parameters = backward, .body = composite(kGradients, sample_grid_backward<2>),
+      {.name = "GridSampler2DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<2>),
        .types = kFloatsAndDouble},
-      {.name = "GridSampler3DBackward", .parameters = backward, .body = composite(kGradients, sample_grid_backward<3>),
+      {.name = "GridSampler3DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<3>),
        .types = kFloatsAndDouble},
       {.name = "AffineGrid", .parameters = {"theta", "size", "alignCorners", "out"},
        .body = composite("out = theta @ (x, y, 1), for each point of an image of that size", affine_grid), .types = kFloatsAndDouble},

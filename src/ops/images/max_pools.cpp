@@ -61,8 +61,8 @@ struct MaxWindows {
 };
 
 template <size_t kAxes>
-void max_with_places(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
-                     Out indices) {
+void max_pool_with_indices(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
+                           Out indices) {
   const MaxWindows pool(self, kAxes, kernel, strides, paddings, dilations, ceil_mode);
   indices.assign(store_largest(self, pool.terms(self), pool.places(), out));
 }
@@ -77,7 +77,7 @@ Val at_places(const In& values, const Val& places, const Shape& shape, size_t ax
 }
 
 template <size_t kAxes>
-void max_backward(In grad, In self, In indices, Out out) {
+void adaptive_max_pool_backward(In grad, In self, In indices, Out out) {
   require_rank(self, kAxes + 1, kAxes + 2);
   require_rank(grad, self.rank());
   require_shape(grad, with_last_sizes(self, image_shape(grad, kAxes)));
@@ -86,11 +86,11 @@ void max_backward(In grad, In self, In indices, Out out) {
 }
 
 template <size_t kAxes>
-void max_with_places_backward(In grad, In self, In indices, Ints kernel, Ints strides, Ints paddings, Ints dilations,
-                              bool ceil_mode, Out out) {
+void max_pool_with_indices_backward(In grad, In self, In indices, Ints kernel, Ints strides, Ints paddings,
+                                    Ints dilations, bool ceil_mode, Out out) {
   require_shape(grad,
                 with_last_sizes(self, MaxWindows(self, kAxes, kernel, strides, paddings, dilations, ceil_mode).counts));
-  max_backward<kAxes>(grad, self, indices, out);
+  adaptive_max_pool_backward<kAxes>(grad, self, indices, out);
 }
 
 // The card's layout of this mask is not known, and only the backward operator reads it. Here, column i is for window i,
@@ -106,8 +106,8 @@ Val digit_shifts(const MaxWindows& pool) {
   return (positions((bits + kDigitBits - 1) / kDigitBits) * kDigitBits).unsqueeze(-1);
 }
 
-void max_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
-                   Out mask) {
+void max_pool2d_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
+                          Out mask) {
   const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
   const Val is_inside = windows_of(constant(1, kInt64).broadcast(pool.image), pool.windows, pool.counts, zero(kInt64));
   const Val labels = in_memory(select(is_inside, positions_in(pool.sizes), count_of(pool.sizes) - 1));
@@ -118,8 +118,8 @@ void max_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilat
   mask = pad(digits, rest, zero(kInt8));
 }
 
-void max_with_mask_backward(In grad, In self, In mask, Ints kernel, Ints strides, Ints paddings, Ints dilations,
-                            bool ceil_mode, Out out) {
+void max_pool2d_with_mask_backward(In grad, In self, In mask, Ints kernel, Ints strides, Ints paddings, Ints dilations,
+                                   bool ceil_mode, Out out) {
   const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
   require_shape(grad, with_last_sizes(self, pool.counts));
   require_shape(mask, mask_shape(self, pool));
@@ -131,7 +131,7 @@ void max_with_mask_backward(In grad, In self, In mask, Ints kernel, Ints strides
 }
 
 template <size_t kAxes>
-void adaptive_max(In self, Ints sizes, Out out, Out indices) {
+void adaptive_max_pool(In self, Ints sizes, Out out, Out indices) {
   // [..., counts..., sizes...]
   Val places = zero(kInt64);
   for (size_t d = 0; const AdaptiveWindows& along : adaptive_windows(self, sizes, kAxes)) {
@@ -152,10 +152,10 @@ void store_unpooled(const In& self, const In& indices, const Ints& sizes, size_t
   out = at_places(self, indices, with_last_sizes(self, sizes.values), axes, false);
 }
 
-void unpool_2d(In self, In indices, Ints sizes, Out out) { store_unpooled(self, indices, sizes, 2, out); }
+void max_unpool2d(In self, In indices, Ints sizes, Out out) { store_unpooled(self, indices, sizes, 2, out); }
 
 // The indices and the output's size say all that the stride and the padding could.
-void unpool_3d(In self, In indices, Ints sizes, Ints strides, Ints paddings, Out out) {
+void max_unpool3d(In self, In indices, Ints sizes, Ints strides, Ints paddings, Out out) {
   for (const Ints& option : {strides, paddings}) require_length(option, {3});
   store_unpooled(self, indices, sizes, 3, out);
 }
@@ -187,29 +187,29 @@ std::vector<Operator> max_pools() {
                "`autoPad` is 0, and dilations are 1.",
        .guessed = "BFLOAT16; four `pads` are top, left, bottom and right"},
   }, {
-      {.name = "MaxPool2dWithIndices", .parameters = forward(places), .body = composite(kLargest, max_with_places<2>), .types = kNumbers},
-      {.name = "MaxPool3dWithArgmax", .parameters = forward(places), .body = composite(kLargest, max_with_places<3>), .types = kNumbers},
+      {.name = "MaxPool2dWithIndices", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<2>), .types = kNumbers},
+      {.name = "MaxPool3dWithArgmax", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<3>), .types = kNumbers},
       {.name = "MaxPool2dWithMask", .parameters = forward(mask),
-       .body = composite("out = the largest of each window of self; indices = a mask for the backward operator", max_with_mask),
+       .body = composite("out = the largest of each window of self; indices = a mask for the backward operator", max_pool2d_with_mask),
        .types = kNumbers, .guessed = "the contents of `indices`, which is [..., kH * kW, 32 * (ceil(oH * oW / 16) + 1)]"},
       {.name = "MaxPool2dWithIndicesBackward", .parameters = backward(places),
-       .body = composite(kGradient, max_with_places_backward<2>), .types = kFloatsAndDouble},
+       .body = composite(kGradient, max_pool_with_indices_backward<2>), .types = kFloatsAndDouble},
       {.name = "MaxPool3dWithArgmaxBackward", .parameters = backward(places),
-       .body = composite(kGradient, max_with_places_backward<3>), .types = kFloatsAndDouble},
-      {.name = "MaxPool2dWithMaskBackward", .parameters = backward(mask), .body = composite(kGradient, max_with_mask_backward),
+       .body = composite(kGradient, max_pool_with_indices_backward<3>), .types = kFloatsAndDouble},
+      {.name = "MaxPool2dWithMaskBackward", .parameters = backward(mask), .body = composite(kGradient, max_pool2d_with_mask_backward),
        .types = kFloatsAndDouble},
       {.name = "AdaptiveMaxPool2d", .parameters = {"self", "outputSize", "out", places},
-       .body = composite(kAdaptive, adaptive_max<2>), .types = kFloatsAndDouble},
+       .body = composite(kAdaptive, adaptive_max_pool<2>), .types = kFloatsAndDouble},
       {.name = "AdaptiveMaxPool3d", .parameters = {"self", "outputSize", "out", places},
-       .body = composite(kAdaptive, adaptive_max<3>), .types = kFloatsAndDouble},
+       .body = composite(kAdaptive, adaptive_max_pool<3>), .types = kFloatsAndDouble},
       {.name = "AdaptiveMaxPool2dBackward", .parameters = {"gradOutput", "self", places, "gradInput"},
-       .body = composite(kGradient, max_backward<2>), .types = kFloatsAndDouble},
+       .body = composite(kGradient, adaptive_max_pool_backward<2>), .types = kFloatsAndDouble},
       {.name = "AdaptiveMaxPool3dBackward", .parameters = {"gradOutput", "self", places, "gradInput"},
-       .body = composite(kGradient, max_backward<3>), .types = kFloatsAndDouble},
-      {.name = "MaxUnpool2d", .parameters = {"self", places, "outputSize", "out"}, .body = composite(kUnpooled, unpool_2d),
+       .body = composite(kGradient, adaptive_max_pool_backward<3>), .types = kFloatsAndDouble},
+      {.name = "MaxUnpool2d", .parameters = {"self", places, "outputSize", "out"}, .body = composite(kUnpooled, max_unpool2d),
        .types = kNumbers},
       {.name = "MaxUnpool3d", .parameters = {"self", places, "outputSize", "stride", "padding", "out"},
-       .body = composite(kUnpooled, unpool_3d), .types = kNumbers},
+       .body = composite(kUnpooled, max_unpool3d), .types = kNumbers},
   });
   // clang-format on
 }

@@ -103,11 +103,11 @@ struct Upsample {
   }
 };
 
-void nearest_line(In self, Ints size, Out out) {
+void upsample_nearest1d(In self, Ints size, Out out) {
   store_zoomed(self, size, Filter::kNearest, false, std::array{0.0}, out);
 }
 
-void nearest_image(In self, Ints output_size, Out out) {
+void upsample_nearest2d(In self, Ints output_size, Out out) {
   require_rank(self, 4);
   require_length(output_size, {2});
   const int height = self.format() == ACL_FORMAT_NHWC ? 1 : 2;
@@ -158,12 +158,12 @@ std::vector<Operator> upsampling() {
   // clang-format off
   return with_guesses({
       {.name = "UpsampleNearest2d", .header = "upsample_nearest_2d", .parameters = {"self", "outputSize", "out"},
-       .body = composite("out[i] = self[i * size of self / size of out], along both axes of the image", nearest_image),
+       .body = composite("out[i] = self[i * size of self / size of out], along both axes of the image", upsample_nearest2d),
        .types = kFloatsAndDouble | kUInt8,
        .note = "The shape is [N, C, H, W], or [N, H, W, C] in the format NHWC.", .guessed = "the source index rounds down"},
   }, {
       {.name = "UpsampleNearest1d", .parameters = {"self", "outputSize", "out"},
-       .body = composite("out = the nearest element of self", nearest_line), .types = kFloatsAndDouble | kUInt8},
+       .body = composite("out = the nearest element of self", upsample_nearest1d), .types = kFloatsAndDouble | kUInt8},
       nearest("UpsampleNearest1dV2", Upsample<kNearest, Float>::nearest),
       nearest("UpsampleNearest2dV2", Upsample<kNearest, Float, Float>::nearest),
       nearest("UpsampleNearest3d", Upsample<kNearest, D, D, D>::nearest),

@@ -49,7 +49,7 @@ void inverse(In self, Out out) {
   out = columns_from(work, x.size(-1)).to(self.type());
 }
 
-void log_determinant(In self, Out sign_out, Out log_out) {
+void slogdet(In self, Out sign_out, Out log_out) {
   const Val pivots = eliminate(stored_copy(checked_squares(self)));
   const Val sign = reduce(Primitive::kMul, (pivots > 0) - (pivots < 0), {-2, -1});
   sign_out = sign.squeeze({-2, -1}).to(self.type());
@@ -137,7 +137,7 @@ void turn_rows_apart(const Val& work, int64_t length) {
   }
 }
 
-void singular_values(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Out v_out) {
+void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Out v_out) {
   require_rank(self, 2, kMaxRank);
   const bool is_wide = self.size(-2) < self.size(-1);
   const Val rows = (is_wide ? self : transposed(self)).to(kDouble);
@@ -167,11 +167,11 @@ void singular_values(In self, bool is_full, bool with_vectors, Out values_out, O
 std::vector<Operator> factorizations() {
   constexpr TypeSet kTypes{kFloat, kDouble};
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "Inverse", .parameters = {"self", "out"}, .body = composite("out @ self = the unit matrix", inverse),
        .types = kFloatsAndDouble, .note = "A singular matrix gives numbers that are not finite."},
       {.name = "Slogdet", .parameters = {"self", "signOut", "logOut"},
-       .body = composite("signOut * exp(logOut) = the determinant of self", log_determinant), .types = kTypes},
+       .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .types = kTypes},
       {.name = "LinalgCholesky", .parameters = {"self", "upper", "out"},
        .body = composite("out @ out^T = self, where out is a lower triangle; or the transposes", cholesky), .types = kTypes,
        .note = "A matrix that is not positive definite gives NaN."},
@@ -179,7 +179,7 @@ std::vector<Operator> factorizations() {
        .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .types = kTypes,
        .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone."},
       {.name = "Svd", .parameters = {"input", "fullMatrices", "computeUV", "sigma", "u", "v"},
-       .body = composite("u @ diag(sigma) @ v^T = input", singular_values), .types = kTypes},
+       .body = composite("u @ diag(sigma) @ v^T = input", svd), .types = kTypes},
   });
   // clang-format on
 }

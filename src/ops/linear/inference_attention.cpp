@@ -236,7 +236,7 @@ std::vector<Operator> inference_attention() {
       {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
        .parameters = parameters,
        .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", Inference<>::run),
-       .types = kHalves, .basis = Basis::kClient,
+       .types = kHalves, .evidence = Evidence::kClient,
        .note = "It has the layouts BSH, BSND, BNSD, BNSD_BSND and TND, head groups, a mask in which non-zero hides a "
                "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The quantisation factors, "
                "the padding sizes and the shared prefix are refused, as are `pseShift` and `blockTable` with TND.",

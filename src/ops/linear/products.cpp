@@ -14,14 +14,14 @@ void mm(In self, In mat2, Out out, Int8 cube_math_type) {
   out = checked_product(self, mat2, self, mat2, out.type());
 }
 
-void batch_mm(In self, In mat2, Out out, Int8 cube_math_type) {
+void bmm(In self, In mat2, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   require_rank(self, 3);
   require_rank(mat2, 3);
   out = checked_product(self, mat2, self, mat2, out.type());
 }
 
-void broadcast_mm(In self, In mat2, Out out, Int8 cube_math_type) {
+void matmul(In self, In mat2, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   require_rank(self, 1, 6);
   require_rank(mat2, 1, 6);
@@ -88,8 +88,9 @@ Dequantization dequantization(const Val& weight, const In& scale, const std::opt
   return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
 }
 
-void weight_quant_mm(In x, In packed, In scale, const std::optional<In>& offset, const std::optional<In>& quant_scale,
-                     const std::optional<In>& quant_offset, const std::optional<In>& bias, Int group_size, Out y) {
+void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In>& offset,
+                               const std::optional<In>& quant_scale, const std::optional<In>& quant_offset,
+                               const std::optional<In>& bias, Int group_size, Out y) {
   require_absent(quant_scale, "quantised outputs");
   require_absent(quant_offset, "quantised outputs");
   require_rank(x, 2);
@@ -143,9 +144,9 @@ std::vector<Operator> products() {
       {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm),
        .types = kFloats, .note = "[M, K] by [K, N]. The types may differ.", .guessed = kNoDepth},
       {.name = "BatchMatMul", .header = "batch_matmul", .parameters = {"self", "mat2", "out", "cubeMathType"},
-       .body = composite("out = self @ mat2", batch_mm), .types = kFloats,
+       .body = composite("out = self @ mat2", bmm), .types = kFloats,
        .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.", .guessed = kNoDepth},
-      {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", broadcast_mm),
+      {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", matmul),
        .types = kFloats,
        .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
        .guessed = kNoDepth},
@@ -163,8 +164,8 @@ std::vector<Operator> products() {
        .parameters = {"x", weight_in_any_format("weight", {kInt8, kInt4, kInt32}), "antiquantScale", "antiquantOffset",
                       {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
                       "antiquantGroupSize", {"y", kHalves | kInt8}},
-       .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_mm),
-       .types = kHalves, .basis = Basis::kClient,
+       .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul),
+       .types = kHalves, .evidence = Evidence::kClient,
        .note = "[M, K] by [K, N]. An INT32 holds eight INT4, the first in its lowest bits. Scales are for the tensor, "
                "for each column, or for each column and group of `antiquantGroupSize` rows. `quantScale`, `quantOffset` "
                "and the INT8 `y` that goes with them are refused."},

@@ -292,8 +292,8 @@ Val four_gates(const In& gates, const In& cell, OptionalIn bias) {
   return (bias ? gates.widened() + bias->widened() : gates.widened()).split(1, 4, cell.size(1));
 }
 
-void lstm_once(In from_input, In from_hidden, In cell, OptionalIn input_bias, OptionalIn hidden_bias, Out hidden_out,
-               Out cell_out, Out gates_out) {
+void fused_lstm_cell(In from_input, In from_hidden, In cell, OptionalIn input_bias, OptionalIn hidden_bias,
+                     Out hidden_out, Out cell_out, Out gates_out) {
   const Val gates = stored_copy(four_gates(from_input, cell, input_bias) + four_gates(from_hidden, cell, hidden_bias));
   const Step next = lstm_step(gates, zero(kFloat).broadcast(gates.shape()), {cell, cell.widened()});
   hidden_out.assign(next.states[0]);
@@ -301,8 +301,8 @@ void lstm_once(In from_input, In from_hidden, In cell, OptionalIn input_bias, Op
   gates_out.assign(concatenate({next.saved[0], next.saved[2], next.saved[1], next.saved[3]}, 1));
 }
 
-void lstm_once_backward(OptionalIn hidden_grad, OptionalIn cell_grad, In before, In cell, In gates, bool has_bias,
-                        Out gates_grad, Out before_grad, OptionalOut bias_grad) {
+void fused_lstm_cell_backward(OptionalIn hidden_grad, OptionalIn cell_grad, In before, In cell, In gates, bool has_bias,
+                              Out gates_grad, Out before_grad, OptionalOut bias_grad) {
   require_same_shape(before, cell);
   const Val saved = four_gates(gates, cell, {});
   const auto given = [&](OptionalIn grad) {
@@ -326,7 +326,7 @@ std::vector<Operator> recurrences() {
   constexpr const char* kLimits =
       "The lists after the results are written only with `train`. `batchSizes` and dropout between layers are refused.";
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "LSTM",
        .parameters = {"input", "params", "hx", packing, "hasBiases", "numLayers", "dropout", "train", "bidirectional",
                       "batchFirst", "output", "hy", "cy", "iOut", "jOut", "fOut", "oOut", "hOut", "cOut", "tanhCOut"},
@@ -346,10 +346,10 @@ std::vector<Operator> recurrences() {
        .body = composite("dxOut, dhPrevOut, dparamsOut = the gradients of GRU", gru_backward), .types = kFloats},
       {.name = "ThnnFusedLstmCell",
        .parameters = {"inputGates", "hiddenGates", "cx", "inputBias", "hiddenBias", "hyOut", "cyOut", "storageOut"},
-       .body = composite("hyOut, cyOut = one step of an LSTM; storageOut = its gates", lstm_once), .types = kFloats},
+       .body = composite("hyOut, cyOut = one step of an LSTM; storageOut = its gates", fused_lstm_cell), .types = kFloats},
       {.name = "ThnnFusedLstmCellBackward",
        .parameters = {"gradHy", "gradCy", "cx", "cy", "storage", "hasBias", "gradGates", "gradCx", "gradBias"},
-       .body = composite("gradGates, gradCx, gradBias = the gradients of ThnnFusedLstmCell", lstm_once_backward), .types = kFloats},
+       .body = composite("gradGates, gradCx, gradBias = the gradients of ThnnFusedLstmCell", fused_lstm_cell_backward), .types = kFloats},
   });
   // clang-format on
 }

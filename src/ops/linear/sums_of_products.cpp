@@ -25,19 +25,19 @@ Val product_for(const Out& out, const In& left, const In& right, size_t rank, In
 }
 
 template <size_t kRank>
-void add_product(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
+void addmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
   store_sum(self, product_for(out, left, right, kRank, cube_math_type), beta, alpha, out);
 }
 
-void add_product_in_place(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, Int8 cube_math_type) {
-  add_product<2>(self, left, right, beta, alpha, self, cube_math_type);
+void inplace_addmm(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, Int8 cube_math_type) {
+  addmm<2>(self, left, right, beta, alpha, self, cube_math_type);
 }
 
-void add_products(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
+void addbmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
   store_sum(self, sum(product_for(out, left, right, 3, cube_math_type), {0}).squeeze({0}), beta, alpha, out);
 }
 
-void add_image(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out out, Int8 cube_math_type) {
+void addmv(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   require_rank(matrix, 2);
   require_rank(vector, 1);
@@ -46,7 +46,7 @@ void add_image(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out
   store_sum(self, image.squeeze({0}), beta, alpha, out);
 }
 
-void add_outer_product(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out) {
+void addr(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out) {
   for (const In& x : {left, right}) require_rank(x, 1);
   const DType type = summed_as(out, {self, left, right});
   store_sum(self, left.to(type).unsqueeze(-1) * right.to(type), beta, alpha, out);
@@ -91,21 +91,21 @@ std::vector<Operator> sums_of_products() {
   return with_guesses({
       {.name = "Gemm", .parameters = {"A", "B", "C", "alpha", "beta", "transA", "transB", "out", "cubeMathType"},
        .body = composite("out = alpha * A @ B + beta * C, where transA and transB transpose", gemm), .types = kFloats,
-       .basis = Basis::kAnalogy},
+       .evidence = Evidence::kAnalogy},
   }, {
       {.name = "Addmm", .parameters = {"self", "mat1", "mat2", beta, alpha, "out", "cubeMathType"},
-       .body = composite("out = beta * self + alpha * mat1 @ mat2", add_product<2>), .types = kNumbers,
+       .body = composite("out = beta * self + alpha * mat1 @ mat2", addmm<2>), .types = kNumbers,
        .note = "With a `beta` of 0, `self` is left out, here and in the operators like it."},
       {.name = "InplaceAddmm", .parameters = {"selfRef", "mat1", "mat2", beta, alpha, "cubeMathType"},
-       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", add_product_in_place), .types = kNumbers},
-      {.name = "Baddbmm", .parameters = batches, .body = composite("out = beta * self + alpha * batch1 @ batch2", add_product<3>),
+       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", inplace_addmm), .types = kNumbers},
+      {.name = "Baddbmm", .parameters = batches, .body = composite("out = beta * self + alpha * batch1 @ batch2", addmm<3>),
        .types = kNumbers},
-      {.name = "Addbmm", .parameters = batches, .body = composite("out = beta * self + alpha * sum(batch1 @ batch2)", add_products),
+      {.name = "Addbmm", .parameters = batches, .body = composite("out = beta * self + alpha * sum(batch1 @ batch2)", addbmm),
        .types = kNumbers},
       {.name = "Addmv", .parameters = {"self", "mat", "vec", alpha, beta, "out", "cubeMathType"},
-       .body = composite("out = beta * self + alpha * mat @ vec", add_image), .types = kNumbers},
+       .body = composite("out = beta * self + alpha * mat @ vec", addmv), .types = kNumbers},
       {.name = "Addr", .parameters = {"self", "vec1", "vec2", beta, alpha, "out"},
-       .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", add_outer_product), .types = kUsualTypes,
+       .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", addr), .types = kUsualTypes,
        .has_inplace_form = true},
       {.name = "Dot", .parameters = {"self", "tensor", "out"}, .body = composite("out = sum(self * tensor)", dot), .types = kNumbers},
       {.name = "LinalgCross", .parameters = {"self", "other", "dim", "out"},

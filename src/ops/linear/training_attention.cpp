@@ -318,7 +318,7 @@ struct Flash {
   }
 };
 
-void split_projection(In joined_heads, In bias, Int64 heads, Out query, Out key, Out value) {
+void transform_bias_rescale_qkv(In joined_heads, In bias, Int64 heads, Out query, Out key, Out value) {
   require_rank(joined_heads, 3);
   require_shape(bias, {joined_heads.size(2)});
   require_divisor({"three times numHeads", 3 * require_between(heads, 1)}, "the last size of qkv", bias.count());
@@ -382,7 +382,7 @@ std::vector<Operator> training_attention() {
       {.name = "FlashAttentionUnpaddingScoreGrad", .header = guessed("flash_attention_score_grad"),
        .parameters = parameters(saved, true, gradients), .body = composite(kBackward, Flash<Ints, Ints>::backward), .types = kFloats},
       {.name = "TransformBiasRescaleQkv", .parameters = {"qkv", "qkvBias", "numHeads", "qOut", "kOut", "vOut"},
-       .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", split_projection), .types = kFloats},
+       .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", transform_bias_rescale_qkv), .types = kFloats},
   });
   // clang-format on
 }

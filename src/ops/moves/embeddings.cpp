@@ -20,7 +20,7 @@ void embedding(In weight, In indices, Out out) {
   out = slices_of(weight, weight, 0, indices);
 }
 
-void embedding_backward(In grad, In indices, Int64 rows, Int64 padding_row, bool scales_by_frequency, Out out) {
+void embedding_dense_backward(In grad, In indices, Int64 rows, Int64 padding_row, bool scales_by_frequency, Out out) {
   require_rank(grad, 1, kMaxRank);
   require_count(indices, count_of(grad.shape_with(-1, 1)));
   const Val result = out.expect({require_between(rows, 0), grad.size(-1)}, grad.type());
@@ -85,7 +85,7 @@ void bincount(In self, OptionalIn weights, Int64 least_bins, Out out) {
   store(out, binned(self, weights ? weights->to(kDouble) : constant(1, kInt64), out.count()));
 }
 
-void histogram(In self, Int64 bins, ScalarIn least, ScalarIn most, Out out) {
+void histc(In self, Int64 bins, ScalarIn least, ScalarIn most, Out out) {
   const double from = least.inspect().real();
   const double to = most.inspect().real();
   if (!(from <= to) || !std::isfinite(to - from))
@@ -107,11 +107,11 @@ void histogram(In self, Int64 bins, ScalarIn least, ScalarIn most, Out out) {
 std::vector<Operator> embeddings() {
   const Parameter indices = index_tensor("indices");
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "Embedding", .parameters = {"weight", indices, "out"},
        .body = composite("out[i] = weight[indices[i]]", embedding), .types = kUsualTypes},
       {.name = "EmbeddingDenseBackward", .parameters = {"grad", indices, "numWeights", "paddingIdx", "scaleGradByFreq", "out"},
-       .body = composite("out = 0; out[indices[i]] += grad[i], apart from paddingIdx", embedding_backward), .types = kFloatsAndDouble},
+       .body = composite("out = 0; out[indices[i]] += grad[i], apart from paddingIdx", embedding_dense_backward), .types = kFloatsAndDouble},
       {.name = "EmbeddingBag",
        .parameters = {"weight", indices, index_tensor("offsets"), "scaleGradByFreq", "mode", "sparse", "perSampleWeights",
                       "includeLastOffset", "paddingIdx", "output", index_tensor("offset2bag"), index_tensor("bagSize"),
@@ -122,7 +122,7 @@ std::vector<Operator> embeddings() {
        .body = composite("out = 0; out[self[i]] += weights[i], or 1", bincount), .types = kRealTypes,
        .out_types = {kInt32, kInt64, kFloat, kDouble}},
       {.name = "Histc", .parameters = {"self", "bins", "min", "max", "out"},
-       .body = composite("out[b] = how many of self are in part b of the range from min to max", histogram),
+       .body = composite("out[b] = how many of self are in part b of the range from min to max", histc),
        .types = kFloatsAndDouble | kIntegers, .note = "If `min` equals `max`, the range is that of `self`."},
   });
   // clang-format on

@@ -11,22 +11,22 @@ void index_select(In self, Int64 dim, In index, Out out) {
   out = self.rank() == 0 && slices.count() == 1 ? slices.reshape({}) : slices;
 }
 
-void gather_slices(In self, Int64 dim, In index, Out out) {
+void gather_v2(In self, Int64 dim, In index, Out out) {
   const Val x = at_least_vector(self);
   const int axis = axis_of(dim, self);
   out = slices_of(x, self, axis, wrapped(index, x.size(axis)));
 }
 
-void gather_elements(In self, Int64 dim, In index, Out out) {
+void gather(In self, Int64 dim, In index, Out out) {
   out = elements_of(at_least_vector(self), self, axis_of(dim, self), index).reshape(index.shape());
 }
 
-void index_by_list(In self, const std::vector<In>& indices, Out out) {
+void index(In self, const std::vector<In>& indices, Out out) {
   // An empty index of self's type looks like a colon, and only the output tells them apart.
   if (out.count() > 0) out = indexed(self, self, indices);
 }
 
-void take_flat(In self, In index, Out out) { out = slices_of(self.flat(), self, 0, wrapped(index, self.count())); }
+void take(In self, In index, Out out) { out = slices_of(self.flat(), self, 0, wrapped(index, self.count())); }
 
 void one_hot(In self, Int64 classes, In on, In off, Int64 axis, Out out) {
   require_same_type(off, on);
@@ -39,25 +39,25 @@ void one_hot(In self, Int64 classes, In on, In off, Int64 axis, Out out) {
 }  // namespace
 
 std::vector<Operator> gathers() {
-  using enum Basis;
-  const Parameter index = index_tensor("index");
+  using enum Evidence;
+  const Parameter places = index_tensor("index");
   // clang-format off
   return {
-      {.name = "IndexSelect", .header = "index_select", .parameters = {"self", "dim", index, "out"},
+      {.name = "IndexSelect", .header = "index_select", .parameters = {"self", "dim", places, "out"},
        .body = composite("out[i] = self[index[i]]", index_select), .types = kUsualTypes,
        .note = "`index` has rank 0 or 1, and no negative value."},
-      {.name = "GatherV2", .header = "gather_v2", .parameters = {"self", "dim", index, "out"},
-       .body = composite("out[i] = self[index[i]]", gather_slices), .types = kUsualTypes,
+      {.name = "GatherV2", .header = "gather_v2", .parameters = {"self", "dim", places, "out"},
+       .body = composite("out[i] = self[index[i]]", gather_v2), .types = kUsualTypes,
        .note = "The shape of `index` replaces the dimension. A negative index counts from the end."},
-      {.name = "Gather", .parameters = {"self", "dim", index, "out"},
-       .body = composite("out[i, j] = self[index[i, j], j], for dim 0", gather_elements), .types = kUsualTypes, .basis = kPlugIn},
-      {.name = "Index", .parameters = {"self", "indices", "out"}, .body = composite("out = self[indices]", index_by_list),
-       .types = kUsualTypes, .basis = kPlugIn,
+      {.name = "Gather", .parameters = {"self", "dim", places, "out"},
+       .body = composite("out[i, j] = self[index[i, j], j], for dim 0", gather), .types = kUsualTypes, .evidence = kPlugIn},
+      {.name = "Index", .parameters = {"self", "indices", "out"}, .body = composite("out = self[indices]", index),
+       .types = kUsualTypes, .evidence = kPlugIn,
        .note = "A member of `indices` is INT32 or INT64, or has the shape [0] and takes its whole dimension."},
-      {.name = "Take", .parameters = {"self", index, "out"},
-       .body = composite("out[i] = element index[i] of self, in row-major order", take_flat), .types = kUsualTypes, .basis = kPlugIn},
+      {.name = "Take", .parameters = {"self", places, "out"},
+       .body = composite("out[i] = element index[i] of self, in row-major order", take), .types = kUsualTypes, .evidence = kPlugIn},
       {.name = "OneHot", .parameters = {{"self", kIntegers}, "numClasses", "onValue", "offValue", "axis", "out"},
-       .body = composite("out[i, c] = self[i] == c ? onValue : offValue", one_hot), .types = kRealTypes, .basis = kPlugIn},
+       .body = composite("out[i, c] = self[i] == c ? onValue : offValue", one_hot), .types = kRealTypes, .evidence = kPlugIn},
   };
   // clang-format on
 }

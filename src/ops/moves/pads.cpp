@@ -6,7 +6,7 @@
 namespace foothill::ops {
 namespace {
 
-void constant_pad(In self, Ints amounts, ScalarIn value, Out out) {
+void constant_pad_nd(In self, Ints amounts, ScalarIn value, Out out) {
   if (amounts.size() % 2 != 0 || amounts.size() > 2 * self.rank())
     refuse("pad has length {}, but its length must be even and at most twice the rank of self, {}", amounts.size(),
            self.rank());
@@ -78,7 +78,7 @@ std::vector<Operator> pads() {
   // clang-format off
   return with_guesses({
       {.name = "ConstantPadNd", .header = "constant_pad_nd", .parameters = {"self", "pad", "value", "out"},
-       .body = composite("out = self, with margins of value", constant_pad), .types = kEveryType,
+       .body = composite("out = self, with margins of value", constant_pad_nd), .types = kEveryType,
        .note = "`pad` has the margins before and after each dimension, the last dimension first.",
        .guessed = "a negative margin crops"},
       {.name = "ReflectionPad1d", .header = "reflection_pad1d", .parameters = {"self", "padding", "out"},

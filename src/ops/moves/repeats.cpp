@@ -39,11 +39,11 @@ void store_interleaved(const Val& x, int axis, Int64 repeats, Int64 output_size,
   store(out.expect(x.shape_with(axis, size), x.type()).split(axis, x.size(axis), repeats), x.unsqueeze(axis + 1));
 }
 
-void interleave(In self, Int64 repeats, Int64 dim, Int64 output_size, Out out) {
+void repeat_interleave_int_with_dim(In self, Int64 repeats, Int64 dim, Int64 output_size, Out out) {
   store_interleaved(at_least_vector(self), axis_of(dim, self), repeats, output_size, out);
 }
 
-void interleave_flat(In self, Int64 repeats, Int64 output_size, Out out) {
+void repeat_interleave_int(In self, Int64 repeats, Int64 output_size, Out out) {
   store_interleaved(self.flat(), 0, repeats, output_size, out);
 }
 
@@ -54,22 +54,22 @@ Val repeated_slices(const In& repeats, int64_t size, int64_t total) {
   return sorted_rank(scan(Primitive::kAdd, repeats.to(kInt64).broadcast({size}), 0), positions(total), true);
 }
 
-void interleave_unevenly(In self, In repeats, Int64 dim, Int64 output_size, Out out) {
+void repeat_interleave_with_dim(In self, In repeats, Int64 dim, Int64 output_size, Out out) {
   const Val x = at_least_vector(self);
   const int axis = axis_of(dim, self);
   out = take(x, axis, repeated_slices(repeats, x.size(axis), require_between(output_size, 0)));
 }
 
-void interleave_flat_unevenly(In self, In repeats, Int64 output_size, Out out) {
+void repeat_interleave(In self, In repeats, Int64 output_size, Out out) {
   out = take(self.flat(), 0, repeated_slices(repeats, self.count(), require_between(output_size, 0)));
 }
 
-void interleave_positions(In repeats, Int64 output_size, Out out) {
+void repeat_interleave_tensor(In repeats, Int64 output_size, Out out) {
   const Val slices = repeated_slices(repeats, repeats.count(), require_between(output_size, 0));
   out.assign(take(positions(repeats.count()), 0, slices));
 }
 
-void interleave_backward(In grad, In repeats, Int64 dim, Out out) {
+void repeat_interleave_backward(In grad, In repeats, Int64 dim, Out out) {
   require_rank(grad, 1, kMaxRank);
   const int axis = axis_of(dim, grad);
   const Val sums = zeros(grad.shape_with(axis, repeats.count()), compute_type(grad.type()));
@@ -89,21 +89,21 @@ std::vector<Operator> repeats() {
        .note = "Further counts add leading dimensions."},
       {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
        .parameters = {"self", "repeats", "dim", "outputSize", "out"},
-       .body = composite("out[i] = self[i / repeats]", interleave), .types = kFloats | kIntegers | kBool,
+       .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .types = kFloats | kIntegers | kBool,
        .note = "`outputSize` is the size of `out` along `dim`."},
       {.name = "Expand", .parameters = {"self", "size", "out"}, .body = composite("out = self, broadcast to size", expand),
-       .types = kUsualTypes, .basis = Basis::kAnalogy, .note = "A size of -1 stays as it is."},
+       .types = kUsualTypes, .evidence = Evidence::kAnalogy, .note = "A size of -1 stays as it is."},
   }, {
       {.name = "RepeatInterleaveInt", .header = header, .parameters = {"self", "repeats", "outputSize", "out"},
-       .body = composite("out[i] = element i / repeats of self", interleave_flat), .types = kUsualTypes},
+       .body = composite("out[i] = element i / repeats of self", repeat_interleave_int), .types = kUsualTypes},
       {.name = "RepeatInterleaveWithDim", .header = header, .parameters = {"self", counts, "dim", "outputSize", "out"},
-       .body = composite("out = slice i of self, repeats[i] times, for each i", interleave_unevenly), .types = kUsualTypes},
+       .body = composite("out = slice i of self, repeats[i] times, for each i", repeat_interleave_with_dim), .types = kUsualTypes},
       {.name = "RepeatInterleave", .header = header, .parameters = {"self", counts, "outputSize", "out"},
-       .body = composite("out = element i of self, repeats[i] times, for each i", interleave_flat_unevenly), .types = kUsualTypes},
+       .body = composite("out = element i of self, repeats[i] times, for each i", repeat_interleave), .types = kUsualTypes},
       {.name = "RepeatInterleaveTensor", .header = header, .parameters = {"repeats", "outputSize", "out"},
-       .body = composite("out = i, repeats[i] times, for each i", interleave_positions), .types = kIndexTypes},
+       .body = composite("out = i, repeats[i] times, for each i", repeat_interleave_tensor), .types = kIndexTypes},
       {.name = "RepeatInterleaveGrad", .parameters = {"yGrad", counts, "axis", "out"},
-       .body = composite("out = the gradient of RepeatInterleaveWithDim", interleave_backward), .types = kFloatsAndDouble},
+       .body = composite("out = the gradient of RepeatInterleaveWithDim", repeat_interleave_backward), .types = kFloatsAndDouble},
   });
   // clang-format on
 }

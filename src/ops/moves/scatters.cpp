@@ -61,7 +61,7 @@ void index_fill(In self, Int64 dim, In index, ScalarIn value, Out out) {
   put(self, slices_named(self, dim, index, places), value.to(self.type()), {}, out);
 }
 
-void index_fill_by_array(In self, Int64 dim, Ints index, ScalarIn value, Out out) {
+void index_fill_tensor(In self, Int64 dim, Ints index, ScalarIn value, Out out) {
   const int axis = axis_of(dim, self);
   const Val target = starting_as(self, out);
   const int64_t size = target.size(axis);
@@ -87,7 +87,7 @@ void index_put(InOut self, const std::vector<In>& indices, In values, bool accum
   put(self, named, values, sum_if(accumulates), self);
 }
 
-void put_flat(InOut self, In index, In source, bool accumulates) {
+void inplace_put(InOut self, In index, In source, bool accumulates) {
   require_same_type(source, self);
   require_count(source, index.count());
   const Val flat = stored_copy(self.widened()).flat();
@@ -186,7 +186,7 @@ std::vector<Operator> scatters() {
        .has_inplace_form = true, .guessed = "`index` has rank 0 or 1, and no negative value; of repeated indices the last wins"},
       {.name = "IndexFillTensor", .header = "index_fill_tensor",
        .parameters = {"self", "dim", "index", {"value", kEveryType}, "out"},
-       .body = composite("out = self; out[index[i]] = value", index_fill_by_array), .types = kFloats | kIndexTypes | kBool,
+       .body = composite("out = self; out[index[i]] = value", index_fill_tensor), .types = kFloats | kIndexTypes | kBool,
        .has_inplace_form = true, .guessed = "a negative index counts from the end"},
   }, {
       {.name = "IndexFill", .parameters = {"self", "dim", index, "value", "out"},
@@ -197,7 +197,7 @@ std::vector<Operator> scatters() {
        .body = composite("selfRef[indices] = values, or += with accumulate", index_put), .types = kUsualTypes,
        .note = "`indices` is as in Index. They are checked even with `unsafe`."},
       {.name = "InplacePut", .parameters = {"selfRef", index, "source", "accumulate"},
-       .body = composite("element index[i] of selfRef = source[i], or += with accumulate", put_flat), .types = kUsualTypes},
+       .body = composite("element index[i] of selfRef = source[i], or += with accumulate", inplace_put), .types = kUsualTypes},
       {.name = "Scatter", .parameters = {"self", "dim", index, "src", "reduce", "out"},
        .body = composite("out = self; out[index[i, j], j] = src[i, j], for dim 0", scatter), .types = kUsualTypes,
        .has_inplace_form = true, .note = kReduce},

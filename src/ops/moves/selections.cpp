@@ -107,13 +107,12 @@ void unique(In self, bool /*sorted*/, bool with_inverse, Out values, Out inverse
   store_unique(self, {}, true, {values, if_wanted(with_inverse, inverse), nullptr});
 }
 
-void unique_with_counts(In self, bool /*sorted*/, bool with_inverse, bool with_counts, Out values, Out inverse,
-                        Out counts) {
+void unique2(In self, bool /*sorted*/, bool with_inverse, bool with_counts, Out values, Out inverse, Out counts) {
   store_unique(self, {}, true,
                {values, if_wanted(with_inverse || with_counts, inverse), if_wanted(with_counts, counts)});
 }
 
-void unique_slices(In self, bool /*sorted*/, bool /*with_inverse*/, Int64 dim, Out values, Out inverse, Out counts) {
+void unique_dim(In self, bool /*sorted*/, bool /*with_inverse*/, Int64 dim, Out values, Out inverse, Out counts) {
   store_unique(self, axis_of(dim, self), true, {values, &inverse, &counts});
 }
 
@@ -129,7 +128,7 @@ std::vector<Operator> selections() {
   const Parameter inverse{"inverseOut", {kInt64}};
   const Parameter counts{"countsOut", {kInt64}};
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "Nonzero", .parameters = {"self", "out"},
        .body = composite("out[i] = the coordinates of the i-th element of self that is not 0", nonzero<0>),
        .types = kUsualTypes, .out_types = {kInt64}, .note = "`out` shrinks from [count, rank]."},
@@ -142,10 +141,10 @@ std::vector<Operator> selections() {
        .body = composite("valueOut = the distinct elements of self, in order; valueOut[inverseOut] = self", unique),
        .types = kRealTypes, .note = "`valueOut` shrinks from [count]."},
       {.name = "Unique2", .parameters = {"self", "sorted", "returnInverse", "returnCounts", "valueOut", inverse, counts},
-       .body = composite("as Unique; countsOut = how often each occurs", unique_with_counts), .types = kRealTypes,
+       .body = composite("as Unique; countsOut = how often each occurs", unique2), .types = kRealTypes,
        .note = "`returnCounts` asks for `inverseOut` too."},
       {.name = "UniqueDim", .parameters = {"self", "sorted", "returnInverse", "dim", "valueOut", inverse, counts},
-       .body = composite("as Unique2, for the slices along dim", unique_slices), .types = kRealTypes,
+       .body = composite("as Unique2, for the slices along dim", unique_dim), .types = kRealTypes,
        .note = "All three outputs are always written."},
       {.name = "UniqueConsecutive", .parameters = {"self", "returnInverse", "returnCounts", "dim", "valueOut", inverse, counts},
        .body = composite("as UniqueDim, but only equal neighbours merge", unique_consecutive), .types = kRealTypes,

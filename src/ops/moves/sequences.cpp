@@ -16,7 +16,7 @@ long double exact_value(const ScalarIn& scalar) {
 }
 
 template <bool kIncludesEnd>
-void stepped_range(ScalarIn start, ScalarIn end, ScalarIn step, Out out) {
+void arange(ScalarIn start, ScalarIn end, ScalarIn step, Out out) {
   const long double distance = exact_value(end) - exact_value(start);
   const long double stride = exact_value(step);
   if (stride == 0 || distance * stride < 0) {
@@ -56,11 +56,11 @@ Val spaced_for(DType type, const ScalarIn& start, const ScalarIn& end, Int64 ste
                            : evenly_spaced(start, end, steps, *promote(kDouble, type));
 }
 
-void linear_space(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
+void linspace(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
   out = spaced_for(out.type(), start, end, steps).to(out.type());
 }
 
-void log_space(ScalarIn start, ScalarIn end, Int64 steps, Double base, Out out) {
+void logspace(ScalarIn start, ScalarIn end, Int64 steps, Double base, Out out) {
   out = pow(base.to(kDouble), spaced_for(out.type(), start, end, steps)).to(out.type());
 }
 
@@ -74,17 +74,17 @@ std::vector<Operator> sequences() {
   // clang-format off
   return with_guesses({
       {.name = "Arange", .header = "arange", .parameters = {"start", "end", "step", "out"},
-       .body = composite("out[i] = start + i * step", stepped_range<false>), .types = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
+       .body = composite("out[i] = start + i * step", arange<false>), .types = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
        .note = "It stops short of `end`. It computes in INT64 if `start` and `step` are integers, and otherwise in DOUBLE.",
        .guessed = "INT64; the count of `out` may be off by one"},
   }, {
       {.name = "Range", .parameters = {"start", "end", "step", "out"},
-       .body = composite("as Arange, but end is included", stepped_range<true>), .types = kRealTypes},
+       .body = composite("as Arange, but end is included", arange<true>), .types = kRealTypes},
       {.name = "Linspace", .parameters = {"start", "end", "steps", "out"},
-       .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linear_space), .types = kUsualTypes,
+       .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linspace), .types = kUsualTypes,
        .out_types = kUsualTypes.without(kBool)},
       {.name = "LogSpace", .parameters = {"start", "end", "steps", "base", "out"},
-       .body = composite("out = pow(base, Linspace)", log_space), .types = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
+       .body = composite("out = pow(base, Linspace)", logspace), .types = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
       {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .types = kUsualTypes},
   });
   // clang-format on

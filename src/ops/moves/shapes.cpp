@@ -82,7 +82,7 @@ void slice(In self, Int64 dim, Int64 start, Int64 end, Int64 step, Out out) {
   out = sliced(self, axis_of(dim, self), start, end, step);
 }
 
-void slice_many(In self, Ints starts, Ints ends, Ints dims, Ints steps, Out out) {
+void slice_v2(In self, Ints starts, Ints ends, Ints dims, Ints steps, Out out) {
   require_rank(self, 1, kMaxRank);
   for (const Ints& option : {ends, dims, steps}) require_length(option, {starts.size()});
   Val part = self;
@@ -103,12 +103,12 @@ void store_pieces(const In& self, int axis, Dims sizes, const std::vector<Out>& 
   }
 }
 
-void split_by_sizes(In self, Ints sizes, Int64 dim, const std::vector<Out>& out) {
+void split_with_sizes(In self, Ints sizes, Int64 dim, const std::vector<Out>& out) {
   require_rank(self, 1, kMaxRank);
   store_pieces(self, axis_of(dim, self), sizes.values, out);
 }
 
-void split_evenly(In self, Int64 size, Int64 dim, const std::vector<Out>& out) {
+void split_tensor(In self, Int64 size, Int64 dim, const std::vector<Out>& out) {
   require_rank(self, 1, kMaxRank);
   const int axis = axis_of(dim, self);
   const int64_t whole = self.size(axis);
@@ -119,9 +119,9 @@ void split_evenly(In self, Int64 size, Int64 dim, const std::vector<Out>& out) {
   store_pieces(self, axis, sizes, out);
 }
 
-void reverse(In self, Ints dims, Out out) { out = flip(self, axes_of(dims, self)); }
+void flip(In self, Ints dims, Out out) { out = flip(self, axes_of(dims, self)); }
 
-void shuffle_channels(In self, Int64 groups, Out out) {
+void channel_shuffle(In self, Int64 groups, Out out) {
   require_rank(self, 3, kMaxRank);
   require_divisor(groups, "the channels of self", self.size(1));
   const int64_t members = self.size(1) / groups;
@@ -179,21 +179,21 @@ std::vector<Operator> shapes() {
        .body = composite("out[(i + shift) % size] = x[i]", roll), .types = kCommon | kUInt32,
        .guessed = "an empty `dims` rolls the flattened tensor by one shift"},
       {.name = "SliceV2", .parameters = {"self", "starts", "ends", "axes", "steps", "out"},
-       .body = composite("as Slice, along each of axes", slice_many), .types = kUsualTypes, .basis = Basis::kAnalogy},
+       .body = composite("as Slice, along each of axes", slice_v2), .types = kUsualTypes, .evidence = Evidence::kAnalogy},
       {.name = "SplitTensor", .parameters = {"self", "splitSections", "dim", "out"},
-       .body = composite("out = self, in pieces of splitSections slices, and a rest", split_evenly), .types = kUsualTypes,
-       .basis = Basis::kAnalogy},
+       .body = composite("out = self, in pieces of splitSections slices, and a rest", split_tensor), .types = kUsualTypes,
+       .evidence = Evidence::kAnalogy},
   }, {
       {.name = "SplitWithSize", .parameters = {"self", "splitSize", "dim", "out"},
-       .body = composite("out[i] = the next splitSize[i] slices of self", split_by_sizes), .types = kUsualTypes},
+       .body = composite("out[i] = the next splitSize[i] slices of self", split_with_sizes), .types = kUsualTypes},
       {.name = "Stack", .parameters = {"tensors", "dim", "out"},
        .body = composite("out = the members of tensors, along a new dimension", stack), .types = kUsualTypes},
       {.name = "ChunkCat", .parameters = {"tensors", "dim", "numChunks", "out"},
        .body = composite("out[c] = chunk c of each member, padded with 0, flattened and joined", chunk_cat), .types = kRealTypes},
-      {.name = "Flip", .parameters = {"self", "dims", "out"}, .body = composite("out = self, reversed along dims", reverse),
+      {.name = "Flip", .parameters = {"self", "dims", "out"}, .body = composite("out = self, reversed along dims", flip),
        .types = kUsualTypes},
       {.name = "ChannelShuffle", .parameters = {"self", "groups", "out"},
-       .body = composite("out = self, with a channel of each group in turn", shuffle_channels), .types = kUsualTypes},
+       .body = composite("out = self, with a channel of each group in turn", channel_shuffle), .types = kUsualTypes},
       {.name = "UnfoldGrad", .parameters = {"gradOut", "inputSizes", "dim", "size", "step", "gradIn"},
        .body = composite("gradIn = the sum of the windows in gradOut, each at its place", unfold_backward), .types = kUsualTypes},
   });

@@ -15,7 +15,7 @@ Val triangle(const Val& x, bool upper, int64_t diagonal) {
 Val bits_if_half(const Val& x) { return is_half(x.type()) ? x.parts(kUInt16).squeeze({-1}) : x; }
 
 template <bool kUpper>
-void keep_triangle(In self, Int64 diagonal, Out out) {
+void tril_or_triu(In self, Int64 diagonal, Out out) {
   require_rank(self, 2, kMaxRank);
   const Val target = bits_if_half(out.expect(self.shape(), self.type()));
   const Val x = bits_if_half(self);
@@ -77,10 +77,10 @@ std::vector<Operator> triangles() {
   // clang-format off
   return {
       {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", keep_triangle<false>), .types = kTypes,
+       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril_or_triu<false>), .types = kTypes,
        .has_inplace_form = true, .guessed = "BFLOAT16"},
       {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", keep_triangle<true>), .types = kTypes,
+       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", tril_or_triu<true>), .types = kTypes,
        .has_inplace_form = true, .guessed = "types"},
       {.name = "TriangularSolve", .header = "triangular_solve",
        .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},

@@ -85,16 +85,16 @@ void batch_norm_backward(In grad, In input, OptionalIn weight, OptionalIn runnin
   if (const Out* out = mask.wanted(2, 3, bias_grad)) out->assign(sum(g, x.others).flat());
 }
 
-void batch_statistics(In input, Double eps, Out mean_out, Out rstd_out) {
+void batch_norm_stats(In input, Double eps, Out mean_out, Out rstd_out) {
   const Channels x(input);
   const Standardized batch = standardized(x.values, x.others, eps.to(x.values.type()));
   mean_out.assign(batch.mean.flat());
   rstd_out.assign(batch.rstd.flat());
 }
 
-void merge_statistics(In input, In means, In rstds, const std::optional<InOut>& running_mean,
-                      const std::optional<InOut>& running_variance, Double momentum, Double eps, In counts,
-                      Out mean_out, Out rstd_out) {
+void batch_norm_gather_stats_with_counts(In input, In means, In rstds, const std::optional<InOut>& running_mean,
+                                         const std::optional<InOut>& running_variance, Double momentum, Double eps,
+                                         In counts, Out mean_out, Out rstd_out) {
   require_rank(input, 2, kMaxRank);
   require_shape(means, {counts.count(), input.size(1)});
   require_same_shape(rstds, means);
@@ -112,14 +112,14 @@ void merge_statistics(In input, In means, In rstds, const std::optional<InOut>& 
 }
 
 // eps is in rstd already.
-void normalize_by(In input, OptionalIn weight, OptionalIn bias, In centre, In rstd, Double /*eps*/, Out out) {
+void batch_norm_elemt(In input, OptionalIn weight, OptionalIn bias, In centre, In rstd, Double /*eps*/, Out out) {
   const Channels x(input);
   out = x.affine((x.values - x.spread(centre)) * x.spread(rstd), weight, bias).to(input.type());
 }
 
-void gradient_sums(In grad, In input, In centre, In rstd, OptionalIn /*weight*/, bool for_input, bool for_weight,
-                   bool for_bias, OptionalOut plain_out, OptionalOut centred_out, OptionalOut weight_grad,
-                   OptionalOut bias_grad) {
+void batch_norm_backward_reduce(In grad, In input, In centre, In rstd, OptionalIn /*weight*/, bool for_input,
+                                bool for_weight, bool for_bias, OptionalOut plain_out, OptionalOut centred_out,
+                                OptionalOut weight_grad, OptionalOut bias_grad) {
   const Channels x(input);
   const Val plain = sum(x.like_input(grad), x.others);
   const Val centred = sum(x.like_input(grad) * (x.values - x.spread(centre)), x.others);
@@ -129,8 +129,8 @@ void gradient_sums(In grad, In input, In centre, In rstd, OptionalIn /*weight*/,
   if (for_bias) needed(bias_grad, "gradBias", "with biasG").assign(plain.flat());
 }
 
-void gradient_from_sums(In grad, In input, In centre, In rstd, OptionalIn weight, In plain, In centred, In counts,
-                        Out out) {
+void batch_norm_backward_elemt(In grad, In input, In centre, In rstd, OptionalIn weight, In plain, In centred,
+                               In counts, Out out) {
   const Channels x(input);
   const Val terms = total(Primitive::kAdd, counts.to(kDouble)).to(x.values.type());
   const Val scale = x.spread(rstd);
@@ -143,7 +143,7 @@ void gradient_from_sums(In grad, In input, In centre, In rstd, OptionalIn weight
 
 std::vector<Operator> batch_norms() {
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "BatchNorm",
        .parameters = {"input", "weight", "bias", "runningMean", "runningVar", "training", "momentum", "eps", "output",
                       "saveMean", "saveInvstd"},
@@ -155,22 +155,22 @@ std::vector<Operator> batch_norms() {
                       "outputMask", "gradInput", "gradWeight", "gradBias"},
        .body = composite("gradInput, gradWeight, gradBias = the gradients of BatchNorm", batch_norm_backward), .types = kFloatsAndDouble},
       {.name = "BatchNormStats", .parameters = {"input", "eps", "mean", "invstd"},
-       .body = composite("mean, invstd = the statistics of each channel", batch_statistics), .types = kFloatsAndDouble},
+       .body = composite("mean, invstd = the statistics of each channel", batch_norm_stats), .types = kFloatsAndDouble},
       {.name = "BatchNormGatherStatsWithCounts",
        .parameters = {"input", "mean", "invstd", "runningMean", "runningVar", "momentum", "eps", real_scalar("counts"),
                       "meanAll", "invstdAll"},
-       .body = composite("meanAll, invstdAll = the statistics of several batches together", merge_statistics), .types = kFloatsAndDouble},
+       .body = composite("meanAll, invstdAll = the statistics of several batches together", batch_norm_gather_stats_with_counts), .types = kFloatsAndDouble},
       {.name = "BatchNormElemt", .parameters = {"input", "weight", "bias", "mean", "invstd", "eps", "output"},
-       .body = composite("output = (input - mean) * invstd * weight + bias", normalize_by), .types = kFloatsAndDouble},
+       .body = composite("output = (input - mean) * invstd * weight + bias", batch_norm_elemt), .types = kFloatsAndDouble},
       {.name = "BatchNormReduceBackward",
        .parameters = {"gradOut", "input", "mean", "invstd", "weight", "inputG", "weightG", "biasG", "sumDy", "sumDyXmu",
                       "gradWeight", "gradBias"},
        .body = composite("sumDy = gradBias = sum(gradOut); sumDyXmu = sum(gradOut * (input - mean)); gradWeight = sumDyXmu * invstd",
-                         gradient_sums),
+                         batch_norm_backward_reduce),
        .types = kFloatsAndDouble},
       {.name = "BatchNormElemtBackward",
        .parameters = {"gradOut", "input", "mean", "invstd", "weight", "sumDy", "sumDyXmu", real_scalar("counter"), "gradInput"},
-       .body = composite("gradInput = the gradient of BatchNorm, from the sums over all batches", gradient_from_sums),
+       .body = composite("gradInput = the gradient of BatchNorm, from the sums over all batches", batch_norm_backward_elemt),
        .types = kFloatsAndDouble},
   });
   // clang-format on

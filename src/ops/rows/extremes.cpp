@@ -12,26 +12,26 @@ void store_extreme(Primitive which, const In& self, const Axes& axes, bool keep_
 }
 
 template <Primitive kWhich>
-void extreme_of_all(In self, Out out) {
+void max_or_min(In self, Out out) {
   store_extreme(kWhich, self, all_axes(self), false, out);
 }
 
 template <Primitive kWhich>
-void extreme_along(In self, Ints dims, bool keep_dims, Out out) {
+void amax_or_amin(In self, Ints dims, bool keep_dims, Out out) {
   store_extreme(kWhich, self, named_or_all(dims, self), keep_dims, out);
 }
 
-void range_along(In self, Ints dims, bool keep_dims, Out least, Out most) {
-  extreme_along<kMin>(self, dims, keep_dims, least);
-  extreme_along<kMax>(self, dims, keep_dims, most);
+void aminmax(In self, Ints dims, bool keep_dims, Out least, Out most) {
+  amax_or_amin<kMin>(self, dims, keep_dims, least);
+  amax_or_amin<kMax>(self, dims, keep_dims, most);
 }
-void range_along_one(In self, Int64 dim, bool keep_dim, Out least, Out most) {
-  range_along(self, {dim.name, {&dim.value, 1}}, keep_dim, least, most);
+void aminmax_dim(In self, Int64 dim, bool keep_dim, Out least, Out most) {
+  aminmax(self, {dim.name, {&dim.value, 1}}, keep_dim, least, most);
 }
-void range_of_all(In self, Out least, Out most) { range_along(self, {}, false, least, most); }
+void aminmax_all(In self, Out least, Out most) { aminmax(self, {}, false, least, most); }
 
 template <Primitive kWhich>
-void position_of_extreme(In self, Int64 dim, bool keep_dim, Out out) {
+void argmax_or_argmin(In self, Int64 dim, bool keep_dim, Out out) {
   const Axes axes = axes_of(dim, self);
   if (axes.empty()) return out = constant(0, compute_type(out.type()));
   require_terms(self, axes);
@@ -44,14 +44,14 @@ void position_of_extreme(In self, Int64 dim, bool keep_dim, Out out) {
 }
 
 template <Primitive kWhich>
-void extreme_with_position(In self, Int64 dim, bool keep_dim, Out out, Out indices) {
+void max_or_min_dim(In self, Int64 dim, bool keep_dim, Out out, Out indices) {
   store_extreme(kWhich, self, axes_of(dim, self), keep_dim, out);
-  position_of_extreme<kWhich>(self, dim, keep_dim, indices);
+  argmax_or_argmin<kWhich>(self, dim, keep_dim, indices);
 }
 
 // Here the last of equals wins, as in PyTorch.
 template <Primitive kWhich>
-void running_extreme(In self, Int64 dim, Out out, Out indices) {
+void cummax_or_cummin(In self, Int64 dim, Out out, Out indices) {
   const int axis = axis_of(dim, self);
   const Val x = at_least_vector(self).widened();
   const Val so_far = scan(kWhich, x, axis);
@@ -69,31 +69,31 @@ std::vector<Operator> extremes() {
   const std::vector<Parameter> both{"self", "dim", "keepDim", "minOut", "maxOut"};
   constexpr const char* kBoth = "minOut = min(self); maxOut = max(self)";
   // clang-format off
-  std::vector<Operator> table = known_from(Basis::kPlugIn, {
-      {.name = "Max", .parameters = {"self", "out"}, .body = composite("out = max(self)", extreme_of_all<kMax>), .types = kRealTypes},
-      {.name = "Min", .parameters = {"self", "out"}, .body = composite("out = min(self)", extreme_of_all<kMin>), .types = kRealTypes},
-      {.name = "Amax", .parameters = along, .body = composite("out = max(self)", extreme_along<kMax>), .types = kRealTypes},
-      {.name = "Amin", .parameters = along, .body = composite("out = min(self)", extreme_along<kMin>), .types = kRealTypes},
-      {.name = "Aminmax", .parameters = both, .body = composite(kBoth, range_along), .types = kRealTypes},
-      {.name = "AminmaxDim", .parameters = both, .body = composite(kBoth, range_along_one), .types = kRealTypes},
-      {.name = "AminmaxAll", .parameters = {"self", "minOut", "maxOut"}, .body = composite(kBoth, range_of_all), .types = kRealTypes},
+  std::vector<Operator> table = known_from(Evidence::kPlugIn, {
+      {.name = "Max", .parameters = {"self", "out"}, .body = composite("out = max(self)", max_or_min<kMax>), .types = kRealTypes},
+      {.name = "Min", .parameters = {"self", "out"}, .body = composite("out = min(self)", max_or_min<kMin>), .types = kRealTypes},
+      {.name = "Amax", .parameters = along, .body = composite("out = max(self)", amax_or_amin<kMax>), .types = kRealTypes},
+      {.name = "Amin", .parameters = along, .body = composite("out = min(self)", amax_or_amin<kMin>), .types = kRealTypes},
+      {.name = "Aminmax", .parameters = both, .body = composite(kBoth, aminmax), .types = kRealTypes},
+      {.name = "AminmaxDim", .parameters = both, .body = composite(kBoth, aminmax_dim), .types = kRealTypes},
+      {.name = "AminmaxAll", .parameters = {"self", "minOut", "maxOut"}, .body = composite(kBoth, aminmax_all), .types = kRealTypes},
       {.name = "MaxDim", .parameters = with_positions,
-       .body = composite("out = max(self); indices = its position", extreme_with_position<kMax>), .types = kRealTypes},
+       .body = composite("out = max(self); indices = its position", max_or_min_dim<kMax>), .types = kRealTypes},
       {.name = "MinDim", .parameters = with_positions,
-       .body = composite("out = min(self); indices = its position", extreme_with_position<kMin>), .types = kRealTypes},
+       .body = composite("out = min(self); indices = its position", max_or_min_dim<kMin>), .types = kRealTypes},
       {.name = "ArgMin", .parameters = along,
-       .body = composite("out = the position of the smallest of self", position_of_extreme<kMin>),
+       .body = composite("out = the position of the smallest of self", argmax_or_argmin<kMin>),
        .types = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes},
       {.name = "Cummax", .parameters = running,
-       .body = composite("valuesOut[i] = max(self[0], ..., self[i]); indicesOut[i] = its last position", running_extreme<kMax>),
+       .body = composite("valuesOut[i] = max(self[0], ..., self[i]); indicesOut[i] = its last position", cummax_or_cummin<kMax>),
        .types = kRealTypes},
       {.name = "Cummin", .parameters = running,
-       .body = composite("valuesOut[i] = min(self[0], ..., self[i]); indicesOut[i] = its last position", running_extreme<kMin>),
+       .body = composite("valuesOut[i] = min(self[0], ..., self[i]); indicesOut[i] = its last position", cummax_or_cummin<kMin>),
        .types = kRealTypes},
   });
   table.push_back(
       {.name = "ArgMax", .header = "argmax", .parameters = along,
-       .body = composite("out = the position of the largest of self", position_of_extreme<kMax>),
+       .body = composite("out = the position of the largest of self", argmax_or_argmin<kMax>),
        .types = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes,
        .guessed = "the first of equals wins, and NaN is the largest"});
   // clang-format on

@@ -18,7 +18,7 @@ void foreach_norm(const std::vector<In>& x, ScalarIn order, const std::vector<Ou
 }
 
 // x - x is 0 for a finite x and NaN for any other, so a sum of those says whether all were finite.
-void unscale(const std::vector<InOut>& grads, InOut found_inf, In inverse_scale) {
+void non_finite_check_and_unscale(const std::vector<InOut>& grads, InOut found_inf, In inverse_scale) {
   const Val sums = scratch({std::ssize(grads)}, kFloat);
   int64_t count = 0;
   for (const InOut& grad : grads) {
@@ -58,7 +58,7 @@ std::vector<Operator> list_reductions() {
        .guessed = "orders other than 1 and 2; an empty member gives 0"},
       {.name = "ForeachNonFiniteCheckAndUnscale", .header = foreach_header("NonFiniteCheckAndUnscale"),
        .parameters = {"scaledGrads", {"foundInf", {kFloat}}, {"invScale", {kFloat}}},
-       .body = on_lists(composite("scaledGrads = scaledGrads * invScale", unscale, check_unscale)), .types = kFloats,
+       .body = on_lists(composite("scaledGrads = scaledGrads * invScale", non_finite_check_and_unscale, check_unscale)), .types = kFloats,
        .note = "`foundInf` becomes 1 if any element was infinite or NaN, and otherwise keeps its value."},
   };
   // clang-format on

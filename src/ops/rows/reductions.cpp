@@ -39,7 +39,7 @@ void cumsum(In self, Int64 dim, Type dtype, Out out) {
   out = (axes.empty() ? terms : scan(Primitive::kAdd, terms, axes[0])).to(dtype.value);
 }
 
-void nan_sum(In self, Ints dims, bool keep_dims, Type dtype, Out out) {
+void nansum(In self, Ints dims, bool keep_dims, Type dtype, Out out) {
   const Axes axes = named_or_all(dims, self);
   const Val terms = select(is_nan(self.widened()), 0, self.widened()).to(dtype.value).widened();
   out = converted_for(out, kept_if(keep_dims, sum(terms, axes), axes), dtype.value);
@@ -49,8 +49,8 @@ void store_product(const In& self, const Axes& axes, bool keep_dims, Type dtype,
   const Val factors = self.to(dtype.value).widened();
   out = converted_for(out, kept_if(keep_dims, reduce(Primitive::kMul, factors, axes), axes), dtype.value);
 }
-void product_of_all(In self, Type dtype, Out out) { store_product(self, all_axes(self), false, dtype, out); }
-void product_along(In self, Int64 dim, bool keep_dim, Type dtype, Out out) {
+void prod(In self, Type dtype, Out out) { store_product(self, all_axes(self), false, dtype, out); }
+void prod_dim(In self, Int64 dim, bool keep_dim, Type dtype, Out out) {
   store_product(self, axes_of(dim, self), keep_dim, dtype, out);
 }
 
@@ -62,7 +62,7 @@ void cumprod(In self, ScalarIn dim, Type dtype, Out out) {
 
 // By Min for all, and by Max for any.
 template <Primitive kCombiner>
-void truth_of(In self, Ints dims, bool keep_dims, Out out) {
+void all_or_any(In self, Ints dims, bool keep_dims, Out out) {
   const Axes axes = named_or_all(dims, self);
   out = kept_if(keep_dims, reduce(kCombiner, self.to(kBool).widened(), axes) > 0, axes).to(out.type());
 }
@@ -76,7 +76,7 @@ void all_equal(In self, In other, Out out) {
   store(out, differences <= 0);
 }
 
-void log_sum_exp(In self, Ints dims, bool keep_dims, Out out) {
+void logsumexp(In self, Ints dims, bool keep_dims, Out out) {
   const Axes axes = named_or_all(dims, self);
   const Val x = inexact(self);
   const Val top = largest(x, axes);
@@ -108,7 +108,7 @@ Moments moments_of(const In& self, const Ints& dims, Int64 correction, bool keep
 
 // With `kRoot` it is the standard deviation.
 template <bool kRoot, class... MeanOut>
-void variance(In self, Ints dims, Int64 correction, bool keep_dims, Out out, MeanOut... mean_out) {
+void var_or_std(In self, Ints dims, Int64 correction, bool keep_dims, Out out, MeanOut... mean_out) {
   const Moments moments = moments_of(self, dims, correction, keep_dims);
   out.assign(kRoot ? sqrt(moments.variance) : moments.variance);
   (mean_out.assign(moments.mean), ...);
@@ -118,7 +118,7 @@ void variance(In self, Ints dims, Int64 correction, bool keep_dims, Out out, Mea
 
 std::vector<Operator> reductions() {
   constexpr TypeSet kNumbers = kUsualTypes.without(kBool);
-  using enum Basis;
+  using enum Evidence;
   const std::vector<Parameter> along{"self", "dim", "keepDim", "out"};
   const std::vector<Parameter> spread{"self", "dim", "correction", "keepDim", "out"};
   const std::vector<Parameter> with_mean{"self", "dim", "correction", "keepDim", "out", "meanOut"};
@@ -136,32 +136,32 @@ std::vector<Operator> reductions() {
        .body = composite("out[i] = self[0] + ... + self[i]", cumsum), .types = kNumbers, .note = "`out` has the type `dtype`.",
        .guessed = "BOOL for `self`, which PyTorch's plug-in sends"},
       {.name = "ReduceNansum", .parameters = {"self", "dim", "keepDim", "dtype", "out"},
-       .body = composite("out = sum(self), with 0 for NaN", nan_sum), .types = kRealTypes, .basis = kPlugIn},
-      {.name = "Prod", .parameters = {"self", "dtype", "out"}, .body = composite("out = product(self)", product_of_all),
-       .types = kUsualTypes, .basis = kPlugIn},
+       .body = composite("out = sum(self), with 0 for NaN", nansum), .types = kRealTypes, .evidence = kPlugIn},
+      {.name = "Prod", .parameters = {"self", "dtype", "out"}, .body = composite("out = product(self)", prod),
+       .types = kUsualTypes, .evidence = kPlugIn},
       {.name = "ProdDim", .parameters = {"self", "dim", "keepDim", "dtype", "out"},
-       .body = composite("out = product(self)", product_along), .types = kUsualTypes, .basis = kPlugIn},
+       .body = composite("out = product(self)", prod_dim), .types = kUsualTypes, .evidence = kPlugIn},
       {.name = "Cumprod", .parameters = {"self", {"dim", {kInt64}}, "dtype", "out"},
-       .body = composite("out[i] = self[0] * ... * self[i]", cumprod), .types = kUsualTypes, .basis = kPlugIn},
-      {.name = "All", .parameters = along, .body = composite("out = no element of self is 0", truth_of<Primitive::kMin>),
-       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .basis = kPlugIn},
-      {.name = "Any", .parameters = along, .body = composite("out = some element of self is not 0", truth_of<Primitive::kMax>),
-       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .basis = kPlugIn},
+       .body = composite("out[i] = self[0] * ... * self[i]", cumprod), .types = kUsualTypes, .evidence = kPlugIn},
+      {.name = "All", .parameters = along, .body = composite("out = no element of self is 0", all_or_any<Primitive::kMin>),
+       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .evidence = kPlugIn},
+      {.name = "Any", .parameters = along, .body = composite("out = some element of self is not 0", all_or_any<Primitive::kMax>),
+       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .evidence = kPlugIn},
       {.name = "Equal", .parameters = {"self", "other", "out"},
        .body = composite("out = self and other have the same shape and values", all_equal), .types = kRealTypes,
-       .out_types = {kBool}, .basis = kPlugIn},
-      {.name = "LogSumExp", .parameters = along, .body = composite("out = log(sum(exp(self)))", log_sum_exp),
-       .types = kRealTypes, .out_types = kFloatsAndDouble, .basis = kPlugIn},
+       .out_types = {kBool}, .evidence = kPlugIn},
+      {.name = "LogSumExp", .parameters = along, .body = composite("out = log(sum(exp(self)))", logsumexp),
+       .types = kRealTypes, .out_types = kFloatsAndDouble, .evidence = kPlugIn},
       {.name = "Trace", .parameters = {"self", "out"}, .body = composite("out = sum(self[i, i])", trace),
-       .types = kUsualTypes, .out_types = kNumbers, .basis = kPlugIn},
-      {.name = "VarCorrection", .parameters = spread, .body = composite(kVariance, &variance<false>),
-       .types = kFloatsAndDouble, .basis = kPlugIn},
-      {.name = "VarMean", .parameters = with_mean, .body = composite(kVariance, &variance<false, Out>),
-       .types = kFloatsAndDouble, .basis = kPlugIn},
-      {.name = "Std", .parameters = spread, .body = composite(kDeviation, &variance<true>), .types = kFloatsAndDouble,
-       .basis = kPlugIn},
-      {.name = "StdMeanCorrection", .parameters = with_mean, .body = composite(kDeviation, &variance<true, Out>),
-       .types = kFloatsAndDouble, .basis = kPlugIn},
+       .types = kUsualTypes, .out_types = kNumbers, .evidence = kPlugIn},
+      {.name = "VarCorrection", .parameters = spread, .body = composite(kVariance, &var_or_std<false>),
+       .types = kFloatsAndDouble, .evidence = kPlugIn},
+      {.name = "VarMean", .parameters = with_mean, .body = composite(kVariance, &var_or_std<false, Out>),
+       .types = kFloatsAndDouble, .evidence = kPlugIn},
+      {.name = "Std", .parameters = spread, .body = composite(kDeviation, &var_or_std<true>), .types = kFloatsAndDouble,
+       .evidence = kPlugIn},
+      {.name = "StdMeanCorrection", .parameters = with_mean, .body = composite(kDeviation, &var_or_std<true, Out>),
+       .types = kFloatsAndDouble, .evidence = kPlugIn},
   };
   // clang-format on
 }

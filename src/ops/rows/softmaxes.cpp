@@ -32,14 +32,14 @@ void log_softmax_backward(In grad, In result, Int64 dim, Out out) {
   out.assign(g - exp(result.to(g.type())) * sum(g, axes_of(dim, grad)));
 }
 
-void masked_softmax(In x, In mask, Double scale, bool hides_later_keys, Out out) {
+void scaled_masked_softmax(In x, In mask, Double scale, bool hides_later_keys, Out out) {
   require_rank(x, 2, kMaxRank);
   require_broadcast_to(mask, x.shape());
   if (hides_later_keys) refuse("fixedTriuMask is true, but Foothill does not have that option");
   out = softmax_of(where(mask, -HUGE_VAL, x.widened() * scale.to(kFloat)), {-1}).to(x.type());
 }
 
-void softmax_cross_entropy(In features, In labels, Out loss, Out backprop) {
+void softmax_cross_entropy_with_logits(In features, In labels, Out loss, Out backprop) {
   require_rank(features, 2);
   require_same_type(labels, features);
   require_same_shape(labels, features);
@@ -61,7 +61,7 @@ std::vector<Operator> softmaxes() {
        .guessed = "a row of nothing but -infinity gives NaN"},
       {.name = "SoftmaxCrossEntropyWithLogits", .header = "softmax_cross_entropy_with_logits",
        .parameters = {"features", "labels", "loss", "backprop"},
-       .body = composite("loss = -sum(labels * log(softmax(features))); backprop = softmax(features) - labels", softmax_cross_entropy),
+       .body = composite("loss = -sum(labels * log(softmax(features))); backprop = softmax(features) - labels", softmax_cross_entropy_with_logits),
        .types = kFloats, .note = "`loss` is [R] and the others are [R, C]. The tensors have one type."},
   }, {
       {.name = "LogSoftmax", .header = guessed("logsoftmax"), .parameters = {"self", "dim", "out"},
@@ -71,7 +71,7 @@ std::vector<Operator> softmaxes() {
       {.name = "LogSoftmaxBackward", .header = guessed("logsoftmax_backward"), .parameters = {"gradOutput", "output", "dim", "out"},
        .body = composite("out = gradOutput - exp(output) * sum(gradOutput)", log_softmax_backward), .types = kFloatsAndDouble},
       {.name = "ScaledMaskedSoftmax", .parameters = {"x", mask_tensor("mask"), "scale", "fixedTriuMask", "y"},
-       .body = composite("y = softmax(mask ? -infinity : scale * x), along the last dimension", masked_softmax), .types = kFloats,
+       .body = composite("y = softmax(mask ? -infinity : scale * x), along the last dimension", scaled_masked_softmax), .types = kFloats,
        .note = "`fixedTriuMask` is refused."},
   });
   // clang-format on

@@ -7,7 +7,7 @@
 namespace foothill::ops {
 namespace {
 
-void arg_sort(In self, Int64 dim, bool descending, Out out) {
+void argsort(In self, Int64 dim, bool descending, Out out) {
   out = argsort(at_least_vector(self), axis_of(dim, self), descending).reshape(self.shape());
 }
 
@@ -24,19 +24,19 @@ Shape shape_of_one_from_each_row(const In& self, Int64 dim, bool keep_dim) {
   return axes.empty() ? Shape() : kept_if(keep_dim, self.slice(axes[0], 0, 1), axes).shape();
 }
 
-void sort_along(In self, bool /*stable*/, Int64 dim, bool descending, Out values, Out indices) {
+void sort(In self, bool /*stable*/, Int64 dim, bool descending, Out values, Out indices) {
   const int axis = axis_of(dim, self);
   store_picked(self, axis, argsort(at_least_vector(self), axis, descending), self.shape(), values, indices);
 }
 
-void top_k(In self, Int64 k, Int64 dim, bool from_largest, bool /*sorted*/, Out values, Out indices) {
+void topk(In self, Int64 k, Int64 dim, bool from_largest, bool /*sorted*/, Out values, Out indices) {
   const int axis = axis_of(dim, self);
   const Val x = at_least_vector(self);
   const Val first = first_in_order(x, axis, from_largest, require_between(k, self.rank() == 0 ? 1 : 0, x.size(axis)));
   store_picked(self, axis, first, self.rank() == 0 ? Shape() : first.shape(), values, indices);
 }
 
-void kth_value(In self, Int64 k, Int64 dim, bool keep_dim, Out values, Out indices) {
+void kthvalue(In self, Int64 k, Int64 dim, bool keep_dim, Out values, Out indices) {
   const int axis = axis_of(dim, self);
   const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
   const Val x = at_least_vector(self);
@@ -53,14 +53,14 @@ Val place_of_median(const Val& x, int axis, bool skips_nan) {
 }
 
 template <bool kSkipsNan>
-void median_along(In self, Int64 dim, bool keep_dim, Out values, Out indices) {
+void median_dim(In self, Int64 dim, bool keep_dim, Out values, Out indices) {
   const int axis = axis_of(dim, self);
   const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
   store_picked(self, axis, place_of_median(at_least_vector(self), axis, kSkipsNan), shape, values, indices);
 }
 
 template <bool kSkipsNan>
-void median_of_all(In self, Out out) {
+void median(In self, Out out) {
   if (self.count() == 0) return out = constant(NAN, kFloat).to(self.type());
   const Val x = self.flat();
   out = pick(x, {{0, place_of_median(x, 0, kSkipsNan)}}).reshape({});
@@ -79,18 +79,18 @@ void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, b
   out = ranks.reshape(values.shape()).to(as_int32 ? kInt32 : kInt64);
 }
 
-void search_sorted(In keys, In self, bool as_int32, bool right, OptionalIn sorter, Out out) {
+void searchsorted(In keys, In self, bool as_int32, bool right, OptionalIn sorter, Out out) {
   store_ranks(keys, self, require_promotion({keys, self}), as_int32, right, sorter, out);
 }
 
-void search_sorted_scalar(In keys, ScalarIn self, bool as_int32, bool right, OptionalIn sorter, Out out) {
+void searchsorted_scalar(In keys, ScalarIn self, bool as_int32, bool right, OptionalIn sorter, Out out) {
   const DType type = promote_with_scalar(keys.type(), self.type()).value();
   store_ranks(keys, self.to(type), type, as_int32, right, sorter, out);
 }
 
 void bucketize(In self, In boundaries, bool as_int32, bool right, Out out) {
   require_rank(boundaries, 1);
-  search_sorted(boundaries, self, as_int32, right, std::nullopt, out);
+  searchsorted(boundaries, self, as_int32, right, std::nullopt, out);
 }
 
 Val matches(const In& tensor, const ScalarIn& scalar) {
@@ -98,12 +98,12 @@ Val matches(const In& tensor, const ScalarIn& scalar) {
   return equal(tensor.to(type).widened(), scalar.to(type).widened()).to(kInt32);
 }
 
-void scalar_is_in(ScalarIn element, In tests, bool /*unique*/, bool invert, Out out) {
+void isin_scalar_tensor(ScalarIn element, In tests, bool /*unique*/, bool invert, Out out) {
   const Val found = total(Primitive::kMax, matches(tests, element));
   out = (invert ? found <= 0 : found > 0).to(kBool);
 }
 
-void is_in_scalar(In elements, ScalarIn test, bool /*unique*/, bool invert, Out out) {
+void isin_tensor_scalar(In elements, ScalarIn test, bool /*unique*/, bool invert, Out out) {
   out = (invert ? 1 - matches(elements, test) : matches(elements, test)).to(kBool);
 }
 
@@ -111,46 +111,46 @@ void is_in_scalar(In elements, ScalarIn test, bool /*unique*/, bool invert, Out 
 
 std::vector<Operator> sorting() {
   const Parameter indices = index_tensor("indicesOut");
-  const std::vector<Parameter> median{"self", "dim", "keepDim", "valuesOut", indices};
+  const std::vector<Parameter> along{"self", "dim", "keepDim", "valuesOut", indices};
   const std::vector<Parameter> search{"sortedSequence", "self", "outInt32", "right", index_tensor("sorter"), "out"};
   const std::vector<Parameter> is_in{"element", "testElements", "assumeUnique", "invert", "out"};
   constexpr const char* kRank = "out = how many of sortedSequence are below self, or with right not above it";
   constexpr const char* kIsIn = "out = (element is among testElements) != invert";
   // clang-format off
-  std::vector<Operator> table = known_from(Basis::kPlugIn, {
+  std::vector<Operator> table = known_from(Evidence::kPlugIn, {
       {.name = "Sort", .parameters = {"self", "stable", "dim", "descending", "valuesOut", indices},
-       .body = composite("valuesOut = self in order; indicesOut = their positions", sort_along), .types = kRealTypes,
+       .body = composite("valuesOut = self in order; indicesOut = their positions", sort), .types = kRealTypes,
        .note = "It is always stable."},
       {.name = "Topk", .parameters = {"self", "k", "dim", "largest", "sorted", "valuesOut", indices},
-       .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", top_k),
+       .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", topk),
        .types = kRealTypes, .note = "They are always sorted."},
       {.name = "Kthvalue", .parameters = {"self", "k", "dim", "keepdim", "valuesOut", indices},
-       .body = composite("valuesOut = the k-th smallest of self, counted from 1; indicesOut = its position", kth_value),
+       .body = composite("valuesOut = the k-th smallest of self, counted from 1; indicesOut = its position", kthvalue),
        .types = kRealTypes},
       {.name = "Median", .parameters = {"self", "out"},
-       .body = composite("out = the lower median of self", median_of_all<false>), .types = kRealTypes},
+       .body = composite("out = the lower median of self", median<false>), .types = kRealTypes},
       {.name = "NanMedian", .parameters = {"self", "out"},
-       .body = composite("out = the lower median of the numbers in self", median_of_all<true>), .types = kRealTypes},
-      {.name = "MedianDim", .parameters = median,
-       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_along<false>), .types = kRealTypes},
-      {.name = "NanMedianDim", .parameters = median,
-       .body = composite("valuesOut = the lower median of the numbers in self; indicesOut = its position", median_along<true>),
+       .body = composite("out = the lower median of the numbers in self", median<true>), .types = kRealTypes},
+      {.name = "MedianDim", .parameters = along,
+       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_dim<false>), .types = kRealTypes},
+      {.name = "NanMedianDim", .parameters = along,
+       .body = composite("valuesOut = the lower median of the numbers in self; indicesOut = its position", median_dim<true>),
        .types = kRealTypes},
-      {.name = "SearchSorted", .parameters = search, .body = composite(kRank, search_sorted), .types = kRealTypes,
+      {.name = "SearchSorted", .parameters = search, .body = composite(kRank, searchsorted), .types = kRealTypes,
        .out_types = kIndexTypes},
-      {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, search_sorted_scalar), .types = kRealTypes,
+      {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, searchsorted_scalar), .types = kRealTypes,
        .out_types = kIndexTypes},
       {.name = "Bucketize", .parameters = {"self", "boundaries", "outInt32", "right", "out"},
        .body = composite("out = how many of boundaries are below self, or with right not above it", bucketize),
        .types = kRealTypes, .out_types = kIndexTypes},
-      {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, scalar_is_in), .types = kRealTypes,
+      {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, isin_scalar_tensor), .types = kRealTypes,
        .out_types = {kBool}},
-      {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, is_in_scalar), .types = kRealTypes,
+      {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, isin_tensor_scalar), .types = kRealTypes,
        .out_types = {kBool}},
   });
   table.push_back(
       {.name = "Argsort", .header = "argsort", .parameters = {"self", "dim", "descending", "out"},
-       .body = composite("out = the positions that put self in order", arg_sort), .types = kFloats | kIntegers,
+       .body = composite("out = the positions that put self in order", argsort), .types = kFloats | kIntegers,
        .out_types = {kInt64}, .guessed = "the sort is stable, and NaN is the largest"});
   // clang-format on
   return table;

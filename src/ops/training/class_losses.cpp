@@ -27,7 +27,7 @@ Labels labels_of(const In& self, const In& target, const In& weight, Int64 ignor
 }
 
 template <bool kOfImages>
-void likelihood_loss(In self, In target, In weight, Int64 reduction, Int64 ignored, Out out, Out total_weight) {
+void nll_loss(In self, In target, In weight, Int64 reduction, Int64 ignored, Out out, Out total_weight) {
   const Labels labels = labels_of(self, target, weight, ignored, kOfImages);
   const Val losses = where(labels.counts, -labels.weights * pick(self, {{labels.axis, labels.classes}}).widened(), 0);
   const Val whole = sum(labels.weights, all_axes(losses)).reshape({});
@@ -38,8 +38,8 @@ void likelihood_loss(In self, In target, In weight, Int64 reduction, Int64 ignor
 }
 
 template <bool kOfImages>
-void likelihood_loss_backward(In grad, In self, In target, In weight, Int64 reduction, Int64 ignored, In total_weight,
-                              Out out) {
+void nll_loss_backward(In grad, In self, In target, In weight, Int64 reduction, Int64 ignored, In total_weight,
+                       Out out) {
   const Labels labels = labels_of(self, target, weight, ignored, kOfImages);
   const bool for_each = checked_reduction(reduction) == kEachLoss;
   require_count(grad, for_each ? labels.classes.count() : 1);
@@ -51,7 +51,7 @@ void likelihood_loss_backward(In grad, In self, In target, In weight, Int64 redu
   store(pick(result, {{labels.axis, labels.classes}}), where(labels.counts, -labels.weights * upstream, 0));
 }
 
-void multilabel_margin(In self, In target, Int64 reduction, Out out, Out is_target) {
+void multilabel_margin_loss(In self, In target, Int64 reduction, Out out, Out is_target) {
   require_rank(self, 0, 2);
   require_same_shape(target, self);
   require_not_empty(self);
@@ -79,16 +79,16 @@ std::vector<Operator> class_losses() {
   constexpr const char* kLoss = "out = -weight[target] * self[target]; totalWeightOut = sum(weight[target])";
   constexpr const char* kGradient = "out = the gradient of that loss";
   // clang-format off
-  return known_from(Basis::kPlugIn, {
-      {.name = "NLLLoss", .parameters = forward, .body = composite(kLoss, likelihood_loss<false>), .types = kFloatsAndDouble,
+  return known_from(Evidence::kPlugIn, {
+      {.name = "NLLLoss", .parameters = forward, .body = composite(kLoss, nll_loss<false>), .types = kFloatsAndDouble,
        .note = "Targets that equal `ignoreIndex` do not count, and the mean divides by `totalWeightOut`."},
-      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, likelihood_loss<true>), .types = kFloatsAndDouble},
-      {.name = "NLLLossBackward", .parameters = backward, .body = composite(kGradient, likelihood_loss_backward<false>),
+      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, nll_loss<true>), .types = kFloatsAndDouble},
+      {.name = "NLLLossBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<false>),
        .types = kFloatsAndDouble},
-      {.name = "NLLLoss2dBackward", .parameters = backward, .body = composite(kGradient, likelihood_loss_backward<true>),
+      {.name = "NLLLoss2dBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<true>),
        .types = kFloatsAndDouble},
       {.name = "MultilabelMarginLoss", .parameters = {"self", index_tensor("target"), "reduction", "out", "isTarget"},
-       .body = composite("out = sum(max(0, 1 - self[a target] + self[another class])) / classes", multilabel_margin),
+       .body = composite("out = sum(max(0, 1 - self[a target] + self[another class])) / classes", multilabel_margin_loss),
        .types = kFloatsAndDouble},
   });
   // clang-format on

@@ -19,7 +19,7 @@ std::pair<Val, Val> halves(const In& x, Int64 dim) {
   return {x.slice(axis, 0, half).widened(), x.slice(axis, half, half).widened()};
 }
 
-void swi_glu(In x, Int64 dim, Out out) {
+void swiglu(In x, Int64 dim, Out out) {
   note_if_strided(x);
   note_if_empty(x);
   const auto [gate, value] = halves(x, dim);
@@ -32,7 +32,7 @@ void glu(In x, Int64 dim, Out out) {
 }
 
 template <bool kSwish>
-void gate_backward(In grad, In x, Int64 dim, Out out) {
+void glu_backward(In grad, In x, Int64 dim, Out out) {
   const auto [first, second] = halves(x, dim);
   require_shape(grad, first.shape());
   const Val g = grad.to(first.type());
@@ -41,7 +41,7 @@ void gate_backward(In grad, In x, Int64 dim, Out out) {
   out = concatenate({of_first.to(x.type()), of_second.to(x.type())}, axis_of(dim, x));
 }
 
-void ge_glu(In self, Int64 dim, Int64 approximate, bool activate_left, Out out, Out out_gelu) {
+void geglu(In self, Int64 dim, Int64 approximate, bool activate_left, Out out, Out out_gelu) {
   auto [gate, value] = halves(self, dim);
   if (!activate_left) std::swap(gate, value);
   const Val gelu = require_between(approximate, 0, 1) == 1 ? gelu_tanh(gate) : gelu_erf(gate);
@@ -73,7 +73,7 @@ std::pair<int64_t, int64_t> checked_modes(const In& x, const In& cos, const In& 
   return {mode, mode};
 }
 
-void rotary(In x, In cos, In sin, Int64 mode, Out out) {
+void rotary_position_embedding(In x, In cos, In sin, Int64 mode, Out out) {
   const auto [in_mode, out_mode] = checked_modes(x, cos, sin, mode);
   const auto [a, b] = pairs_of(x.widened(), in_mode);
   const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
@@ -83,8 +83,8 @@ void rotary(In x, In cos, In sin, Int64 mode, Out out) {
   store(out_b, b * cos_b + a * sin_b);
 }
 
-void rotary_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad, OptionalOut cos_grad,
-                     OptionalOut sin_grad) {
+void rotary_position_embedding_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad,
+                                        OptionalOut cos_grad, OptionalOut sin_grad) {
   const auto [in_mode, out_mode] = checked_modes(grad, cos, sin, mode);
   const auto store_pairs = [&](const Out& out, const Shape& shape, int64_t as, const Val& first, const Val& second) {
     const auto [out_a, out_b] = pairs_of(out.expect(shape, grad.type()), as);
@@ -108,28 +108,28 @@ std::vector<Operator> gates() {
   // clang-format off
   return with_guesses({
       {.name = "SwiGlu", .header = "swi_glu", .parameters = {"x", "dim", "out"},
-       .body = composite("out = silu(first half of x) * second half of x", swi_glu), .types = kFloats,
+       .body = composite("out = silu(first half of x) * second half of x", swiglu), .types = kFloats,
        .note = "The tensors have one type."},
       {.name = "GeGluV3", .header = "geglu",
        .parameters = {"self", "dim", "approximate", "activateLeft", "out", "outGelu"},
-       .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", ge_glu), .types = kFloats,
+       .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", geglu), .types = kFloats,
        .note = "`activateLeft` puts the first half through gelu. `approximate` is 0 for erf and 1 for tanh. The tensors "
                "have one type.",
        .guessed = "`outGelu`"},
       {.name = "RotaryPositionEmbedding", .header = guessed("rotary_position_embedding"),
        .parameters = {"x", "cos", "sin", "mode", "out"},
-       .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary), .types = kFloats,
+       .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary_position_embedding), .types = kFloats,
        .note = "The rank is 4. Along the last dimension, mode 0 pairs the two halves, 1 neighbours, and 2 the quarters "
                "within each half. Mode 3 reads pairs as 1 does and writes them as 0 does."},
   }, {
       {.name = "Glu", .parameters = {"self", "dim", "out"},
        .body = composite("out = first half of self * sigmoid(second half of self)", glu), .types = kFloatsAndDouble},
       {.name = "GluBackward", .parameters = {"gradOut", "self", "dim", "out"},
-       .body = composite("out = the gradient of Glu", gate_backward<false>), .types = kFloatsAndDouble},
+       .body = composite("out = the gradient of Glu", glu_backward<false>), .types = kFloatsAndDouble},
       {.name = "SwiGluGrad", .parameters = {"yGrad", "x", "dim", "out"},
-       .body = composite("out = the gradient of SwiGlu", gate_backward<true>), .types = kFloats},
+       .body = composite("out = the gradient of SwiGlu", glu_backward<true>), .types = kFloats},
       {.name = "RotaryPositionEmbeddingGrad", .parameters = {"dy", "cos", "sin", "x", "mode", "dxOut", "dcosOut", "dsinOut"},
-       .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_backward), .types = kFloats,
+       .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_position_embedding_backward), .types = kFloats,
        .note = "Without `x`, only `dxOut` is written."},
   });
   // clang-format on

@@ -41,9 +41,9 @@ void check_adam_w(const Call& call) {
   check_boundary(call);
 }
 
-void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
-             const std::optional<std::vector<InOut>>& velocities, OptionalIn grad_scale, Float decay, Float momentum,
-             Float rate, Float dampening, bool looks_ahead, bool maximizes, bool is_first_step) {
+void fused_sgd(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
+               const std::optional<std::vector<InOut>>& velocities, OptionalIn grad_scale, Float decay, Float momentum,
+               Float rate, Float dampening, bool looks_ahead, bool maximizes, bool is_first_step) {
   const int64_t count = std::ssize(weights);
   require_between("the length of grads", std::ssize(grads), count, count);
   if (velocities) require_between("the length of momentumBufferList", std::ssize(*velocities), count, count);
@@ -66,8 +66,8 @@ void descend(const std::vector<InOut>& weights, const std::vector<InOut>& grads,
   }
 }
 
-void update_scale(In scale, In streak, In found_inf, Double growth, Double backoff, Int64 interval, Out scale_out,
-                  Out streak_out) {
+void amp_update_scale(In scale, In streak, In found_inf, Double growth, Double backoff, Int64 interval, Out scale_out,
+                      Out streak_out) {
   for (const In& x : {scale, streak, found_inf}) require_count(x, 1);
   const Val failed = found_inf.reshape({});
   const Val successes = streak.reshape({}) + 1;
@@ -97,12 +97,12 @@ std::vector<Operator> optimizers() {
       {.name = "FusedSgd",
        .parameters = {"params", "grads", "momentumBufferList", {"gradScale", {kFloat}}, "weightDecay", "momentum", "lr",
                       "dampening", "nesterov", "maximize", "isFirstStep"},
-       .body = composite("a step of PyTorch's SGD for each member of params", descend), .types = kFloats,
+       .body = composite("a step of PyTorch's SGD for each member of params", fused_sgd), .types = kFloats,
        .note = "`gradScale` divides `grads` first, in place."},
       {.name = "AmpUpdateScale",
        .parameters = {"currentScale", {"growthTracker", {kInt32}}, "foundInf", "growthFactor", "backoffFactor", "growthInterval",
                       "updatedScale", {"updatedGrowthTracker", {kInt32}}},
-       .body = composite("the scale shrinks if foundInf, and grows after growthInterval steps without that", update_scale),
+       .body = composite("the scale shrinks if foundInf, and grows after growthInterval steps without that", amp_update_scale),
        .types = {kFloat}},
   });
   // clang-format on

@@ -28,12 +28,12 @@ struct Compared {
 
 using Pointwise = Val (*)(const Val& x, const Val& t);
 
-Val squared_error(const Val& x, const Val& t) { return (x - t) * (x - t); }
-Val squared_error_slope(const Val& x, const Val& t) { return 2 * (x - t); }
-Val absolute_error(const Val& x, const Val& t) { return abs(x - t); }
-Val absolute_error_slope(const Val& x, const Val& t) { return sign(x - t); }
-Val soft_margin(const Val& x, const Val& t) { return soft_relu(-x * t); }
-Val soft_margin_slope(const Val& x, const Val& t) { return -t * sigmoid(-x * t); }
+Val mse_loss(const Val& x, const Val& t) { return (x - t) * (x - t); }
+Val mse_loss_slope(const Val& x, const Val& t) { return 2 * (x - t); }
+Val l1_loss(const Val& x, const Val& t) { return abs(x - t); }
+Val l1_loss_slope(const Val& x, const Val& t) { return sign(x - t); }
+Val soft_margin_loss(const Val& x, const Val& t) { return soft_relu(-x * t); }
+Val soft_margin_loss_slope(const Val& x, const Val& t) { return -t * sigmoid(-x * t); }
 
 template <Pointwise kLoss>
 void plain_loss(In self, In target, Int64 reduction, Out out) {
@@ -47,14 +47,14 @@ void plain_loss_backward(In grad, In self, In target, Int64 reduction, Out out) 
   out.assign(pair.upstream(grad, reduction) * kSlope(pair.x, pair.t));
 }
 
-void smooth_l1(In self, In target, Int64 reduction, Float beta, Out out) {
+void smooth_l1_loss(In self, In target, Int64 reduction, Float beta, Out out) {
   const auto [x, t] = Compared(self, target);
   const Val error = abs(x - t);
   const Val bend = beta.to(x.type());
   out.assign(reduced_loss(select(error < bend, 0.5 * error * error / bend, error - 0.5 * bend), reduction));
 }
 
-void smooth_l1_backward(In grad, In self, In target, Int64 reduction, Float beta, Out out) {
+void smooth_l1_loss_backward(In grad, In self, In target, Int64 reduction, Float beta, Out out) {
   const Compared pair(self, target, grad.shape());
   const Val error = pair.x - pair.t;
   const Val bend = beta.to(error.type());
@@ -62,42 +62,43 @@ void smooth_l1_backward(In grad, In self, In target, Int64 reduction, Float beta
 }
 
 // The bounds on the logarithms and on the divisor are PyTorch's.
-void binary_entropy(In self, In target, OptionalIn weight, Int64 reduction, Out out) {
+void binary_cross_entropy(In self, In target, OptionalIn weight, Int64 reduction, Out out) {
   const Compared pair(self, target);
   const Val losses = (pair.t - 1) * max(log1p(-pair.x), -100) - pair.t * max(log(pair.x), -100);
   out.assign(reduced_loss(losses * pair.factor(weight), reduction));
 }
 
-void binary_entropy_backward(In grad, In self, In target, OptionalIn weight, Int64 reduction, Out out) {
+void binary_cross_entropy_backward(In grad, In self, In target, OptionalIn weight, Int64 reduction, Out out) {
   const Compared pair(self, target);
   out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * (pair.x - pair.t) /
              max((1 - pair.x) * pair.x, 1e-12));
 }
 
-void logit_entropy(In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction, Out out) {
+void binary_cross_entropy_with_logits(In self, In target, OptionalIn weight, OptionalIn positive_weight,
+                                      Int64 reduction, Out out) {
   const Compared pair(self, target);
   const Val losses = (1 - pair.t) * soft_relu(pair.x) + pair.factor(positive_weight) * pair.t * soft_relu(-pair.x);
   out.assign(reduced_loss(losses * pair.factor(weight), reduction));
 }
 
-void logit_entropy_backward(In grad, In self, In target, OptionalIn weight, OptionalIn positive_weight, Int64 reduction,
-                            Out out) {
+void binary_cross_entropy_with_logits_backward(In grad, In self, In target, OptionalIn weight,
+                                               OptionalIn positive_weight, Int64 reduction, Out out) {
   const Compared pair(self, target);
   const Val slope = (1 - pair.t) * sigmoid(pair.x) - pair.factor(positive_weight) * pair.t * sigmoid(-pair.x);
   out.assign(pair.upstream(grad, reduction) * pair.factor(weight) * slope);
 }
 
-void divergence(In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+void kl_div(In self, In target, Int64 reduction, bool is_logarithm, Out out) {
   const auto [x, t] = Compared(self, target);
   out.assign(reduced_loss(is_logarithm ? exp(t) * (t - x) : select(t, t * log(t), 0) - t * x, reduction));
 }
 
-void divergence_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+void kl_div_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
   const Compared pair(self, target);
   out.assign(sum_to(pair.upstream(grad, reduction) * -(is_logarithm ? exp(pair.t) : pair.t), self.shape()));
 }
 
-void divergence_target_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
+void kl_div_target_backward(In grad, In self, In target, Int64 reduction, bool is_logarithm, Out out) {
   const Compared pair(self, target);
   const Val slope = is_logarithm ? exp(pair.t) * (pair.t - pair.x + 1) : select(pair.t, log(pair.t) + 1 - pair.x, 0);
   out.assign(sum_to(pair.upstream(grad, reduction) * slope, target.shape()));
@@ -132,23 +133,23 @@ std::vector<Operator> pointwise_losses() {
   const std::vector<Parameter> twice_weighted{"weight", "posWeight", "reduction"};
   const std::vector<Parameter> logarithmic{"reduction", "logTarget"};
   // clang-format off
-  return known_from(Basis::kPlugIn, {
-      loss("MseLoss", composite("out = (self - target)^2", plain_loss<squared_error>)),
-      loss("L1Loss", composite("out = abs(self - target)", plain_loss<absolute_error>)),
-      loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin>)),
-      loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1), smooth),
-      loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_entropy), weighted),
+  return known_from(Evidence::kPlugIn, {
+      loss("MseLoss", composite("out = (self - target)^2", plain_loss<mse_loss>)),
+      loss("L1Loss", composite("out = abs(self - target)", plain_loss<l1_loss>)),
+      loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin_loss>)),
+      loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1_loss), smooth),
+      loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_cross_entropy), weighted),
       loss("BinaryCrossEntropyWithLogits",
-           composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", logit_entropy), twice_weighted),
-      loss("KlDiv", composite("out = target * (log(target) - self)", divergence), logarithmic),
-      loss_gradient("MseLossBackward", plain_loss_backward<squared_error_slope>),
-      loss_gradient("L1LossBackward", plain_loss_backward<absolute_error_slope>),
-      loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_slope>),
-      loss_gradient("SmoothL1LossBackward", smooth_l1_backward, smooth),
-      loss_gradient("BinaryCrossEntropyBackward", binary_entropy_backward, weighted),
-      loss_gradient("BinaryCrossEntropyWithLogitsBackward", logit_entropy_backward, twice_weighted),
-      loss_gradient("KlDivBackward", divergence_backward, logarithmic),
-      loss_gradient("KlDivTargetBackward", divergence_target_backward, logarithmic),
+           composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", binary_cross_entropy_with_logits), twice_weighted),
+      loss("KlDiv", composite("out = target * (log(target) - self)", kl_div), logarithmic),
+      loss_gradient("MseLossBackward", plain_loss_backward<mse_loss_slope>),
+      loss_gradient("L1LossBackward", plain_loss_backward<l1_loss_slope>),
+      loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_loss_slope>),
+      loss_gradient("SmoothL1LossBackward", smooth_l1_loss_backward, smooth),
+      loss_gradient("BinaryCrossEntropyBackward", binary_cross_entropy_backward, weighted),
+      loss_gradient("BinaryCrossEntropyWithLogitsBackward", binary_cross_entropy_with_logits_backward, twice_weighted),
+      loss_gradient("KlDivBackward", kl_div_backward, logarithmic),
+      loss_gradient("KlDivTargetBackward", kl_div_target_backward, logarithmic),
   });
   // clang-format on
 }

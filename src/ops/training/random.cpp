@@ -145,7 +145,7 @@ Val spread_over(const Out& out, const In& x) {
 Val spread_over(const Out& out, const ScalarIn& x) { return x.to(compute_type(out.type())); }
 
 template <class Centre, class Deviation>
-void normal_around(Centre centre, Deviation deviation, Int64Value seed, Int64Value offset, Out out) {
+void normal_out(Centre centre, Deviation deviation, Int64Value seed, Int64Value offset, Out out) {
   store(out, spread_over(out, centre) +
                  spread_over(out, deviation) * Generator(seed, offset).normal(out.shape(), out.type()));
 }
@@ -155,7 +155,7 @@ void bernoulli(Out self, ScalarIn p, Int64Value seed, Int64Value offset) {
   store(self, Generator(seed, offset).uniform(self.shape(), kDouble) < p.to(kDouble));
 }
 
-void bernoulli_by_tensor(Out self, In p, Int64Value seed, Int64Value offset) {
+void bernoulli_tensor(Out self, In p, Int64Value seed, Int64Value offset) {
   require_broadcast_to(p, self.shape());
   store(self, Generator(seed, offset).uniform(self.shape(), kDouble) < p.to(kDouble));
 }
@@ -166,12 +166,12 @@ void exponential(Out self, Int64 count, Double rate, Int64Value seed, Int64Value
   store(self, Generator(seed, offset).exponential(self.shape()) / rate.to(kDouble));
 }
 
-void permutation(Int64 count, Int64Value seed, Int64Value offset, Out out) {
+void randperm(Int64 count, Int64Value seed, Int64Value offset, Out out) {
   out = argsort(Generator(seed, offset).bits({require_between(count, 0)}), 0, false).to(out.type());
 }
 
-void random_relu(In self, Out noise, ScalarIn lower, ScalarIn upper, bool training, Int64Value seed, Int64Value offset,
-                 Out out) {
+void rrelu_with_noise(In self, Out noise, ScalarIn lower, ScalarIn upper, bool training, Int64Value seed,
+                      Int64Value offset, Out out) {
   const Val x = self.widened();
   const Val share = training ? Generator(seed, offset).uniform(x.shape(), x.type()) : x.number(0.5);
   const Val slope = select(x > 0, 1, lower.to(x.type()) + share * (upper.to(x.type()) - lower.to(x.type())));
@@ -179,7 +179,7 @@ void random_relu(In self, Out noise, ScalarIn lower, ScalarIn upper, bool traini
   out = (x * slope).to(self.type());
 }
 
-void plain_mask(Ints shape, Double p, Int64Value seed, Int64Value offset, Out out) {
+void dropout_gen_mask(Ints shape, Double p, Int64Value seed, Int64Value offset, Out out) {
   store_mask_for(shape, p, kDouble, {seed, offset}, out);
 }
 
@@ -191,7 +191,7 @@ void store_dropped(const In& self, const Val& mask, const Double& p, const Out& 
   out = where(is_kept(mask, positions_in(x.shape())) * int64_t{kept > 0}, x * scale, 0).to(self.type());
 }
 
-void apply_mask(In self, In mask, Double p, Out out) {
+void dropout_do_mask(In self, In mask, Double p, Out out) {
   require_dropout_bits(mask, self.count());
   store_dropped(self, mask, p, out);
 }
@@ -227,33 +227,33 @@ std::vector<Operator> random_numbers() {
   const Parameter mask{"out", {kUInt8}};
   const List normal = seeded({"mean", "std"}, {"out"});
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       draw("InplaceUniform", seeded({"selfRef", "from", "to"}), composite(kUniform, Direct::uniform)),
       draw("InplaceUniformTensor", in_graph({"selfRef", "from", "to"}), composite(kUniform, InGraph::uniform)),
       draw("InplaceNormal", seeded({"selfRef", "mean", "std"}), composite(kNormal, Direct::normal)),
       draw("InplaceNormalTensor", in_graph({"selfRef", "mean", "std"}), composite(kNormal, InGraph::normal)),
-      draw("NormalFloatFloat", normal, composite(kNormal, normal_around<Float, Float>)),
-      draw("NormalFloatTensor", normal, composite(kNormal, normal_around<Float, In>)),
-      draw("NormalTensorFloat", normal, composite(kNormal, normal_around<In, Float>)),
-      draw("NormalTensorTensor", normal, composite(kNormal, normal_around<In, In>)),
+      draw("NormalFloatFloat", normal, composite(kNormal, normal_out<Float, Float>)),
+      draw("NormalFloatTensor", normal, composite(kNormal, normal_out<Float, In>)),
+      draw("NormalTensorFloat", normal, composite(kNormal, normal_out<In, Float>)),
+      draw("NormalTensorTensor", normal, composite(kNormal, normal_out<In, In>)),
       draw("InplaceRandom", seeded({"selfRef", "from", "to"}), composite(kWhole, Direct::integers), kRealTypes),
       draw("InplaceRandomTensor", in_graph({"selfRef", "from", "to"}), composite(kWhole, InGraph::integers), kRealTypes),
       draw("InplaceRandomWithoutFromTo", seeded({"selfRef"}), composite(kAnyWhole, Direct::any_integers), kRealTypes),
       draw("InplaceRandomWithoutFromToTensor", in_graph({"selfRef"}), composite(kAnyWhole, InGraph::any_integers), kRealTypes),
       draw("InplaceBernoulli", seeded({"selfRef", {"prob", kFloatsAndDouble}}), composite(kCoins, bernoulli), kRealTypes),
-      draw("InplaceBernoulliTensor", seeded({"selfRef", {"prob", kFloatsAndDouble}}), composite(kCoins, bernoulli_by_tensor), kRealTypes),
+      draw("InplaceBernoulliTensor", seeded({"selfRef", {"prob", kFloatsAndDouble}}), composite(kCoins, bernoulli_tensor), kRealTypes),
       draw("SimThreadExponential", seeded({"selfRef", "count", "lambd"}), composite("selfRef = exponential numbers with the rate lambd", exponential)),
-      draw("Randperm", seeded({"n"}, {"out"}), composite("out = the numbers below n, in a random order", permutation), kFloatsAndDouble | kIntegers),
+      draw("Randperm", seeded({"n"}, {"out"}), composite("out = the numbers below n, in a random order", randperm), kFloatsAndDouble | kIntegers),
       draw("Multinomial", seeded({"self", "numsamples", "replacement"}, {classes}), composite(kClasses, Direct::multinomial)),
       draw("MultinomialTensor", in_graph({"self", "numsamples", "replacement"}, {classes}), composite(kClasses, InGraph::multinomial)),
       {.name = "RReluWithNoise", .parameters = seeded({"self", "noise", real_scalar("lower"), real_scalar("upper"), "training"}, {"out"}),
-       .body = composite("noise = self > 0 ? 1 : a number from lower to upper; out = self * noise", random_relu),
+       .body = composite("noise = self > 0 ? 1 : a number from lower to upper; out = self * noise", rrelu_with_noise),
        .types = kFloatsAndDouble, .has_inplace_form = true, .note = "Without `training` it is their mean, and `noise` is left alone."},
-      draw("DropoutGenMask", seeded({"shape", "prob"}, {mask}), composite(kMask, plain_mask)),
+      draw("DropoutGenMask", seeded({"shape", "prob"}, {mask}), composite(kMask, dropout_gen_mask)),
       draw("DropoutGenMaskV2", seeded({"shape", "prob"}, {"probDataType", mask}), composite(kMask, Direct::mask)),
       draw("DropoutGenMaskV2Tensor", in_graph({"shape", "prob"}, {"probDataType", mask}), composite(kMask, InGraph::mask)),
       draw("DropoutDoMask", {"self", {"mask", {kUInt8}}, "prob", "out"},
-           composite("out[i] = bit i % 8 of mask[i / 8] ? self[i] / (1 - prob) : 0", apply_mask)),
+           composite("out[i] = bit i % 8 of mask[i / 8] ? self[i] / (1 - prob) : 0", dropout_do_mask)),
   });
   // clang-format on
 }

@@ -13,12 +13,12 @@ Val slopes_for(const In& self, const In& weight) {
   return trailed(weight.flat(), self.rank() - 1).widened();
 }
 
-void learned_relu(In self, In weight, Out out) {
+void prelu(In self, In weight, Out out) {
   const Val x = self.widened();
   out = select(x > 0, x, slopes_for(self, weight) * x).to(self.type());
 }
 
-void learned_relu_backward(In grad, In self, In weight, Out input_grad, Out weight_grad) {
+void prelu_backward(In grad, In self, In weight, Out input_grad, Out weight_grad) {
   require_same_shape(grad, self);
   const Val x = self.widened();
   const Val g = grad.to(x.type());
@@ -45,7 +45,8 @@ void store_quantized(const In& self, const Val& scale, const Val& zero_point, In
   mask = ((level >= least.value) * (level <= most.value)).to(kBool);
 }
 
-void fake_quantize(In self, In scale, In zero_point, Float enabled, Int64 least, Int64 most, Out out, Out mask) {
+void fake_quantize_per_tensor(In self, In scale, In zero_point, Float enabled, Int64 least, Int64 most, Out out,
+                              Out mask) {
   for (const In& x : {scale, zero_point}) require_count(x, 1);
   if (enabled.inspect().real() >= 1)
     return store_quantized(self, scale.reshape({}).to(kFloat), zero_point.reshape({}).to(kFloat), least, most, out,
@@ -54,7 +55,8 @@ void fake_quantize(In self, In scale, In zero_point, Float enabled, Int64 least,
   mask = constant(1, kInt32).to(kBool).broadcast(self.shape());
 }
 
-void fake_quantize_channels(In self, In scale, In zero_point, Int64 dim, Int64 least, Int64 most, Out out, Out mask) {
+void fake_quantize_per_channel(In self, In scale, In zero_point, Int64 dim, Int64 least, Int64 most, Out out,
+                               Out mask) {
   require_rank(self, 1, kMaxRank);
   const int axis = axis_of(dim, self);
   const auto along = [&](const In& x) {
@@ -73,12 +75,12 @@ std::vector<Operator> slopes() {
       "q = round(self / scale) + zeroPoint; out = (clamp(q, quantMin, quantMax) - zeroPoint) * scale; mask = q is in "
       "that range";
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "Prelu", .parameters = {"self", "weight", "out"},
-       .body = composite("out = self > 0 ? self : weight * self", learned_relu), .types = kFloatsAndDouble,
+       .body = composite("out = self > 0 ? self : weight * self", prelu), .types = kFloatsAndDouble,
        .note = "`weight` has one element, or one for each index of dimension 1."},
       {.name = "PreluBackward", .parameters = {"gradOutput", "self", "weight", "gradInput", "gradWeight"},
-       .body = composite("gradInput, gradWeight = the gradients of Prelu", learned_relu_backward), .types = kFloatsAndDouble},
+       .body = composite("gradInput, gradWeight = the gradients of Prelu", prelu_backward), .types = kFloatsAndDouble},
       {.name = "LogSigmoid", .header = guessed("logsigmoid"), .parameters = {"self", "out"},
        .body = composite("out = log(sigmoid(self))", log_sigmoid), .types = kFloatsAndDouble},
       {.name = "LogSigmoidForward", .header = guessed("logsigmoid"), .parameters = {"self", "out", "buffer"},
@@ -87,10 +89,10 @@ std::vector<Operator> slopes() {
        .body = composite("gradInput = gradOutput * sigmoid(-self)", log_sigmoid_backward), .types = kFloatsAndDouble},
       {.name = "FakeQuantPerTensorAffineCachemask",
        .parameters = {"self", "scale", zero_point, "fakeQuantEnabled", "quantMin", "quantMax", "out", mask},
-       .body = composite(kQuantized, fake_quantize), .types = kFloats, .note = "With `fakeQuantEnabled` below 1, `out` is `self`."},
+       .body = composite(kQuantized, fake_quantize_per_tensor), .types = kFloats, .note = "With `fakeQuantEnabled` below 1, `out` is `self`."},
       {.name = "FakeQuantPerChannelAffineCachemask",
        .parameters = {"self", "scale", zero_point, "axis", "quantMin", "quantMax", "out", mask},
-       .body = composite(kQuantized, fake_quantize_channels), .types = kFloats},
+       .body = composite(kQuantized, fake_quantize_per_channel), .types = kFloats},
   });
   // clang-format on
 }

@@ -65,8 +65,8 @@ Val states_in(const In& log_alpha, const Lattice& lattice) {
 }
 
 // The client replaces an infinite loss by itself.
-void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 blank, bool /*zero_infinity*/, Out loss,
-                    Out log_alpha) {
+void ctc_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 blank, bool /*zero_infinity*/, Out loss,
+              Out log_alpha) {
   const Lattice lattice = lattice_of(log_probs, targets, steps, lengths, blank);
   const int64_t times = lattice.scores.size(0);
   const Val alpha = lattice.impossible(times + 1);
@@ -86,8 +86,8 @@ void alignment_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 bl
   store(kept, pad(lattice.shifted(alpha.slice(0, 1, times), 0), {&rest, 1}, alpha.number(-HUGE_VAL)));
 }
 
-void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha,
-                             Int64 blank, bool zero_infinity, Out out) {
+void ctc_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha, Int64 blank,
+                       bool zero_infinity, Out out) {
   const Lattice lattice = lattice_of(log_probs, targets, steps, lengths, blank);
   const Val& scores = lattice.scores;
   const auto for_each_entry = [&](const In& x) {
@@ -119,18 +119,18 @@ void alignment_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints
 
 }  // namespace
 
-std::vector<Operator> alignment_losses() {
+std::vector<Operator> ctc_losses() {
   const Parameter targets = index_tensor("targets");
   // clang-format off
-  return known_from(Basis::kPlugIn, {
+  return known_from(Evidence::kPlugIn, {
       {.name = "CtcLoss",
        .parameters = {"logProbs", targets, "inputLengths", "targetLengths", "blank", "zeroInfinity", "negLogLikelihoodOut", "logAlphaOut"},
-       .body = composite("negLogLikelihoodOut = -log(the probability of all paths that spell targets)", alignment_loss),
+       .body = composite("negLogLikelihoodOut = -log(the probability of all paths that spell targets)", ctc_loss),
        .types = {kFloat, kDouble}, .note = "`zeroInfinity` concerns only the gradient."},
       {.name = "CtcLossBackward",
        .parameters = {"gradOut", "logProbs", targets, "inputLengths", "targetLengths", "negLogLikelihood", "logAlpha", "blank",
                       "zeroInfinity", "out"},
-       .body = composite("out = the gradient of CtcLoss, by the scores under the log-softmax", alignment_loss_backward),
+       .body = composite("out = the gradient of CtcLoss, by the scores under the log-softmax", ctc_loss_backward),
        .types = {kFloat, kDouble}},
   });
   // clang-format on
