@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "ir/dispatch.h"
-#include "ops/checks.h"
 #include "pytorch_names.h"
 
 namespace foothill::tools {

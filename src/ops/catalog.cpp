@@ -9,6 +9,7 @@ namespace foothill::ops {
 namespace {
 
 void take_signature(Operator& op) {
+  if (op.parameters.empty()) op.parameters = op.body.signature;
   if (op.parameters.size() != op.body.signature.size()) {
     fail(ACLNN_ERR_INNER, "{} names {} parameters, but its function has {}", op.name, op.parameters.size(),
          op.body.signature.size());

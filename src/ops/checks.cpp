@@ -1,6 +1,11 @@
 #include "ops/checks.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
+
+#include "lower/values/effects.h"
 
 namespace foothill::ops {
 namespace {
@@ -20,7 +25,7 @@ TypeSet allowed_types(const Call& call, const Parameter& parameter) {
 }
 
 // TransMatmulWeight leaves the bytes alone, so a weight that it was given is still laid out by its strides.
-void check_weight_format(const Parameter& parameter, size_t member, const Tensor& tensor) {
+void require_weight_format(const Parameter& parameter, size_t member, const Tensor& tensor) {
   if (!parameter.takes_nz || tensor.format() != ACL_FORMAT_FRACTAL_NZ) {
     refuse("{} has format {}, but it must be ND or another format that its strides lay out, such as NCHW",
            label(parameter, member), name_of(tensor.format()));
@@ -39,7 +44,15 @@ std::string label(const Parameter& parameter, size_t member) {
   return parameter.is_list() ? fmt::format("{}[{}]", parameter.name, member) : parameter.name;
 }
 
-void check_types_and_formats(const Call& call) {
+void require_members(const Call& call) {
+  for (size_t p = 0; p < call.size(); ++p) {
+    const Parameter& parameter = call.parameter(p);
+    if (parameter.form == Form::kTensorList && !parameter.optional && call[p].tensors.empty())
+      refuse("{} has no members, but a list needs at least one", parameter.name);
+  }
+}
+
+void require_types_and_formats(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (!parameter.has_data_type()) continue;
@@ -47,7 +60,7 @@ void check_types_and_formats(const Call& call) {
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (!allowed.has(tensor.type())) refuse_type(call, p, m, tensor.info(), allowed);
-      if (!tensor.plain()) check_weight_format(parameter, m, tensor);
+      if (!tensor.plain()) require_weight_format(parameter, m, tensor);
     }
     for (size_t m = 0; m < call[p].scalars.size(); ++m) {
       const Scalar& scalar = *call[p].scalars[m];
@@ -56,7 +69,7 @@ void check_types_and_formats(const Call& call) {
   }
 }
 
-void check_ranks_and_outputs(const Call& call) {
+void require_ranks_and_outputs(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
@@ -72,7 +85,13 @@ void check_ranks_and_outputs(const Call& call) {
   }
 }
 
-DType checked_data_type(const Call& call, size_t parameter) {
+void require_as_declared(const Call& call) {
+  require_members(call);
+  require_types_and_formats(call);
+  require_ranks_and_outputs(call);
+}
+
+DType require_data_type(const Call& call, size_t parameter) {
   const auto code = static_cast<int>(call[parameter].integer);
   const TypeInfo* info = find_type(code);
   if (info == nullptr) refuse("{} is {}, which is not an aclDataType", call.parameter(parameter).name, code);
@@ -81,35 +100,160 @@ DType checked_data_type(const Call& call, size_t parameter) {
   return info->type;
 }
 
-void check_one_element(const Call& call, size_t parameter) {
-  const Tensor& tensor = call[parameter].tensor();
-  if (tensor.count() != 1) {
-    refuse("{} has shape {}, but it must hold one element", call.parameter(parameter).name, to_text(tensor.shape()));
-  }
+void require_rank(const In& x, size_t least, size_t most) {
+  if (x.rank() >= least && x.rank() <= most) return;
+  refuse("{} has shape {}, but its rank must be {}", x.name(), to_text(x.shape()),
+         least == most ? fmt::to_string(least) : fmt::format("from {} to {}", least, most));
 }
 
-void check_same_shape(const Call& call, size_t parameter, size_t model, size_t member) {
-  const Dims found = call[parameter].tensors[member]->shape();
-  const Dims wanted = call[model].tensors[member]->shape();
-  if (!std::ranges::equal(found, wanted, [](int64_t a, int64_t b) { return a == b; })) {
-    fail(call.op.shape_code, "{} has shape {}, but it must have the shape of {}, {}",
-         label(call.parameter(parameter), member), to_text(found), label(call.parameter(model), member),
-         to_text(wanted));
-  }
+void require_shape(const In& x, const Shape& shape) {
+  if (x.shape() != shape)
+    refuse("{} has shape {}, but it must have the shape {}", x.name(), to_text(x.shape()), to_text(shape));
 }
 
-void check_same_type(const Call& call, size_t parameter, size_t model) {
-  const DType found = call[parameter].tensor().type();
-  const DType wanted = call[model].tensor().type();
-  if (found != wanted) {
-    refuse("{} is {}, but it must have the data type of {}, {}", call.parameter(parameter).name, name_of(found),
-           call.parameter(model).name, name_of(wanted));
-  }
+void require_same_shape(const In& x, const In& model, int code) {
+  if (x.shape() == model.shape()) return;
+  fail(code, "{} has shape {}, but it must have the shape of {}, {}", x.name(), to_text(x.shape()), model.name(),
+       to_text(model.shape()));
 }
 
-void check_castable(DType result, std::string_view output, DType output_type) {
+void require_result_shape(const In& out, const Shape& shape) {
+  if (out.shape() == shape) return;
+  refuse("{} has shape {}, but it must have the shape that the inputs give, {}", out.name(), to_text(out.shape()),
+         to_text(shape));
+}
+
+Axes require_tail_shape(const std::string& name, Dims shape, const In& whole) {
+  if (shape.empty() || shape.size() > whole.rank() ||
+      !std::ranges::equal(shape, Dims(whole.shape()).last(shape.size()))) {
+    refuse("{} gives the shape {}, but it must give one or more of the last sizes of {}, {}", name, to_text(shape),
+           whole.name(), to_text(whole.shape()));
+  }
+  return axes_between(whole.rank() - shape.size(), whole.rank());
+}
+
+void require_count(const In& x, int64_t count) {
+  if (x.count() == count) return;
+  refuse("{} has shape {}, but it must hold {}", x.name(), to_text(x.shape()),
+         count == 1 ? "one element" : fmt::format("{} elements", count));
+}
+
+Shape require_broadcast(const std::vector<In>& tensors, Shape shape) {
+  for (const In& x : tensors) {
+    const std::optional<Shape> common = broadcast_shape(shape, x.shape());
+    if (!common) {
+      refuse("{} has shape {}, which does not broadcast with the {} of the inputs before it", x.name(),
+             to_text(x.shape()), to_text(shape));
+    }
+    shape = *common;
+  }
+  return shape;
+}
+
+void require_broadcast_to(const In& x, const Shape& shape) {
+  if (broadcast_shape(x.shape(), shape) != shape)
+    refuse("{} has shape {}, but it must broadcast to {}", x.name(), to_text(x.shape()), to_text(shape));
+}
+
+DType deduced_type(const std::vector<In>& tensors, const std::vector<ScalarIn>& scalars) {
+  DType deduced = tensors.front().type();
+  const auto combine = [&](const auto& x, std::optional<DType> common) {
+    if (!common) {
+      refuse("{} is {}, which has no common data type with the {} of the other inputs", x.name(), name_of(x.type()),
+             name_of(deduced));
+    }
+    deduced = *common;
+  };
+  for (const In& x : tensors) combine(x, promote(deduced, x.type()));
+  for (const ScalarIn& x : scalars) combine(x, promote_with_scalar(deduced, x.type()));
+  return deduced;
+}
+
+void require_castable(DType result, std::string_view output, DType output_type) {
   if (!castable(result, output_type))
     refuse("{} is {}, but the result is {}, which cannot be cast to it", output, name_of(output_type), name_of(result));
+}
+
+void require_same_type(const In& x, const In& model) {
+  if (x.type() == model.type()) return;
+  refuse("{} is {}, but it must have the data type of {}, {}", x.name(), name_of(x.type()), model.name(),
+         name_of(model.type()));
+}
+
+void require_not_empty(const In& x) {
+  if (x.count() == 0) refuse("{} has shape {}, but it may not be empty", x.name(), to_text(x.shape()));
+}
+
+void require_length(const Ints& array, std::initializer_list<size_t> lengths) {
+  if (std::ranges::find(lengths, array.size()) != lengths.end()) return;
+  std::vector<size_t> distinct(lengths);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  refuse("{} has length {}, but its length must be {}", array.name, array.size(), fmt::join(distinct, " or "));
+}
+
+int64_t require_between(const char* name, int64_t value, int64_t least, int64_t most) {
+  if (value >= least && value <= most) return value;
+  if (least == most) refuse("{} is {}, but it must be {}", name, value, least);
+  if (value < least && most == kLargestOption) refuse("{} is {}, but it must be at least {}", name, value, least);
+  refuse("{} is {}, but it must be from {} to {}", name, value, least, most);
+}
+
+void require_divisor(Int64 divisor, std::string_view what, int64_t whole) {
+  if (whole % require_between(divisor, 1) != 0)
+    refuse("{} is {}, but it must divide {}, {}", divisor.name, divisor.value, what, whole);
+}
+
+int axis_of(Int64 dim, const In& x) {
+  const auto rank = std::max<int64_t>(std::ssize(x.shape()), 1);
+  if (dim < -rank || dim >= rank) {
+    refuse("{} is {}, but {} has shape {}, so it must be from {} to {}", dim.name, dim.value, x.name(),
+           to_text(x.shape()), -rank, rank - 1);
+  }
+  return static_cast<int>(dim < 0 ? dim + rank : dim.value);
+}
+
+Axes axes_of(const Ints& dims, const In& x) {
+  Axes axes;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    const int axis = axis_of(dims[i], x);
+    if (std::ranges::find(axes, axis) != axes.end())
+      refuse("{} names dimension {} twice, but each may appear once", dims.name, axis);
+    axes.push_back(axis);
+  }
+  return x.rank() > 0 ? axes : Axes();
+}
+
+Axes named_or_all(const Ints& dims, const In& x) {
+  return dims.size() > 0 ? axes_of(dims, x) : axes_between(0, x.rank());
+}
+
+void require_terms(const In& x, const Axes& axes) {
+  for (const int axis : axes) {
+    if (x.size(axis) == 0)
+      refuse("{} has shape {}, but dimension {} may not be empty", x.name(), to_text(x.shape()), axis);
+  }
+}
+
+Val converted_for(const Out& out, const Val& value, DType deduced) {
+  require_castable(deduced, out.name(), out.type());
+  // An integer wraps to the deduced type, and a float is rounded just once.
+  return (is_integral(deduced) ? value.to(deduced) : value).to(out.type());
+}
+
+void refuse_present(std::string_view parameter, std::string_view feature) {
+  refuse("{} is not null, but Foothill does not have {}", parameter, feature);
+}
+
+void note_if_strided(const In& x) {
+  if (!x.contiguous()) note_not_portable(x.name() + " is not contiguous, which the manual excludes for this operator");
+}
+
+void note_if_empty(const In& x) {
+  if (x.count() == 0) note_not_portable(x.name() + " is empty, which the manual excludes for this operator");
+}
+
+void note_if_above(std::string_view what, int64_t value, int64_t most) {
+  if (value > most) note_not_portable(fmt::format("{} is {}, but the manual allows at most {}", what, value, most));
 }
 
 }  // namespace foothill::ops

@@ -12,7 +12,6 @@ bool is_tensor_list(const Call& call, size_t p) { return call.parameter(p).form 
 
 void check_lengths(const Call& call, size_t first) {
   const size_t members = call[first].tensors.size();
-  if (members == 0) refuse("{} has no members, but a list needs at least one", call.parameter(first).name);
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (parameter.form != Form::kTensorList && parameter.role != Role::kPerMember) continue;
@@ -75,16 +74,17 @@ size_t first_list(const Call& call) {
 
 void check_lists(const Call& call) {
   const size_t first = first_list(call);
+  require_members(call);
   check_lengths(call, first);
-  check_types_and_formats(call);
+  require_types_and_formats(call);
   for (size_t p = 0; p < call.size(); ++p) check_one_type(call, p);
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
-    if (is_tensor_list(call, p)) check_same_type(call, p, first);
+    if (is_tensor_list(call, p)) require_same_type(In(call, p), In(call, first));
     if (parameter.types_with != nullptr) check_coefficient_types(call, p, first);
-    if (parameter.form == Form::kTensor && parameter.role != Role::kPerMember) check_one_element(call, p);
+    if (parameter.form == Form::kTensor && parameter.role != Role::kPerMember) require_count(In(call, p), 1);
   }
-  check_ranks_and_outputs(call);
+  require_ranks_and_outputs(call);
   note_mixed_formats(call, first);
 }
 

@@ -116,7 +116,8 @@ inline Header guessed(const char* name) { return {name, true}; }
 struct Operator {
   std::string name{};  // without "aclnn"
   Header header{};     // empty: guessed from the name
-  // In the order of the C function. A formula with nothing written among them gets its `out` from the catalog.
+  // In the order of the C function. A formula with nothing written among them gets its `out` from the catalog. A
+  // composite whose arguments are a struct has them in its body instead.
   std::vector<Parameter> parameters{};
   Body body{};
   TypeSet types{};
@@ -139,6 +140,12 @@ struct Operator {
   // The element-wise and foreach operators have always asked for none, so the stream holds their scratch memory.
   bool takes_workspace() const { return body.is_composite() && !body.on_lists; }
 };
+
+// The types that a parameter takes on a chip with BFLOAT16, before any dependence on a list's type.
+inline TypeSet listed_types(const Operator& op, const Parameter& parameter) {
+  if (!parameter.types.empty()) return parameter.types;
+  return parameter.role == Role::kResult && !op.out_types.empty() ? op.out_types : op.types;
+}
 
 // Marks a family's table.
 inline std::vector<Operator> known_from(Evidence evidence, std::vector<Operator> table) {

@@ -11,7 +11,6 @@
 #include <sstream>
 
 #include "../describe.h"
-#include "ops/checks.h"
 #include "reference.h"
 
 namespace {

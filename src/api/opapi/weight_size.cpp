@@ -2,7 +2,7 @@
 #include "aclnnop/aclnn_trans_matmul_weight.h"
 #include "api/boundary.h"
 #include "api/descriptors.h"
-#include "ops/composite/requirements.h"
+#include "ops/checks.h"
 
 using namespace foothill;
 using namespace foothill::api;

@@ -8,8 +8,8 @@
 #include "lower/values/math.h"
 #include "lower/values/moves.h"
 #include "lower/values/rows.h"
+#include "ops/checks.h"
 #include "ops/composite/idioms.h"
-#include "ops/composite/requirements.h"
 #include "ops/families.h"
 #include "ops/type_sets.h"
 
@@ -74,7 +74,7 @@ struct ParameterType<Text> {
 template <>
 struct ParameterType<Type> {
   static Parameter declare() { return declared(Form::kDataType, Role::kOption); }
-  static Type read(const Call& call, size_t p) { return {call.parameter(p).name, checked_data_type(call, p)}; }
+  static Type read(const Call& call, size_t p) { return {call.parameter(p).name, require_data_type(call, p)}; }
 };
 
 template <class T>
@@ -111,7 +111,7 @@ inline Parameter index_tensor(const char* name) { return {name, kIndexTypes}; }
 
 // `text` says what it computes, for the reference. `check` runs first.
 template <class... Parameters>
-Body composite(const char* text, void (*function)(Parameters...), void (*check)(const Call&) = check_boundary) {
+Body composite(const char* text, void (*function)(Parameters...), void (*check)(const Call&) = require_as_declared) {
   const auto plan = [function, check](const Call& call) {
     check(call);
     // An in-place form lacks the last parameter, and its first one stands in.

@@ -32,16 +32,16 @@ void store_to_start(Val target, const Val& value) {
 }
 
 void plan_member(const Call& call, size_t member, const Formula& formula, Rule rule) {
-  const size_t first = first_list(call);
-  const Tensor& x = *call[first].tensors[member];
+  const In x(call, first_list(call), member);
   std::vector<Val> inputs;
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (!parameter.is_input()) continue;
     const size_t index = parameter.role == Role::kPerMember ? member : 0;
     if (parameter.form == Form::kTensorList) {
-      check_same_shape(call, p, first, member);
-      inputs.push_back(formula_input(call.tensor(p, member), parameter.role, x.type(), rule));
+      const In operand(call, p, member);
+      require_same_shape(operand, x, call.op.shape_code);
+      inputs.push_back(formula_input(operand, parameter.role, x.type(), rule));
     } else if (parameter.form == Form::kTensor) {
       inputs.push_back(
           formula_input(element_at(call.tensor(p), static_cast<int64_t>(index)), parameter.role, x.type(), rule));
@@ -50,13 +50,12 @@ void plan_member(const Call& call, size_t member, const Formula& formula, Rule r
     }
   }
 
-  const size_t output = output_of(call);
-  const Val out = call.tensor(output, member);
+  const In out(call, output_of(call), member);
   if (out.count() < x.count()) {
-    fail(call.op.shape_code, "{} has shape {}, but it must have at least the {} elements of {}",
-         label(call.parameter(output), member), to_text(out.shape()), x.count(), label(call.parameter(first), member));
+    fail(call.op.shape_code, "{} has shape {}, but it must have at least the {} elements of {}", out.name(),
+         to_text(out.shape()), x.count(), x.name());
   }
-  store_to_start(out, formula_result(formula(inputs), x.type(), x.type(), rule).broadcast(shape_of(x.shape())));
+  store_to_start(out, formula_result(formula(inputs), x.type(), x.type(), rule).broadcast(x.shape()));
   end_step();
 }
 

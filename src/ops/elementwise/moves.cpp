@@ -22,7 +22,7 @@ void note_strided_complex(const Call& call) {
 
 template <size_t kParameter>
 void check_one_value(const Call& call) {
-  check_one_element(call, kParameter);
+  require_count(In(call, kParameter), 1);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lower/values/moves.h"
-#include "ops/composite/arguments.h"
+#include "ops/arguments.h"
 
 namespace foothill::ops {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/composite/composite.h"
+#include "ops/composite/fields.h"
 #include "ops/linear/attention_inputs.h"
 
 namespace foothill::ops {
@@ -60,7 +60,7 @@ Cache cache_of(const std::vector<In>& list, const Val& query, HeadLayout layout,
 }
 
 void check_caches(const In& query, const std::vector<In>& key, const std::vector<In>& value, size_t most_members) {
-  if (key.empty() || (key.size() != 1 && key.size() != most_members))
+  if (key.size() != 1 && key.size() != most_members)
     refuse("key has {} members, but it must have one{}", key.size(),
            most_members > 1 ? ", or one for each batch entry" : "");
   if (value.size() != key.size())
@@ -120,130 +120,146 @@ void note_limits(const Val& query, int64_t key_heads, Int64 inner_precise, Optio
         fmt::format("blockSize is {}, but the manual asks for a multiple of {} up to 512", block_size.value, unit));
 }
 
-// `Rotary` are the tensors that V3 adds.
-template <class... Rotary>
-struct Inference {
-  static void run(In query, const std::vector<In>& key, const std::vector<In>& value, OptionalIn pse_shift,
-                  OptionalIn mask, OptionalInts query_lengths, OptionalInts key_lengths, OptionalIn deq_scale1,
-                  OptionalIn quant_scale1, OptionalIn deq_scale2, OptionalIn quant_scale2, OptionalIn quant_offset2,
-                  OptionalIn antiquant_scale, OptionalIn antiquant_offset, OptionalIn block_table,
-                  OptionalIn query_padding, OptionalIn key_padding, OptionalIn key_scale, OptionalIn key_offset,
-                  OptionalIn value_scale, OptionalIn value_offset, OptionalIn key_prefix, OptionalIn value_prefix,
-                  OptionalInts prefix_length, Rotary... rotary, Int64 query_heads, Double scale, Int64 pre_tokens,
-                  Int64 next_tokens, Text layout_name, Int64 given_key_heads, Int64 sparse_mode, Int64 inner_precise,
-                  Int64 block_size, Int64 antiquant_mode, bool wants_log_sum_exp, Int64 key_mode, Int64 value_mode,
-                  Out out, const std::optional<Out>& log_sum_exp) {
-    for (OptionalIn factor : {deq_scale1, quant_scale1, deq_scale2, quant_scale2, quant_offset2, antiquant_scale,
-                              antiquant_offset, key_scale, key_offset, value_scale, value_offset})
-      require_absent(factor, "quantised attention");
-    for (OptionalIn padding : {query_padding, key_padding}) require_absent(padding, "padding on the left");
-    for (OptionalIn prefix : {key_prefix, value_prefix}) require_absent(prefix, "shared prefixes");
-    if (prefix_length && prefix_length->size() > 0) refuse_present(prefix_length->name, "shared prefixes");
-    (require_absent(rotary, "separate rotary parts"), ...);
-    if (wants_log_sum_exp && !log_sum_exp)
-      fail(ACLNN_ERR_PARAM_NULLPTR, "softmaxLse is null, but softmaxLseFlag asks for it");
-    require_between(antiquant_mode, 0, 1);
-    for (const Int64 mode : {key_mode, value_mode}) require_between(mode, 0, 5);
-    require_between(inner_precise, 0, 3);
-    require_between(query_heads, 1);
-    const Int64 key_heads = require_between(given_key_heads, 0) == 0 ? query_heads : given_key_heads;
-    require_divisor(key_heads, query_heads.name, query_heads);
-
-    const Layouts layouts = layouts_named(layout_name);
-    const bool by_tokens = layouts.input == HeadLayout::kTnd;
-    const Val q = by_heads(query, layouts.input, query_heads);
-    const int64_t batch = require_between("the batch of query", q.size(0), 0, 65536);
-    if ((by_tokens || block_table) && (!key_lengths || key_lengths->size() == 0))
-      refuse("actualSeqLengthsKv is null or empty, but {} needs it", by_tokens ? "TND" : "blockTable");
-    if (by_tokens) {
-      for (OptionalIn extra : {pse_shift, block_table}) require_absent(extra, "that together with TND");
-      if (!query_lengths || query_lengths->size() != key_lengths->size())
-        refuse("actualSeqLengths must have the length of actualSeqLengthsKv, {}, for TND", key_lengths->size());
-    }
-    if (block_table) {
-      require_rank(*block_table, 2);
-      require_shape(*block_table, block_table->shape_with(0, batch));
-    }
-    check_caches(query, key, value, block_table ? 1 : batch);
-    const Cache keys = cache_of(key, q, layouts.input, key_heads, block_table, block_size);
-    const Cache values = cache_of(value, q, layouts.input, key_heads, block_table, block_size);
-    note_if_strided(query);
-    note_limits(q, key_heads, inner_precise, block_table, block_size);
-
-    Shape rooms(batch);
-    for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
-    const std::vector<RowRange> key_rows =
-        by_tokens ? token_rows(*key_lengths, rooms[0]) : valid_rows(key_lengths, rooms);
-    const std::vector<RowRange> query_rows =
-        by_tokens ? token_rows(*query_lengths, q.size(2))
-                  : valid_rows(q.size(2) > 1 ? query_lengths : std::nullopt, Shape(batch, q.size(2)));
-    const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
-
-    require_same_type(out, query);
-    require_shape(out, shape_in(layouts.output, q.shape()));
-    Heads heads{q,
-                by_heads(out, layouts.output, query_heads),
-                {},
-                {},
-                Sparsity(
-                    mask, sparse_mode, pre_tokens, next_tokens, [&](const In& x) { return mask_for(x, scores); },
-                    !by_tokens && q.size(2) == 1),
-                scale.to(kFloat)};
-    if (wants_log_sum_exp) {
-      const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
-      require_shape(*log_sum_exp, shape_in(layout, q.shape_with(3, 1)));
-      heads.log_sum_exp = by_heads(*log_sum_exp, layout, query_heads);
-    }
-    if (pse_shift) {
-      require_same_type(*pse_shift, query);
-      heads.bias = bias_for(*pse_shift, scores);
-    }
-    if (q.count() == 0) return;
-
-    const auto all_alike = [](const std::vector<RowRange>& rows) {
-      return std::ranges::all_of(rows, [&](RowRange range) { return range.count == rows[0].count; });
-    };
-    const bool at_once = !by_tokens && !block_table && key.size() == 1 && all_alike(key_rows) && all_alike(query_rows);
-    const int64_t entries = at_once ? batch : 1;
-    for (int64_t b = 0; b < std::ssize(query_rows); b += entries)
-      heads.attend_to(keys.rows(b, entries, key_rows[b]), values.rows(b, entries, key_rows[b]), b, query_rows[b]);
-    for (int64_t b = 0; b < batch; ++b) {
-      const RowRange last = by_tokens ? query_rows.back() : query_rows[b];
-      heads.clear_rows_from(b, last.first + last.count);
-    }
-  }
+struct InferenceArguments {
+  In query;
+  std::vector<In> key, value;
+  std::optional<In> pse_shift, mask, block_table;
+  std::optional<Ints> query_lengths, key_lengths, prefix_length;
+  Double scale;
+  Text layout;
+  Int64 query_heads, key_heads, pre_tokens, next_tokens, sparse_mode, inner_precise, block_size;
+  Int64 antiquant_mode, key_mode, value_mode;
+  bool wants_log_sum_exp;
+  Out out;
+  std::optional<Out> log_sum_exp;
 };
+
+void check_options(const InferenceArguments& given) {
+  if (given.prefix_length && given.prefix_length->size() > 0)
+    refuse_present(given.prefix_length->name, "shared prefixes");
+  if (given.wants_log_sum_exp && !given.log_sum_exp)
+    fail(ACLNN_ERR_PARAM_NULLPTR, "softmaxLse is null, but softmaxLseFlag asks for it");
+  require_between(given.antiquant_mode, 0, 1);
+  for (const Int64 mode : {given.key_mode, given.value_mode}) require_between(mode, 0, 5);
+  require_between(given.inner_precise, 0, 3);
+}
+
+void fused_infer_attention_score(const InferenceArguments& given) {
+  check_options(given);
+  require_between(given.query_heads, 1);
+  const Int64 key_heads = require_between(given.key_heads, 0) == 0 ? given.query_heads : given.key_heads;
+  require_divisor(key_heads, given.query_heads.name, given.query_heads);
+
+  const Layouts layouts = layouts_named(given.layout);
+  const bool by_tokens = layouts.input == HeadLayout::kTnd;
+  const Val q = by_heads(given.query, layouts.input, given.query_heads);
+  const int64_t batch = require_between("the batch of query", q.size(0), 0, 65536);
+  if ((by_tokens || given.block_table) && (!given.key_lengths || given.key_lengths->size() == 0))
+    refuse("actualSeqLengthsKv is null or empty, but {} needs it", by_tokens ? "TND" : "blockTable");
+  if (by_tokens) {
+    for (OptionalIn extra : {given.pse_shift, given.block_table}) require_absent(extra, "that together with TND");
+    if (!given.query_lengths || given.query_lengths->size() != given.key_lengths->size())
+      refuse("actualSeqLengths must have the length of actualSeqLengthsKv, {}, for TND", given.key_lengths->size());
+  }
+  if (given.block_table) {
+    require_rank(*given.block_table, 2);
+    require_shape(*given.block_table, given.block_table->shape_with(0, batch));
+  }
+  check_caches(given.query, given.key, given.value, given.block_table ? 1 : batch);
+  const Cache keys = cache_of(given.key, q, layouts.input, key_heads, given.block_table, given.block_size);
+  const Cache values = cache_of(given.value, q, layouts.input, key_heads, given.block_table, given.block_size);
+  note_if_strided(given.query);
+  note_limits(q, key_heads, given.inner_precise, given.block_table, given.block_size);
+
+  Shape rooms(batch);
+  for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
+  const std::vector<RowRange> key_rows =
+      by_tokens ? token_rows(*given.key_lengths, rooms[0]) : valid_rows(given.key_lengths, rooms);
+  const std::vector<RowRange> query_rows =
+      by_tokens ? token_rows(*given.query_lengths, q.size(2))
+                : valid_rows(q.size(2) > 1 ? given.query_lengths : std::nullopt, Shape(batch, q.size(2)));
+  const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
+
+  require_same_type(given.out, given.query);
+  require_shape(given.out, shape_in(layouts.output, q.shape()));
+  Heads heads{q,
+              by_heads(given.out, layouts.output, given.query_heads),
+              {},
+              {},
+              Sparsity(
+                  given.mask, given.sparse_mode, given.pre_tokens, given.next_tokens,
+                  [&](const In& x) { return mask_for(x, scores); }, !by_tokens && q.size(2) == 1),
+              given.scale.to(kFloat)};
+  if (given.wants_log_sum_exp) {
+    const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
+    require_shape(*given.log_sum_exp, shape_in(layout, q.shape_with(3, 1)));
+    heads.log_sum_exp = by_heads(*given.log_sum_exp, layout, given.query_heads);
+  }
+  if (given.pse_shift) {
+    require_same_type(*given.pse_shift, given.query);
+    heads.bias = bias_for(*given.pse_shift, scores);
+  }
+  if (q.count() == 0) return;
+
+  const auto all_alike = [](const std::vector<RowRange>& rows) {
+    return std::ranges::all_of(rows, [&](RowRange range) { return range.count == rows[0].count; });
+  };
+  const bool at_once =
+      !by_tokens && !given.block_table && given.key.size() == 1 && all_alike(key_rows) && all_alike(query_rows);
+  const int64_t entries = at_once ? batch : 1;
+  for (int64_t b = 0; b < std::ssize(query_rows); b += entries)
+    heads.attend_to(keys.rows(b, entries, key_rows[b]), values.rows(b, entries, key_rows[b]), b, query_rows[b]);
+  for (int64_t b = 0; b < batch; ++b) {
+    const RowRange last = by_tokens ? query_rows.back() : query_rows[b];
+    heads.clear_rows_from(b, last.first + last.count);
+  }
+}
+
+Fields<InferenceArguments> inference_fields() {
+  using A = InferenceArguments;
+  constexpr const char* kQuantised = "quantised attention";
+  constexpr const char* kLeftPadding = "padding on the left";
+  constexpr const char* kPrefixes = "shared prefixes";
+  // clang-format off
+  return {
+      {&A::query, "query"}, {&A::key, "key"}, {&A::value, "value"}, {&A::pse_shift, "pseShift"},
+      {&A::mask, "attenMask", {kBool, kInt8, kUInt8}},
+      {&A::query_lengths, "actualSeqLengths"}, {&A::key_lengths, "actualSeqLengthsKv"},
+      {"deqScale1", kQuantised}, {"quantScale1", kQuantised}, {"deqScale2", kQuantised}, {"quantScale2", kQuantised},
+      {"quantOffset2", kQuantised}, {"antiquantScale", kQuantised}, {"antiquantOffset", kQuantised},
+      {&A::block_table, "blockTable", {kInt32}},
+      {"queryPaddingSize", kLeftPadding, {kInt64}}, {"kvPaddingSize", kLeftPadding, {kInt64}},
+      {"keyAntiquantScale", kQuantised}, {"keyAntiquantOffset", kQuantised},
+      {"valueAntiquantScale", kQuantised}, {"valueAntiquantOffset", kQuantised},
+      {"keySharedPrefix", kPrefixes}, {"valueSharedPrefix", kPrefixes}, {&A::prefix_length, "actualSharedPrefixLen"},
+      {&A::query_heads, "numHeads"}, {&A::scale, "scaleValue"}, {&A::pre_tokens, "preTokens"}, {&A::next_tokens, "nextTokens"},
+      {&A::layout, "inputLayout"}, {&A::key_heads, "numKeyValueHeads"}, {&A::sparse_mode, "sparseMode"},
+      {&A::inner_precise, "innerPrecise"}, {&A::block_size, "blockSize"}, {&A::antiquant_mode, "antiquantMode"},
+      {&A::wants_log_sum_exp, "softmaxLseFlag"}, {&A::key_mode, "keyAntiquantMode"}, {&A::value_mode, "valueAntiquantMode"},
+      {&A::out, "attentionOut"}, {&A::log_sum_exp, "softmaxLse", {kFloat}},
+  };
+  // clang-format on
+}
 
 }  // namespace
 
 std::vector<Operator> inference_attention() {
-  const auto lacking = [](const char* name) { return Parameter(name, kEveryType | kInt4); };
+  constexpr const char* kRotary = "separate rotary parts";
+  const auto v2 = inference_fields();
+  const auto v3 = with_fields_before(
+      "numHeads", v2, {{"queryRope", kRotary}, {"keyRope", kRotary}, {"keyRopeAntiquantScale", kRotary}});
   // clang-format off
-  const std::vector<Parameter> parameters{"query", "key", "value", "pseShift", {"attenMask", {kBool, kInt8, kUInt8}}, "actualSeqLengths",
-                      "actualSeqLengthsKv", lacking("deqScale1"), lacking("quantScale1"), lacking("deqScale2"),
-                      lacking("quantScale2"), lacking("quantOffset2"), lacking("antiquantScale"),
-                      lacking("antiquantOffset"), {"blockTable", {kInt32}}, {"queryPaddingSize", {kInt64}},
-                      {"kvPaddingSize", {kInt64}}, lacking("keyAntiquantScale"), lacking("keyAntiquantOffset"),
-                      lacking("valueAntiquantScale"), lacking("valueAntiquantOffset"), lacking("keySharedPrefix"),
-                      lacking("valueSharedPrefix"), "actualSharedPrefixLen", "numHeads", "scaleValue", "preTokens",
-                      "nextTokens", "inputLayout", "numKeyValueHeads", "sparseMode", "innerPrecise", "blockSize",
-                      "antiquantMode", "softmaxLseFlag", "keyAntiquantMode", "valueAntiquantMode", "attentionOut",
-                      {"softmaxLse", {kFloat}}};
-  std::vector<Parameter> with_rotary = parameters;
-  with_rotary.insert(std::ranges::find(with_rotary, std::string_view("numHeads"), &Parameter::name),
-                     {lacking("queryRope"), lacking("keyRope"), lacking("keyRopeAntiquantScale")});
   return with_guesses({
       {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
-       .parameters = parameters,
-       .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", Inference<>::run),
+       .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", fused_infer_attention_score, v2),
        .types = kHalves, .evidence = Evidence::kClient,
        .note = "It has the layouts BSH, BSND, BNSD, BNSD_BSND and TND, head groups, a mask in which non-zero hides a "
                "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The quantisation factors, "
                "the padding sizes and the shared prefix are refused, as are `pseShift` and `blockTable` with TND.",
        .guessed = "a query that sees no key, or lies past its valid length, gives zeros and a `softmaxLse` of -infinity"},
   }, {
-      {.name = "FusedInferAttentionScoreV3", .parameters = with_rotary,
-       .body = composite("as FusedInferAttentionScoreV2", Inference<OptionalIn, OptionalIn, OptionalIn>::run), .types = kHalves,
+      {.name = "FusedInferAttentionScoreV3",
+       .body = composite("as FusedInferAttentionScoreV2", fused_infer_attention_score, v3), .types = kHalves,
        .note = "Its three further tensors are refused."},
   });
   // clang-format on

@@ -25,7 +25,7 @@ void matmul(In self, In mat2, Out out, Int8 cube_math_type) {
   require_cube_math_type(cube_math_type);
   require_rank(self, 1, 6);
   require_rank(mat2, 1, 6);
-  const DType deduced = *promote(self.type(), mat2.type());
+  const DType deduced = deduced_type({self, mat2});
   const DType type = deduced == kFloat16 && out.type() == kFloat ? kFloat : deduced;
   Axes added;
   if (self.rank() == 1) added.push_back(-2);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ops/composite/arguments.h"
+#include "ops/arguments.h"
 
 namespace foothill::ops {
 

@@ -7,7 +7,7 @@ namespace {
 
 // The type in which a product for this output is summed.
 DType summed_as(const Out& out, std::initializer_list<In> factors) {
-  check_castable(require_promotion(factors), out.name(), out.type());
+  require_castable(deduced_type(factors), out.name(), out.type());
   return compute_type(out.type());
 }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/composite/composite.h"
+#include "ops/composite/fields.h"
 #include "ops/linear/attention_inputs.h"
 #include "ops/training/dropout_mask.h"
 
@@ -51,7 +51,20 @@ struct AttentionArguments {
   Int64 pre_tokens, next_tokens, heads;
   Text layout;
   Int64 inner_precise, sparse_mode;
-  std::optional<Ints> query_totals{}, key_totals{};
+  Ints query_totals, key_totals;  // running totals of the lengths, in the forms for TND
+  std::optional<In> softmax;      // the manual reserves it, so it is neither read nor written
+
+  bool has_lengths() const { return query_totals.name != nullptr; }
+};
+
+struct ForwardArguments : AttentionArguments {
+  Out largest, total, result;
+};
+
+struct BackwardArguments : AttentionArguments {
+  In result_grad, largest, total, result;
+  Out query_grad, key_grad, value_grad;
+  std::optional<Out> bias_grad;
 };
 
 // Arrays are [batch, group, member, row, column].
@@ -59,7 +72,7 @@ class TrainingAttention {
  public:
   explicit TrainingAttention(const AttentionArguments& given)
       : given_(given),
-        layout_(layout_named(given.layout, given.query_totals.has_value())),
+        layout_(layout_named(given.layout, given.has_lengths())),
         key_heads_(count_key_heads()),
         query_(grouped(by_heads(given.query, layout_, given.heads))),
         key_(by_heads(given.key, layout_, key_heads_).unsqueeze(2)),
@@ -153,11 +166,11 @@ class TrainingAttention {
   }
 
   std::vector<Sequence> find_sequences() const {
-    if (!given_.query_totals) return {{{0, query_.size(3)}, {0, key_.size(3)}, 0}};
-    const std::vector<RowRange> queries = token_rows(*given_.query_totals, query_.size(3));
-    require_length(given_.key_totals.value(), {std::max<size_t>(queries.size(), 1)});
-    const std::vector<RowRange> keys = token_rows(*given_.key_totals, key_.size(3));
-    require_length(*given_.query_totals, {keys.size()});
+    if (!given_.has_lengths()) return {{{0, query_.size(3)}, {0, key_.size(3)}, 0}};
+    const std::vector<RowRange> queries = token_rows(given_.query_totals, query_.size(3));
+    require_length(given_.key_totals, {std::max<size_t>(queries.size(), 1)});
+    const std::vector<RowRange> keys = token_rows(given_.key_totals, key_.size(3));
+    require_length(given_.query_totals, {keys.size()});
     std::vector<Sequence> all;
     all.reserve(queries.size() + 1);
     for (size_t s = 0; s < queries.size(); ++s)
@@ -294,29 +307,48 @@ class TrainingAttention {
   double kept_ = 1;
 };
 
-// `Totals` are the running totals of the lengths of queries and of keys, or nothing. The manual reserves the softmax
-// tensors, which are neither read nor written.
-template <class... Totals>
-struct Flash {
-  static void forward(In query, In key, In value, OptionalIn bias, OptionalIn dropout_mask, OptionalIn padding_mask,
-                      OptionalIn mask, OptionalInts prefix, Totals... totals, Double scale, Double keep_probability,
-                      Int64 pre_tokens, Int64 next_tokens, Int64 heads, Text layout, Int64 inner_precise,
-                      Int64 sparse_mode, Out largest_out, Out total_out, OptionalIn /*softmax*/, Out out) {
-    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability,
-                       pre_tokens, next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
-        .forward(largest_out, total_out, out);
-  }
+void flash_attention_score(const ForwardArguments& given) {
+  TrainingAttention(given).forward(given.largest, given.total, given.result);
+}
 
-  static void backward(In query, In key, In value, In grad, OptionalIn bias, OptionalIn dropout_mask,
-                       OptionalIn padding_mask, OptionalIn mask, In largest_in, In total_in, OptionalIn /*softmax*/,
-                       In result, OptionalInts prefix, Totals... totals, Double scale, Double keep_probability,
-                       Int64 pre_tokens, Int64 next_tokens, Int64 heads, Text layout, Int64 inner_precise,
-                       Int64 sparse_mode, Out query_grad, Out key_grad, Out value_grad, OptionalOut bias_grad) {
-    TrainingAttention({query, key, value, bias, dropout_mask, padding_mask, mask, prefix, scale, keep_probability,
-                       pre_tokens, next_tokens, heads, layout, inner_precise, sparse_mode, totals...})
-        .backward(grad, largest_in, total_in, result, query_grad, key_grad, value_grad, bias_grad);
-  }
-};
+void flash_attention_score_grad(const BackwardArguments& given) {
+  TrainingAttention(given).backward(given.result_grad, given.largest, given.total, given.result, given.query_grad,
+                                    given.key_grad, given.value_grad, given.bias_grad);
+}
+
+// clang-format off
+template <class A>
+Fields<A> with_attention_options(std::string_view next, const Fields<A>& fields) {
+  return with_fields_before(next, fields, {
+      {&A::prefix, "prefix"}, {&A::scale, "scaleValue"}, {&A::keep_probability, "keepProb"}, {&A::pre_tokens, "preTokens"},
+      {&A::next_tokens, "nextTokens"}, {&A::heads, "headNum"}, {&A::layout, "inputLayout"},
+      {&A::inner_precise, "innerPrecise"}, {&A::sparse_mode, "sparseMode"}});
+}
+
+template <class A>
+Fields<A> with_lengths(const Fields<A>& fields) {
+  return with_fields_before("scaleValue", fields, {{&A::query_totals, "actualSeqQLen"}, {&A::key_totals, "actualSeqKvLen"}});
+}
+
+Fields<ForwardArguments> forward_fields() {
+  using A = ForwardArguments;
+  return with_attention_options<A>("softmaxMaxOut", {
+      {&A::query, "query"}, {&A::key, "key"}, {&A::value, "value"}, {&A::bias, "realShift"},
+      {&A::dropout_mask, "dropMask", {kUInt8}}, {&A::padding_mask, "paddingMask"}, {&A::mask, "attenMask", {kBool, kUInt8}},
+      {&A::largest, "softmaxMaxOut", {kFloat}}, {&A::total, "softmaxSumOut", {kFloat}}, {&A::softmax, "softmaxOutOut"},
+      {&A::result, "attentionOutOut"}});
+}
+
+Fields<BackwardArguments> backward_fields() {
+  using A = BackwardArguments;
+  return with_attention_options<A>("dqOut", {
+      {&A::query, "query"}, {&A::key, "keyIn"}, {&A::value, "value"}, {&A::result_grad, "dy"}, {&A::bias, "pseShift"},
+      {&A::dropout_mask, "dropMask", {kUInt8}}, {&A::padding_mask, "paddingMask"}, {&A::mask, "attenMask", {kBool, kUInt8}},
+      {&A::largest, "softmaxMax", {kFloat}}, {&A::total, "softmaxSum", {kFloat}}, {&A::softmax, "softmaxIn"},
+      {&A::result, "attentionIn"},
+      {&A::query_grad, "dqOut"}, {&A::key_grad, "dkOut"}, {&A::value_grad, "dvOut"}, {&A::bias_grad, "dpseOut"}});
+}
+// clang-format on
 
 void transform_bias_rescale_qkv(In joined_heads, In bias, Int64 heads, Out query, Out key, Out value) {
   require_rank(joined_heads, 3);
@@ -335,52 +367,28 @@ void transform_bias_rescale_qkv(In joined_heads, In bias, Int64 heads, Out query
 }  // namespace
 
 std::vector<Operator> training_attention() {
-  using List = std::vector<Parameter>;
-  const auto parameters = [](List first, bool has_lengths, const List& last) {
-    if (has_lengths) first.insert(first.end(), {"actualSeqQLen", "actualSeqKvLen"});
-    first.insert(first.end(), {"scaleValue", "keepProb", "preTokens", "nextTokens", "headNum", "inputLayout",
-                               "innerPrecise", "sparseMode"});
-    first.insert(first.end(), last.begin(), last.end());
-    return first;
-  };
-  const Parameter dropout{"dropMask", {kUInt8}};
-  const Parameter mask = mask_tensor("attenMask");
-  const List inputs{"query", "key", "value", "realShift", dropout, "paddingMask", mask, "prefix"};
-  const List outputs{{"softmaxMaxOut", {kFloat}}, {"softmaxSumOut", {kFloat}}, "softmaxOutOut", "attentionOutOut"};
-  const List saved{"query",
-                   "keyIn",
-                   "value",
-                   "dy",
-                   "pseShift",
-                   dropout,
-                   "paddingMask",
-                   mask,
-                   {"softmaxMax", {kFloat}},
-                   {"softmaxSum", {kFloat}},
-                   "softmaxIn",
-                   "attentionIn",
-                   "prefix"};
-  const List gradients{"dqOut", "dkOut", "dvOut", "dpseOut"};
+  const auto forward = forward_fields();
+  const auto backward = backward_fields();
   constexpr const char* kForward =
       "attentionOutOut = dropout(softmax(scaleValue * (query @ key^T + realShift))) @ value";
   constexpr const char* kBackward = "dqOut, dkOut, dvOut, dpseOut = the gradients of that attention";
   // clang-format off
   return with_guesses({
-      {.name = "FlashAttentionScore", .header = guessed("flash_attention_score"), .parameters = parameters(inputs, false, outputs),
-       .body = composite(kForward, Flash<>::forward), .types = kFloats,
+      {.name = "FlashAttentionScore", .header = guessed("flash_attention_score"),
+       .body = composite(kForward, flash_attention_score, forward), .types = kFloats,
        .note = "It has the layouts BSH, SBH, BSND and BNSD, head groups, a mask in which non-zero hides a key, and the "
                "sparse modes 0 to 4. The statistics are [B, N, S, 8], with each value 8 times. `paddingMask` and `prefix` "
                "are refused.",
        .guessed = "a query that sees no key gives zeros; with dropout, or backwards, a hidden key or value must be finite"},
       {.name = "FlashAttentionScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .parameters = parameters(saved, false, gradients), .body = composite(kBackward, Flash<>::backward), .types = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, backward), .types = kFloats},
   }, {
-      {.name = "FlashAttentionVarLenScore", .header = guessed("flash_attention_score"), .parameters = parameters(inputs, true, outputs),
-       .body = composite(kForward, Flash<Ints, Ints>::forward), .types = kFloats,
+      {.name = "FlashAttentionVarLenScore", .header = guessed("flash_attention_score"),
+       .body = composite(kForward, flash_attention_score, with_lengths(forward)), .types = kFloats,
        .note = "The layout is TND, and the lengths are running totals. `realShift` is refused.",
        .guessed = "the statistics are [T, N, 8], but hold each sequence as [N, S, 8]"},
       {.name = "FlashAttentionUnpaddingScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .parameters = parameters(saved, true, gradients), .body = composite(kBackward, Flash<Ints, Ints>::backward), .types = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, with_lengths(backward)), .types = kFloats},
       {.name = "TransformBiasRescaleQkv", .parameters = {"qkv", "qkvBias", "numHeads", "qOut", "kOut", "vOut"},
        .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", transform_bias_rescale_qkv), .types = kFloats},
   });

@@ -1,7 +1,7 @@
 // The ways in which an index names elements. Each result can be stored to if x can.
 #pragma once
 
-#include "ops/composite/arguments.h"
+#include "ops/arguments.h"
 
 namespace foothill::ops {
 

@@ -6,13 +6,6 @@
 namespace foothill::ops {
 namespace {
 
-DType deduced_type(const std::vector<In>& tensors) {
-  if (tensors.empty()) refuse("tensors has no members, but a list needs at least one");
-  DType deduced = tensors[0].type();
-  for (const In& member : tensors) deduced = promote(deduced, member.type()).value();
-  return deduced;
-}
-
 void cat(const std::vector<In>& tensors, Int64 dim, Out out) {
   const DType deduced = deduced_type(tensors);
   // As in PyTorch, a member of shape [0] goes with any others.
@@ -47,7 +40,6 @@ void stack(const std::vector<In>& tensors, Int64 dim, Out out) {
 }
 
 void chunk_cat(const std::vector<In>& tensors, Int64 dim, Int64 chunks, Out out) {
-  deduced_type(tensors);
   require_between(chunks, 1, INT32_MAX);
   std::vector<Val> parts;
   for (const In& member : tensors) {

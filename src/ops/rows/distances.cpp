@@ -14,7 +14,7 @@ void norm(In self, ScalarIn p, Ints dims, bool keep_dims, Out out) {
 }
 
 void vector_norm(In self, ScalarIn p, Ints dims, bool keep_dims, Type dtype, Out out) {
-  check_castable(self.type(), dtype.name, dtype.value);
+  require_castable(self.type(), dtype.name, dtype.value);
   const Axes axes = named_or_all(dims, self);
   out.assign(kept_if(keep_dims, p_norm(self.to(dtype.value), p, axes), axes));
 }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "ops/composite/arguments.h"
+#include "ops/arguments.h"
 
 namespace foothill::ops {
 

@@ -68,7 +68,7 @@ void all_or_any(In self, Ints dims, bool keep_dims, Out out) {
 }
 
 void all_equal(In self, In other, Out out) {
-  const DType type = compute_type(require_promotion({self, other}));
+  const DType type = compute_type(deduced_type({self, other}));
   const Val differences = self.shape() == other.shape()
                               ? total(Primitive::kMax, not_equal(self.to(type), other.to(type)).to(kInt32))
                               : constant(1, kInt32);

@@ -80,11 +80,11 @@ void store_ranks(const In& keys, const Val& values, DType type, bool as_int32, b
 }
 
 void searchsorted(In keys, In self, bool as_int32, bool right, OptionalIn sorter, Out out) {
-  store_ranks(keys, self, require_promotion({keys, self}), as_int32, right, sorter, out);
+  store_ranks(keys, self, deduced_type({keys, self}), as_int32, right, sorter, out);
 }
 
 void searchsorted_scalar(In keys, ScalarIn self, bool as_int32, bool right, OptionalIn sorter, Out out) {
-  const DType type = promote_with_scalar(keys.type(), self.type()).value();
+  const DType type = deduced_type({keys}, {self});
   store_ranks(keys, self.to(type), type, as_int32, right, sorter, out);
 }
 
@@ -94,7 +94,7 @@ void bucketize(In self, In boundaries, bool as_int32, bool right, Out out) {
 }
 
 Val matches(const In& tensor, const ScalarIn& scalar) {
-  const DType type = promote_with_scalar(tensor.type(), scalar.type()).value();
+  const DType type = deduced_type({tensor}, {scalar});
   return equal(tensor.to(type).widened(), scalar.to(type).widened()).to(kInt32);
 }
 

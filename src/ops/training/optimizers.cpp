@@ -7,7 +7,7 @@ void apply_adam_w(InOut var_ref, InOut m_ref, InOut v_ref, const std::optional<I
                   Float lr_in, Float beta1_in, Float beta2_in, Float weight_decay, Float eps, bool amsgrad,
                   bool maximize) {
   for (const In& moment : {m_ref, v_ref}) require_same_type(moment, var_ref);
-  if (step.count() != 1) refuse("step has shape {}, but it must hold one element", to_text(step.shape()));
+  require_count(step, 1);
   for (const In& same : {In(m_ref), In(v_ref), grad}) require_same_shape(same, var_ref);
   if (amsgrad) require_same_shape(*max_v_ref, var_ref);
 
@@ -38,7 +38,7 @@ void check_adam_w(const Call& call) {
   constexpr size_t kAmsgrad = 11;
   if (call[kAmsgrad].integer != 0 && !call[kMaxV].present)
     fail(ACLNN_ERR_PARAM_NULLPTR, "maxGradNormOptionalRef is null, but amsgrad needs it");
-  check_boundary(call);
+  require_as_declared(call);
 }
 
 void fused_sgd(const std::vector<InOut>& weights, const std::vector<InOut>& grads,

@@ -1,4 +1,4 @@
-// The types of a composite's parameters. Each knows its name, for messages.
+// A call's arguments, as bodies and checks take them. Each knows its name, for messages.
 #pragma once
 
 #include <optional>
@@ -12,6 +12,8 @@ namespace foothill::ops {
 // A tensor that is read.
 class In : public Val {
  public:
+  // For a struct of arguments, until the call is read into it.
+  In() : Val(nullptr, {}) {}
   In(const Call& call, size_t p, size_t member = 0)
       : Val(call.tensor(p, member)), name_(label(call.parameter(p), member)), tensor_(call[p].tensors[member]) {}
 
@@ -21,7 +23,7 @@ class In : public Val {
 
  private:
   std::string name_;
-  const Tensor* tensor_;
+  const Tensor* tensor_ = nullptr;
 };
 
 // A tensor that is written.
@@ -50,6 +52,7 @@ class InOut : public Out {
 // An aclScalar. Calls share a plan whatever its value, unless that is inspected.
 class ScalarIn {
  public:
+  ScalarIn() = default;
   ScalarIn(const Call& call, size_t p) : call_(&call), p_(p) {}
 
   const char* name() const { return call_->parameter(p_).name; }
@@ -58,8 +61,8 @@ class ScalarIn {
   const Scalar& inspect() const { return call_->inspect(p_); }
 
  private:
-  const Call* call_;
-  size_t p_;
+  const Call* call_ = nullptr;
+  size_t p_ = 0;
 };
 
 // A number that is passed by value, and serves as a scalar.

@@ -1,4 +1,4 @@
-#include "ops/composite/arguments.h"
+#include "ops/arguments.h"
 
 #include "lower/values/effects.h"
 #include "ops/checks.h"
@@ -8,17 +8,16 @@ namespace foothill::ops {
 Val Out::expect(const Shape& shape, DType type) const {
   if (type != this->type()) refuse("{} is {}, but it must be {}", name(), name_of(this->type()), name_of(type));
   if (shape == this->shape()) return *this;
-  const std::string complaint = fmt::format("{} has shape {}, but it must have the shape that the inputs give, {}",
-                                            name(), to_text(this->shape()), to_text(shape));
-  if (without_ones(shape) != without_ones(this->shape())) refuse("{}", complaint);
-  note_not_portable(complaint);
+  if (without_ones(shape) != without_ones(this->shape())) require_result_shape(*this, shape);
+  note_not_portable(fmt::format("{} has shape {}, but it must have the shape that the inputs give, {}", name(),
+                                to_text(this->shape()), to_text(shape)));
   return reshape(shape);
 }
 
 void Out::operator=(const Val& value) const { store(expect(value.shape(), value.type()), value); }
 
 void Out::assign(const Val& value) const {
-  check_castable(value.type(), name(), type());
+  require_castable(value.type(), name(), type());
   *this = value.to(type());
 }
 
