@@ -16,9 +16,9 @@ foothill_objects(foothill_families ops/elementwise ops/composite ops/rows ops/mo
 target_compile_options(foothill_families PRIVATE -O1)
 foothill_unity(foothill_families)
 target_sources(foothill_definitions INTERFACE $<TARGET_OBJECTS:foothill_families>)
-foothill_objects(foothill_engine api runtime runtime/stream runtime/memory runtime/graph check trace schedule
-                 backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map backend/cpu/kinds
-                 backend/cpu/bricks)
+foothill_objects(foothill_engine api runtime runtime/memory runtime/stream runtime/graph runtime/observer runtime/calls
+                 check trace schedule backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map
+                 backend/cpu/kinds backend/cpu/bricks)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)

@@ -25,11 +25,6 @@ int folded(int code, Codes codes) {
 
 }  // namespace
 
-void tell_checker(const std::exception_ptr& failure) noexcept try {
-  if (runtime::checker() != nullptr) runtime::checker()->refused(to_error(failure));
-} catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a report, the caller still gets the status
-}
-
 int record_failure(const char* call, Codes codes, const std::exception_ptr& failure) noexcept {
   const NoCancellation no_cancellation;
   int code = folded(ACL_ERROR_RT_MEMORY_ALLOCATION, codes);

@@ -9,9 +9,8 @@ namespace foothill::api {
 // aclnn and Hccl calls have codes of their own, into which the runtime's are folded.
 enum class Codes : uint8_t { kRuntime, kOperator, kCollective };
 
-// They are given the exception, since in a package each library has a C++ runtime of its own, which knows only its own
+// It is given the exception, since in a package each library has a C++ runtime of its own, which knows only its own
 // handlers.
-void tell_checker(const std::exception_ptr& failure) noexcept;
 int record_failure(const char* call, Codes codes, const std::exception_ptr& failure) noexcept;
 
 template <class Body>
@@ -21,7 +20,7 @@ int guard(const char* call, Codes codes, Body body) noexcept {
     try {
       body();
     } catch (...) {
-      tell_checker(std::current_exception());
+      runtime::observer::refused(std::current_exception());
       throw;
     }
     return ACL_SUCCESS;

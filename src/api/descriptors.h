@@ -46,7 +46,7 @@ Descriptors& descriptors();
 template <class T>
 void* create(HandleTable<T>& table, T object) {
   void* handle = table.insert(std::move(object));
-  if (check::Checker* checker = runtime::checker()) checker->created(handle, table.noun());
+  runtime::observer::created(handle, table.noun());
   return handle;
 }
 
@@ -54,7 +54,7 @@ template <class T>
 void destroy(HandleTable<T>& table, const void* handle, std::string_view parameter) {
   table.get(handle, parameter);
   table.erase(handle);
-  if (check::Checker* checker = runtime::checker()) checker->destroyed(handle);
+  runtime::observer::destroyed(handle);
 }
 
 }  // namespace foothill::api

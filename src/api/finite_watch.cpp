@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "check/sites.h"
+
 namespace foothill::api {
 namespace {
 
@@ -75,7 +77,7 @@ FiniteWatch::FiniteWatch(const Executor& executor, runtime::StreamPointer stream
   }
   runtime::State& state = runtime::state();
   watched_ = std::make_shared<Watched>(
-      Watched{state.backend, stream_->ordinal(), executor.description, runtime::checker()->here()});
+      Watched{state.backend, stream_->ordinal(), executor.description, runtime::observer::here()});
   std::set<uint32_t> written;
   for (const lower::PlannedTask& planned : bound.plan->tasks) {
     std::array<std::byte*, kMaxOperands> addresses;
@@ -106,9 +108,8 @@ void FiniteWatch::look_at_outputs() const {
     const std::string flaw = watched->had_finite_inputs ? watched->flaw_in(watched->outputs) : "";
     if (flaw.empty()) return;
     const runtime::Entered entered(watched->site->call);
-    if (runtime::checker() == nullptr) return;
-    runtime::checker()->not_finite(fmt::format("finite inputs gave {}, in {}", flaw, watched->description),
-                                   watched->site);
+    runtime::observer::not_finite(fmt::format("finite inputs gave {}, in {}", flaw, watched->description),
+                                  watched->site);
   };
   stream_->submit({.action = look, .name = "search for NaN"});
 }

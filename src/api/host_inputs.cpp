@@ -1,8 +1,8 @@
 #include "api/host_inputs.h"
 
-#include "runtime/graph/capture.h"
-#include "runtime/memory/memory.h"
-#include "runtime/stream/submit.h"
+#include "runtime/calls/captures.h"
+#include "runtime/calls/memory.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::api {
 
@@ -14,8 +14,10 @@ void HostInputs::upload(size_t binding, const runtime::StreamPointer& stream) {
     runtime::refuse_outside_device(address.start(), bytes, bound_.plan->bindings[binding].label(),
                                    ACLNN_ERR_PARAM_INVALID, Mistake::kOutOfBounds);
   }
+  runtime::State& state = runtime::state();
   const auto copies = std::make_shared<std::pair<std::vector<std::byte>, std::shared_ptr<runtime::Block>>>(
-      std::vector(start, start + bytes), runtime::own_block(stream->ordinal(), bytes));
+      std::vector(start, start + bytes),
+      state.allocations.make_block(state.backend, stream->ordinal(), Space::kDevice, bytes, bytes));
   const Copy copy{copies->second->start(), copies->first.data(), bytes};
   static_cast<void>(runtime::submit_transfer(stream, {.action = copy, .buffer = copies}));
   inputs_.push_back({binding, address, copies});

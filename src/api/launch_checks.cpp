@@ -1,6 +1,6 @@
 #include "api/launch_checks.h"
 
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
 namespace foothill::api {
 namespace {
@@ -28,15 +28,15 @@ std::vector<Access> accesses_of(const BoundPlan& bound) {
   return accesses;
 }
 
-void report_lenient_outputs(check::Checker& checker, const BoundPlan& bound) {
+void report_lenient_outputs(const BoundPlan& bound) {
   const std::vector<Binding>& bindings = bound.plan->bindings;
   for (size_t b = 0; b < bindings.size(); ++b) {
     if (!bindings[b].lenient || bindings[b].span == 0) continue;
     if (const std::string text = misalignment(bindings[b], bound.addresses[b]); !text.empty())
-      checker.not_portable(text);
+      runtime::observer::not_portable(text);
     for (size_t other = 0; other < b; ++other) {
       if (bindings[other].lenient && bound.range(other).meets(bound.range(b)))
-        checker.not_portable(fmt::format("{} overlaps {}", bindings[b].label(), bindings[other].label()));
+        runtime::observer::not_portable(fmt::format("{} overlaps {}", bindings[b].label(), bindings[other].label()));
     }
   }
 }
@@ -52,7 +52,7 @@ void report_foreign_memory(const void* start, const std::string& label, const ru
   const auto id_of = [&](int of) {
     return std::ranges::find(devices, of, &runtime::Device::ordinal) - devices.begin();
   };
-  runtime::checker()->wrong_device(
+  runtime::observer::wrong_device(
       fmt::format("{} is on device {}, but stream is of device {}", label, id_of(ordinal), id_of(stream.ordinal())),
       start);
 }
@@ -67,12 +67,11 @@ std::string misalignment(const Binding& binding, const lower::Address& address) 
 
 std::vector<Access> check_launch(const Executor& executor, size_t op, const void* workspace,
                                  const runtime::Stream& stream, const Binding* staged) {
-  check::Checker& checker = *runtime::checker();
   const BoundPlan& bound = *executor.bound;
   if (executor.op != &ops::catalog()[op])
-    checker.not_portable(fmt::format("executor is from {}GetWorkspaceSize", executor.op->function));
-  if (staged != nullptr) checker.not_portable(fmt::format("{} partly overlaps an output", staged->label()));
-  report_lenient_outputs(checker, bound);
+    runtime::observer::not_portable(fmt::format("executor is from {}GetWorkspaceSize", executor.op->function));
+  if (staged != nullptr) runtime::observer::not_portable(fmt::format("{} partly overlaps an output", staged->label()));
+  report_lenient_outputs(bound);
   // The last binding of a result whose size depends on data is the runtime's own.
   const size_t given = bound.addresses.size() - (executor.resized.empty() ? 0 : 1);
   for (size_t b = 0; b < given && runtime::state().devices.size() > 1; ++b) {

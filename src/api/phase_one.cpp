@@ -95,8 +95,8 @@ void report_overruns(const ops::Call& call) {
       for (const int64_t size : tensor->storage()) stored *= static_cast<double>(size);
       const int64_t reach = tensor->offset() + tensor->span();
       if (!tensor->storage().empty() && tensor->span() > 0 && static_cast<double>(reach) > stored) {
-        runtime::checker()->not_portable(fmt::format("{} reaches {} elements into its storage, whose shape is {}",
-                                                     label(call.parameter(p), m), reach, to_text(tensor->storage())));
+        runtime::observer::not_portable(fmt::format("{} reaches {} elements into its storage, whose shape is {}",
+                                                    label(call.parameter(p), m), reach, to_text(tensor->storage())));
       }
       ++m;
     }
@@ -144,11 +144,11 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
     for (const lower::Resized& output : made_plan.resized)
       made.resized.emplace_back(passed[made_plan.bindings[output.binding].parameter].pointer, output.axis);
-    if (state.trace || state.settings.stop_at_nan) made.description = describe(planned);
+    if (runtime::observer::wants_descriptions()) made.description = describe(planned);
     if (state.settings.check) {
-      made.site = runtime::checker()->here();
+      made.site = runtime::observer::here();
       report_overruns(planned);
-      for (const std::string& text : made_plan.not_portable) runtime::checker()->not_portable(text);
+      for (const std::string& text : made_plan.not_portable) runtime::observer::not_portable(text);
       if (!made_plan.tasks.empty()) made.workspace_size = std::max(made.workspace_size, kCheckedWorkspace);
     }
     const uint64_t size = made.workspace_size;

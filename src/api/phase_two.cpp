@@ -7,11 +7,11 @@
 #include "api/plan_pool.h"
 #include "api/result_size.h"
 #include "lower/planning/scratch.h"
-#include "runtime/devices.h"
-#include "runtime/graph/capture.h"
-#include "runtime/memory/memory.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/submit.h"
+#include "runtime/calls/captures.h"
+#include "runtime/calls/devices.h"
+#include "runtime/calls/memory.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::api {
 namespace {
@@ -82,7 +82,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     bool due = false;
     std::optional<ResultSize> result_size;
     try {
-      if (runtime::checker() != nullptr) runtime::checker()->continue_from(launched.site);
+      runtime::observer::continues_from(launched.site);
       runtime::current_context();
       runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
@@ -92,7 +92,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       HostInputs host_inputs(*launched.bound);
       check_addresses(*launched.bound, state.allocations, host_inputs, *target);
       // It has none if it was planned before the runtime last started.
-      if (state.trace && launched.description.empty()) launched.description = call;
+      if (runtime::observer::wants_descriptions() && launched.description.empty()) launched.description = call;
       std::byte* scratch = scratch_in(workspace, launched);
       const Binding* staged = nullptr;
       std::optional<FiniteWatch> watch;

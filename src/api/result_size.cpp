@@ -1,8 +1,8 @@
 #include "api/result_size.h"
 
 #include "lower/values/shape.h"
-#include "runtime/memory/memory.h"
-#include "runtime/memory/transfers.h"
+#include "runtime/calls/memory.h"
+#include "runtime/calls/transfers.h"
 
 namespace foothill::api {
 

@@ -71,10 +71,17 @@ class Mark {
   virtual void report() const = 0;
 };
 
+// A failure that is known to be one task's, so that its message names the call. Of others only the batch is known.
+class TaskError : public Error {
+ public:
+  using Error::Error;
+};
+
 // How a queue reports the fault of a task that has this name.
 [[noreturn]] inline void throw_fault(const char* name, Fault fault) {
-  fail(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION, "{} found the index {}, but the dimension that it indexes has size {}", name,
-       fault.index, fault.extent);
+  throw TaskError(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
+                  fmt::format("{} found the index {}, but the dimension that it indexes has size {}", name, fault.index,
+                              fault.extent));
 }
 
 // Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.
@@ -144,6 +151,8 @@ class Backend {
 
   // Fusion repays its planning when tasks have at least this many elements on average.
   virtual int64_t fusion_grain() const = 0;
+  // Roughly how much of cost_of() a device gets through in a second.
+  virtual int64_t cost_per_second() const = 0;
 };
 
 // Each names what is missing if it cannot start.
@@ -152,6 +161,12 @@ std::unique_ptr<Backend> make_cuda_backend(const Settings& settings);
 
 inline std::unique_ptr<Backend> make_backend(const Settings& settings) {
   return settings.backend == BackendKind::kCuda ? make_cuda_backend(settings) : make_cpu_backend(settings);
+}
+
+// These start no back end, so a child that is forked afterwards can still start one.
+int count_cuda_devices();
+inline int count_devices(const Settings& settings) {
+  return settings.backend == BackendKind::kCuda ? count_cuda_devices() : settings.devices;
 }
 
 }  // namespace foothill

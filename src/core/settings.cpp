@@ -104,18 +104,6 @@ Settings Settings::from_environment() {
   return settings;
 }
 
-bool Settings::visible_devices_ascend() const {
-  const std::string list = visible_devices.value_or("");
-  std::string_view rest = list;
-  size_t least = 0;
-  while (const std::optional<size_t> id = take_number(rest)) {
-    if (*id < least) return false;
-    least = *id + 1;
-    if (rest.starts_with(',')) rest.remove_prefix(1);
-  }
-  return true;
-}
-
 std::string cache_folder() {
   if (const std::string_view cache = environment("XDG_CACHE_HOME"); cache.starts_with('/'))
     return fmt::format("{}/foothill", cache);
@@ -129,13 +117,13 @@ std::vector<int> Settings::visible(int count) const {
     for (int id = 0; id < count; ++id) ids.push_back(id);
     return ids;
   }
-  // As on a card, the list ends at the first stray character or bad number.
+  // As on a card, the list ends at the first stray character.
   std::string_view rest = *visible_devices;
-  while (const std::optional<size_t> id = take_number(rest)) {
-    if (*id >= static_cast<size_t>(count) || (!ids.empty() && static_cast<int>(*id) <= ids.back())) break;
-    ids.push_back(static_cast<int>(*id));
+  for (std::optional<size_t> last; const std::optional<size_t> id = take_number(rest); rest.remove_prefix(1)) {
+    if (last && *id <= *last) return {};
+    last = id;
+    if (*id < static_cast<size_t>(count)) ids.push_back(static_cast<int>(*id));
     if (!rest.starts_with(',')) break;
-    rest.remove_prefix(1);
   }
   return ids;
 }

@@ -36,9 +36,8 @@ struct Settings {
   // Refuses a bad value, listing the good ones.
   static Settings from_environment();
 
-  // The back end's numbers of the devices that the program sees, out of `count`.
+  // The back end's numbers of the devices that the program sees, out of `count`. None if the list does not ascend.
   std::vector<int> visible(int count) const;
-  bool visible_devices_ascend() const;
 };
 
 std::string_view name_of(Simd simd);

@@ -7,16 +7,12 @@
 #include <set>
 #include <utility>
 
-#include "runtime/memory/host_access.h"
-#include "runtime/stream/waits.h"
-
 namespace foothill::runtime {
 namespace {
 
 // None of these has a destructor to run, since threads and the user's own destructors may use them during exit.
 constinit std::mutex the_lock;
 constinit State* current_state = nullptr;
-constinit check::Checker* active_checker = nullptr;
 constinit const char* call_in_progress = "";
 constinit bool forked = false;
 
@@ -41,9 +37,7 @@ void unlock() {
 void enter(const char* call) {
   lock();
   call_in_progress = call;
-  if (active_checker == nullptr) return;
-  active_checker->enter(call);
-  end_host_accesses();
+  observer::entered(call);
 }
 
 // Work that is still queued gets a moment to finish, but a blocked stream may not hang the exit. If a signal handler
@@ -53,17 +47,17 @@ void at_exit(int status, void* /*argument*/) noexcept try {
   exits_with_failure = status != 0;
   if (current_state == nullptr) return;
   const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
-  for (const Point& end : ends_of_streams([](const StreamRecord& /*record*/) { return true; })) {
-    const Unlocked unlocked;
-    end.stream->wait(end.position, deadline);
-  }
+  std::vector<Point> ends;
+  for (const auto& [id, record] : current_state->streams) ends.push_back(record.stream->end());
+  const Unlocked unlocked;
+  for (const Point& end : ends) end.stream->wait(end.position, deadline);
 } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
 }
 
 // After the user's static destructors, which may still release what they own.
 [[gnu::destructor]] void report_leaks() noexcept try {
   const Entered entered("exit");
-  if (active_checker != nullptr) active_checker->finish(exits_with_failure);
+  observer::program_ends(exits_with_failure);
 } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody left to tell
 }
 
@@ -78,27 +72,10 @@ void install_handlers() {
   }();
 }
 
-void report_visible_devices(const State& state) {
-  const std::string list = state.settings.visible_devices.value_or("");
-  if (!state.settings.visible_devices || (!state.devices.empty() && state.settings.visible_devices_ascend())) return;
-  active_checker->not_portable(
-      fmt::format("ASCEND_RT_VISIBLE_DEVICES is \"{}\", which {}; on a card aclrtGetDeviceCount then fails with 207004",
-                  list, state.devices.empty() ? "leaves no device" : "does not ascend"));
-}
-
 [[gnu::noinline]] State& start() {
   const NoCancellation no_cancellation;
   auto fresh = std::make_unique<State>(Settings::from_environment());
-  // The checker outlives a State, so that a restart repeats no finding.
-  static check::Checker* the_checker = nullptr;
-  if (fresh->settings.check && the_checker == nullptr) the_checker = new check::Checker;
-  active_checker = fresh->settings.check ? the_checker : nullptr;
-  if (active_checker != nullptr) {
-    active_checker->enter(call_in_progress);
-    active_checker->stop_at_errors(fresh->settings.stop_at_error);
-    watch_host_accesses(fresh->backend->hidden_addresses());
-    report_visible_devices(*fresh);
-  }
+  observer::start(fresh->settings, *fresh->backend, call_in_progress);
   install_handlers();
   return *(current_state = fresh.release());
 }
@@ -106,13 +83,11 @@ void report_visible_devices(const State& state) {
 }  // namespace
 
 State::State(Settings its_settings) : settings(std::move(its_settings)), backend(make_backend(settings)) {
-  if (!settings.trace.empty()) trace = std::make_shared<Trace>(settings.trace);
   for (const int ordinal : settings.visible(backend->device_count())) devices.push_back({.ordinal = ordinal});
 }
 
 State& state() { return current_state != nullptr ? *current_state : start(); }
 State* running() { return current_state; }
-check::Checker* checker() { return active_checker; }
 const char* current_call() { return call_in_progress; }
 
 Handles& handles() {
@@ -131,8 +106,7 @@ void shut_down() {
   if (current_state == nullptr) return;
   require_may_wait();
   Handles& tables = handles();
-  if (active_checker != nullptr) active_checker->finish(false);
-  watch_host_accesses({});
+  observer::stop();
   std::unique_ptr<State> ending(std::exchange(current_state, nullptr));
   tables.graphs.clear();
   tables.physical_blocks.clear();
@@ -143,6 +117,11 @@ void shut_down() {
   for (const auto& [thread, mailbox] : ending->mailboxes) mailbox->close();
   for (const auto& [id, record] : ending->streams) record.stream->close();
   ending.reset();
+}
+
+void require_may_wait() {
+  if (in_host_step())
+    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a host function may not wait for the runtime, which is waiting for it");
 }
 
 Entered::Entered(const char* call, bool brief) {
@@ -156,7 +135,7 @@ Entered::Entered(const char* call, bool brief) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "it was called from a signal handler that has interrupted another acl call");
   own.entered = this;
   enter(call);
-  if (!brief || active_checker != nullptr) no_cancellation_.emplace();
+  if (!brief || observer::checks()) no_cancellation_.emplace();
 }
 
 Entered::~Entered() {

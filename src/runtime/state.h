@@ -1,5 +1,6 @@
 // The runtime's state, and the one lock that guards it and the descriptors. No call waits while it holds the lock.
-// The functions of src/runtime need the lock. Streams run their batches without it.
+// The functions of calls/ and observer/ need the lock. memory/, stream/ and graph/ know nothing of it, or of this
+// state.
 #pragma once
 
 #include <array>
@@ -7,22 +8,19 @@
 #include <memory>
 #include <vector>
 
-#include "check/checker.h"
 #include "core/handle_table.h"
 #include "core/settings.h"
 #include "core/threads.h"
 #include "runtime/memory/aliases.h"
 #include "runtime/memory/allocations.h"
-#include "runtime/memory/late_copies.h"
 #include "runtime/memory/mapping.h"
+#include "runtime/observer/observer.h"
 #include "runtime/stream/mailbox.h"
 #include "runtime/stream/stream.h"
 
 namespace foothill::runtime {
 
-struct Capture;
-
-using StreamPointer = std::shared_ptr<Stream>;
+struct Graph;
 
 struct Device {
   int ordinal = 0;
@@ -37,16 +35,7 @@ struct Context {
   int device = 0;
   StreamPointer default_stream;
   SystemOptions options{};
-  bool has_stopped = false;  // a stream of it has failed under ACL_STOP_ON_FAILURE
-};
-
-// A call's place on a stream.
-struct Point {
-  StreamPointer stream;  // null for none
-  uint64_t position = 0;
-  check::Clock clock{};  // in check mode
-
-  bool is_reached() const { return !stream || stream->has_reached(position); }
+  std::shared_ptr<Stop> stop = std::make_shared<Stop>();
 };
 
 // A place in a capture.
@@ -86,10 +75,10 @@ struct State {
 
   // Whether submitted work must take the slow path.
   bool is_observed() const { return settings.check || !captures.empty() || !aliases.empty(); }
+  Processor processor(int ordinal) { return {backend, ordinal, &allocations}; }
 
   Settings settings;
   std::shared_ptr<Backend> backend;
-  std::shared_ptr<Trace> trace;
   std::vector<Device> devices;
   std::optional<int> default_device;                 // which a thread gets when it needs one and has set none
   std::map<int, std::shared_ptr<Capture>> captures;  // by the id of each stream that is in one
@@ -99,10 +88,6 @@ struct State {
   std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
   std::map<int, StreamRecord> streams;                             // by id
   std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
-  // These three serve check mode.
-  LateCopies late_copies;
-  std::map<int, check::Clock> closed_streams;  // by ordinal: their work that the host has not waited for
-  std::vector<ByteRange> exposed;              // device memory that the host has been let into
 };
 
 // These outlast a State, so that its handles stay dead in the next one.
@@ -121,12 +106,12 @@ State& state();
 // Null if the runtime has not started.
 State* running();
 Handles& handles();
-// Null unless check mode is on.
-check::Checker* checker();
 // Takes the lock itself, does not start the runtime, and works after a fork. The text lasts for good.
 const char* soc_name();
 // Waits for all work and releases everything.
 void shut_down();
+// Refuses inside a host function.
+void require_may_wait();
 
 // Holds the lock for one call of the C interface. Refuses in the child of a fork, and in a signal handler that has
 // interrupted another call.

@@ -1,10 +1,10 @@
 // What the runtime makes of tasks that go by index, and of scratch memory. They are queued as phase two queues them.
 #include <thread>
 
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/submit.h"
+#include "runtime/calls/waits.h"
 #include "runtime/graphs.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/submit.h"
-#include "runtime/stream/waits.h"
 
 namespace foothill::test {
 namespace {

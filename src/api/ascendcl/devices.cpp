@@ -1,4 +1,4 @@
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"

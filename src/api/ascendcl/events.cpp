@@ -1,4 +1,4 @@
-#include "runtime/stream/events.h"
+#include "runtime/calls/events.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"
@@ -53,15 +53,18 @@ aclError aclrtSynchronizeEventWithTimeout(aclrtEvent event, int32_t timeout) {
 aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus* status) {
   return runtime_call(__func__, [&] {
     required(status, "status");
-    *status = runtime::query_event(event, true) ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
+    const runtime::Progress progress = runtime::query_event(event, true);
+    *status = progress.is_done ? ACL_EVENT_STATUS_COMPLETE : ACL_EVENT_STATUS_NOT_READY;
+    progress.report();
   });
 }
 
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status) {
   return runtime_call(__func__, [&] {
     required(status, "status");
-    *status =
-        runtime::query_event(event, false) ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
+    const runtime::Progress progress = runtime::query_event(event, false);
+    *status = progress.is_done ? ACL_EVENT_RECORDED_STATUS_COMPLETE : ACL_EVENT_RECORDED_STATUS_NOT_READY;
+    progress.report();
   });
 }
 

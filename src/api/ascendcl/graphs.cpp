@@ -3,8 +3,8 @@
 
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/graph/barred_calls.h"
-#include "runtime/graph/graph_handles.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/graph_handles.h"
 
 using namespace foothill;
 using api::required;

@@ -1,9 +1,9 @@
-#include "runtime/memory/memory.h"
+#include "runtime/calls/memory.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/devices.h"
-#include "runtime/memory/transfers.h"
+#include "runtime/calls/devices.h"
+#include "runtime/calls/transfers.h"
 
 using namespace foothill;
 using api::required;

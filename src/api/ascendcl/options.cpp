@@ -4,7 +4,7 @@
 
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
 using namespace foothill;
 using api::required;

@@ -3,8 +3,8 @@
 #include "api/boundary.h"
 #include "api/messages.h"
 #include "ir/element/convert.h"
+#include "runtime/calls/devices.h"
 #include "runtime/config.h"
-#include "runtime/devices.h"
 
 using namespace foothill;
 using api::runtime_call;

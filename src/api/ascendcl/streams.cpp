@@ -1,10 +1,10 @@
 // Streams, and the callbacks on them.
-#include "runtime/stream/stream_handles.h"
+#include "runtime/calls/stream_handles.h"
 
 #include <cxxabi.h>
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/stream/callbacks.h"
+#include "runtime/calls/callbacks.h"
 
 using namespace foothill;
 using api::required;
@@ -53,7 +53,9 @@ aclError aclrtSynchronizeStreamWithTimeout(aclrtStream stream, int32_t timeout) 
 aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status) {
   return runtime_call(__func__, [&] {
     required(status, "status");
-    *status = runtime::query_stream(stream) ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+    const runtime::Progress progress = runtime::query_stream(stream);
+    *status = progress.is_done ? ACL_STREAM_STATUS_COMPLETE : ACL_STREAM_STATUS_NOT_READY;
+    progress.report();
   });
 }
 

@@ -1,8 +1,8 @@
-#include "runtime/memory/virtual_memory.h"
+#include "runtime/calls/virtual_memory.h"
 
 #include "acl/acl.h"
 #include "api/boundary.h"
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
 using namespace foothill;
 using api::required;

@@ -10,7 +10,7 @@
 #include "collective/rank_table.h"
 #include "core/hash.h"
 #include "core/text_file.h"
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
 using namespace foothill;
 using namespace foothill::api;
@@ -214,7 +214,7 @@ HcclResult HcclCommDestroy(HcclComm comm) {
     Member member = member_of(comm);
     members().erase(comm);
     if (member.is_from_table) devices_with_tables().erase(member.ordinal);
-    if (runtime::checker() != nullptr) runtime::checker()->destroyed(comm);
+    runtime::observer::destroyed(comm);
     const runtime::Unlocked unlocked;
     member.communicator->close();
     member = {};

@@ -31,7 +31,7 @@ void create_now(const std::vector<Creation>& creations) {
   }
   for (size_t i = 0; i < made.size(); ++i) {
     *creations[i].handle = members().insert(std::move(made[i]));
-    if (runtime::checker() != nullptr) runtime::checker()->created(*creations[i].handle, "communicator");
+    runtime::observer::created(*creations[i].handle, "communicator");
   }
 }
 

@@ -2,10 +2,11 @@
 
 #include <map>
 
-#include "runtime/graph/barred_calls.h"
-#include "runtime/memory/memory.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/waits.h"
+#include "check/sites.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/memory.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/waits.h"
 
 namespace foothill::api {
 namespace {
@@ -20,21 +21,21 @@ runtime::StreamPointer stream_for(const Member& member, void* handle) {
 }
 
 // Every rank that was waiting then says where.
-void tell_checker_of(const Error& error, const check::Site* site) {
+void tell_observer_of(const Error& error, const check::Site* site) {
   const runtime::Entered entered(site->call);
-  if (runtime::checker() != nullptr) runtime::checker()->collective_failed(error.what(), site);
+  runtime::observer::collective_failed(error.what(), site);
 }
 
 // `holds` keep the communicators from closing until the work has ended.
 void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, std::vector<std::shared_ptr<void>> holds,
                  std::function<void()> work) {
-  const check::Site* site = runtime::checker() != nullptr ? runtime::checker()->here() : nullptr;
+  const check::Site* site = runtime::observer::here();
   runtime::HostStep step = [site, work = std::move(work), holds = std::make_shared<decltype(holds)>(std::move(holds))] {
     const auto ending = std::move(*holds);
     try {
       work();
     } catch (const Error& error) {
-      if (site != nullptr) tell_checker_of(error, site);
+      if (site != nullptr) tell_observer_of(error, site);
       throw Error(error.code() == HCCL_E_TIMEOUT ? ACL_ERROR_RT_WAIT_TIMEOUT : ACL_ERROR_RT_INTERNAL_ERROR,
                   error.what());
     }
@@ -45,7 +46,7 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
                                    .awaited = runtime::Awaited::the_program(),
                                    .accesses = kept->accesses(),
                                    .name = runtime::current_call()});
-  if (runtime::checker() != nullptr) runtime::checker()->queued(stream->id(), {buffers.accesses()});
+  runtime::observer::queued(*stream, {buffers.accesses()});
   // The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
   stream->hurry();
   if (due) runtime::pace(stream, due);

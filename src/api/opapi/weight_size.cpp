@@ -20,8 +20,7 @@ aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, acl
       ops::refuse("dataType is {}, but it must be one of FLOAT16, INT8, FLOAT",
                   info != nullptr ? std::string(info->name) : std::to_string(dataType));
     }
-    if (dataType == ACL_FLOAT && runtime::checker() != nullptr)
-      runtime::checker()->not_portable("dataType is FLOAT, which the manual does not list");
+    if (dataType == ACL_FLOAT) runtime::observer::not_portable("dataType is FLOAT, which the manual does not list");
 
     // A card pads a weight to whole tiles.
     const auto round_up = [](int64_t& size, int64_t unit) { size = (size + unit - 1) / unit * unit; };

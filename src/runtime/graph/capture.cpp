@@ -1,68 +1,20 @@
 #include "runtime/graph/capture.h"
 
-#include "runtime/graph/barred_calls.h"
-
 namespace foothill::runtime {
-namespace {
 
-void require_unspoiled(const Capture& capture) {
-  if (capture.spoiled_by == nullptr) return;
-  fail(ACL_ERROR_RT_PARAM_INVALID, "the capture on stream {} was spoiled by {}; end it with aclmdlRICaptureEnd",
-       capture.origin, capture.spoiled_by);
+void Capture::add_function(FunctionLaunch launch) {
+  parts.push_back({std::make_shared<Recording>(processor)});
+  parts[parts.size() - 2].then = std::move(launch);
 }
 
-}  // namespace
-
-std::shared_ptr<Capture> capture_of(const Stream& stream) {
-  const auto found = state().captures.find(stream.id());
-  return found != state().captures.end() ? found->second : nullptr;
-}
-
-std::shared_ptr<Capture> capture_to_extend(const Stream& stream) {
-  std::shared_ptr<Capture> capture = capture_of(stream);
-  if (!capture) return nullptr;
-  require_unspoiled(*capture);
-  // So that counting the call cannot fail once it has been recorded.
-  capture->order.add_stream(stream.id());
-  return capture;
-}
-
-void note_recorded_call(Capture& capture, const Stream& stream, check::Work work) {
-  const check::Tick tick = capture.order.advance(stream.id());
-  if (checker() == nullptr) return;
-  checker()->find_races(capture.order, capture.uses, tick, work);
-  // A finding in a replay names aclmdlRIExecuteAsync as the call.
-  for (check::Access& access : work.accesses) access.parameter += fmt::format(" of {}", current_call());
-  work.upload.reset();
-  capture.recording->add_work(std::move(work));
-}
-
-bool capture_event_record(Event& event, const Stream& stream) {
-  const std::shared_ptr<Capture> capture = capture_to_extend(stream);
-  if (!capture) return false;
-  event.captured = {capture, capture->order.clock_of(stream.id())};
-  event.record = {};
-  event.stamp = {};
-  return true;
-}
-
-bool capture_event_wait(const Event& event, const Stream& stream) {
-  const std::shared_ptr<Capture> own = capture_to_extend(stream);
-  const std::shared_ptr<Capture> events = event.captured ? event.captured->capture.lock() : nullptr;
-  if (own && own != events) spoil(*own, "a captured stream may wait only for events recorded in the same capture");
-  if (!events) {
-    bar_if_captured(event);
-    return false;
+std::shared_ptr<const Graph> Capture::to_graph(bool fuse) const {
+  const auto made = std::make_shared<Graph>(Graph{processor.ordinal, parts});
+  for (Graph::Part& part : made->parts) {
+    // A replay that is queued keeps the whole recording in being, and so the memory that it uses.
+    std::shared_ptr<const Batch> batch(part.recording, &part.recording->batch());
+    part.work = std::make_shared<SortedBatch>(std::move(batch), fuse, processor.backend->fusion_grain());
   }
-  require_unspoiled(*events);
-  if (!own) {
-    if (state().streams.at(stream.id()).handle == nullptr) spoil(*events, "a default stream cannot join a capture");
-    if (stream.ordinal() != events->recording->ordinal())
-      spoil(*events, "a stream of another device cannot join a capture");
-    state().captures.emplace(stream.id(), events);
-  }
-  events->order.stream_waits(stream.id(), event.captured->clock);
-  return true;
+  return made;
 }
 
 }  // namespace foothill::runtime

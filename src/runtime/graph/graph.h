@@ -1,40 +1,29 @@
-// A graph: a finished recording, sorted into waves and fused once, so that a replay has nothing left to plan.
+// A graph: what a finished capture has stored. It never changes, so any number of streams may replay it.
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "runtime/graph/recording.h"
-#include "schedule/fuse.h"
+#include "runtime/stream/sorted_batch.h"
+#include "runtime/stream/stream.h"
 
 namespace foothill::runtime {
 
-// It never changes, so any number of streams may replay it.
-class Graph {
- public:
-  // One call of a queue: a wave, or tasks to run in turn.
-  struct Step {
-    std::span<const Task> tasks;
-    bool is_wave = false;
-  };
-  // The tasks between two commands.
-  struct Section {
-    std::span<const Task> recorded;
-    schedule::Waves waves;
-    std::vector<Step> steps;  // which cover the waves
-    const Command* command;   // that follows them, or null
+// Queues a function of the user's on a stream. Returns whether the batch is now due.
+using FunctionLaunch = std::function<bool(const StreamPointer&)>;
+
+struct Graph {
+  // The device's work up to the next function of the user's, which a stream has to run as a step of its own.
+  struct Part {
+    std::shared_ptr<Recording> recording;
+    std::shared_ptr<const SortedBatch> work{};  // null until the capture ends
+    FunctionLaunch then{};                      // empty in the last part
   };
 
-  Graph(std::shared_ptr<const Recording> recording, bool fuse, int64_t grain);
-
-  const Recording& recording() const { return *recording_; }
-  std::span<const Section> sections() const { return sections_; }
-
- private:
-  std::shared_ptr<const Recording> recording_;
-  schedule::JoinedPrograms programs_;
-  std::vector<Section> sections_;
+  int ordinal = 0;
+  std::vector<Part> parts;
 };
 
 }  // namespace foothill::runtime

@@ -14,7 +14,7 @@ namespace foothill::runtime {
 // Calls are kept in the order in which they were made, which satisfies every event between the captured streams.
 class Recording {
  public:
-  explicit Recording(const Processor& processor) : ordinal_(processor.ordinal), scratch_(processor), batch_(scratch_) {}
+  explicit Recording(const Processor& processor) : scratch_(processor), batch_(scratch_) {}
 
   // Both keep the live allocations that the work touches in being, and store nothing if they throw.
   void add_call(const std::function<void(Batch&)>& add_tasks, const std::string& description, const Allocations& live);
@@ -22,7 +22,6 @@ class Recording {
   // In check mode: what the latest call does.
   void add_work(check::Work work) { work_.push_back(std::move(work)); }
 
-  int ordinal() const { return ordinal_; }
   const Batch& batch() const { return batch_; }
   const std::set<Allocations::Pointer>& memory() const { return memory_; }
   const std::vector<check::Work>& work() const { return work_; }
@@ -30,7 +29,6 @@ class Recording {
  private:
   void keep(ByteRange bytes, const Allocations& live);
 
-  int ordinal_;
   Scratch scratch_;
   Batch batch_;
   uint64_t calls_ = 0;

@@ -1,7 +1,6 @@
 #include "runtime/memory/allocations.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace foothill::runtime {
 namespace {
@@ -29,16 +28,32 @@ void Allocations::remove(const Pointer& allocation) {
   live_.erase(allocation->range().end);
 }
 
-bool Allocations::release_freed() {
-  freed_.clear();
-  return std::exchange(freed_size_, 0) > 0;
+Backend::Memory Allocations::memory_of(Backend& backend, int ordinal) const {
+  Backend::Memory memory = backend.memory(ordinal);
+  for (const Pointer& block : freed_)
+    memory.free += block->ordinal() == ordinal && block->space() == Space::kDevice ? block->size() : 0;
+  return memory;
 }
 
-size_t Allocations::freed_bytes(int ordinal) const {
-  size_t bytes = 0;
-  for (const Pointer& block : freed_)
-    bytes += block->ordinal() == ordinal && block->space() == Space::kDevice ? block->size() : 0;
-  return bytes;
+void Allocations::allocate_or_reclaim(Backend& backend, int ordinal, Space space, size_t size,
+                                      const std::function<void()>& attempt) {
+  try {
+    attempt();
+  } catch (const Error&) {
+    // A stale pointer into a freed block is known only while the block is kept, so they go only if that can help.
+    if (freed_.empty() || size > (space == Space::kDevice ? memory_of(backend, ordinal).free : freed_size_)) throw;
+    freed_.clear();
+    freed_size_ = 0;
+    attempt();
+  }
+}
+
+std::shared_ptr<Block> Allocations::make_block(const std::shared_ptr<Backend>& backend, int ordinal, Space space,
+                                               size_t size, size_t asked) {
+  std::shared_ptr<Block> block;
+  const auto attempt = [&] { block = std::make_shared<Block>(backend, ordinal, space, size, asked); };
+  allocate_or_reclaim(*backend, ordinal, space, size, std::cref(attempt));
+  return block;
 }
 
 bool Allocations::was_freed(uintptr_t address) const {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -20,10 +21,14 @@ class Allocations {
   // A small block is kept out of use for a while, so that a stale pointer to it is refused and not taken for host
   // memory.
   void remove(const Pointer& allocation);
-  // Lets go of the blocks that remove() kept. Returns whether there were any.
-  bool release_freed();
-  size_t freed_bytes() const { return freed_size_; }
-  size_t freed_bytes(int ordinal) const;
+  // What remove() has kept counts as free.
+  Backend::Memory memory_of(Backend& backend, int ordinal) const;
+  // Calls attempt(). If that finds no memory, lets go of the blocks that remove() has kept, and calls it again.
+  void allocate_or_reclaim(Backend& backend, int ordinal, Space space, size_t size,
+                           const std::function<void()>& attempt);
+  // The program cannot name the block unless it is added.
+  std::shared_ptr<Block> make_block(const std::shared_ptr<Backend>& backend, int ordinal, Space space, size_t size,
+                                    size_t asked);
   // Whether the address is in a freed block that is still kept, here or by a graph.
   bool was_freed(uintptr_t address) const;
 

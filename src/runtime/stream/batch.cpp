@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/graph/graph.h"
+#include "runtime/stream/sorted_batch.h"
 
 namespace foothill::runtime {
 namespace {
@@ -24,7 +24,7 @@ bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
     return share_bytes(copy->target(), bytes) || (to_write && share_bytes(copy->source(), bytes));
   }
   if (const auto* replay = std::get_if<Replay>(&command.action))
-    return replay->graph->recording().batch().last_conflict(bytes, to_write) != 0;
+    return replay->work->batch().last_conflict(bytes, to_write) != 0;
   const auto* fill = std::get_if<Fill>(&command.action);
   return fill != nullptr && share_bytes(fill->target(), bytes);
 }
@@ -35,8 +35,15 @@ void Batch::add_command(Command command) {
   command.tasks_before = tasks_.size();
   const Command& added = commands_.emplace_back(std::move(command));
   has_host_steps_ = has_host_steps_ || std::holds_alternative<HostStep>(added.action);
-  if (const auto* copy = std::get_if<Copy>(&added.action); copy != nullptr && added.buffer)
-    held_bytes_ += copy->width * copy->rows;
+  if (const auto* copy = std::get_if<Copy>(&added.action)) {
+    if (added.buffer) held_bytes_ += copy->width * copy->rows;
+    add_cost(cost_of_moving(copy->width * copy->rows));
+  } else if (const auto* fill = std::get_if<Fill>(&added.action)) {
+    add_cost(cost_of_moving(fill->bytes));
+  } else if (const auto* replay = std::get_if<Replay>(&added.action)) {
+    add_cost(replay->work->batch().cost_);
+  }
+  for (const check::Access& access : added.accesses) add_cost(access.bytes.width);
 }
 
 void Batch::clear() {
@@ -47,6 +54,7 @@ void Batch::clear() {
   for (auto& blocks : scratch_blocks_) blocks.clear();
   if (std::exchange(scans_, 0) == kScansBeforeIndex) index_ = {};
   held_bytes_ = 0;
+  cost_ = 0;
   has_host_steps_ = false;
 }
 
@@ -74,7 +82,7 @@ void Batch::extend_index() const {
     } else if (const auto* fill = std::get_if<Fill>(&command.action)) {
       add(fill->target(), true, command.position);
     } else if (const auto* replay = std::get_if<Replay>(&command.action)) {
-      index_.replays[replay->graph.get()] = command.position;
+      index_.replays[replay->work.get()] = command.position;
     }
   }
 }
@@ -89,8 +97,8 @@ uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
         return false;
       });
     }
-    for (const auto& [graph, position] : index_.replays) {
-      if (position > last && graph->recording().batch().last_conflict(bytes, to_write) != 0) last = position;
+    for (const auto& [work, position] : index_.replays) {
+      if (position > last && work->batch().last_conflict(bytes, to_write) != 0) last = position;
     }
     return last;
   }

@@ -11,12 +11,13 @@
 #include "backend/backend.h"
 #include "check/access.h"
 #include "core/footprint_index.h"
+#include "ir/cost.h"
 #include "ir/task_sink.h"
-#include "runtime/stream/scratch.h"
+#include "runtime/memory/scratch.h"
 
 namespace foothill::runtime {
 
-class Graph;
+class SortedBatch;
 class Stream;
 
 // Stores the time at which the stream gets here.
@@ -32,9 +33,9 @@ struct Follow {
   std::shared_ptr<const Mark> mark;
 };
 
-// Runs a graph.
+// Runs work that was captured.
 struct Replay {
-  std::shared_ptr<const Graph> graph;
+  std::shared_ptr<const SortedBatch> work;
 };
 
 // Does nothing but keep the tasks before it apart from those after it.
@@ -68,7 +69,8 @@ struct Command {
 
 class Batch final : public TaskSink {
  public:
-  explicit Batch(Scratch& scratch) : scratch_(scratch) {}
+  explicit Batch(Scratch& scratch)
+      : scratch_(scratch), most_cost_(kMostSeconds * scratch.processor().backend->cost_per_second()) {}
 
   // Takes what add_tasks(Batch&) gives, or nothing if that throws.
   template <class AddTasks>
@@ -96,7 +98,9 @@ class Batch final : public TaskSink {
   const std::string& description(uint64_t position) const { return descriptions_.at(position); }
   bool has_host_steps() const { return has_host_steps_; }
   size_t held_bytes() const { return held_bytes_; }
-  bool is_full() const { return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes; }
+  bool is_full() const {
+    return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes || cost_ >= most_cost_;
+  }
   // The position of the last call that writes these bytes, or if `to_write` reads them. 0 if there is none. One
   // thread at a time may ask.
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
@@ -104,6 +108,7 @@ class Batch final : public TaskSink {
   void add(const Task& task) override {
     tasks_.push_back(task.copy_to(arena_));
     tasks_.back().call = position_;
+    add_cost(cost_of(task));
   }
   std::byte* scratch(Area area, size_t bytes) override;
 
@@ -115,18 +120,23 @@ class Batch final : public TaskSink {
       uint64_t position;
     };
     std::array<FootprintIndex<Use>, 2> uses;  // the reads and the writes
-    std::map<const Graph*, uint64_t> replays;
+    std::map<const SortedBatch*, uint64_t> replays;
     size_t tasks = 0;  // that are in it
     size_t commands = 0;
   };
 
+  void add_cost(int64_t cost) { cost_ = std::min(cost_ + std::min(cost, most_cost_), most_cost_); }
   void extend_index() const;
 
   static constexpr int kScansBeforeIndex = 8;
   static constexpr size_t kMostEntries = 65536;
   static constexpr size_t kMostHeldBytes = 256 << 20;
+  // A program that is told to end waits for its queue first.
+  static constexpr int64_t kMostSeconds = 2;
 
   Scratch& scratch_;
+  int64_t most_cost_;
+  int64_t cost_ = 0;
   uint64_t position_ = 0;
   std::vector<Task> tasks_;
   std::vector<Command> commands_;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/graph/graph.h"
+#include "runtime/stream/sorted_batch.h"
 #include "runtime/stream/spans.h"
 
 namespace foothill::runtime {
@@ -80,20 +80,20 @@ void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const s
 }
 
 // The first replay runs as it is, which compiles its kernels and shows their failures.
-void Runner::replay(const std::shared_ptr<const Graph>& graph) {
-  if (trace_ || !backend_->is_asynchronous()) return run_sections(*graph);
-  if (!replays_.contains(graph)) std::erase_if(replays_, [](const auto& each) { return each.first.expired(); });
-  Replays& replays = replays_[graph];
-  if (++replays.count == 2) replays.recorded = queue_->record([&] { run_sections(*graph); });
-  replays.recorded ? replays.recorded() : run_sections(*graph);
+void Runner::replay(const std::shared_ptr<const SortedBatch>& work) {
+  if (trace_ || !backend_->is_asynchronous()) return run_sections(*work);
+  if (!replays_.contains(work)) std::erase_if(replays_, [](const auto& each) { return each.first.expired(); });
+  Replays& replays = replays_[work];
+  if (++replays.count == 2) replays.recorded = queue_->record([&] { run_sections(*work); });
+  replays.recorded ? replays.recorded() : run_sections(*work);
 }
 
-void Runner::run_sections(const Graph& graph) {
-  for (const Graph::Section& section : graph.sections()) {
+void Runner::run_sections(const SortedBatch& work) {
+  for (const SortedBatch::Section& section : work.sections()) {
     if (trace_) {
-      run_waves(graph.recording().batch(), section.recorded, section.waves);
+      run_waves(work.batch(), section.recorded, section.waves);
     } else {
-      for (const Graph::Step& step : section.steps) {
+      for (const SortedBatch::Step& step : section.steps) {
         step.is_wave ? queue_->run(step.tasks) : queue_->run_in_turn(step.tasks);
       }
     }
@@ -111,7 +111,7 @@ void Runner::run(const Command& command) {
   } else if (const auto* stamp = std::get_if<Stamp>(&command.action)) {
     if (stamp->time) *stamp->time = queue_->timestamp();
   } else if (const auto* replayed = std::get_if<Replay>(&command.action)) {
-    replay(replayed->graph);
+    replay(replayed->work);
   } else if (const auto* follow = std::get_if<Follow>(&command.action)) {
     queue_->follow(*follow->mark);
   } else {

@@ -32,8 +32,8 @@ class Runner {
   void run_call(std::span<const Task> tasks);
   // `waves` were made of `queued`, which are tasks of the batch.
   void run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves);
-  void replay(const std::shared_ptr<const Graph>& graph);
-  void run_sections(const Graph& graph);
+  void replay(const std::shared_ptr<const SortedBatch>& work);
+  void run_sections(const SortedBatch& work);
   // A failure waits for finish(), so that the rest of the batch still runs.
   template <class Work>
   void keeping_failure(Work work) noexcept;
@@ -48,7 +48,7 @@ class Runner {
     uint64_t count = 0;
     std::function<void()> recorded{};  // by the queue
   };
-  std::map<std::weak_ptr<const Graph>, Replays, std::owner_less<>> replays_;
+  std::map<std::weak_ptr<const SortedBatch>, Replays, std::owner_less<>> replays_;
   schedule::JoinedPrograms programs_;
   int64_t grain_;
   PlanningPolicy policy_;

@@ -2,7 +2,6 @@
 
 #include <cxxabi.h>
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 namespace foothill::runtime {
@@ -25,6 +24,7 @@ constexpr auto kLongestFunction = 1s;
 constexpr auto kLongQuiet = 50ms;
 constexpr size_t kMostUnsentTasks = 4096;
 constexpr auto kMarkPoll = 50us;
+constexpr auto kHeldPoll = 200ms;
 
 bool wait_for_mark(const Mark& mark, Deadline deadline) {
   if (!deadline) mark.wait();
@@ -36,12 +36,14 @@ bool wait_for_mark(const Mark& mark, Deadline deadline) {
 
 }  // namespace
 
-Stream::Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<Trace>& trace)
+Stream::Stream(int id, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
+               const std::shared_ptr<Trace>& trace)
     : id_(id),
       ordinal_(processor.ordinal),
       asynchronous_(processor.backend->is_asynchronous()),
       runner_(processor, fuse, trace, id),
-      scratch_(processor) {}
+      scratch_(processor),
+      stop_(std::move(stop)) {}
 
 bool Stream::submit(Command command) {
   const std::lock_guard lock(mutex_);
@@ -53,6 +55,25 @@ bool Stream::submit(Command command) {
   const bool full = submitted_one();
   if (asynchronous_ ? on_host : is_event) hurry_locked();
   return full || (asynchronous_ && !on_host);
+}
+
+bool Stream::submit_wait(const Point& point, const char* name) {
+  Lock other(point.stream->mutex_);
+  std::shared_ptr<const Mark> mark = point.stream->backlog_.mark_after(point.position);
+  other.unlock();
+  const uint64_t position = submitted() + 1;
+  Command command{.action = Follow{mark}, .awaited = Awaited(point.stream, point.position), .name = name};
+  if (mark) {
+    inherit_followed();
+    const std::lock_guard lock(mutex_);
+    followed_.emplace_back(point, position);
+  } else {
+    command.action = [this, point, position] {
+      point.stream->wait(point.position);
+      inherit(point, position);
+    };
+  }
+  return submit(std::move(command));
 }
 
 bool Stream::ends_batch(size_t tasks_before) const {
@@ -80,6 +101,11 @@ uint64_t Stream::submitted() const {
   return submitted_;
 }
 
+Point Stream::end() {
+  const std::lock_guard lock(mutex_);
+  return {shared_from_this(), submitted_, outcome_};
+}
+
 void Stream::hurry_locked() {
   if (taken_ < submitted_ && !std::exchange(hurried_, true)) work_arrived_.notify_one();
 }
@@ -96,17 +122,12 @@ bool Stream::has_reached(uint64_t position) {
   return completed_ >= position;
 }
 
-std::shared_ptr<const Mark> Stream::mark_after(uint64_t position) const {
-  const std::lock_guard lock(mutex_);
-  return backlog_.mark_after(position);
-}
-
 void Stream::catch_up() {
   for (; !backlog_.empty() && backlog_.oldest().mark->is_passed(); backlog_.drop_oldest()) {
     try {
       backlog_.oldest().mark->report();
     } catch (const std::exception&) {
-      note_failure(backlog_.oldest().name);
+      note_exception(backlog_.oldest().name);
     }
     completed_ = std::max(completed_, backlog_.oldest().position);
   }
@@ -139,7 +160,7 @@ void Stream::wait_unless_held(uint64_t position, const Stream* own) {
   }
 }
 
-bool Stream::wait(uint64_t position, Deadline deadline) {
+bool Stream::wait(uint64_t position, Deadline deadline, void (*while_held)()) {
   Lock lock(mutex_);
   while (completed_ < position) {
     if (const std::shared_ptr<const Mark> mark = backlog_.mark_after(position)) {
@@ -152,10 +173,13 @@ bool Stream::wait(uint64_t position, Deadline deadline) {
     }
     if (!deadline && help(lock, position)) continue;
     if (position > taken_) hurry_locked();
-    if (!deadline) {
-      progressed_.wait(lock);
-    } else if (progressed_.wait_until(lock, *deadline) == std::cv_status::timeout) {
-      break;
+    const auto next_look = std::chrono::steady_clock::now() + kHeldPoll;
+    if (deadline && *deadline <= next_look) {
+      if (progressed_.wait_until(lock, *deadline) == std::cv_status::timeout) break;
+    } else if (progressed_.wait_until(lock, next_look) == std::cv_status::timeout && while_held != nullptr) {
+      lock.unlock();
+      if (is_held_before(position, nullptr)) while_held();
+      lock.lock();
     }
   }
   return completed_ >= position;
@@ -169,24 +193,6 @@ uint64_t Stream::last_conflict(const Footprint& bytes, bool to_write) const {
   return position > completed_ ? position : 0;
 }
 
-void Stream::stop_on_failure(bool stop) {
-  const std::lock_guard lock(mutex_);
-  stop_on_failure_ = stop;
-}
-
-void Stream::report_failure() {
-  Lock lock(mutex_);
-  if (!failure_) return;
-  const std::exception_ptr failure = std::exchange(failure_, nullptr);
-  const char* call = failed_call_;
-  stopped_ = false;
-  lock.unlock();
-  const Error cause = to_error(failure);
-  // An index out of range names its own operator. For other failures only the start of the work is known.
-  if (std::string_view(cause.what()).starts_with("aclnn")) fail(cause.code(), "{}", cause.what());
-  fail(cause.code(), "work on stream {} failed, at or after {}: {}", id_, call, cause.what());
-}
-
 void Stream::close() {
   Lock lock(mutex_);
   closing_ = true;
@@ -194,8 +200,10 @@ void Stream::close() {
   lock.unlock();
   work_arrived_.notify_one();
   if (thread.joinable()) thread.join();
+  inherit_followed();
   // An event that was recorded here may keep this object for long.
   lock.lock();
+  followed_.clear();
   scratch_.release();
 }
 
@@ -284,15 +292,8 @@ void Stream::attempt(const char* name, Work work) {
     throw;
   } catch (...) {
     const std::lock_guard lock(mutex_);
-    note_failure(name);
+    note_exception(name);
   }
-}
-
-void Stream::note_failure(const char* name) {
-  stopped_ = stop_on_failure_;
-  if (failure_) return;
-  failure_ = std::current_exception();
-  failed_call_ = name;
 }
 
 bool Stream::leave_mark(const char* name, uint64_t position) {
@@ -313,7 +314,7 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
   const auto run_tasks = [&](size_t end) {
     const std::span<const Task> tasks = batch.tasks().subspan(done, end - done);
     done = end;
-    if (tasks.empty() || stopped_) return;
+    if (tasks.empty() || drops_work()) return;
     if (unfinished == nullptr) unfinished = tasks[0].name;
     attempt(tasks[0].name, [&] { runner_.run(batch, tasks); });
   };
@@ -342,10 +343,12 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     const bool on_host = std::holds_alternative<HostStep>(command.action);
     // The work of earlier batches may be under way too.
     if (on_host && asynchronous_ && unfinished == nullptr) unfinished = command.name;
+    // Nothing may leave the device before it is known whether the work so far has failed.
+    if (!asynchronous_) end_work(command.position - 1, false);
     if (on_host) publish(command.position - 1, &command, false);
+    if (on_host && asynchronous_) inherit_followed();
     if (unfinished == nullptr) unfinished = command.name;
-    const bool orders = is_event || on_host || std::holds_alternative<Follow>(command.action);
-    if (!stopped_ || orders) attempt(command.name, [&] { runner_.run(command); });
+    if (!drops_work() || is_event) attempt(command.name, [&] { runner_.run(command); });
     if (is_event || on_host) publish(command.position, nullptr, is_event);
   }
   run_tasks(batch.tasks().size());

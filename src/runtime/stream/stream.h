@@ -4,17 +4,19 @@
 // the clock: their caller sends it to the device after any call that nothing can fuse with.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <optional>
 #include <thread>
 
+#include "check/order.h"
 #include "core/error.h"
 #include "core/threads.h"
 #include "runtime/stream/backlog.h"
 #include "runtime/stream/batch.h"
+#include "runtime/stream/failure.h"
 #include "runtime/stream/runner.h"
 
 namespace foothill::runtime {
@@ -22,16 +24,29 @@ namespace foothill::runtime {
 // Empty for no limit.
 using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
+using StreamPointer = std::shared_ptr<Stream>;
+
+// A call's place on a stream.
+struct Point {
+  StreamPointer stream;  // null for none
+  uint64_t position = 0;
+  std::shared_ptr<const Outcome> outcome{};
+  check::Clock clock{};  // in check mode
+
+  bool is_reached() const;
+};
+
 // Any thread may call it. Calls are numbered from 1 by their position.
-class Stream {
+class Stream : public std::enable_shared_from_this<Stream> {
  public:
-  Stream(int id, const Processor& processor, bool fuse, const std::shared_ptr<Trace>& trace);
+  Stream(int id, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
+         const std::shared_ptr<Trace>& trace);
   ~Stream() { close(); }
 
   int id() const { return id_; }
   int ordinal() const { return ordinal_; }
 
-  // Both return whether the batch is now due. Then the caller should send() it, or failing that wait for it. Work that
+  // These return whether the batch is now due. Then the caller should send() it, or failing that wait for it. Work that
   // touches memory comes by way of submit.h.
   template <class AddTasks>
   bool submit(AddTasks add_tasks, const std::string& description) {
@@ -40,31 +55,36 @@ class Stream {
     if (!description.empty()) pending_->describe_call(submitted_ + 1, description);
     const size_t tasks_before = pending_->tasks().size();
     pending_->add_call(submitted_ + 1, add_tasks);
-    if (completed_ == submitted_ && !running_now_ && !stopped_) runner_.preview(pending_->tasks());
+    if (completed_ == submitted_ && !running_now_ && !stop_->is_set()) runner_.preview(pending_->tasks());
     return submitted_one() || (asynchronous_ && ends_batch(tasks_before));
   }
   bool submit(Command command);
+  // Later work waits for that point of another stream, and takes on the failure of the work before it.
+  bool submit_wait(const Point& point, const char* name);
   // To an asynchronous device. Returns false if the batch is due because the queue is full.
   bool send();
 
   uint64_t submitted() const;
+  // After all that it has been given so far.
+  Point end();
   // Ends the gathering of the batch.
   void hurry();
   // Both hurry the work up to `position`.
   bool has_reached(uint64_t position);
-  bool wait(uint64_t position, Deadline deadline = {});
+  // If the program or another rank holds the work up for long, `while_held` is called now and then, and may throw.
+  bool wait(uint64_t position, Deadline deadline = {}, void (*while_held)() = nullptr);
   // For a wait that a card would not make. It gives up on work that is held up by the program itself: at once if
   // that is the calling thread, in a function of the stream `own`, and otherwise after a second.
   void wait_unless_held(uint64_t position, const Stream* own);
-  // Null unless the call has been sent to an asynchronous device, and is not known to be done.
-  std::shared_ptr<const Mark> mark_after(uint64_t position) const;
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
 
-  // Whether work after a failure is dropped, until that is reported.
-  void stop_on_failure(bool stop);
-  bool has_stopped() const { return stopped_; }
-  // Throws the first failure since the last call, if there was one.
-  void report_failure();
+  // Whether a failure here stops all the streams of the context.
+  void stop_on_failure(bool stops);
+  Stop& stop() const { return *stop_; }
+  // The first failure of the work before a point that has been reached, or of the work that this has waited for.
+  std::optional<Failure> failure_before(const Point& point);
+  // The same, for the program: the points that are made from now on no longer have it.
+  std::optional<Failure> take_failure_before(const Point& point);
 
   // Runs what is queued and ends the thread. Nothing more may be submitted.
   void close();
@@ -91,7 +111,14 @@ class Stream {
   template <class Work>
   void attempt(const char* name, Work work);
   // In a handler of an exception, and with the lock.
-  void note_failure(const char* name);
+  void note_exception(const char* name) { note_failure({std::current_exception(), id_, name}, completed_); }
+  // With the lock.
+  void note_failure(const Failure& failure, uint64_t last_sound);
+  // Without it. The wait is the call at `position`, and has ended.
+  void inherit(const Point& awaited, uint64_t position);
+  void inherit_followed(uint64_t up_to = UINT64_MAX);
+  // Whether work is to be dropped, which counts as its failure.
+  bool drops_work();
   // Returns false if it has to be finish() instead.
   bool leave_mark(const char* name, uint64_t position);
   // Takes note of the marks that the device has passed.
@@ -120,10 +147,14 @@ class Stream {
   bool hurried_ = false;
   bool asleep_ = false;
   bool closing_ = false;
-  std::exception_ptr failure_;
-  const char* failed_call_ = "";
-  bool stop_on_failure_ = false;
-  std::atomic<bool> stopped_ = false;
+
+  const std::shared_ptr<Stop> stop_;
+  bool stops_on_failure_ = false;
+  std::shared_ptr<Outcome> outcome_ = std::make_shared<Outcome>();
+  // The waits that an asynchronous device makes by itself, and their positions. It passes on no failure.
+  std::deque<std::pair<Point, uint64_t>> followed_;
 };
+
+inline bool Point::is_reached() const { return !stream || stream->has_reached(position); }
 
 }  // namespace foothill::runtime

@@ -16,7 +16,9 @@ namespace {
 class CpuBackend final : public Backend, private VirtualMemory {
  public:
   explicit CpuBackend(const Settings& settings)
-      : engine_(settings), capacity_(settings.memory ? *settings.memory : usable_memory()), used_(settings.devices) {
+      : engine_(settings),
+        capacity_(settings.memory ? *settings.memory : usable_memory() / settings.devices),
+        used_(settings.devices) {
     if (settings.check) hidden_.emplace(capacity_);
   }
 
@@ -35,7 +37,7 @@ class CpuBackend final : public Backend, private VirtualMemory {
     const std::lock_guard lock(mutex_);
     const size_t charge = space == Space::kDevice ? bytes : 0;
     require_free(device, charge);
-    std::byte* start = is_hidden(space) ? hidden_->allocate(bytes, kDeviceAlignment) : allocate_pages(bytes);
+    std::byte* start = is_hidden(space) ? hidden_->allocate(bytes, kDeviceAlignment) : allocate_pages(space, bytes);
     if (start == nullptr) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: the system refused {} bytes", bytes);
     used_[device] += charge;
     return start;
@@ -60,6 +62,7 @@ class CpuBackend final : public Backend, private VirtualMemory {
     return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_);
   }
   int64_t fusion_grain() const override { return 16384; }
+  int64_t cost_per_second() const override { return static_cast<int64_t>(engine_.threads()) << 31; }
 
  private:
   bool is_hidden(Space space) const { return hidden_ && space == Space::kDevice; }

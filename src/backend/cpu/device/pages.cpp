@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "backend/backend.h"
-
 namespace foothill::cpu {
 namespace {
 
@@ -47,7 +45,7 @@ std::byte* map_aligned(size_t length, int protection) {
 
 }  // namespace
 
-std::byte* allocate_pages(size_t bytes) {
+std::byte* allocate_pages(Space space, size_t bytes) {
   if (bytes < kWorthStaggering) return from_heap(kDeviceAlignment, kGuardBytes, bytes + kGuardBytes);
   const size_t stagger = next_stagger();
   if (bytes < kHugePage) return from_heap(kSmallPage, kSmallPage + stagger % kSmallPage, bytes + kGuardBytes);
@@ -55,6 +53,8 @@ std::byte* allocate_pages(size_t bytes) {
   std::byte* aligned = map_aligned(length, PROT_READ | PROT_WRITE);
   if (aligned == nullptr) return nullptr;
   madvise(aligned, length, MADV_HUGEPAGE);
+  // A forked child cannot use the device, yet would keep the old copy of every page that its parent then writes.
+  if (space == Space::kDevice) madvise(aligned, length, MADV_DONTFORK);
   return aligned + kSmallPage + stagger;
 }
 

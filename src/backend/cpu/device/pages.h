@@ -3,10 +3,12 @@
 
 #include <cstddef>
 
+#include "backend/backend.h"
+
 namespace foothill::cpu {
 
 // Aligned to kDeviceAlignment, with kGuardBytes on each side. Null when the system has no more.
-std::byte* allocate_pages(size_t bytes);
+std::byte* allocate_pages(Space space, size_t bytes);
 void release_pages(std::byte* start, size_t bytes);
 
 // Addresses with no memory behind them, aligned to kGranule. Null when the system has no more.

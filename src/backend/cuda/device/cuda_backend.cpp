@@ -87,6 +87,7 @@ class CudaBackend final : public Backend {
   bool is_asynchronous() const override { return true; }
   // A launch costs more than planning does, however few its elements.
   int64_t fusion_grain() const override { return 1; }
+  int64_t cost_per_second() const override { return int64_t{1} << 37; }
 
  private:
   std::byte* from_driver(int device, Space space, size_t bytes) {

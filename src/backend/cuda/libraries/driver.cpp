@@ -28,7 +28,9 @@ int code_of(int status) {
 
 }  // namespace
 
-Driver::Driver() : library(std::array<std::string, 1>{"libcuda.so.1"}, "the NVIDIA driver", kDriverRemedy) {
+Library load_driver() { return {std::array<std::string, 1>{"libcuda.so.1"}, "the NVIDIA driver", kDriverRemedy}; }
+
+Driver::Driver() : library(load_driver()) {
   const int status = init.attempt(0);
   if (status == kStubLibrary) {
     foothill::fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT,

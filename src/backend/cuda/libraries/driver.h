@@ -87,6 +87,9 @@ struct Copy2D {
   size_t rows = 0;
 };
 
+// Does not start it.
+Library load_driver();
+
 struct Driver {
   // Loads and starts the driver, or says what is missing.
   Driver();

@@ -1,9 +1,9 @@
-#include "runtime/stream/stream_handles.h"
+#include "runtime/calls/stream_handles.h"
 
 #include <utility>
 
-#include "runtime/devices.h"
-#include "runtime/graph/barred_calls.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/devices.h"
 
 namespace foothill::runtime {
 namespace {
@@ -12,7 +12,7 @@ constexpr size_t kMostStreams = 4096;
 
 void drop_handle(StreamRecord& record) {
   if (record.handle != nullptr) {
-    if (checker() != nullptr) checker()->destroyed(record.handle);
+    observer::destroyed(record.handle);
     handles().streams.erase(std::exchange(record.handle, nullptr));
   }
   record.abandoned = true;
@@ -23,8 +23,7 @@ void close_abandoned_streams() {
   std::erase_if(state().streams, [](const auto& entry) {
     const auto& [id, record] = entry;
     if (!record.abandoned || !record.stream->has_reached(record.stream->submitted())) return false;
-    if (checker() != nullptr && !checker()->forget_stream(id))
-      check::merge(state().closed_streams[record.stream->ordinal()], checker()->clock_of(id));
+    observer::stream_closed(*record.stream);
     record.stream->close();
     return true;
   });
@@ -39,13 +38,11 @@ const StreamPointer& find_stream(void* handle) {
 const StreamPointer& target_stream(void* handle) {
   const StreamPointer& stream = find_stream(handle);
   if (handle == nullptr && !state().captures.empty()) bar_default_stream();
-  if (checker() != nullptr && has_context() && stream->ordinal() != device_at(current_context().device).ordinal) {
-    checker()->not_portable(fmt::format("stream is not of the thread's current device, {}", current_context().device));
-  }
-  const Context* context = checker() != nullptr ? handles().contexts.find(record_of(*stream).context) : nullptr;
-  if (context != nullptr && context->has_stopped)
-    checker()->not_portable(
-        "work has failed under ACL_STOP_ON_FAILURE, after which a card takes no more in that context");
+  // Until the program has been told, its work is taken and dropped, so that what a call returns does not depend on
+  // timing.
+  if (stream->stop().is_reported()) stream->stop().report();
+  if (observer::checks() && has_context() && stream->ordinal() != device_at(current_context().device).ordinal)
+    observer::not_portable(fmt::format("stream is not of the thread's current device, {}", current_context().device));
   return stream;
 }
 
@@ -61,11 +58,10 @@ StreamRecord& open_stream(void* context) {
     fail(ACL_ERROR_RT_NO_STREAM_RESOURCE, "{} streams are live, default ones included, which is the limit",
          kMostStreams);
   }
-  const int device = handles().contexts.find(context)->device;
+  const Context& owner = *handles().contexts.find(context);
   const int id = ++last_id;
-  if (runtime.trace) runtime.trace->name_track(id, fmt::format("stream {} (device {})", id, device));
-  const Processor processor{runtime.backend, runtime.devices[device].ordinal};
-  auto stream = std::make_shared<Stream>(id, processor, runtime.settings.fuse, runtime.trace);
+  auto stream = std::make_shared<Stream>(id, runtime.processor(runtime.devices[owner.device].ordinal),
+                                         runtime.settings.fuse, owner.stop, observer::stream_opened(id, owner.device));
   return runtime.streams[id] = {.stream = std::move(stream), .context = context};
 }
 
@@ -74,7 +70,7 @@ void* create_stream() {
   record.abandoned = true;  // should the next line fail
   record.handle = handles().streams.insert(record.stream);
   record.abandoned = false;
-  if (checker() != nullptr) checker()->created(record.handle, "stream");
+  observer::created(record.handle, "stream");
   return record.handle;
 }
 
@@ -93,21 +89,23 @@ void destroy_stream(void* handle, bool wait) {
 
 void synchronize_stream(void* handle, Timeout timeout) {
   const Point end = end_of(find_stream(handle));
-  bar_if_captured(*end.stream, "a stream cannot be waited for while it is being captured");
+  refuse_if_captured(*end.stream);
   synchronize({&end, 1}, timeout);
 }
 
-bool query_stream(void* handle) {
+Progress query_stream(void* handle) {
   const Point end = end_of(find_stream(handle));
-  bar_if_captured(*end.stream, "a stream cannot be queried while it is being captured");
-  return query(end);
+  refuse_if_captured(*end.stream);
+  return {query(end), end};
 }
 
 void close_streams(std::span<const Point> ends) {
   require_may_wait();
   for (const Point& end : ends) drop_handle(record_of(*end.stream));
-  synchronize(ends);
+  wait_until_reached(ends);
+  const std::optional<Failure> unreported = take_failures(ends);
   if (running() != nullptr) close_abandoned_streams();
+  if (unreported) throw unreported->to_error();
 }
 
 }  // namespace foothill::runtime

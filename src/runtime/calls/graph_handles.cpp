@@ -1,10 +1,9 @@
-#include "runtime/graph/graph_handles.h"
+#include "runtime/calls/graph_handles.h"
 
-#include "runtime/graph/barred_calls.h"
-#include "runtime/graph/capture.h"
-#include "runtime/graph/graph.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/submit.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/captures.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::runtime {
 namespace {
@@ -14,37 +13,30 @@ void release_streams(const std::shared_ptr<Capture>& capture) {
 }
 
 void drop_graph_handle(void* graph) {
-  if (checker() != nullptr) checker()->destroyed(graph);
+  observer::destroyed(graph);
   handles().graphs.erase(graph);
 }
 
-// Empty if the capture can become a graph.
-std::string flaw_of(Capture& capture) {
-  if (capture.spoiled_by != nullptr) return fmt::format("{} was a barred call", capture.spoiled_by);
+// What keeps the capture from becoming a graph.
+std::optional<Error> flaw_of(Capture& capture) {
+  if (capture.spoiled_by != nullptr)
+    return Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("{} was a barred call", capture.spoiled_by));
   for (const auto& [stream, its_capture] : state().captures) {
     if (its_capture.get() != &capture) continue;
     const check::Tick last{stream, capture.order.clock_of(stream)[stream]};
     if (last.time == 0 || capture.order.stream_knows(capture.origin, last)) continue;
-    return fmt::format("stream {} was drawn into the capture, but stream {} has not waited for an event after its work",
-                       stream, capture.origin);
+    return Error(
+        ACL_ERROR_RT_STREAM_UNJOINED,
+        fmt::format("stream {} was drawn into the capture, but stream {} has not waited for an event after its work",
+                    stream, capture.origin));
   }
-  return "";
+  return std::nullopt;
 }
 
 const std::shared_ptr<const Graph>& finished_graph(void* handle) {
   const std::shared_ptr<const Graph>& graph = handles().graphs.get(handle, "modelRI");
   if (!graph) fail(ACL_ERROR_RT_PARAM_INVALID, "modelRI is still being captured; call aclmdlRICaptureEnd first");
   return graph;
-}
-
-void report_freed_memory(const Recording& recording) {
-  for (const Allocations::Pointer& used : recording.memory()) {
-    // Memory that was mapped again at the same addresses serves on a card too.
-    if (state().allocations.room_from(used->range().begin, used->size()) >= used->size()) continue;
-    return checker()->not_portable(fmt::format("the graph uses {} bytes that were {} after they were captured",
-                                               used->size(), used->reservation() != nullptr ? "unmapped" : "freed"),
-                                   used->start());
-  }
 }
 
 }  // namespace
@@ -54,13 +46,10 @@ void begin_capture(void* stream, aclmdlRICaptureMode mode) {
   const Stream& origin = *target_stream(stream);
   if (capture_of(origin)) fail(ACL_ERROR_RT_PARAM_INVALID, "stream is being captured already");
   const auto capture = std::make_shared<Capture>(
-      Capture{.origin = origin.id(),
-              .context = record_of(origin).context,
-              .mode = mode,
-              .recording = std::make_shared<Recording>(Processor{state().backend, origin.ordinal()})});
+      Capture{origin.id(), record_of(origin).context, mode, state().processor(origin.ordinal())});
   capture->graph = handles().graphs.insert(nullptr);
   try {
-    if (checker() != nullptr) checker()->created(capture->graph, "graph");
+    observer::created(capture->graph, "graph");
     state().captures.emplace(origin.id(), capture);
   } catch (...) {
     drop_graph_handle(capture->graph);
@@ -73,13 +62,12 @@ void* end_capture(void* stream) {
   const std::shared_ptr<Capture> capture = capture_of(origin);
   if (!capture) fail(ACL_ERROR_RT_PARAM_INVALID, "stream is not being captured");
   if (capture->origin != origin.id()) spoil(*capture, "a capture must end on the stream on which it began");
-  if (const std::string flaw = flaw_of(*capture); !flaw.empty()) {
+  if (const std::optional<Error> flaw = flaw_of(*capture)) {
     release_streams(capture);
     drop_graph_handle(capture->graph);
-    fail(ACL_ERROR_RT_PARAM_INVALID, "{}, so the capture has ended without a graph", flaw);
+    fail(flaw->code(), "{}, so the capture has ended without a graph", flaw->what());
   }
-  *handles().graphs.find(capture->graph) =
-      std::make_shared<Graph>(capture->recording, state().settings.fuse, state().backend->fusion_grain());
+  *handles().graphs.find(capture->graph) = capture->to_graph(state().settings.fuse);
   release_streams(capture);
   return capture->graph;
 }
@@ -95,10 +83,11 @@ void replay_graph(void* graph, void* stream) {
   const std::shared_ptr<const Graph>& replayed = finished_graph(graph);
   const StreamPointer& target = target_stream(stream);
   bar_if_captured(*target, "a replay cannot be captured");
-  if (target->ordinal() != replayed->recording().ordinal())
+  if (target->ordinal() != replayed->ordinal)
     fail(ACL_ERROR_RT_MODEL_CONTEXT, "stream is of another device than the one on which modelRI was captured");
-  if (checker() != nullptr) report_freed_memory(replayed->recording());
-  pace(target, submit_replay(target, replayed));
+  const bool due = submit_replay(target, *replayed);
+  // ASCEND_LAUNCH_BLOCKING does not apply to a function of the user's, which may be waiting for this thread.
+  if (due || replayed->parts.size() == 1) pace(target, due);
 }
 
 void destroy_graph(void* graph) {

@@ -1,7 +1,6 @@
 // Allocating and freeing, and what the caller's addresses point at.
 #pragma once
 
-#include <functional>
 #include <string_view>
 
 #include "runtime/state.h"
@@ -10,15 +9,11 @@ namespace foothill::runtime {
 
 // The size is rounded up to 32 bytes, and `padding` more are added.
 void* allocate(Space space, size_t size, size_t padding);
-// Device memory for the runtime's own use, which the program cannot name.
-std::shared_ptr<Block> own_block(int ordinal, size_t size);
 void release(Space space, void* start, const char* parameter);
 Backend::Memory device_memory();
 
 // Refuses 0, and a size that no machine has.
 void require_possible_size(size_t size);
-// Calls attempt(). If that finds no memory, lets go of the freed blocks that are kept, and calls it again.
-void allocate_or_reclaim(Space space, int ordinal, size_t size, const std::function<void()>& attempt);
 // Ends the program's use of a live block or mapping, and waits for the queued work that touches it.
 void retire(const Allocations::Pointer& live);
 

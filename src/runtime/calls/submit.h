@@ -1,12 +1,13 @@
-// The one way onto a stream for work that touches memory: operators, copies, fills and replays. Here a capture
-// diverts it, and check mode is told of it.
+// The one way onto a stream for work that touches memory: operators, copies, fills, functions and replays. Here a
+// capture diverts it, and the observer is told of it.
 #pragma once
 
 #include <functional>
 #include <string>
 #include <vector>
 
-#include "runtime/stream/waits.h"
+#include "runtime/calls/waits.h"
+#include "runtime/graph/graph.h"
 
 namespace foothill::runtime {
 
@@ -17,13 +18,11 @@ template <class AddTasks, class ListAccesses>
 [[nodiscard]] bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
                                 ListAccesses list_accesses);
 
-// These queue a copy or a fill, and a replay, under the name of the current call. They return as submit_tasks() does.
+// These queue a copy or a fill, a function of the user's, and a replay, under the name of the current call. They return
+// as submit_tasks() does.
 [[nodiscard]] bool submit_transfer(const StreamPointer& stream, Command command);
-[[nodiscard]] bool submit_replay(const StreamPointer& stream, const std::shared_ptr<const Graph>& graph);
-
-// What check mode needs to know of a copy or a fill.
-check::Work work_of(const Copy& copy);
-check::Work work_of(const Fill& fill);
+[[nodiscard]] bool submit_function(const StreamPointer& stream, FunctionLaunch launch);
+[[nodiscard]] bool submit_replay(const StreamPointer& stream, const Graph& graph);
 
 // The slow path of submit_tasks().
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,

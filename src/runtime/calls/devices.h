@@ -1,15 +1,16 @@
 // Devices, and the contexts through which threads use them.
 #pragma once
 
-#include "runtime/stream/waits.h"
+#include "runtime/calls/waits.h"
 
 namespace foothill::runtime {
 
-// On the CPU this does not start the runtime, so a process may count the devices and then fork.
+// This does not start the runtime, so a process may count the devices and then fork.
 size_t device_count();
 Device& device_at(int32_t id, const char* parameter = "deviceId");
 void set_device(int32_t id);
-// Waits for the device's work. Everything on it stays usable, since clients go on using it.
+// Waits for the device's work, and lets its stopped contexts go on. Everything on it stays usable, since clients go on
+// using it.
 void reset_device(int32_t id, bool force);
 void synchronize_device(int32_t id, Timeout timeout = {});
 void set_peer_access(int32_t peer_id, bool enabled);
@@ -25,5 +26,7 @@ bool has_context();
 // Both refuse on a thread that has none.
 void* current_context_handle();
 Context& current_context();
+// If the thread has a context, and a failure has stopped that.
+void refuse_if_stopped();
 
 }  // namespace foothill::runtime

@@ -1,40 +1,26 @@
-#include "runtime/stream/waits.h"
-#include "runtime/stream/callbacks.h"
+#include "runtime/calls/waits.h"
+
+#include "runtime/calls/callbacks.h"
+#include "runtime/calls/interrupt.h"
 
 namespace foothill::runtime {
 namespace {
 
-void note_stop(const Stream& stream) {
-  if (running() == nullptr || !state().streams.contains(stream.id())) return;
-  if (Context* context = handles().contexts.find(state().streams.at(stream.id()).context)) context->has_stopped = true;
-}
-
-// Calls wait() without the lock, and shows that in the trace.
+// Calls wait() without the lock, and shows that on the timeline.
 template <class Wait>
 void waiting(Wait wait) {
-  const std::shared_ptr<Trace> trace = running() != nullptr ? running()->trace : nullptr;
-  const char* call = current_call();
+  const observer::HostSpan span("wait");
   const Unlocked unlocked;
-  const Trace::Time start = trace ? Trace::now() : Trace::Time();
   wait();
-  if (trace) trace->add({.track = trace->host_track(), .category = "wait", .name = call, .start = start});
+  span.end();
 }
 
 }  // namespace
 
-void observe(const check::Clock& clock) {
-  if (checker() == nullptr || running() == nullptr) return;
-  checker()->host_waits(clock);
-  running()->late_copies.land_known(checker()->order());
-}
-
-void require_may_wait() {
-  if (in_host_step())
-    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "a host function may not wait for the runtime, which is waiting for it");
-}
-
 Point end_of(const StreamPointer& stream) {
-  return {stream, stream->submitted(), checker() != nullptr ? checker()->clock_of(stream->id()) : check::Clock()};
+  Point end = stream->end();
+  end.clock = observer::clock_of(*stream);
+  return end;
 }
 
 std::vector<Point> ends_of_streams(const std::function<bool(const StreamRecord&)>& chosen) {
@@ -53,30 +39,42 @@ Deadline deadline_after(int32_t milliseconds) {
   return std::chrono::steady_clock::now() + std::chrono::milliseconds(milliseconds);
 }
 
-void synchronize(std::span<const Point> points, Timeout timeout) {
+void wait_until_reached(std::span<const Point> points, Timeout timeout) {
   const Deadline deadline = deadline_after(timeout.milliseconds);
   require_may_wait();
   bool reached = true;
   waiting([&] {
     for (size_t i = 1; i < points.size(); ++i) points[i].stream->hurry();
-    for (const Point& point : points) reached = point.stream->wait(point.position, deadline) && reached;
+    for (const Point& point : points)
+      reached = point.stream->wait(point.position, deadline, refuse_if_interrupted) && reached;
   });
   if (!reached) fail(timeout.code, "the work was not done after {} ms", timeout.milliseconds);
-  for (const Point& point : points) observe(point.clock);
-  for (const Point& point : points) {
-    if (point.stream->has_stopped()) note_stop(*point.stream);
-    point.stream->report_failure();
-  }
+  for (const Point& point : points) observer::host_waited(point.clock);
 }
 
 bool query(const Point& point) {
   const bool reached = point.is_reached();
-  if (reached) observe(point.clock);
+  if (reached) observer::host_waited(point.clock);
   return reached;
 }
 
+std::optional<Failure> take_failures(std::span<const Point> points) {
+  std::optional<Failure> first;
+  for (const Point& point : points) {
+    const std::optional<Failure> failure = point.stream->take_failure_before(point);
+    if (!first && !point.stream->stop().is_reported()) first = failure;
+  }
+  return first;
+}
+
+void report_failures(std::span<const Point> points) {
+  const std::optional<Failure> failure = take_failures(points);
+  for (const Point& point : points) point.stream->stop().report();
+  if (failure) throw failure->to_error();
+}
+
 Conflicts find_conflicts(const Footprint& bytes, bool to_write) {
-  Conflicts found{{}, state().late_copies.meeting(bytes)};
+  Conflicts found{{}, observer::late_copies_to(bytes)};
   const std::vector<ByteRange> aliases = state().aliases.of(bytes.range());
   for (const auto& [id, record] : state().streams) {
     uint64_t position = record.stream->last_conflict(bytes, to_write);

@@ -1,4 +1,4 @@
-#include "runtime/memory/late_copies.h"
+#include "runtime/observer/late_copies.h"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "runtime/memory/memory.h"
+#include "runtime/calls/memory.h"
 
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/devices.h"
-#include "runtime/stream/callbacks.h"
+#include "runtime/calls/callbacks.h"
+#include "runtime/calls/devices.h"
 
 namespace foothill::runtime {
 namespace {
@@ -55,12 +55,6 @@ bool is_ordinary_host_memory(uintptr_t start, size_t bytes) {
          !state().backend->hidden_addresses().meets({start, start + bytes});
 }
 
-Backend::Memory memory_of(int ordinal) {
-  Backend::Memory memory = state().backend->memory(ordinal);
-  memory.free += state().allocations.freed_bytes(ordinal);
-  return memory;
-}
-
 std::string what_is_wrong(uintptr_t start, size_t bytes, bool host_allowed) {
   Allocations& allocations = state().allocations;
   const Allocations::Pointer* found = allocations.find(start);
@@ -93,42 +87,20 @@ void require_possible_size(size_t size) {
   if (size > kLargestRequest) fail(ACL_ERROR_RT_MEMORY_ALLOCATION, "out of memory: size is {}", size);
 }
 
-void allocate_or_reclaim(Space space, int ordinal, size_t size, const std::function<void()>& attempt) {
-  try {
-    attempt();
-  } catch (const Error&) {
-    // A stale pointer into a freed block is known only while the block is kept, so they go only if that can help.
-    Allocations& allocations = state().allocations;
-    const size_t within_reach = space == Space::kDevice ? memory_of(ordinal).free : allocations.freed_bytes();
-    if (size > within_reach || !allocations.release_freed()) throw;
-    attempt();
-  }
-}
-
 void* allocate(Space space, size_t size, size_t padding) {
   require_possible_size(size);
   const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
-  Allocations::Pointer block;
-  const auto attempt = [&] {
-    block = std::make_shared<Block>(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size);
-  };
-  allocate_or_reclaim(space, ordinal, size, std::cref(attempt));
+  const Allocations::Pointer block =
+      state().allocations.make_block(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size);
   state().allocations.add(block);
-  if (checker() != nullptr) checker()->allocated(block->start(), block->size(), size, space);
+  observer::allocated(*block);
   return block->start();
-}
-
-std::shared_ptr<Block> own_block(int ordinal, size_t size) {
-  std::shared_ptr<Block> block;
-  const auto attempt = [&] { block = std::make_shared<Block>(state().backend, ordinal, Space::kDevice, size, size); };
-  allocate_or_reclaim(Space::kDevice, ordinal, size, std::cref(attempt));
-  return block;
 }
 
 void release(Space space, void* start, const char* parameter) {
   if (start == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);
   const Allocations::Pointer* found = state().allocations.find(reinterpret_cast<uintptr_t>(start));
-  if (found == nullptr && checker() != nullptr && checker()->has_ended(start)) {
+  if (found == nullptr && observer::saw_freed(start)) {
     throw Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("{} is {}, which has been freed already", parameter, start),
                 Mistake::kDeadHandle, start);
   }
@@ -146,7 +118,7 @@ void retire(const Allocations::Pointer& live) {
   // No new work can name the memory after this, and the copy keeps it in being until the old work is done.
   const Allocations::Pointer allocation = live;  // NOLINT(performance-unnecessary-copy-initialization)
   const Conflicts conflicts = find_conflicts(Footprint::of(allocation->start(), allocation->size()), true);
-  if (checker() != nullptr) checker()->freed(allocation->start(), running_function().tick);
+  observer::freed(*allocation, running_function().tick);
   state().allocations.remove(allocation);
   release_after_call(allocation);
   wait_for(conflicts);
@@ -162,7 +134,10 @@ bool in_host_memory(uintptr_t start, size_t bytes) {
   return (*found)->space() == Space::kPinned && bytes <= (*found)->range().end - start;
 }
 
-Backend::Memory device_memory() { return memory_of(device_at(current_context().device).ordinal); }
+Backend::Memory device_memory() {
+  const int ordinal = device_at(current_context().device).ordinal;
+  return state().allocations.memory_of(*state().backend, ordinal);
+}
 
 Allocations::Pointer locate(const void* start, size_t bytes, std::string_view parameter) {
   if (start == nullptr) fail(ACL_ERROR_INVALID_PARAM, "{} is null", parameter);

@@ -1,14 +1,14 @@
-#include "runtime/memory/transfers.h"
+#include "runtime/calls/transfers.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/devices.h"
-#include "runtime/graph/barred_calls.h"
-#include "runtime/memory/memory.h"
-#include "runtime/stream/callbacks.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/submit.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/callbacks.h"
+#include "runtime/calls/devices.h"
+#include "runtime/calls/memory.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::runtime {
 namespace {
@@ -55,25 +55,18 @@ void run_and_wait(const StreamPointer& stream, Command command) {
 void copy_now(const Copy& copy) {
   if (copy.width == 0 || copy.rows == 0) return;
   const Ends ends = ends_of(copy);
-  bar_host_transfer();
-  if (checker() != nullptr) checker()->immediate(work_of(copy), running_function().tick);
+  refuse_blocking_copy();
+  observer::makes_transfer({.action = copy}, running_function().tick);
   const std::array conflicts{find_conflicts(copy.target(), true), find_conflicts(copy.source(), false)};
   const std::shared_ptr<Backend> backend = state().backend;
-  const std::shared_ptr<Trace> trace = state().trace;
-  const char* call = current_call();
   for (const Conflicts& each : conflicts) wait_for(each);
+  refuse_if_stopped();
 
   const Allocations::Pointer& block = on_device(ends.to) || !ends.from ? ends.to : ends.from;
+  const observer::HostSpan span("copy", copy.width * copy.rows);
   const Unlocked unlocked;
-  const Trace::Time start = Trace::now();
   backend->copy(block ? block->ordinal() : 0, copy);
-  if (trace) {
-    trace->add({.track = trace->host_track(),
-                .category = "copy",
-                .name = call,
-                .start = start,
-                .bytes = static_cast<int64_t>(copy.width * copy.rows)});
-  }
+  span.end();
 }
 
 void copy_async(const Copy& copy, bool stage_source, void* stream) {
@@ -99,9 +92,10 @@ void fill_now(const Fill& fill) {
   if (fill.bytes == 0) return;
   const Allocations::Pointer block = locate(fill.to, fill.bytes, "devPtr");
   bar_host_transfer();
-  if (checker() != nullptr) checker()->immediate(work_of(fill), running_function().tick);
+  observer::makes_transfer({.action = fill}, running_function().tick);
   const std::shared_ptr<Backend> backend = state().backend;
   wait_for(find_conflicts(fill.target(), true));
+  refuse_if_stopped();
   const Unlocked unlocked;
   if (block) return backend->fill(block->ordinal(), fill);
   std::memset(fill.to, fill.value, fill.bytes);

@@ -1,4 +1,4 @@
-#include "runtime/stream/callbacks.h"
+#include "runtime/calls/callbacks.h"
 
 #include <pthread.h>
 
@@ -6,9 +6,8 @@
 #include <algorithm>
 
 #include "check/python.h"
-#include "runtime/graph/barred_calls.h"
-#include "runtime/stream/stream_handles.h"
-#include "runtime/stream/submit.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::runtime {
 namespace {
@@ -33,15 +32,13 @@ bool may_need_python(UserFunction function) {
 
 // The user's function, with what has to happen around it. With `blocks`, the stream waits until it returns.
 std::function<void()> prepared(const StreamPointer& stream, UserFunction function, void* argument, bool blocks) {
-  const std::optional<check::Clock> before =
-      checker() != nullptr ? std::optional(checker()->clock_of(stream->id())) : std::nullopt;
-  RunningFunction running{stream.get()};
-  if (checker() != nullptr) running.tick = checker()->function_queued(stream->id());
+  const check::Clock before = observer::clock_of(*stream);
+  const RunningFunction running{stream.get(), observer::function_queued(*stream)};
   return [=, had_python = check::python_is_running(), call = current_call()] {
     if (had_python && !check::python_is_running() && may_need_python(function)) return;
-    if (before) {
+    if (running.tick) {
       const Entered entered(call);
-      observe(*before);
+      observer::host_waited(before);
     }
     const auto end = [](RunningFunction* of_thread) { *of_thread = {}; };
     const std::unique_ptr<RunningFunction, decltype(end)> scope(&function_of_thread, end);
@@ -50,12 +47,16 @@ std::function<void()> prepared(const StreamPointer& stream, UserFunction functio
   };
 }
 
-void queue_step(const StreamPointer& stream, HostStep step) {
+bool queue_step(const StreamPointer& stream, HostStep step) {
   const bool due =
       stream->submit({.action = std::move(step), .awaited = Awaited::the_program(), .name = current_call()});
   stream->hurry();
+  return due;
+}
+
+void launch_function(const StreamPointer& stream, FunctionLaunch launch) {
   // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
-  if (due) pace(stream, due);
+  if (submit_function(stream, std::move(launch))) pace(stream, true);
 }
 
 [[noreturn]] void refuse_mixing() {
@@ -67,21 +68,20 @@ void queue_step(const StreamPointer& stream, HostStep step) {
 
 void launch_host_function(void* stream, UserFunction function, void* argument) {
   const StreamPointer& target = target_stream(stream);
-  bar_if_captured(*target, "a host function cannot be captured");
   StreamRecord& record = record_of(*target);
   if (record.subscriber) refuse_mixing();
   record.has_host_functions = true;
-  queue_step(target, prepared(target, function, argument, true));
+  launch_function(target,
+                  [=](const StreamPointer& on) { return queue_step(on, prepared(on, function, argument, true)); });
 }
 
 void launch_callback(void* stream, UserFunction function, void* argument, bool block) {
   const StreamPointer& target = target_stream(stream);
-  bar_if_captured(*target, "a callback cannot be captured");
   const std::optional<uint64_t> thread = record_of(*target).subscriber;
   if (!thread)
     fail(ACL_ERROR_RT_STREAM_NO_CB_REG, "no thread is subscribed to stream; call aclrtSubscribeReport first");
-  queue_step(target, [=, mailbox = mailbox_of(*thread), callback = prepared(target, function, argument, block)] {
-    mailbox->post(callback, block);
+  launch_function(target, [=, mailbox = mailbox_of(*thread)](const StreamPointer& on) {
+    return queue_step(on, [=, callback = prepared(on, function, argument, block)] { mailbox->post(callback, block); });
   });
 }
 

@@ -1,11 +1,12 @@
-#include "runtime/memory/host_access.h"
+#include "runtime/observer/host_access.h"
 
 #include <atomic>
 #include <csignal>
 
+#include "runtime/observer/listeners.h"
 #include "runtime/state.h"
 
-namespace foothill::runtime {
+namespace foothill::runtime::observer {
 namespace {
 
 constinit std::atomic<uintptr_t> watched_begin = 0;
@@ -16,11 +17,11 @@ bool let_host_in(const void* address) noexcept try {
   const auto at = reinterpret_cast<uintptr_t>(address);
   if (at < watched_begin || at >= watched_end) return false;
   const Interruption interruption;
-  if (running() == nullptr || checker() == nullptr) return false;
+  if (running() == nullptr || checker == nullptr) return false;
   const Allocations::Pointer* block = state().allocations.find(at);
   const ByteRange bytes = block != nullptr ? (*block)->range() : ByteRange::of(address, 1);
-  checker()->host_touched(address, bytes);
-  state().exposed.push_back(bytes);
+  checker->host_touched(address, bytes);
+  run->exposed.push_back(bytes);
   state().backend->expose(bytes, true);
   return true;
 } catch (...) {
@@ -54,7 +55,7 @@ void watch_host_accesses(ByteRange hidden) {
 
 void end_host_accesses() noexcept {
   if (running() == nullptr) return;
-  for (const ByteRange bytes : std::exchange(state().exposed, {})) state().backend->expose(bytes, false);
+  for (const ByteRange bytes : std::exchange(run->exposed, {})) state().backend->expose(bytes, false);
 }
 
-}  // namespace foothill::runtime
+}  // namespace foothill::runtime::observer

@@ -1,7 +1,7 @@
-#include "runtime/graph/barred_calls.h"
+#include "runtime/calls/barred_calls.h"
 
-#include "runtime/devices.h"
-#include "runtime/graph/capture.h"
+#include "runtime/calls/captures.h"
+#include "runtime/calls/devices.h"
 
 namespace foothill::runtime {
 namespace {
@@ -36,6 +36,11 @@ void spoil(Capture& capture, std::string_view rule) {
   fail(ACL_ERROR_RT_PARAM_INVALID, "{}; this call has spoiled the capture on stream {}", rule, capture.origin);
 }
 
+void refuse_if_captured(const Stream& stream) {
+  if (state().captures.contains(stream.id()))
+    fail(ACL_ERROR_RT_STREAM_CAPTURED, "a stream cannot be waited for or queried while it is being captured");
+}
+
 void bar_if_captured(const Stream& stream, std::string_view rule) {
   if (const std::shared_ptr<Capture> capture = capture_of(stream)) spoil(*capture, rule);
 }
@@ -49,7 +54,7 @@ void bar_if_captured(const Event& event) {
 }
 
 void bar_if_device_captures(int ordinal) {
-  bar_where([&](const Capture& capture) { return capture.recording->ordinal() == ordinal; },
+  bar_where([&](const Capture& capture) { return capture.processor.ordinal == ordinal; },
             "a device cannot be waited for while one of its streams is being captured");
 }
 
@@ -58,9 +63,17 @@ void bar_default_stream() {
             "the default stream cannot be used while a stream of its context is being captured");
 }
 
+void refuse_blocking_copy() {
+  for (const auto& [stream, capture] : state().captures) {
+    if (bars_host_transfers(*capture))
+      fail(ACL_ERROR_RT_CAPTURE_MODE_NOT_SUPPORT, "the mode of the capture on stream {} bars synchronous copies",
+           capture->origin);
+  }
+}
+
 void bar_host_transfer() {
   bar_where(bars_host_transfers,
-            "the capture's mode bars synchronous copies and fills, and those of host memory that is not pinned");
+            "the capture's mode bars synchronous fills, and copies and fills of host memory that is not pinned");
 }
 
 aclmdlRICaptureMode& thread_capture_mode() {

@@ -1,7 +1,7 @@
 // Events. One holds the place of its latest record, and a wait is for the record that was the latest when it was made.
 #pragma once
 
-#include "runtime/stream/waits.h"
+#include "runtime/calls/waits.h"
 
 namespace foothill::runtime {
 
@@ -14,7 +14,7 @@ void stream_wait_event(void* stream, void* event);
 void synchronize_event(void* event, Timeout timeout = {});
 
 // Whether the record has been reached. `old_form` is aclrtQueryEvent, which not every event allows.
-bool query_event(void* event, bool old_form);
+Progress query_event(void* event, bool old_form);
 // Whether every stream that was told to wait for it has done so.
 bool query_event_waits(void* event);
 float elapsed_milliseconds(void* start, void* end);

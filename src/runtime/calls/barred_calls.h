@@ -1,4 +1,5 @@
-// The calls that a capture does not allow. Each of these does nothing, or spoils the capture and refuses the call.
+// The calls that a capture does not allow. Each of these does nothing, or refuses the call. Those named bar_ spoil the
+// capture too.
 #pragma once
 
 #include <string_view>
@@ -11,6 +12,8 @@ namespace foothill::runtime {
 // `rule` is the one that the current call breaks.
 [[noreturn]] void spoil(Capture& capture, std::string_view rule);
 
+// For a wait or a query.
+void refuse_if_captured(const Stream& stream);
 void bar_if_captured(const Stream& stream, std::string_view rule);
 // For a wait or a query. It also refuses an event whose capture has ended, since no replay records it.
 void bar_if_captured(const Event& event);
@@ -18,7 +21,9 @@ void bar_if_device_captures(int ordinal);
 // For work on the current context's default stream.
 void bar_default_stream();
 
-// For a transfer that the host makes or waits for. The modes of the captures and of this thread decide.
+// For a blocking copy, and for any other transfer that the host makes or waits for. The modes of the captures and of
+// this thread decide.
+void refuse_blocking_copy();
 void bar_host_transfer();
 aclmdlRICaptureMode& thread_capture_mode();
 

@@ -1,7 +1,7 @@
-#include "runtime/devices.h"
+#include "runtime/calls/devices.h"
 
-#include "runtime/graph/barred_calls.h"
-#include "runtime/stream/stream_handles.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/stream_handles.h"
 
 namespace foothill::runtime {
 namespace {
@@ -19,16 +19,31 @@ void* make_context(int32_t device) {
   return context;
 }
 
+// Returns the ends of its streams.
+std::vector<Point> wait_for_device(int ordinal, Timeout timeout) {
+  const check::Clock closed = observer::closed_streams_of(ordinal);
+  std::vector<Point> ends =
+      ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; });
+  wait_until_reached(ends, timeout);
+  observer::host_waited_for_closed_streams(ordinal, closed);
+  return ends;
+}
+
 }  // namespace
 
 size_t device_count() {
-  if (running() != nullptr) return state().devices.size();
-  const Settings settings = Settings::from_environment();
-  // Check mode has something to say of a list that a card refuses.
-  const bool is_odd =
-      settings.check && (!settings.visible_devices_ascend() || settings.visible(settings.devices).empty());
-  return settings.backend == BackendKind::kCpu && !is_odd ? settings.visible(settings.devices).size()
-                                                          : state().devices.size();
+  const Settings settings = running() != nullptr ? state().settings : Settings::from_environment();
+  const auto count_all = [&] {
+    if (running() != nullptr) return state().backend->device_count();
+    const Unlocked unlocked;  // which a fork needs
+    return count_devices(settings);
+  };
+  const int all = count_all();
+  const size_t visible = settings.visible(all).size();
+  if (visible > 0) return visible;
+  fail(ACL_ERROR_RT_NO_DEVICE,
+       "ASCEND_RT_VISIBLE_DEVICES is \"{}\", but it must ascend, and start with a number from 0 to {}",
+       settings.visible_devices.value_or(""), all - 1);
 }
 
 Device& device_at(int32_t id, const char* parameter) {
@@ -54,21 +69,16 @@ void reset_device(int32_t id, bool force) {
     fail(ACL_ERROR_RT_CONTEXT_NULL, "device {} is not set, or has been reset already", id);
   bar_if_device_captures(device.ordinal);
   device.references = force ? 0 : std::max(device.references - 1, 0);
-  synchronize_device(id);
+  const std::vector<Point> ends = wait_for_device(device.ordinal, {});
+  const std::optional<Failure> unreported = take_failures(ends);
+  for (const Point& end : ends) end.stream->stop().clear();
+  if (unreported) throw unreported->to_error();
 }
 
 void synchronize_device(int32_t id, Timeout timeout) {
   const int ordinal = device_at(id).ordinal;
   bar_if_device_captures(ordinal);
-  const check::Clock closed = state().closed_streams[ordinal];
-  synchronize(ends_of_streams([&](const StreamRecord& record) { return record.stream->ordinal() == ordinal; }),
-              timeout);
-  if (checker() == nullptr || running() == nullptr) return;
-  observe(closed);
-  std::erase_if(state().closed_streams[ordinal], [](const auto& entry) {
-    return state().streams.contains(entry.first) ? checker()->order().host_knows({entry.first, entry.second})
-                                                 : checker()->forget_stream(entry.first);
-  });
+  report_failures(wait_for_device(ordinal, timeout));
 }
 
 void set_peer_access(int32_t peer_id, bool enabled) {
@@ -121,6 +131,10 @@ Context& current_context() {
   if (context == nullptr)
     fail(ACL_ERROR_RT_CONTEXT_NULL, "this thread has no context; call aclrtSetDevice on it first");
   return *context;
+}
+
+void refuse_if_stopped() {
+  if (const Context* context = handles().contexts.find(thread_context)) context->stop->report();
 }
 
 void* current_context_handle() {

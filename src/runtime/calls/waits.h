@@ -19,13 +19,31 @@ Deadline deadline_after(int32_t milliseconds);
 Point end_of(const StreamPointer& stream);
 std::vector<Point> ends_of_streams(const std::function<bool(const StreamRecord&)>& chosen);
 
-// A wait that the program asked for, so that check mode counts what came before it as ordered. Reports a failure of
-// the streams' work.
-void synchronize(std::span<const Point> points, Timeout timeout = {});
+// A wait that the program asked for, so that check mode counts what came before it as ordered.
+void wait_until_reached(std::span<const Point> points, Timeout timeout = {});
 // The same for a poll that finds the point reached.
 bool query(const Point& point);
-// In check mode: the host has learnt that this much is done.
-void observe(const check::Clock& clock);
+
+// Both are for points that have been reached. This gives the first failure before them, unless it is a stop of which
+// the program has been told already, and the streams forget them all.
+std::optional<Failure> take_failures(std::span<const Point> points);
+// This throws it, or what has stopped one of their contexts.
+void report_failures(std::span<const Point> points);
+
+inline void synchronize(std::span<const Point> points, Timeout timeout = {}) {
+  wait_until_reached(points, timeout);
+  report_failures(points);
+}
+
+// What a poll has found. The caller passes on the answer before it reports, so that a loop which ignores errors ends.
+struct Progress {
+  bool is_done = false;
+  Point point{};
+
+  void report() const {
+    if (is_done && point.stream) report_failures({&point, 1});
+  }
+};
 
 // The queued work in the way of an access by the host.
 struct Conflicts {
@@ -39,8 +57,5 @@ void wait_for(const Conflicts& conflicts) noexcept;
 
 // After a submission, for a batch that is due or ASCEND_LAUNCH_BLOCKING.
 void pace(const StreamPointer& stream, bool due);
-
-// Refuses inside a host function.
-void require_may_wait();
 
 }  // namespace foothill::runtime

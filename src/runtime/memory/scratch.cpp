@@ -1,5 +1,4 @@
-#include "runtime/stream/scratch.h"
-#include "runtime/memory/memory.h"
+#include "runtime/memory/scratch.h"
 
 #include <algorithm>
 
@@ -18,7 +17,7 @@ std::shared_ptr<Block> Scratch::take(TaskSink::Area area, size_t bytes) {
   if (kept && kept->size() >= bytes) return kept;
   kept.reset();
   const size_t size = std::max((bytes + 63) / 64 * 64, kSmallestScratch);
-  auto block = own_block(processor_.ordinal, size);
+  auto block = processor_.allocations->make_block(processor_.backend, processor_.ordinal, Space::kDevice, size, size);
   const size_t share = processor_.backend->memory(processor_.ordinal).total / kKeptShareOfDevice;
   if (size <= std::clamp(share, kSmallestScratch, kLargestKeptScratch)) kept = block;
   return block;

@@ -1,12 +1,12 @@
 // Streams as the program names them: by handle, or NULL for the current context's default stream.
 #pragma once
 
-#include "runtime/stream/waits.h"
+#include "runtime/calls/waits.h"
 
 namespace foothill::runtime {
 
 const StreamPointer& find_stream(void* handle);
-// The same, for a call that queues work on it.
+// The same, for a call that queues work on it. Refuses if its context is known to have stopped.
 const StreamPointer& target_stream(void* handle);
 StreamRecord& record_of(const Stream& stream);
 
@@ -14,7 +14,7 @@ void* create_stream();
 void destroy_stream(void* handle, bool wait);
 void synchronize_stream(void* handle, Timeout timeout);
 // Whether all its work is done.
-bool query_stream(void* handle);
+Progress query_stream(void* handle);
 
 // Makes a stream without a handle, such as a default one.
 StreamRecord& open_stream(void* context);

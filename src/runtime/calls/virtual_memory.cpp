@@ -1,11 +1,11 @@
-#include "runtime/memory/virtual_memory.h"
+#include "runtime/calls/virtual_memory.h"
 
 #include <fmt/format.h>
 
 #include <utility>
 
-#include "runtime/devices.h"
-#include "runtime/memory/memory.h"
+#include "runtime/calls/devices.h"
+#include "runtime/calls/memory.h"
 
 namespace foothill::runtime {
 namespace {
@@ -52,7 +52,7 @@ void* reserve_addresses(size_t size) {
   const auto reservation = std::make_shared<Reservation>(state().backend, in_whole_granules(size));
   state().reservations.emplace(reservation->range().end, reservation);
   // Not under its address, which is also that of its first mapping.
-  if (checker() != nullptr) checker()->created(reservation.get(), "reservation");
+  observer::created(reservation.get(), "reservation");
   return reservation->start();
 }
 
@@ -67,7 +67,7 @@ void release_addresses(void* start) {
   auto& released = state().released_reservations;
   std::erase_if(released, [](const auto& each) { return each.expired(); });
   released.push_back(reservation);
-  if (checker() != nullptr) checker()->destroyed(reservation.get());
+  observer::destroyed(reservation.get());
   release_after_call(reservation);
   state().reservations.erase(reservation->range().end);
 }
@@ -76,10 +76,11 @@ void* allocate_physical(int32_t device, size_t size) {
   const int ordinal = device_at(device, "prop->location.id").ordinal;
   const size_t rounded = in_whole_granules(size);
   PhysicalRecord record;
-  allocate_or_reclaim(Space::kDevice, ordinal, rounded,
-                      [&] { record.block = std::make_shared<PhysicalBlock>(state().backend, ordinal, rounded); });
+  state().allocations.allocate_or_reclaim(*state().backend, ordinal, Space::kDevice, rounded, [&] {
+    record.block = std::make_shared<PhysicalBlock>(state().backend, ordinal, rounded);
+  });
   void* handle = handles().physical_blocks.insert(std::move(record));
-  if (checker() != nullptr) checker()->created(handle, "physical memory");
+  observer::created(handle, "physical memory");
   return handle;
 }
 
@@ -92,7 +93,7 @@ void free_physical(void* handle) {
            fmt::ptr(mapping->start()));
     }
   }
-  if (checker() != nullptr) checker()->destroyed(handle);
+  observer::destroyed(handle);
   release_after_call(handles().physical_blocks.find(handle)->block);
   handles().physical_blocks.erase(handle);
 }
@@ -111,12 +112,11 @@ void map_memory(void* start, size_t size, void* handle) {
     const Allocations::Pointer other = each.lock();
     if (!other || other->start() == start) continue;
     state().aliases.add(mapping, other);
-    if (checker() != nullptr) checker()->assume_written(other->range());
+    observer::aliased(*other);
   }
   record.mappings.push_back(mapping);
   state().allocations.add(mapping);
-  const bool first = !std::exchange(record.was_mapped, true);
-  if (checker() != nullptr) checker()->mapped(start, mapping->size(), first);
+  observer::mapped(*mapping, !std::exchange(record.was_mapped, true));
 }
 
 void unmap_memory(void* start) {

@@ -1,12 +1,12 @@
-#include "runtime/stream/events.h"
+#include "runtime/calls/events.h"
 
 #include <algorithm>
 
 #include "acl/acl_rt.h"
-#include "runtime/devices.h"
-#include "runtime/graph/barred_calls.h"
-#include "runtime/graph/capture.h"
-#include "runtime/stream/stream_handles.h"
+#include "runtime/calls/barred_calls.h"
+#include "runtime/calls/captures.h"
+#include "runtime/calls/devices.h"
+#include "runtime/calls/stream_handles.h"
 
 namespace foothill::runtime {
 namespace {
@@ -61,13 +61,13 @@ void* create_event(uint32_t flags, bool extended) {
   if (handles().events.size() >= kMostEvents)
     fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "{} events are live, which is the limit", kMostEvents);
   void* event = handles().events.insert({.flags = flags, .extended = extended});
-  if (checker() != nullptr) checker()->created(event, "event");
+  observer::created(event, "event");
   return event;
 }
 
 void destroy_event(void* event) {
   find_event(event);
-  if (checker() != nullptr) checker()->destroyed(event);
+  observer::destroyed(event);
   handles().events.erase(event);
 }
 
@@ -97,21 +97,15 @@ void stream_wait_event(void* stream, void* event) {
   const StreamPointer& waiter = target_stream(stream);
   if (capture_event_wait(awaited, *waiter)) return;
   const Point& record = awaited.record;
-  if (checker() != nullptr) {
-    checker()->stream_waits(waiter->id(), record.clock);
-    check::merge(awaited.before_waits, record.clock);
-  }
-  if (record.is_reached()) return;
+  observer::stream_waits(*waiter, record.clock);
+  check::merge(awaited.before_waits, record.clock);
+  if (!record.stream || (record.is_reached() && !record.stream->failure_before(record))) return;
   forget_finished_waits(awaited);
   // A stream's waits end in order, so its latest stands for all.
   std::erase_if(awaited.waits, [&](const Point& wait) { return wait.stream == waiter; });
   awaited.waits.reserve(awaited.waits.size() + 1);
   if (record.stream == waiter) return awaited.waits.push_back(record);
-  const HostStep wait = [other = record.stream, position = record.position] { other->wait(position); };
-  Command command{.action = wait, .awaited = Awaited(record.stream, record.position), .name = current_call()};
-  if (std::shared_ptr<const Mark> mark = record.stream->mark_after(record.position))
-    command.action = Follow{std::move(mark)};
-  const bool due = waiter->submit(std::move(command));
+  const bool due = waiter->submit_wait(record, current_call());
   awaited.waits.push_back({waiter, waiter->submitted()});
   pace(waiter, due);
 }
@@ -121,16 +115,16 @@ void synchronize_event(void* event, Timeout timeout) {
   synchronize({&record, record.stream ? 1U : 0U}, timeout);
 }
 
-bool query_event(void* event, bool old_form) {
+Progress query_event(void* event, bool old_form) {
   Event& queried = uncaptured(old_form ? not_extended(find_event(event)) : find_event(event));
-  return queried.record.stream ? query(queried.record) : queried.extended;
+  return {queried.record.stream ? query(queried.record) : queried.extended, queried.record};
 }
 
 bool query_event_waits(void* event) {
   Event& queried = uncaptured(with_sync(not_extended(find_event(event))));
   forget_finished_waits(queried);
   if (!queried.waits.empty()) return false;
-  observe(std::exchange(queried.before_waits, {}));
+  observer::host_waited(std::exchange(queried.before_waits, {}));
   return true;
 }
 

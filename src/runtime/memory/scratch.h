@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ir/task_sink.h"
-#include "runtime/memory/allocation.h"
+#include "runtime/memory/allocations.h"
 
 namespace foothill::runtime {
 
@@ -13,6 +13,7 @@ namespace foothill::runtime {
 struct Processor {
   std::shared_ptr<Backend> backend;
   int ordinal = 0;
+  Allocations* allocations = nullptr;  // only for the calls that queue work, which end before it does
 };
 
 class Scratch {
@@ -21,6 +22,7 @@ class Scratch {
 
   // A block of at least this size. One of a moderate size is kept and given out again, since fresh pages are slow.
   std::shared_ptr<Block> take(TaskSink::Area area, size_t bytes);
+  const Processor& processor() const { return processor_; }
   void release() { kept_ = {}; }
 
  private:

@@ -1,0 +1,62 @@
+#include "runtime/calls/interrupt.h"
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "acl/error_codes/rt_error_codes.h"
+#include "check/python.h"
+#include "core/error.h"
+
+namespace foothill::runtime {
+namespace {
+
+// Calls a function of Python's stable interface, which every interpreter has.
+template <class Result, class... Arguments>
+Result call_python(const char* name, Arguments... arguments) {
+  return reinterpret_cast<Result (*)(Arguments...)>(dlsym(RTLD_DEFAULT, name))(arguments...);
+}
+
+bool raises_on_ctrl_c() {
+  void* module = call_python<void*>("PyDict_GetItemString", call_python<void*>("PyImport_GetModuleDict"), "_signal");
+  if (module == nullptr) return false;
+  const auto member = [names = call_python<void*>("PyModule_GetDict", module)](const char* name) {
+    return call_python<void*>("PyDict_GetItemString", names, name);
+  };
+  const auto call = reinterpret_cast<void* (*)(void*, const char*, ...)>(dlsym(RTLD_DEFAULT, "PyObject_CallFunction"));
+  void* handler = call(member("getsignal"), "i", SIGINT);
+  call_python<void>("Py_DecRef", handler);
+  return handler == member("default_int_handler");
+}
+
+// Python would run the handler if it were asked to look, so the signal is taken and put back.
+bool has_pending_interrupt() {
+  if (call_python<void*>("PyErr_Occurred") != nullptr || !raises_on_ctrl_c() ||
+      call_python<int>("PyOS_InterruptOccurred") == 0)
+    return false;
+  call_python<void>("PyErr_SetInterrupt");
+  return true;
+}
+
+// An interactive interpreter, which has a prompt, goes on after the exception.
+bool ends_by_interrupt() {
+  const void* interrupt = *static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_KeyboardInterrupt"));
+  return call_python<void*>("PySys_GetObject", "last_type") == interrupt &&
+         call_python<void*>("PySys_GetObject", "ps1") == nullptr;
+}
+
+}  // namespace
+
+void refuse_if_interrupted() {
+  if (!check::python_is_running() || syscall(SYS_gettid) != getpid()) return;
+  const int before = call_python<int>("PyGILState_Ensure");
+  const bool is_interrupted = has_pending_interrupt() || ends_by_interrupt();
+  call_python<void>("PyGILState_Release", before);
+  if (is_interrupted)
+    fail(ACL_ERROR_RT_WAIT_TIMEOUT,
+         "Ctrl-C ended the wait, while another rank or a function of the program's held up the work");
+}
+
+}  // namespace foothill::runtime

@@ -1,0 +1,87 @@
+#include "runtime/calls/submit.h"
+
+#include <algorithm>
+
+#include "runtime/calls/captures.h"
+
+namespace foothill::runtime {
+namespace {
+
+// Puts a fence before each task that touches memory with a second address, since waves and fusion go by addresses.
+class FencingSink final : public TaskSink {
+ public:
+  explicit FencingSink(Batch& batch) : batch_(batch) {}
+
+  void add(const Task& task) override {
+    if (touches_alias(task)) batch_.add_fence(task.name);
+    batch_.add(task);
+  }
+  std::byte* scratch(Area area, size_t bytes) override { return batch_.scratch(area, bytes); }
+
+ private:
+  static bool touches_alias(const Task& task) {
+    for (size_t i = 0; i < task.operand_count() && !state().aliases.empty(); ++i) {
+      if (task.operand(i).has_memory() && !state().aliases.of(task.range(i)).empty()) return true;
+    }
+    return false;
+  }
+
+  Batch& batch_;
+};
+
+}  // namespace
+
+bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,
+                           const std::function<void(TaskSink&)>& add_tasks,
+                           const std::function<std::vector<check::Access>()>& list_accesses) {
+  const auto add_fenced = [&](Batch& batch) {
+    FencingSink sink(batch);
+    add_tasks(sink);
+  };
+  const auto work = [&] { return observer::checks() ? check::Work{list_accesses()} : check::Work{}; };
+  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+    capture->recording().add_call(add_fenced, description, state().allocations);
+    observer::captured(*capture, capture->order.advance(stream->id()), work());
+    return false;
+  }
+  const bool due = stream->submit(add_fenced, description);
+  observer::queued(*stream, work());
+  return due;
+}
+
+bool submit_transfer(const StreamPointer& stream, Command command) {
+  command.name = current_call();
+  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+    check::Work work = observer::work_of_transfer(command);
+    capture->recording().add_transfer(std::move(command), state().allocations);
+    observer::captured(*capture, capture->order.advance(stream->id()), std::move(work));
+    return false;
+  }
+  observer::queues_transfer(*stream, command);
+  // A back end fills only memory of its own.
+  if (const auto* fill = std::get_if<Fill>(&command.action);
+      fill != nullptr && state().allocations.find(reinterpret_cast<uintptr_t>(fill->to)) == nullptr) {
+    command.action = [fill = *fill] { std::fill_n(fill.to, fill.bytes, std::byte{fill.value}); };
+  }
+  return stream->submit(std::move(command));
+}
+
+bool submit_function(const StreamPointer& stream, FunctionLaunch launch) {
+  const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
+  if (!capture) return launch(stream);
+  capture->add_function(std::move(launch));
+  capture->order.advance(stream->id());
+  return false;
+}
+
+bool submit_replay(const StreamPointer& stream, const Graph& graph) {
+  bool due = false;
+  for (const Graph::Part& part : graph.parts) {
+    observer::queues_replay(*stream, *part.recording);
+    due = stream->submit({.action = Replay{part.work}, .name = current_call()});
+    if (part.then) part.then(stream);
+  }
+  return due;
+}
+
+}  // namespace foothill::runtime

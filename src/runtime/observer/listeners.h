@@ -1,0 +1,30 @@
+// Whom the observer tells, and what it keeps for them. Only the files of this folder see it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "check/checker.h"
+#include "runtime/observer/late_copies.h"
+#include "trace/trace.h"
+
+namespace foothill::runtime::observer {
+
+// What lasts from the start of the runtime to aclFinalize.
+struct Run {
+  std::shared_ptr<Trace> trace;
+  bool wants_descriptions = false;
+  // These three serve check mode.
+  LateCopies late_copies{};
+  std::map<int, check::Clock> closed_streams{};  // by ordinal: their work that the host has not waited for
+  std::vector<ByteRange> exposed{};              // device memory that the host has been let into
+};
+
+// Neither has a destructor to run, since threads and the user's own destructors may use them during exit.
+// Null unless the runtime is running.
+extern constinit Run* run;
+// Null unless the runtime last started in check mode. Descriptors outlast the runtime, so this does too.
+extern constinit check::Checker* checker;
+
+}  // namespace foothill::runtime::observer

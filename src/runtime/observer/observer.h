@@ -1,0 +1,112 @@
+// The one place that is told what the program does. It passes that on to check mode and the timeline, whichever are on,
+// and otherwise does nothing. Its functions need the runtime's lock.
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "check/access.h"
+#include "check/order.h"
+#include "runtime/observer/late_copies.h"
+#include "runtime/stream/stream.h"
+
+namespace foothill::check {
+struct Site;
+}
+
+namespace foothill::runtime {
+struct Capture;
+class Allocation;
+class Recording;
+}  // namespace foothill::runtime
+
+namespace foothill::runtime::observer {
+
+// With the runtime.
+void start(const Settings& settings, const Backend& backend, const char* call);
+void stop();
+// At exit, for a program that may not have stopped the runtime.
+void program_ends(bool has_failed);
+
+// For what is costly to find out, and only check mode needs.
+bool checks();
+// Whether a call's arguments are wanted as text.
+bool wants_descriptions();
+
+// Calls.
+
+// The lock has been taken for this acl function.
+void entered(const char* call);
+void refused(const std::exception_ptr& failure) noexcept;
+// Where the program made the call. Null outside check mode.
+const check::Site* here();
+// The call carries out what was prepared there, perhaps on another thread.
+void continues_from(const check::Site* origin);
+
+// A stretch of the calling thread's time, which starts with the lock and may end without it.
+class HostSpan {
+ public:
+  explicit HostSpan(const char* category, size_t bytes = 0);
+  void end() const;
+
+ private:
+  std::shared_ptr<Trace> trace_;
+  const char* category_;
+  const char* call_;
+  size_t bytes_;
+  Trace::Time start_;
+};
+
+// Handles and memory.
+
+void created(const void* handle, const char* noun);
+void destroyed(const void* handle);
+void allocated(const Allocation& block);
+// Only a physical block's first mapping is known to be unwritten.
+void mapped(const Allocation& mapping, bool first);
+// The mapping can now be written through another address.
+void aliased(const Allocation& mapping);
+// `function` is the user's that makes the call, if a stream is waiting for that.
+void freed(const Allocation& allocation, std::optional<check::Tick> function);
+// Whether a block that started there is known to have been freed.
+bool saw_freed(const void* start);
+
+// Streams, and what orders them.
+
+// Returns where the stream's work goes on the timeline, or null.
+std::shared_ptr<Trace> stream_opened(int id, int device);
+void stream_closed(const Stream& stream);
+check::Clock clock_of(const Stream& stream);
+void stream_waits(const Stream& stream, const check::Clock& clock);
+// The host has learnt that this much is done.
+void host_waited(const check::Clock& clock);
+// The work of a device's closed streams, which only a wait for the whole device covers.
+check::Clock closed_streams_of(int ordinal);
+void host_waited_for_closed_streams(int ordinal, const check::Clock& clock);
+
+// Work. A transfer is a command that copies or fills.
+
+void queued(const Stream& stream, const check::Work& work);
+// Comes just before the stream gets the command, which check mode may change so that a copy lands late.
+void queues_transfer(Stream& stream, Command& command);
+void queues_replay(Stream& stream, const Recording& recording);
+// Of a function of the user's. Empty outside check mode.
+std::optional<check::Tick> function_queued(const Stream& stream);
+// By the host itself, before the call returns.
+void makes_transfer(const Command& command, std::optional<check::Tick> function);
+// What the call that the capture has just stored will do in each replay.
+void captured(Capture& capture, check::Tick tick, check::Work work);
+check::Work work_of_transfer(const Command& command);
+// Those that have not landed in these bytes yet, oldest first.
+LateCopies::List late_copies_to(const Footprint& bytes);
+
+// Findings that the runtime makes by itself. With an address, a report shows where its memory was allocated or freed.
+
+void not_portable(const std::string& message, const void* address = nullptr);
+void wrong_device(const std::string& message, const void* address);
+void collective_failed(const std::string& message, const check::Site* site);
+void not_finite(const std::string& message, const check::Site* site);
+
+}  // namespace foothill::runtime::observer

@@ -1,0 +1,103 @@
+// What the observer makes of work that touches memory.
+#include <algorithm>
+
+#include "runtime/graph/capture.h"
+#include "runtime/observer/listeners.h"
+#include "runtime/observer/observer.h"
+#include "runtime/state.h"
+
+namespace foothill::runtime::observer {
+namespace {
+
+bool lies_in(Space space, const void* address) {
+  const Allocations::Pointer* block = state().allocations.find(reinterpret_cast<uintptr_t>(address));
+  return block != nullptr && (*block)->space() == space;
+}
+
+// Has the stream land the late copies that come before this point of it.
+void land_earlier_copies(Stream& stream) {
+  LateCopies::List copies = run->late_copies.known_to(stream.id(), checker->order());
+  if (copies.empty()) return;
+  const HostStep land = [copies = std::move(copies)] {
+    for (const auto& copy : copies) copy->land();
+  };
+  stream.submit({.action = land, .name = "landing of copies"});
+}
+
+bool meets_late_copy(const check::Work& work) {
+  return std::ranges::any_of(work.accesses,
+                             [](const check::Access& access) { return !late_copies_to(access.bytes).empty(); });
+}
+
+void report_freed_memory(const Recording& recording) {
+  for (const Allocations::Pointer& used : recording.memory()) {
+    // Memory that was mapped again at the same addresses serves on a card too.
+    if (state().allocations.room_from(used->range().begin, used->size()) >= used->size()) continue;
+    return not_portable(fmt::format("the graph uses {} bytes that were {} after they were captured", used->size(),
+                                    used->reservation() != nullptr ? "unmapped" : "freed"),
+                        used->start());
+  }
+}
+
+}  // namespace
+
+check::Work work_of_transfer(const Command& command) {
+  if (checker == nullptr) return {};
+  const auto* copy = std::get_if<Copy>(&command.action);
+  if (copy == nullptr) return {{{std::get<Fill>(command.action).target(), check::Action::kWrite, "devPtr"}}};
+  check::Work work{{{copy->source(), check::Action::kRead, "src"}, {copy->target(), check::Action::kWrite, "dst"}}};
+  if (lies_in(Space::kDevice, copy->from) && lies_in(Space::kDevice, copy->to)) work.device_copy = *copy;
+  // A staged source is the runtime's own buffer, which the program cannot race with.
+  if (command.buffer) work.accesses.erase(work.accesses.begin());
+  if (lies_in(Space::kPinned, copy->from)) work.upload = *copy;
+  return work;
+}
+
+void queued(const Stream& stream, const check::Work& work) {
+  if (checker != nullptr) checker->queued(stream.id(), work);
+}
+
+void queues_transfer(Stream& stream, Command& command) {
+  if (checker == nullptr) return;
+  const check::Work work = work_of_transfer(command);
+  const check::Tick tick = checker->queued(stream.id(), work);
+  const auto* copy = std::get_if<Copy>(&command.action);
+  if (copy != nullptr && lies_in(Space::kPinned, copy->to) && !run->late_copies.is_full()) {
+    const auto late = std::make_shared<LateCopy>(*copy);
+    late->tick = tick;
+    late->position = stream.submitted() + 1;
+    run->late_copies.add(late);
+    command.action = late->filling;
+    command.buffer = late;
+  } else if (meets_late_copy(work)) {
+    land_earlier_copies(stream);
+  }
+}
+
+void queues_replay(Stream& stream, const Recording& recording) {
+  if (checker == nullptr) return;
+  report_freed_memory(recording);
+  for (const check::Work& work : recording.work()) queued(stream, work);
+  if (std::ranges::any_of(recording.work(), meets_late_copy)) land_earlier_copies(stream);
+}
+
+std::optional<check::Tick> function_queued(const Stream& stream) {
+  return checker != nullptr ? std::optional(checker->function_queued(stream.id())) : std::nullopt;
+}
+
+void makes_transfer(const Command& command, std::optional<check::Tick> function) {
+  if (checker != nullptr) checker->immediate(work_of_transfer(command), function);
+}
+
+void captured(Capture& capture, check::Tick tick, check::Work work) {
+  if (checker == nullptr) return;
+  checker->find_races(capture.order, capture.uses, tick, work);
+  // A finding in a replay names aclmdlRIExecuteAsync as the call.
+  for (check::Access& access : work.accesses) access.parameter += fmt::format(" of {}", current_call());
+  work.upload.reset();
+  capture.recording().add_work(std::move(work));
+}
+
+LateCopies::List late_copies_to(const Footprint& bytes) { return run->late_copies.meeting(bytes); }
+
+}  // namespace foothill::runtime::observer
