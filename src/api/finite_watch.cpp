@@ -79,7 +79,7 @@ FiniteWatch::FiniteWatch(const Executor& executor, runtime::StreamPointer stream
   watched_ = std::make_shared<Watched>(
       Watched{state.backend, stream_->ordinal(), executor.description, runtime::observer::here()});
   std::set<uint32_t> written;
-  for (const lower::PlannedTask& planned : bound.plan->tasks) {
+  bound.plan->for_each_task([&](const lower::PlannedTask& planned) {
     std::array<std::byte*, kMaxOperands> addresses;
     const Task task = bound.task(planned, nullptr, addresses);
     const std::set<uint32_t> written_before = written;
@@ -95,7 +95,7 @@ FiniteWatch::FiniteWatch(const Executor& executor, runtime::StreamPointer stream
       watched_->outputs.push_back(view);
       written.insert(place.binding);
     }
-  }
+  });
   const runtime::HostStep look = [watched = watched_] {
     watched->had_finite_inputs = watched->flaw_in(watched->inputs).empty();
   };

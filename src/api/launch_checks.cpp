@@ -13,7 +13,7 @@ using lower::BoundPlan;
 // Each task's reads come before its writes.
 std::vector<Access> accesses_of(const BoundPlan& bound) {
   std::vector<Access> accesses;
-  for (const lower::PlannedTask& planned : bound.plan->tasks) {
+  bound.plan->for_each_task([&](const lower::PlannedTask& planned) {
     std::array<std::byte*, kMaxOperands> addresses;
     const Task task = bound.task(planned, nullptr, addresses);
     for (const Action action : {Action::kRead, Action::kWrite}) {
@@ -24,7 +24,7 @@ std::vector<Access> accesses_of(const BoundPlan& bound) {
             {task.footprint(i), action, bound.plan->bindings[place.binding].label(), task.operand(i).sparse});
       }
     }
-  }
+  });
   return accesses;
 }
 
@@ -65,11 +65,9 @@ std::string misalignment(const Binding& binding, const lower::Address& address) 
                      binding.alignment);
 }
 
-std::vector<Access> check_launch(const Executor& executor, size_t op, const void* workspace,
-                                 const runtime::Stream& stream, const Binding* staged) {
+std::vector<Access> check_launch(const Executor& executor, const void* workspace, const runtime::Stream& stream,
+                                 const Binding* staged) {
   const BoundPlan& bound = *executor.bound;
-  if (executor.op != &ops::catalog()[op])
-    runtime::observer::not_portable(fmt::format("executor is from {}GetWorkspaceSize", executor.op->function));
   if (staged != nullptr) runtime::observer::not_portable(fmt::format("{} partly overlaps an output", staged->label()));
   report_lenient_outputs(bound);
   // The last binding of a result whose size depends on data is the runtime's own.

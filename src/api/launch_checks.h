@@ -7,10 +7,10 @@
 
 namespace foothill::api {
 
-// Reports what is wrong with the call by itself, and returns its accesses. `op` is the function that was called, and
-// `staged` an input that partly overlaps an output, or null.
-std::vector<check::Access> check_launch(const Executor& executor, size_t op, const void* workspace,
-                                        const runtime::Stream& stream, const lower::Binding* staged);
+// Reports what is wrong with the call by itself, and returns its accesses. `staged` is an input that partly overlaps an
+// output, or null.
+std::vector<check::Access> check_launch(const Executor& executor, const void* workspace, const runtime::Stream& stream,
+                                        const lower::Binding* staged);
 
 // Empty if it is aligned.
 std::string misalignment(const lower::Binding& binding, const lower::Address& address);

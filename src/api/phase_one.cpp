@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/boundary.h"
+#include "api/copied_call.h"
 #include "api/descriptors.h"
 #include "api/operators.h"
 #include "api/plan_pool.h"
@@ -120,6 +121,35 @@ std::string describe(const ops::Call& call) {
   return text;
 }
 
+// The lock is released meanwhile, since a call of many tasks takes long to plan.
+std::shared_ptr<const lower::Plan> make_plan_unlocked(const CopiedCall& copy) {
+  const runtime::Unlocked unlocked;
+  return ops::make_plan(copy.call());
+}
+
+Executor executor_of(const ops::Call& call, std::span<const Passed> passed, std::unique_ptr<lower::BoundPlan> bound) {
+  const lower::Plan& plan = *bound->plan;
+  Executor made{.op = &call.op, .bound = std::move(bound), .workspace_size = static_cast<uint64_t>(plan.scratch_bytes)};
+  for (const lower::Resized& output : plan.resized)
+    made.resized.emplace_back(passed[plan.bindings[output.binding].parameter].pointer, output.axis);
+  if (runtime::observer::wants_descriptions()) made.description = describe(call);
+  if (runtime::state().settings.check) {
+    made.site = runtime::observer::here();
+    report_overruns(call);
+    for (const std::string& text : plan.not_portable) runtime::observer::not_portable(text);
+    if (!plan.tasks.empty()) made.workspace_size = std::max(made.workspace_size, kCheckedWorkspace);
+  }
+  return made;
+}
+
+Executor find_or_make_executor(const ops::Call& call, std::span<const Passed> passed) {
+  std::unique_ptr<lower::BoundPlan> bound = take_plan();
+  if (ops::find_plan(call, *bound)) return executor_of(call, passed, std::move(bound));
+  const CopiedCall copy(call);
+  ops::keep_plan(copy.call(), make_plan_unlocked(copy), *bound);
+  return executor_of(copy.call(), passed, std::move(bound));
+}
+
 }  // namespace
 
 aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
@@ -137,20 +167,8 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     for (size_t p = 0; p < passed.size(); ++p)
       resolved[p] = resolve(tables, definition.parameters[p], passed[p], arena);
 
-    const ops::Call planned{definition, {resolved, passed.size()}, state.settings.soc, state.settings.check};
-    Executor made{.op = &definition, .bound = take_plan()};
-    ops::plan_call(planned, *made.bound);
-    const lower::Plan& made_plan = *made.bound->plan;
-    if (definition.takes_workspace()) made.workspace_size = made_plan.scratch_bytes;
-    for (const lower::Resized& output : made_plan.resized)
-      made.resized.emplace_back(passed[made_plan.bindings[output.binding].parameter].pointer, output.axis);
-    if (runtime::observer::wants_descriptions()) made.description = describe(planned);
-    if (state.settings.check) {
-      made.site = runtime::observer::here();
-      report_overruns(planned);
-      for (const std::string& text : made_plan.not_portable) runtime::observer::not_portable(text);
-      if (!made_plan.tasks.empty()) made.workspace_size = std::max(made.workspace_size, kCheckedWorkspace);
-    }
+    Executor made = find_or_make_executor(
+        {definition, {resolved, passed.size()}, state.settings.soc, state.settings.check}, passed);
     const uint64_t size = made.workspace_size;
     *executor = static_cast<aclOpExecutor*>(create(tables.executors, std::move(made)));
     *workspace_size = size;

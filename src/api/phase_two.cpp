@@ -19,6 +19,14 @@ namespace {
 using lower::Binding;
 using lower::BoundPlan;
 
+void check_operator(const Executor& executor, size_t op) {
+  if (executor.op == &ops::catalog()[op]) return;
+  throw Error(
+      ACLNN_ERR_PARAM_INVALID,
+      fmt::format("executor is from {}GetWorkspaceSize, but it must be this operator's own", executor.op->function),
+      Mistake::kDeadHandle);
+}
+
 void check_workspace(const Executor& executor, const void* workspace, uint64_t size) {
   const uint64_t needed = executor.workspace_size;
   if (needed == 0) return;
@@ -37,7 +45,7 @@ void check_workspace(const Executor& executor, const void* workspace, uint64_t s
 // Null if the stream has to provide the scratch memory. ggml may pass a workspace that overlaps an operand.
 std::byte* scratch_in(void* workspace, const Executor& executor) {
   const BoundPlan& bound = *executor.bound;
-  if (bound.plan->scratch_bytes == 0 || !executor.op->takes_workspace()) return nullptr;
+  if (bound.plan->scratch_bytes == 0) return nullptr;
   const ByteRange range = ByteRange::of(workspace, executor.workspace_size);
   if (range.begin % lower::kScratchAlignment != 0) return nullptr;
   for (size_t b = 0; b < bound.addresses.size(); ++b) {
@@ -86,6 +94,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       runtime::current_context();
       runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
+      check_operator(launched, op);
       check_workspace(launched, workspace, workspace_size);
       if (!launched.resized.empty())
         launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
@@ -99,7 +108,7 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       if (state.settings.stop_at_nan && !runtime::capture_of(**target)) watch.emplace(launched, *target);
       due = runtime::submit_tasks(
           *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
-          [&] { return check_launch(launched, op, workspace, **target, staged); });
+          [&] { return check_launch(launched, workspace, **target, staged); });
       host_inputs.keep_until_used(*target);
       if (watch) watch->look_at_outputs();
     } catch (...) {

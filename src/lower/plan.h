@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -51,6 +52,8 @@ struct ArgumentSource {
   DType via{};
   DType type{};
   Value fixed{};
+
+  bool operator==(const ArgumentSource&) const = default;
 };
 
 struct PlannedTask {
@@ -66,10 +69,28 @@ struct Hazard {
   bool may_coincide = false;  // or if they start at one address
 };
 
-// Within a step, every read of the call's tensors gives what they held before the step.
+// A step with many outputs would have too many such pairs. It lists its bindings, as its crowd, and runs as planned
+// only if those that it writes lie apart from all the others.
+struct CrowdMember {
+  uint32_t binding = 0;
+  bool written = false;
+};
+
+// The turns of a loop: tasks that run again right after themselves, each time with their operands further on.
+struct Repeat {
+  size_t tasks_begin = 0;
+  size_t tasks_end = 0;
+  int64_t times = 0;
+  std::vector<int64_t> advances{};  // in bytes, for each operand of each task in turn
+};
+
+// Within a step, every read of the call's tensors gives what they held before the step. Its parts of the plan's lists
+// start where those of the step before end.
 struct Step {
   uint32_t tasks_end = 0;
+  uint32_t repeats_end = 0;
   uint32_t hazards_end = 0;
+  uint32_t crowd_end = 0;
 };
 
 // An output whose size along one axis is known only when the work has run. Its elements are packed from its start.
@@ -80,14 +101,46 @@ struct Resized {
 
 struct Plan {
   std::vector<Binding> bindings;
-  std::vector<PlannedTask> tasks;
+  std::vector<PlannedTask> tasks;  // without their repeats, which for_each_task() adds
+  std::vector<Repeat> repeats;
   std::vector<ArgumentSource> arguments;
   std::vector<Hazard> hazards;
+  std::vector<CrowdMember> crowds;
   std::vector<Step> steps;
   std::vector<Resized> resized;  // if there are any, the last binding is no tensor, but takes their size
   int64_t scratch_bytes = 0;
   std::vector<std::string> not_portable;  // what Foothill computes although the vendor's page excludes it
   Arena arena;
+
+  // Calls visit(const PlannedTask&) for each task that the call runs, in order. Its places last until that returns.
+  template <class Visit>
+  void for_each_task(Visit visit) const {
+    if (!steps.empty()) for_each_task({}, steps.back(), visit);
+  }
+  // Likewise for the steps after `before`, up to `last`.
+  template <class Visit>
+  void for_each_task(const Step& before, const Step& last, Visit visit) const {
+    size_t next = before.tasks_end;
+    for (size_t r = before.repeats_end; r < last.repeats_end; ++r) {
+      while (next < repeats[r].tasks_end) visit(tasks[next++]);
+      for (int64_t turn = 1; turn <= repeats[r].times; ++turn) visit_turn(repeats[r], turn, visit);
+    }
+    while (next < last.tasks_end) visit(tasks[next++]);
+  }
+
+ private:
+  template <class Visit>
+  void visit_turn(const Repeat& repeat, int64_t turn, Visit& visit) const {
+    const int64_t* advance = repeat.advances.data();
+    std::array<Place, kMaxOperands> places;
+    for (size_t t = repeat.tasks_begin; t < repeat.tasks_end; ++t) {
+      PlannedTask planned = tasks[t];
+      for (size_t i = 0; i < planned.task.operand_count(); ++i)
+        places[i] = {planned.places[i].binding, planned.places[i].offset + turn * *advance++};
+      planned.places = places.data();
+      visit(planned);
+    }
+  }
 };
 
 }  // namespace foothill::lower

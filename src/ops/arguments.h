@@ -49,7 +49,7 @@ class InOut : public Out {
   using Out::operator=;
 };
 
-// An aclScalar. Calls share a plan whatever its value, unless that is inspected.
+// An aclScalar. Calls share a plan whatever its value, apart from what the body asks about that.
 class ScalarIn {
  public:
   ScalarIn() = default;
@@ -58,6 +58,11 @@ class ScalarIn {
   const char* name() const { return call_->parameter(p_).name; }
   DType type() const { return (*call_)[p_].scalar_type(); }
   Val to(DType type) const { return call_->scalar(p_, 0, type, compute_type(type)).to(type); }
+  // As in Call. The question takes this scalar, and then the others.
+  template <class Function, class... Others>
+  auto ask(Function question, const Others&... others) const {
+    return call_->ask(question, p_, others.p_...);
+  }
   const Scalar& inspect() const { return call_->inspect(p_); }
 
  private:

@@ -3,7 +3,10 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "lower/plan_cache.h"
 #include "lower/values/val.h"
 #include "ops/operator.h"
 
@@ -21,7 +24,8 @@ struct Argument {
   std::string_view text{};
   int64_t integer = 0;
   bool present = true;
-  uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; plan_call() sets it
+  uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; make_plan() sets it
+  bool inspected = false;
 
   const Tensor& tensor() const { return *tensors[0]; }
   DType scalar_type(size_t member = 0) const { return scalars[member]->type(); }
@@ -31,8 +35,8 @@ struct Call {
   const Operator& op;
   std::span<Argument> arguments;
   const Soc& soc;
-  bool checking = false;  // check mode is on
-  mutable bool inspected_a_scalar = false;
+  bool checking = false;                      // check mode is on
+  mutable std::vector<Question> questions{};  // that the body has asked
 
   size_t size() const { return arguments.size(); }
   const Argument& operator[](size_t p) const { return arguments[p]; }
@@ -44,9 +48,18 @@ struct Call {
   Val scalar(size_t p, size_t member, DType via, DType type) const {
     return scalar_of(arguments[p].first + static_cast<uint32_t>(member), via, type);
   }
-  // The only way for a body to learn a scalar's value, since the plan then serves that value alone.
+  // What `question` says of these scalars. The plan then serves the calls that give the same answer. The question is
+  // kept for those, so it captures by value.
+  template <class Function, class... P>
+  auto ask(Function question, P... p) const {
+    questions.emplace_back([question, ... place = arguments[p].first](CallScalars scalars) {
+      return Value::of(question(*scalars[place]...));
+    });
+    return question(*arguments[p].scalars[0]...);
+  }
+  // Asks for all of a scalar's value, so the plan serves that value alone.
   const Scalar& inspect(size_t p) const {
-    inspected_a_scalar = true;
+    if (!std::exchange(arguments[p].inspected, true)) ask([](const Scalar& scalar) { return scalar.value; }, p);
     return *arguments[p].scalars[0];
   }
 };

@@ -137,8 +137,6 @@ struct Operator {
   std::string inplace_form_of{};
 
   bool has_guessed_signature() const { return evidence >= Evidence::kPlugIn; }
-  // The element-wise and foreach operators have always asked for none, so the stream holds their scratch memory.
-  bool takes_workspace() const { return body.is_composite() && !body.on_lists; }
 };
 
 // The types that a parameter takes on a chip with BFLOAT16, before any dependence on a list's type.

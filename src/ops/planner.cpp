@@ -1,7 +1,6 @@
 #include "ops/planner.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "core/float_mode.h"
 #include "core/hash.h"
@@ -12,7 +11,7 @@
 namespace foothill::ops {
 namespace {
 
-// All that a body can learn of a call without Call::inspect().
+// All that a body can learn of a call without asking about its scalars.
 class CallKey {
  public:
   void start(const Call& call) {
@@ -82,34 +81,48 @@ std::vector<Binding> bindings_of(const Call& call) {
   return bindings;
 }
 
-std::shared_ptr<const Plan> run_body(const Call& call) {
-  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
-    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the chip", call.soc.name, name_of(call.soc.chip));
+// Gives each argument its place among the bindings, or among the scalars.
+void number_arguments(const Call& call) {
+  size_t tensors = 0;
+  size_t scalars = 0;
+  for (size_t p = 0; p < call.size(); ++p) {
+    Argument& argument = call.arguments[p];
+    const bool holds_tensors = call.parameter(p).holds_tensors();
+    argument.first = static_cast<uint32_t>(holds_tensors ? tensors : scalars);
+    if (holds_tensors) tensors += argument.present ? argument.tensors.size() : 1;
+    scalars += argument.scalars.size();
   }
-  Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
-  call.op.body.plan(call);
-  return scheduler.finish();
 }
 
 class Planner {
  public:
-  void plan(const Call& call, BoundPlan& bound) {
-    key_.start(call);
-    scalars_.clear();
-    bound.addresses.clear();
-    for (size_t p = 0; p < call.size(); ++p) take_in(call.parameter(p), call.arguments[p], bound.addresses);
+  bool find(const Call& call, BoundPlan& bound) {
+    take_in(call, bound.addresses);
     const DefaultFloatMode float_mode;
-    bound.plan = find_or_make(call);
-    bound.addresses.resize(bound.plan->bindings.size());
-    bound.set_arguments(scalars_);
+    const std::shared_ptr<const Plan>* found = cache_.find(key_.words(), scalars_);
+    if (found != nullptr) bound.set_plan(*found, scalars_);
+    return found != nullptr;
+  }
+
+  void keep(const Call& call, std::shared_ptr<const Plan> plan, BoundPlan& bound) {
+    take_in(call, bound.addresses);
+    const DefaultFloatMode float_mode;
+    bound.set_plan(plan, scalars_);
+    cache_.insert(key_.words(), scalars_, call.questions, std::move(plan));
   }
 
  private:
-  void take_in(const Parameter& parameter, Argument& argument, std::vector<Address>& addresses) {
+  void take_in(const Call& call, std::vector<Address>& addresses) {
+    key_.start(call);
+    scalars_.clear();
+    addresses.clear();
+    for (size_t p = 0; p < call.size(); ++p) take_in(call.parameter(p), call[p], addresses);
+  }
+
+  void take_in(const Parameter& parameter, const Argument& argument, std::vector<Address>& addresses) {
     const size_t length =
         argument.tensors.size() + argument.scalars.size() + argument.integers.size() + argument.text.size();
     key_.add(parameter.is_pointer() ? length << 1 | uint64_t{argument.present} : argument.integer);
-    argument.first = static_cast<uint32_t>(parameter.holds_tensors() ? addresses.size() : scalars_.size());
     if (parameter.holds_tensors() && !argument.present) addresses.emplace_back();
     for (const Tensor* tensor : argument.tensors) {
       key_.add(*tensor);
@@ -123,34 +136,34 @@ class Planner {
     for (const char letter : argument.text) key_.add(static_cast<uint8_t>(letter));
   }
 
-  // Where a body inspects a scalar, the key leads to a null plan, and the real one is under a key with the values too.
-  std::shared_ptr<const Plan> find_or_make(const Call& call) {
-    const std::shared_ptr<const Plan>* found = cache_.find(key_.words());
-    if (found != nullptr && *found != nullptr) return *found;
-    const size_t without_values = key_.words().size();
-    for (const Scalar* scalar : scalars_) {
-      for (const uint64_t word : std::bit_cast<std::array<uint64_t, 2>>(scalar->value)) key_.add(word);
-    }
-    if (found != nullptr) found = cache_.find(key_.words());
-    if (found != nullptr) return *found;
-
-    std::shared_ptr<const Plan> made = run_body(call);
-    cache_.insert(key_.words().first(without_values), call.inspected_a_scalar ? nullptr : made);
-    if (call.inspected_a_scalar) cache_.insert(key_.words(), made);
-    return made;
-  }
-
   PlanCache cache_;
   CallKey key_;
   std::vector<const Scalar*> scalars_;
 };
 
+Planner& planner() {
+  // Never destroyed: other threads may still be calling while the process exits.
+  static auto& shared = *new Planner;
+  return shared;
+}
+
 }  // namespace
 
-void plan_call(const Call& call, BoundPlan& bound) {
-  // Never destroyed: other threads may still be calling while the process exits.
-  static auto& planner = *new Planner;
-  planner.plan(call, bound);
+std::shared_ptr<const Plan> make_plan(const Call& call) {
+  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
+    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the chip", call.soc.name, name_of(call.soc.chip));
+  }
+  number_arguments(call);
+  const DefaultFloatMode float_mode;
+  Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
+  call.op.body.plan(call);
+  return scheduler.finish();
+}
+
+bool find_plan(const Call& call, BoundPlan& bound) { return planner().find(call, bound); }
+
+void keep_plan(const Call& call, std::shared_ptr<const Plan> plan, BoundPlan& bound) {
+  planner().keep(call, std::move(plan), bound);
 }
 
 }  // namespace foothill::ops

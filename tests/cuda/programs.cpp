@@ -79,15 +79,15 @@ std::optional<std::vector<NamedProgram>> programs_of(const ops::Operator& op,
                                             : ops::Argument{.integer = numbers[0]};
     }
   }
-  lower::BoundPlan bound;
+  std::shared_ptr<const lower::Plan> plan;
   try {
-    ops::plan_call({op, arguments, Settings::from_environment().soc}, bound);
+    plan = ops::make_plan({op, arguments, Settings::from_environment().soc});
   } catch (const Error&) {
     return std::nullopt;
   }
   std::vector<NamedProgram> programs;
-  programs.reserve(bound.plan->tasks.size());
-  for (const lower::PlannedTask& planned : bound.plan->tasks)
+  programs.reserve(plan->tasks.size());
+  for (const lower::PlannedTask& planned : plan->tasks)
     programs.push_back({op.name, planned.task.program, variant_of(planned.task)});
   return programs;
 }

@@ -118,6 +118,24 @@ TEST(Executors, AreSpentByAFailure) {
   EXPECT_TRUE(refused(aclDestroyAclOpExecutor(plan.executor), 161002, "spent"));
 }
 
+TEST(Executors, RefuseAnotherOperatorsPhaseTwo) {
+  const View x = floats({1, 2});
+  const Planned plan = planned_doubling(x);
+  EXPECT_TRUE(refused(plan.launch(aclnnMuls), 161002, "from aclnnInplaceMulsGetWorkspaceSize"));
+  EXPECT_TRUE(refused(plan.launch(aclnnInplaceMuls), 161002, "spent"));
+  EXPECT_THAT(x.values(), ElementsAre(1, 2));
+}
+
+TEST(Executors, OfAForeachOperatorTakeScratchMemoryFromTheWorkspace) {
+  const Views x{floats({3, 4}), floats({5, 12})};
+  Descriptors describe;
+  Planned plan;
+  ASSERT_OK(
+      aclnnForeachNormGetWorkspaceSize(describe(x), describe(Scalar{2}), describe(x), &plan.size, &plan.executor));
+  EXPECT_GT(plan.size, 0U);
+  EXPECT_TRUE(refused(aclnnForeachNorm(nullptr, 0, plan.executor, shared_stream()), 161002, "workspace"));
+}
+
 TEST(Executors, RefuseHostAndMisalignedMemory) {
   const View x = floats({1, 2, 3, 4});
   const Pinned pinned;

@@ -149,7 +149,7 @@ class RandomProgram {
       case 11: return call(PHASES(LtTensor), x, y, out);
       case 12: return call(PHASES(Threshold), x, s, s, out);
       case 13: return call(PHASES(ForeachMulScalar), Views{out}, element_of(x), Views{out});
-      case 14: return call(PHASES(ForeachNorm), Views{x}, Scalar{2}, Views{element_of(out)});
+      case 14: return call(PHASES(ForeachNorm), Views{x, y}, Scalar{2}, Views{element_of(out), element_of(out)});
       default: return aclrtMemsetAsync(out.address(), 64, 0, 64, shared_stream());
     }
   }

@@ -104,13 +104,17 @@ TEST(Memory, CopiesWaitOnlyForWorkOnTheirBytes) {
 
 TEST(Memory, ScratchMayUseTheBlocksThatWereJustFreed) {
   const ScopedSettings small{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_MEMORY", "1M"}};
-  const Views x{floats({3, 4})};
-  const Views norm{floats({0})};
+  // An input that the output partly overlaps is staged in the stream's own memory.
+  const View all = floats({1, 2, 3});
+  View x = all;
+  x.shape = {2};
+  View shifted = x;
+  shifted.offset = 1;
   std::vector<void*> blocks;
   for (void* block = nullptr; aclrtMalloc(&block, 1 << 14, ACL_MEM_MALLOC_HUGE_FIRST) == 0;) blocks.push_back(block);
   for (void* block : blocks) ASSERT_OK(aclrtFree(block));
-  ASSERT_OK(call_on(shared_stream(), PHASES(ForeachNorm), x, Scalar{2}, norm));
-  EXPECT_THAT(norm[0].values(), ElementsAre(5));
+  ASSERT_OK(call_on(shared_stream(), PHASES(Muls), x, Scalar{2}, shifted));
+  EXPECT_THAT(all.values(), ElementsAre(1, 2, 4));
 }
 
 TEST(Memory, FreeingWaitsForQueuedWork) {

@@ -5,8 +5,28 @@
 #include "lower/binding/staging.h"
 
 namespace foothill::lower {
+namespace {
 
-void BoundPlan::set_arguments(std::span<const Scalar* const> scalars) {
+// Whether a member that is written meets another.
+bool has_collision(const BoundPlan& bound, std::span<const CrowdMember> crowd) {
+  std::vector<CrowdMember> by_address(crowd.begin(), crowd.end());
+  std::ranges::sort(by_address, {}, [&](const CrowdMember& member) { return bound.range(member.binding).begin; });
+  uintptr_t end_of_all = 0;
+  uintptr_t end_of_written = 0;
+  for (const auto [binding, written] : by_address) {
+    const ByteRange range = bound.range(binding);
+    if (range.begin < (written ? end_of_all : end_of_written)) return true;
+    end_of_all = std::max(end_of_all, range.end);
+    if (written) end_of_written = std::max(end_of_written, range.end);
+  }
+  return false;
+}
+
+}  // namespace
+
+void BoundPlan::set_plan(const std::shared_ptr<const Plan>& its_plan, std::span<const Scalar* const> scalars) {
+  plan = its_plan;
+  addresses.resize(plan->bindings.size());
   arguments.resize(plan->arguments.size());
   std::ranges::transform(plan->arguments, arguments.begin(), [&](const ArgumentSource& source) {
     if (source.scalar == ArgumentSource::kFixed) return source.fixed;
@@ -44,16 +64,17 @@ const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink) 
   const Binding* partly_overlapping = nullptr;
   Step before;
   for (const Step& step : plan.steps) {
-    const auto tasks = std::span(plan.tasks).subspan(before.tasks_end, step.tasks_end - before.tasks_end);
     const auto hazards = std::span(plan.hazards).subspan(before.hazards_end, step.hazards_end - before.hazards_end);
-    before = step;
-    if (std::ranges::any_of(hazards, is_real)) {
-      const Binding* staged = add_with_staging(bound, tasks, scratch, sink);
+    const auto crowd = std::span(plan.crowds).subspan(before.crowd_end, step.crowd_end - before.crowd_end);
+    if (std::ranges::any_of(hazards, is_real) || (!crowd.empty() && has_collision(bound, crowd))) {
+      const Binding* staged = add_with_staging(bound, before, step, scratch, sink);
       if (partly_overlapping == nullptr) partly_overlapping = staged;
-      continue;
+    } else {
+      std::array<std::byte*, kMaxOperands> operands;
+      plan.for_each_task(before, step,
+                         [&](const PlannedTask& planned) { sink.add(bound.task(planned, scratch, operands)); });
     }
-    std::array<std::byte*, kMaxOperands> operands;
-    for (const PlannedTask& planned : tasks) sink.add(bound.task(planned, scratch, operands));
+    before = step;
   }
   return partly_overlapping;
 }

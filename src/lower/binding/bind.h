@@ -24,8 +24,8 @@ struct BoundPlan {
   std::vector<Address> addresses;  // one for each binding
   std::vector<Value> arguments;    // of all its tasks
 
-  // Needs a DefaultFloatMode.
-  void set_arguments(std::span<const Scalar* const> scalars);
+  // `addresses` has those of the call's tensors already. Needs a DefaultFloatMode.
+  void set_plan(const std::shared_ptr<const Plan>& its_plan, std::span<const Scalar* const> scalars);
   ByteRange range(size_t binding) const {
     return {addresses[binding].start(),
             addresses[binding].start() + static_cast<uintptr_t>(plan->bindings[binding].span)};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/error.h"
+#include "core/footprint_index.h"
 #include "ir/layout.h"
 #include "lower/planning/programs.h"
 #include "lower/planning/scratch.h"
@@ -18,8 +19,12 @@ struct Use {
   ByteRange range;
 
   bool writes() const { return task->operand(operand).written; }
-  bool shares_bytes_with(const Use& other) const {
-    return range.meets(other.range) && share_bytes(task->footprint(operand), other.task->footprint(other.operand));
+  Footprint footprint() const { return task->footprint(operand); }
+  // Only a write of its own task or of an earlier one can spoil it.
+  bool is_spoiled_by(const Use& write) const {
+    if (write.task > task || (writes() && binding == write.binding)) return false;
+    if (write.task == task && may_coincide(*task, operand, write.operand)) return false;
+    return range.meets(write.range) && share_bytes(footprint(), write.footprint());
   }
 };
 
@@ -71,40 +76,72 @@ class StagedInput {
   int64_t elements_ = 1;
 };
 
-// The write that spoils this use, if any does. Only those of its own task and of earlier ones can.
-const Use* spoiler_of(const Use& use, std::span<const Use> writes) {
-  for (const Use& write : writes) {
-    if (write.task > use.task) break;
-    if (use.writes() && use.binding == write.binding) continue;
-    if (write.task == use.task && may_coincide(*use.task, use.operand, write.operand)) continue;
-    if (use.shares_bytes_with(write)) return &write;
+// The writes among a step's uses. If there are many, they are found by their bytes.
+class Writes {
+ public:
+  explicit Writes(std::span<const Use> uses) {
+    for (const Use& use : uses) {
+      if (use.writes()) all_.push_back(&use);
+    }
+    if (all_.size() <= kMostScanned) return;
+    for (const Use* write : all_) {
+      // A write spoils all that a later one of the same bytes would.
+      const Footprint bytes = write->footprint();
+      bool is_known = false;
+      index_.sift(bytes, [&](const Use* earlier) {
+        is_known = is_known || (earlier->binding == write->binding && earlier->footprint() == bytes);
+        return false;
+      });
+      if (!is_known) index_.add(bytes, write);
+    }
   }
-  return nullptr;
-}
+
+  // The first that spoils this use, or null.
+  const Use* spoiler_of(const Use& use) {
+    const Use* first = nullptr;
+    const auto consider = [&](const Use* write) {
+      if ((first == nullptr || write < first) && use.is_spoiled_by(*write)) first = write;
+      return false;
+    };
+    if (all_.size() <= kMostScanned) {
+      std::ranges::for_each(all_, consider);
+    } else {
+      index_.sift(use.footprint(), consider);
+    }
+    return first;
+  }
+
+ private:
+  static constexpr size_t kMostScanned = 32;
+
+  std::vector<const Use*> all_;
+  FootprintIndex<const Use*> index_;
+};
 
 }  // namespace
 
-const Binding* add_with_staging(const BoundPlan& bound, std::span<const PlannedTask> step, std::byte* scratch,
+const Binding* add_with_staging(const BoundPlan& bound, const Step& before, const Step& step, std::byte* scratch,
                                 TaskSink& sink) {
   Arena arena;
   std::vector<Task> tasks;
-  tasks.reserve(step.size());
+  size_t count = 0;
+  bound.plan->for_each_task(before, step, [&](const PlannedTask& /*planned*/) { ++count; });
+  tasks.reserve(count);
   std::vector<Use> uses;
-  for (const PlannedTask& planned : step) {
+  bound.plan->for_each_task(before, step, [&](const PlannedTask& planned) {
     std::array<std::byte*, kMaxOperands> operands;
     Task& task = tasks.emplace_back(bound.task(planned, scratch, operands).copy_to(arena));
     for (size_t i = 0; i < task.operand_count(); ++i) {
       if (planned.places[i].in_tensor()) uses.push_back({&task, i, planned.places[i].binding, task.range(i)});
     }
-  }
-  std::vector<Use> writes;
-  std::ranges::copy_if(uses, std::back_inserter(writes), &Use::writes);
+  });
+  Writes writes(uses);
 
   const std::vector<Binding>& bindings = bound.plan->bindings;
   const Binding* partly_overlapping = nullptr;
   std::vector<Use> spoiled;
   for (const Use& use : uses) {
-    const Use* write = spoiler_of(use, writes);
+    const Use* write = writes.spoiler_of(use);
     if (write == nullptr) continue;
     const Binding& input = bindings[use.binding];
     const Binding& output = bindings[write->binding];

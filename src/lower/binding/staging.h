@@ -5,8 +5,8 @@
 
 namespace foothill::lower {
 
-// As bind(), for the tasks of one step. Refuses two outputs that share memory.
-const Binding* add_with_staging(const BoundPlan& bound, std::span<const PlannedTask> step, std::byte* scratch,
+// As bind(), for the one step after `before`. Refuses two outputs that share memory.
+const Binding* add_with_staging(const BoundPlan& bound, const Step& before, const Step& step, std::byte* scratch,
                                 TaskSink& sink);
 
 }  // namespace foothill::lower

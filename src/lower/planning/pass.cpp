@@ -8,7 +8,7 @@
 namespace foothill::lower {
 namespace {
 
-// The operands of a pass. Loads and stores of the very same view share one, and so do equal positions.
+// The operands of a pass, up to the first that is one too many.
 class OperandTable {
  public:
   OperandTable(const Pass& pass, std::span<const Node* const> nodes) {
@@ -20,17 +20,13 @@ class OperandTable {
 
   std::span<const Node* const> nodes() const { return nodes_; }
   uint16_t slot_of(const Node& node) const {
-    const auto same = [&](const Node* other) {
-      return other == &node || (node.opcode != Opcode::kGather && other->opcode == node.opcode &&
-                                node.type == other->type && node.view.same_memory(other->view) &&
-                                node.view.offset == other->view.offset && node.view.has_strides(other->view.strides));
-    };
+    const auto same = [&](const Node* other) { return same_operand(node, *other); };
     return static_cast<uint16_t>(std::ranges::find_if(nodes_, same) - nodes_.begin());
   }
 
  private:
   void add(const Node& node) {
-    if (slot_of(node) == nodes_.size()) nodes_.push_back(&node);
+    if (nodes_.size() <= kMaxOperands && slot_of(node) == nodes_.size()) nodes_.push_back(&node);
   }
 
   std::vector<const Node*> nodes_;
@@ -187,12 +183,18 @@ std::vector<const Node*> Pass::nodes() const {
   return nodes_under(roots, [&](const Node& node) { return computes(node); });
 }
 
-size_t Pass::operand_count() const { return OperandTable(*this, nodes()).nodes().size(); }
+bool Pass::fits_a_task() const { return OperandTable(*this, nodes()).nodes().size() <= kMaxOperands; }
 
 bool Pass::is_plain() const {
   const bool scatters = effects[0].opcode == Opcode::kScatter || effects[0].opcode == Opcode::kAccumulate;
   return domain.row_axes == 0 && !scatters &&
          std::ranges::all_of(nodes(), [](const Node* node) { return node->opcode <= Opcode::kApply; });
+}
+
+bool same_operand(const Node& a, const Node& b) {
+  return &a == &b ||
+         (a.opcode != Opcode::kGather && a.opcode == b.opcode && a.type == b.type && a.view.same_memory(b.view) &&
+          a.view.offset == b.view.offset && a.view.has_strides(b.view.strides));
 }
 
 void add_tasks(const Pass& pass, PlanBuilder& plan) { PassCompiler(pass).add_to(plan); }

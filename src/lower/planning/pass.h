@@ -24,12 +24,16 @@ struct Pass {
   bool computes(const Node& node) const;
   // Those that its effects need, in program order.
   std::vector<const Node*> nodes() const;
-  size_t operand_count() const;
+  // Whether it has at most kMaxOperands.
+  bool fits_a_task() const;
   // Whether its program will be.
   bool is_plain() const;
 };
 
-// Everything that the pass loads and does not compute is in memory.
+// Loads and stores of the very same view share an operand, and so do equal positions.
+bool same_operand(const Node& a, const Node& b);
+
+// The pass fits a task. Everything that it loads and does not compute is in memory.
 void add_tasks(const Pass& pass, PlanBuilder& plan);
 
 }  // namespace foothill::lower

@@ -1,6 +1,7 @@
 #include "lower/planning/plan_builder.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/error.h"
 #include "ir/verify.h"
@@ -13,8 +14,10 @@ PlanBuilder::PlanBuilder(const char* name, std::vector<Binding> bindings)
 }
 
 void PlanBuilder::add_task(const TaskDraft& draft) {
-  if (plan_->tasks.size() - first_task_ == kMostTasksInStep)
-    fail(ACLNN_ERR_PARAM_INVALID, "the call would take over {} tasks, which is Foothill's limit", kMostTasksInStep);
+  if (plan_->tasks.size() - first_task_ == kMostPlannedTasksInStep) {
+    fail(ACLNN_ERR_PARAM_INVALID, "the call would take over {} tasks, which is Foothill's limit",
+         kMostPlannedTasksInStep);
+  }
   int64_t count = 1;
   for (const Dimension& dimension : draft.walked) count = product(count, dimension.extent);
 
@@ -25,7 +28,7 @@ void PlanBuilder::add_task(const TaskDraft& draft) {
   verify(planned.task);
   plan_->tasks.push_back(planned);
   plan_->arguments.insert(plan_->arguments.end(), draft.arguments.begin(), draft.arguments.end());
-  add_hazards(planned);
+  hazards_.add(planned);
 }
 
 void PlanBuilder::set_place(Place& place, const View& view, DType type) {
@@ -37,40 +40,62 @@ void PlanBuilder::set_place(Place& place, const View& view, DType type) {
     intermediate.block = blocks_.size() - 1;
   }
   blocks_[*intermediate.block].last_task = plan_->tasks.size();
-  places_in_blocks_.emplace_back(&place, *intermediate.block);
+  places_in_blocks_.push_back({&place, *intermediate.block, plan_->tasks.size()});
 }
 
-void PlanBuilder::add_hazard(uint32_t written, uint32_t other, bool may_coincide) {
-  bool& all_may_coincide = hazards_.try_emplace({written, other}, true).first->second;
-  all_may_coincide = all_may_coincide && may_coincide;
+bool PlanBuilder::repeat(size_t first, size_t second, int64_t times) {
+  const size_t length = second - first;
+  const bool holds_a_repeat = !plan_->repeats.empty() && plan_->repeats.back().tasks_end > first;
+  if (task_count() - second != length || first < first_task_ || holds_a_repeat) return false;
+  Repeat turns{.tasks_begin = second, .tasks_end = task_count(), .times = times};
+  for (size_t t = 0; t < length; ++t) {
+    const PlannedTask& earlier = plan_->tasks[first + t];
+    const PlannedTask& later = plan_->tasks[second + t];
+    if (!have_same_work(earlier, later)) return false;
+    for (size_t i = 0; i < later.task.operand_count(); ++i) {
+      if (later.places[i].binding != earlier.places[i].binding) return false;
+      turns.advances.push_back(later.places[i].offset - earlier.places[i].offset);
+    }
+  }
+  if (!keep_blocks_for_repeat(first, second)) return false;
+  const int64_t tasks = product(times, static_cast<int64_t>(length));
+  if (tasks > kMostRepeatedTasks - repeated_tasks_) {
+    fail(ACLNN_ERR_PARAM_INVALID, "the call's loops would take over {} tasks, which is Foothill's limit",
+         kMostRepeatedTasks);
+  }
+  repeated_tasks_ += tasks;
+  if (length > 0) plan_->repeats.push_back(std::move(turns));
+  return true;
 }
 
-void PlanBuilder::add_hazards(const PlannedTask& planned) {
-  // The task as it would be if all its tensors started at one address.
-  std::array<std::byte*, kMaxOperands> addresses{};
-  Task task = planned.task;
-  task.addresses = addresses.data();
-  std::vector<size_t> in_tensors;
-  for (size_t i = 0; i < task.operand_count(); ++i) {
-    addresses[i] = reinterpret_cast<std::byte*>(planned.places[i].offset);
-    if (planned.places[i].in_tensor()) in_tensors.push_back(i);
-  }
+bool PlanBuilder::have_same_work(const PlannedTask& a, const PlannedTask& b) const {
+  const auto head = [](const Task& task) {
+    return std::tie(task.program, task.count, task.rank, task.row_rank, task.indexed_rank);
+  };
+  const auto layout = [](const Task& task) {
+    return Dims(task.layout, task.layout != nullptr ? (task.operand_count() + 1) * task.dims() : 0);
+  };
+  const auto arguments = [&](const PlannedTask& planned) {
+    return std::span(plan_->arguments).subspan(planned.first_argument, planned.task.program->arguments.size());
+  };
+  return head(a.task) == head(b.task) && std::ranges::equal(layout(a.task), layout(b.task)) &&
+         std::ranges::equal(arguments(a), arguments(b));
+}
 
-  const auto binding = [&](size_t i) { return planned.places[i].binding; };
-  for (const size_t i : in_tensors) {
-    const auto writes_it_too = [&](uint32_t written) { return task.operand(i).written && binding(i) == written; };
-    for (const uint32_t written : written_) {
-      if (!writes_it_too(written)) add_hazard(written, binding(i), false);
-    }
-    for (const size_t out : in_tensors) {
-      if (!task.operand(out).written || writes_it_too(binding(out))) continue;
-      add_hazard(binding(out), binding(i), may_coincide(task, i, out));
+// Each block must serve both turns, or else belong to one turn and have its like in the other.
+bool PlanBuilder::keep_blocks_for_repeat(size_t first, size_t second) {
+  auto earlier = std::ranges::lower_bound(places_in_blocks_, first, {}, &PlaceInBlock::task);
+  auto later = std::ranges::lower_bound(places_in_blocks_, second, {}, &PlaceInBlock::task);
+  for (; later != places_in_blocks_.end(); ++earlier, ++later) {
+    ScratchBlock& block = blocks_[later->block];
+    if (later->block == earlier->block) {
+      block.last_task = task_count() - 1;
+    } else if (block.first_task < second || blocks_[earlier->block].first_task + second != block.first_task + first ||
+               later->place->offset != earlier->place->offset) {
+      return false;
     }
   }
-  for (const size_t i : in_tensors) {
-    if (task.operand(i).written && std::ranges::find(written_, binding(i)) == written_.end())
-      written_.push_back(binding(i));
-  }
+  return true;
 }
 
 uint32_t PlanBuilder::add_size_binding(std::vector<Resized> outputs) {
@@ -81,16 +106,15 @@ uint32_t PlanBuilder::add_size_binding(std::vector<Resized> outputs) {
 
 void PlanBuilder::end_step() {
   if (first_task_ == plan_->tasks.size()) return;
-  for (const auto& [pair, coincide] : hazards_) plan_->hazards.push_back({pair.first, pair.second, coincide});
+  hazards_.end_step(*plan_);
   first_task_ = plan_->tasks.size();
-  plan_->steps.push_back({static_cast<uint32_t>(first_task_), static_cast<uint32_t>(plan_->hazards.size())});
-  written_.clear();
-  hazards_.clear();
+  const auto length = [](const auto& list) { return static_cast<uint32_t>(list.size()); };
+  plan_->steps.push_back({length(plan_->tasks), length(plan_->repeats), length(plan_->hazards), length(plan_->crowds)});
 }
 
 std::shared_ptr<const Plan> PlanBuilder::finish() {
   plan_->scratch_bytes = pack(blocks_);
-  for (const auto& [place, block] : places_in_blocks_) place->offset += blocks_[block].offset;
+  for (const PlaceInBlock& use : places_in_blocks_) use.place->offset += blocks_[use.block].offset;
   return std::move(plan_);
 }
 

@@ -1,19 +1,21 @@
-// Collects tasks into a plan: their layouts and places, the hazards of each step, and the scratch memory.
+// Collects tasks into a plan: their layouts and places, the steps and repeats, and the scratch memory.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/layout.h"
+#include "lower/planning/hazards.h"
 #include "lower/planning/scratch.h"
 #include "lower/values/node.h"
 
 namespace foothill::lower {
 
-// A step that would take more tasks than this is refused, which bounds the time that planning takes.
-inline constexpr size_t kMostTasksInStep = 1 << 17;
+// A call that would take more tasks is refused. The first bounds the time that planning takes, and counts a repeat
+// once. The second bounds the memory that the call takes in a stream's queue.
+inline constexpr size_t kMostPlannedTasksInStep = 1 << 17;
+inline constexpr int64_t kMostRepeatedTasks = 1 << 22;
 
 struct TaskDraft {
   const Program* program = nullptr;
@@ -29,6 +31,10 @@ class PlanBuilder {
   PlanBuilder(const char* name, std::vector<Binding> bindings);
 
   void add_task(const TaskDraft& draft);
+  size_t task_count() const { return plan_->tasks.size(); }
+  // The tasks from `first` and from `second` are two turns of a loop. If they differ only in their offsets, adds
+  // `times` further turns whose offsets go on in the same way, and returns true.
+  bool repeat(size_t first, size_t second, int64_t times);
   // Returns the binding.
   uint32_t add_size_binding(std::vector<Resized> outputs);
   void end_step();
@@ -36,18 +42,23 @@ class PlanBuilder {
   std::shared_ptr<const Plan> finish();
 
  private:
+  struct PlaceInBlock {
+    Place* place;
+    size_t block;
+    size_t task;
+  };
+
   void set_place(Place& place, const View& view, DType type);
-  void add_hazards(const PlannedTask& planned);
-  void add_hazard(uint32_t written, uint32_t other, bool may_coincide);
+  bool have_same_work(const PlannedTask& a, const PlannedTask& b) const;
+  bool keep_blocks_for_repeat(size_t first, size_t second);
 
   const char* name_;
   std::shared_ptr<Plan> plan_;
   std::vector<ScratchBlock> blocks_;
-  std::vector<std::pair<Place*, size_t>> places_in_blocks_;
-  // Of the present step.
-  size_t first_task_ = 0;
-  std::vector<uint32_t> written_;
-  std::map<std::pair<uint32_t, uint32_t>, bool> hazards_;
+  std::vector<PlaceInBlock> places_in_blocks_;
+  int64_t repeated_tasks_ = 0;
+  size_t first_task_ = 0;  // of the present step
+  HazardFinder hazards_;
 };
 
 }  // namespace foothill::lower

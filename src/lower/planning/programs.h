@@ -1,5 +1,5 @@
 // The programs of operators. Equal ones are one object, so back ends compile each once, and all live as long as the
-// process. Calls must not overlap.
+// process. Any thread may call.
 #pragma once
 
 #include <memory>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lower/planning/spill.h"
+
 namespace foothill::lower {
 namespace {
 
@@ -38,15 +40,23 @@ Scheduler::~Scheduler() { current_scheduler = nullptr; }
 Scheduler& Scheduler::current() { return *current_scheduler; }
 
 void Scheduler::add(Pass pass) {
+  compute_inputs(pass);
+  while (!pass.fits_a_task()) {
+    pass = spilled(pass);
+    compute_inputs(pass);
+  }
+  if (join_open_pass(pass)) return;
+  close_pass();
+  open_ = std::move(pass);
+}
+
+void Scheduler::compute_inputs(const Pass& pass) {
   // Computing one may free the nodes under it, so they are all found first.
   std::vector<std::shared_ptr<Intermediate>> loaded;
   for (const Node* node : pass.nodes()) {
     if (node->view.intermediate && !pass.computes(*node)) loaded.push_back(node->view.intermediate);
   }
   for (const auto& intermediate : loaded) compute(intermediate);
-  if (join_open_pass(pass)) return;
-  close_pass();
-  open_ = std::move(pass);
 }
 
 void Scheduler::add(const TaskDraft& task) {
@@ -84,7 +94,7 @@ bool Scheduler::join_open_pass(const Pass& next) {
   };
   if (std::ranges::any_of(open_->effects, clashes)) return false;
   open_->effects.push_back(effect);
-  if (open_->operand_count() <= kMaxOperands) return true;
+  if (open_->fits_a_task()) return true;
   open_->effects.pop_back();
   return false;
 }
@@ -92,6 +102,11 @@ bool Scheduler::join_open_pass(const Pass& next) {
 void Scheduler::close_pass() {
   if (open_) add_tasks(*open_, plan_);
   open_.reset();
+}
+
+size_t Scheduler::cut() {
+  close_pass();
+  return plan_.task_count();
 }
 
 void Scheduler::end_step() {

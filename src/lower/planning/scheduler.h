@@ -1,14 +1,21 @@
 // The scheduler turns an operator's effects into tasks, as they come.
 //
 // A stored value takes all the element-wise work under it into one pass. A reduction joins that pass if it is used
-// along the rows it came from. Whatever else the value loads and nobody has computed yet goes to scratch memory first.
-// The pass stays open, and the next effect joins it if that has the same domain. In RmsNorm:
+// along the rows it came from. Whatever else the value loads and nobody has computed yet, such as a product, goes to
+// scratch memory first, and so does a part of a formula that has more views than a task has operands (spill.h). The
+// pass stays open, and the next effect joins it if that has the same domain and needs none of its stores. A pass that
+// closes becomes a task (pass.h), which the PlanBuilder gives its places, hazards and scratch memory.
 //
-//   rstd = 1 / sqrt(mean(x * x, {-1}) + epsilon);   nothing yet
-//   y = x * rstd * gamma;                           opens a pass over x's shape, with rows along the last axis
-//   rstdOut = rstd;                                 has one element for each of those rows, so it joins
+// For example, with x of shape [rows, columns]:
 //
-// That is one Rows task, which reads x once and needs no scratch memory.
+//   h = matmul(x, w);                               nothing yet
+//   rstd = 1 / sqrt(mean(h * h, {-1}) + epsilon);   nothing yet
+//   y = h * rstd * gamma;                           h is in no memory, so a Contract task puts it into scratch. Then a
+//                                                   pass opens over h's shape, and computes the mean along its rows
+//   rstdOut = rstd;                                 has one element for each of those rows, so it joins the pass
+//   biasOut = sum(h, {0});                          has other rows: the pass closes, and another opens
+//
+// That is a Contract and two Rows tasks, and h alone takes scratch memory.
 #pragma once
 
 #include <memory>
@@ -34,11 +41,14 @@ class Scheduler {
   void add(const TaskDraft& task);
   // The value as a view of memory that holds it by now.
   Val computed(const Val& value);
+  // Closes the open pass, and returns how many tasks there are then.
+  size_t cut();
   void end_step();
   PlanBuilder& plan() { return plan_; }
   std::shared_ptr<const Plan> finish();
 
  private:
+  void compute_inputs(const Pass& pass);
   void compute(const std::shared_ptr<Intermediate>& intermediate);
   bool join_open_pass(const Pass& next);
   void close_pass();

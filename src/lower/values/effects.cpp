@@ -94,6 +94,23 @@ void report_size(const Val& count, std::vector<Resized> outputs) {
         count.reshape({}));
 }
 
+void repeat(int64_t count, int64_t period, const std::function<void(int64_t)>& body) {
+  Scheduler& scheduler = Scheduler::current();
+  int64_t next = 0;
+  const auto plan_turn = [&] {
+    for (const int64_t end = next + period; next < end; ++next) body(next);
+    return scheduler.cut();
+  };
+  // The first turn may differ, and computes whatever the loop loads. The next two show how the offsets advance.
+  if (const int64_t times = (count - 1) / period - 3; times > 0) {
+    const size_t first = plan_turn();
+    const size_t second = plan_turn();
+    plan_turn();
+    if (scheduler.plan().repeat(first, second, times)) next += times * period;
+  }
+  for (; next < count; ++next) body(next);
+}
+
 void end_step() { Scheduler::current().end_step(); }
 
 void note_not_portable(std::string text) { Scheduler::current().plan().note_not_portable(std::move(text)); }

@@ -4,6 +4,7 @@
 // broadcast to it and convert to its type.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,11 @@ void store_total(const Val& target, Primitive primitive, const Val& value, Order
 
 // For shapes that depend on data: phase two waits for the INT64 `count`, and gives it to the outputs' descriptors.
 void report_size(const Val& count, std::vector<Resized> outputs);
+
+// Calls body(0), body(1) and so on up to `count`, but plans only a few of them, however many there are. Apart from the
+// first and the last, each body(i) must do what body(i - period) does, to views that lie the same distance further on.
+// What one leaves for the next must be in scratch memory that they share.
+void repeat(int64_t count, int64_t period, const std::function<void(int64_t)>& body);
 
 // Until this is called, reads of the call's tensors give what they held before, whatever has been stored.
 void end_step();

@@ -1,14 +1,16 @@
 #include "lower/values/node.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace foothill::lower {
 namespace {
 
-void visit(const Node& node, const std::function<bool(const Node&)>& enter, std::vector<const Node*>& found) {
-  if (std::ranges::find(found, &node) != found.end()) return;
-  for (const NodePointer& input : node.inputs) visit(*input, enter, found);
-  if (node.row_work() != nullptr && enter && enter(node)) visit(*node.row_work()->input, enter, found);
+void visit(const Node& node, uint64_t search, const std::function<bool(const Node&)>& enter,
+           std::vector<const Node*>& found) {
+  if (std::exchange(node.last_search, search) == search) return;
+  for (const NodePointer& input : node.inputs) visit(*input, search, enter, found);
+  if (node.row_work() != nullptr && enter && enter(node)) visit(*node.row_work()->input, search, enter, found);
   found.insert(std::ranges::upper_bound(found, node.serial, {}, &Node::serial), &node);
 }
 
@@ -30,8 +32,10 @@ NodePointer make_node(Node node) {
 
 std::vector<const Node*> nodes_under(std::span<const NodePointer> roots,
                                      const std::function<bool(const Node&)>& enter) {
+  static thread_local uint64_t searches = 0;
+  const uint64_t search = ++searches;
   std::vector<const Node*> found;
-  for (const NodePointer& root : roots) visit(*root, enter, found);
+  for (const NodePointer& root : roots) visit(*root, search, enter, found);
   return found;
 }
 

@@ -72,6 +72,7 @@ struct Node {
   View view{};                         // of a load, a gather or a position
   ArgumentSource source{};             // of an argument or a constant
   std::vector<IndexedAxis> indexed{};  // what each input of a gather steps along
+  mutable uint64_t last_search = 0;    // by nodes_under(), which has then met it
 
   bool has_view() const { return opcode == Opcode::kLoad || opcode == Opcode::kGather || opcode == Opcode::kPosition; }
   // The reduction or scan that it loads, if that is still to be computed.

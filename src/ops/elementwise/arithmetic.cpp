@@ -15,7 +15,8 @@ void note_addcdiv_value(const Call& call) {
 
 void note_large_integer(const Call& call) {
   const DType type = call[1].scalar_type();
-  if (call.checking && is_integral(type) && std::abs(call.inspect(1).real()) > 0x1p24) {
+  const auto is_large = [](const Scalar& other) { return std::abs(other.real()) > 0x1p24; };
+  if (call.checking && is_integral(type) && call.ask(is_large, 1)) {
     note_not_portable(fmt::format(
         "other is an {} above 2^24, where the manual warns of lost precision and advises aclnnMul", name_of(type)));
   }

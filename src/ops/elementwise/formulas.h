@@ -88,8 +88,8 @@ const Formulas& formulas();
 
 // A square is by far the commonest power, and one product gives it correctly rounded.
 inline const Formula* square_if_two(const Call& call) {
-  const Scalar& exponent = call.inspect(1);
-  return !is_complex(exponent.type()) && exponent.real() == 2 ? &formulas().square : nullptr;
+  const auto is_two = [](const Scalar& exponent) { return !is_complex(exponent.type()) && exponent.real() == 2; };
+  return call.ask(is_two, 1) ? &formulas().square : nullptr;
 }
 
 }  // namespace foothill::ops

@@ -86,14 +86,17 @@ void bincount(In self, OptionalIn weights, Int64 least_bins, Out out) {
 }
 
 void histc(In self, Int64 bins, ScalarIn least, ScalarIn most, Out out) {
-  const double from = least.inspect().real();
-  const double to = most.inspect().real();
-  if (!(from <= to) || !std::isfinite(to - from))
-    refuse("min and max are {} and {}, but they must be finite and in order", from, to);
+  const auto are_bounds = [](const Scalar& from, const Scalar& to) {
+    return from.real() <= to.real() && std::isfinite(to.real() - from.real());
+  };
+  if (!least.ask(are_bounds, most)) {
+    refuse("min and max are {} and {}, but they must be finite and in order", least.inspect().real(),
+           most.inspect().real());
+  }
   const Val x = (is_integral(self.type()) ? self.to(kDouble) : self.widened()).flat();
   Val low = least.to(x.type());
   Val high = most.to(x.type());
-  if (from == to) {
+  if (least.ask([](const Scalar& from, const Scalar& to) { return from.real() == to.real(); }, most)) {
     const Val spread = largest(x, {0}) - smallest(x, {0});
     low = smallest(x, {0}) - equal(spread, 0);
     high = largest(x, {0}) + equal(spread, 0);

@@ -7,25 +7,35 @@ namespace foothill::ops {
 namespace {
 
 // A long double holds every INT64 exactly.
-long double exact_value(const ScalarIn& scalar) {
-  const Scalar& given = scalar.inspect();
-  if (is_integral(given.type()))
-    return static_cast<long double>(convert(given.value, given.type(), kInt64).as<int64_t>());
-  if (!std::isfinite(given.real())) refuse("{} is {}, but it must be finite", scalar.name(), given.real());
-  return given.real();
+long double exact_value(const Scalar& scalar) {
+  if (!is_integral(scalar.type())) return scalar.real();
+  return static_cast<long double>(convert(scalar.value, scalar.type(), kInt64).as<int64_t>());
+}
+
+// NaN unless all three are finite, and the step leads from start to end.
+double range_count(const Scalar& start, const Scalar& end, const Scalar& step, bool includes_end) {
+  const long double distance = exact_value(end) - exact_value(start);
+  const long double stride = exact_value(step);
+  if (!std::isfinite(distance) || !std::isfinite(stride) || stride == 0 || distance * stride < 0) return NAN;
+  const auto steps = static_cast<double>(distance / stride);
+  return includes_end ? std::floor(steps) + 1 : std::ceil(steps);
+}
+
+[[noreturn]] void refuse_range(const ScalarIn& start, const ScalarIn& end, const ScalarIn& step) {
+  for (const ScalarIn& scalar : {end, start, step}) {
+    const double value = scalar.inspect().real();
+    if (!std::isfinite(value)) refuse("{} is {}, but it must be finite", scalar.name(), value);
+  }
+  refuse("step is {}, but it must lead from start, {}, to end, {}", step.inspect().real(), start.inspect().real(),
+         end.inspect().real());
 }
 
 template <bool kIncludesEnd>
 void arange(ScalarIn start, ScalarIn end, ScalarIn step, Out out) {
-  const long double distance = exact_value(end) - exact_value(start);
-  const long double stride = exact_value(step);
-  if (stride == 0 || distance * stride < 0) {
-    refuse("step is {}, but it must lead from start, {}, to end, {}", step.inspect().real(), start.inspect().real(),
-           end.inspect().real());
-  }
+  const double count =
+      start.ask([](const auto&... scalars) { return range_count(scalars..., kIncludesEnd); }, end, step);
+  if (std::isnan(count)) refuse_range(start, end, step);
   // Clients count in their own arithmetic, which may round the other way.
-  const auto steps = static_cast<double>(distance / stride);
-  const double count = kIncludesEnd ? std::floor(steps) + 1 : std::ceil(steps);
   const double difference = std::abs(count - static_cast<double>(out.count()));
   const std::string complaint =
       fmt::format("out has shape {}, but start, end and step give {} elements", to_text(out.shape()), count);

@@ -12,7 +12,9 @@ void foreach_norm(const std::vector<In>& x, ScalarIn order, const std::vector<Ou
       refuse("{} has shape {}, but it must have room for one element", out[m].name(), to_text(out[m].shape()));
     Val first = out[m];
     while (first.rank() > 0) first = first.at(0, 0);
-    store(first, p_norm(x[m], order, total));
+    // Totals cost a second task and scratch memory, which pays only where threads or other members share the work.
+    const bool is_one_row = x.size() == 1 && x[m].count() <= kReductionRun && x[m].contiguous();
+    store(first, is_one_row ? p_norm(x[m].flat(), order, Axes{0}).reshape({}) : p_norm(x[m], order, total));
     end_step();
   }
 }
