@@ -8,6 +8,7 @@ import torch
 from families.random_numbers import U, philox
 from harness.arrays import array, exactly, zeros
 from harness.call import Call
+from harness.library import BAD_INDEX, Failure
 
 COUNT = 200_000
 
@@ -45,6 +46,45 @@ def test_rounding_never_reaches_the_upper_bound(type):
     assert drawn("InplaceUniform", room(type), 0.0, 1.0, 7, 0).max() < 1
 
 
+@pytest.mark.parametrize(("type", "bound"), [("BFLOAT16", 3e38), ("FLOAT", 3e38), ("DOUBLE", 1.7e308)])
+def test_uniform_bounds_may_be_further_apart_than_the_type_can_say(type, bound):
+    values = drawn("InplaceUniform", room(type), -bound, bound, 7, 0).astype(float) / bound
+    assert abs(np.quantile(values, [0, 0.25, 0.5, 0.75, 1]) - [-1, -0.5, 0, 0.5, 1]).max() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("type", "low", "high", "least", "most"),
+    [
+        ("BFLOAT16", 0, 1000, 0, 996),
+        ("BFLOAT16", 257, 512, 258, 510),
+        ("BFLOAT16", -1001, -260, -1000, -262),
+        ("FLOAT16", 65000, 65530, 65024, 65504),
+        ("FLOAT", 2**24 + 1, 2**24 + 100, 2**24 + 2, 2**24 + 98),
+        ("DOUBLE", 2**62 - 2000, 2**62, 2**62 - 1536, 2**62 - 512),
+        ("INT8", -128, 128, -128, 127),
+        ("INT64", -(2**63), 5 - 2**63, -(2**63), 4 - 2**63),
+    ],
+)
+def test_whole_numbers_stay_within_their_bounds_when_they_are_rounded(type, low, high, least, most):
+    values = drawn("InplaceRandom", room(type), low, high, 7, 0)
+    assert (int(values.min()), int(values.max())) == (least, most)
+
+
+@pytest.mark.parametrize(
+    ("operator", "arguments", "cause"),
+    [
+        ("InplaceRandom", (room("INT8", (4,)), 0, 129, 7, 0), "range of INT8"),
+        ("InplaceRandom", (room("FLOAT16", (4,)), 0, 10**5, 7, 0), "range of FLOAT16"),
+        ("InplaceRandom", (room("BFLOAT16", (4,)), 257, 258, 7, 0), "holds no number between"),
+        ("InplaceUniform", (room("FLOAT16", (4,)), 0.0, 1e5, 7, 0), "finite in FLOAT16"),
+        ("Randperm", (258, 7, 0, room("BFLOAT16", (258,))), "does not hold all"),
+    ],
+)
+def test_bounds_that_the_type_cannot_hold_are_refused(operator, arguments, cause):
+    with pytest.raises(Failure, match=cause):
+        drawn(operator, *arguments)
+
+
 def test_neighbouring_offsets_and_seeds_share_no_numbers():
     calls = [
         drawn("InplaceUniform", room("DOUBLE"), 0.0, 1.0, seed, offset) for seed, offset in [(7, 0), (7, 12), (8, 0)]
@@ -65,3 +105,15 @@ def test_the_classes_of_a_multinomial(replaces, second):
     shares = [np.bincount(column, minlength=4) / COUNT for column in classes.T]
     assert abs(np.array(shares) - [[0.2, 0, 0.3, 0.5], second]).max() < 2.5 / math.sqrt(COUNT)
     assert 1 not in classes
+
+
+@pytest.mark.parametrize(("samples", "replaces"), [(1, False), (2, False), (2, True)])
+@pytest.mark.parametrize("row", [[1, math.nan, 1], [3, -1, 1], [1, math.inf, 1], [0, 0, 0]], ids=str)
+def test_drawing_from_bad_weights_fails_the_stream(row, samples, replaces):
+    with pytest.raises(Failure, match="aclnnMultinomial") as failure:
+        drawn("Multinomial", array([[1, 2, 3], row], "FLOAT"), samples, replaces, 7, 0, room("INT64", (2, samples)))
+    assert failure.value.code == BAD_INDEX
+
+
+def test_a_weight_of_minus_zero_is_not_drawn():
+    assert 0 not in drawn("Multinomial", array([-0.0, 1, 1], "FLOAT"), 2, False, 7, 0, room("INT64", (2,)))

@@ -1,6 +1,7 @@
 // Random numbers. Element i of a call takes the Philox block whose counter holds i and the call's offset.
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "lower/values/kinds.h"
@@ -9,6 +10,8 @@
 
 namespace foothill::ops {
 namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Of the significand, with the hidden one.
 int digits_of(DType type) {
@@ -51,25 +54,42 @@ class Generator {
   Val offset_;
 };
 
-double checked_probability(const ScalarIn& p) {
-  const double value = p.inspect().real();
-  if (std::isnan(value) || value < 0 || value > 1) refuse("{} is {}, but it must be from 0 to 1", p.name(), value);
-  return value;
+void require_probability(const ScalarIn& p) {
+  if (!p.ask([](const Scalar& given) { return given.real() >= 0 && given.real() <= 1; }))
+    refuse("{} is {}, but it must be from 0 to 1", p.name(), p.inspect().real());
+}
+
+bool is_finite_as(double number, DType type) {
+  return std::isfinite(convert(convert(Value::of(number), kDouble, type), type, kDouble).as<double>());
 }
 
 void store_uniform(const Out& out, const Double& from, const Double& to, const Generator& generator) {
-  if (!(from.inspect().real() <= to.inspect().real()))
+  enum Bounds : uint8_t { kOutOfOrder, kInfinite, kFarApart, kUsual };
+  const auto classify = [type = out.type()](const Scalar& low, const Scalar& high) {
+    if (!(low.real() <= high.real())) return kOutOfOrder;
+    if (!is_finite_as(low.real(), type) || !is_finite_as(high.real(), type)) return kInfinite;
+    // The 2 leaves room for the rounding of the bounds.
+    return is_finite_as(2 * (high.real() - low.real()), compute_type(type)) ? kUsual : kFarApart;
+  };
+  const Bounds bounds = from.ask(classify, to);
+  if (bounds == kOutOfOrder)
     refuse("from is {}, but it may not be above to, {}", from.inspect().real(), to.inspect().real());
+  if (bounds == kInfinite) {
+    refuse("from and to are {} and {}, but they must be finite in {}", from.inspect().real(), to.inspect().real(),
+           name_of(out.type()));
+  }
   const Val unit = generator.uniform(out.shape(), out.type());
   const Val low = from.to(unit.type());
-  const Val drawn = (low + unit * (to.to(unit.type()) - low)).to(out.type()).widened();
+  const Val high = to.to(unit.type());
+  const Val exact = bounds == kUsual ? low + unit * (high - low) : 2 * (low / 2 + unit * (high / 2 - low / 2));
+  const Val drawn = exact.to(out.type()).widened();
   // Rounding may reach the upper bound, which is excluded.
   store(out, select(drawn < to.to(out.type()).widened(), drawn, low));
 }
 
-void store_integers(const Out& out, int64_t from, uint64_t span, const Generator& generator) {
-  const Val drawn = fmod(generator.bits(out.shape()).to(kUInt64), argument(Value::of(span), kUInt64));
-  store(out, drawn.to(kInt64) + from);
+// The bounds are INT64, and `end` is excluded. Their distance may wrap.
+void store_integers(const Out& out, const Val& first, const Val& end, const Generator& generator) {
+  store(out, fmod(generator.bits(out.shape()).to(kUInt64), (end - first).to(kUInt64)).to(kInt64) + first);
 }
 
 // How many whole numbers from 0 the type holds without a gap.
@@ -78,21 +98,63 @@ uint64_t whole_numbers_in(DType type) {
   return type == kBool ? 2 : uint64_t{1} << (8 * size_of(type) - (type == kUInt8 ? 0 : 1));
 }
 
+int64_t integer_of(const Scalar& number) { return number.value.as<int64_t>(); }
+
+bool holds_all_between(DType type, int64_t least, int64_t most) {
+  const auto top = static_cast<int64_t>(whole_numbers_in(type) - 1);
+  const int64_t bottom = type == kBool || type == kUInt8 ? 0 : -top - (is_integral(type) ? 1 : 0);
+  return least >= bottom && most <= top;
+}
+
+// The distance between the whole numbers that a floating type holds around this one.
+int64_t spacing_at(int64_t number, DType type) {
+  const uint64_t size = number < 0 ? 0 - static_cast<uint64_t>(number) : static_cast<uint64_t>(number);
+  return int64_t{1} << std::max(64 - std::countl_zero(size) - digits_of(type), 0);
+}
+
+// Rounding to a floating type must not leave the range, so that shrinks to the first and last numbers that the type
+// holds.
+void store_rounded_integers(const Out& out, int64_t from, int64_t to, const Generator& generator) {
+  const DType type = out.type();
+  if (from >= to) refuse("from is {}, but it must be below to, {}", from, to);
+  const int64_t last = (to - 1) & -spacing_at(to - 1, type);
+  if (is_integral(type) || !is_finite_as(static_cast<double>(from), type) ||
+      !is_finite_as(static_cast<double>(last), type))
+    refuse("from and to are {} and {}, but the numbers between them must be in the range of {}", from, to,
+           name_of(type));
+  if (last < from) refuse("from and to are {} and {}, but {} holds no number between them", from, to, name_of(type));
+  const int64_t spacing = spacing_at(from, type);
+  const int64_t first = from + (spacing - (from & (spacing - 1))) % spacing;
+  store_integers(out, argument(Value::of(first), kInt64), argument(Value::of(last + 1), kInt64), generator);
+}
+
+// INT64: 1 for a row whose weights are finite, not negative and not all 0, and otherwise 0.
+Val can_draw_from(const Val& weights) {
+  const Val top = largest(select(weights >= 0, weights, kInfinity), {-1});
+  return ((top > 0) * (top < kInfinity)).to(kInt64);
+}
+
+Val drawn_with_replacement(const Val& weights, int64_t samples, const Generator& generator) {
+  const Val running = stored_copy(scan(Primitive::kAdd, weights, -1));
+  const Val whole = running.slice(-1, running.size(-1) - 1, 1);
+  return sorted_rank(running, stored_copy(generator.uniform(weights.shape_with(-1, samples), kDouble) * whole), true);
+}
+
+// Each class waits for a time that is exponential with its weight as the rate, and the first to come are drawn. abs()
+// is for a weight of -0.
+Val drawn_without_replacement(const Val& weights, int64_t samples, const Generator& generator) {
+  return first_in_order(generator.exponential(weights.shape()) / abs(weights), -1, false, samples);
+}
+
 void store_samples(const In& weights, Int64 samples, bool replaces, const Generator& generator, const Out& out) {
   require_rank(weights, 1, 2);
   require_terms(weights, {-1 + static_cast<int>(weights.rank())});
   const int64_t classes = weights.size(-1);
   require_between(samples, 1, replaces ? kLargestOption : classes);
-  if (!replaces && samples > 1) {
-    // Each class waits for a time that is exponential with its weight as the rate, and the first to come are drawn.
-    const Val waits = generator.exponential(weights.shape()) / weights.to(kDouble);
-    return out = first_in_order(waits, -1, false, samples);
-  }
-  const Val running = stored_copy(scan(Primitive::kAdd, weights.to(kDouble), -1));
-  const Val points =
-      stored_copy(generator.uniform(weights.shape_with(-1, samples), kDouble) * running.slice(-1, classes - 1, 1));
-  // Weights without a positive sum give a class past the last, which is a fault.
-  out = take(positions(classes), 0, sorted_rank(running, points, true));
+  const Val drawn = replaces || samples == 1 ? drawn_with_replacement(weights.to(kDouble), samples, generator)
+                                             : drawn_without_replacement(weights.to(kDouble), samples, generator);
+  // Bad weights give a class past the last, which is a fault.
+  out = take(positions(classes), 0, select(can_draw_from(weights.widened()), drawn, classes));
 }
 
 // One block gives 16 bits to each of four elements.
@@ -108,7 +170,7 @@ void store_mask(const Out& mask, int64_t count, const Val& probability, const Ge
 }
 
 void store_mask_for(const Ints& shape, const Double& p, DType type, const Generator& generator, const Out& out) {
-  checked_probability(p);
+  require_probability(p);
   for (size_t d = 0; d < shape.size(); ++d) require_between(shape[d], 0);
   store_mask(out, count_of(shape.values), p.to(type), generator);
 }
@@ -123,12 +185,15 @@ struct Draw {
     const Val unit = Generator(source...).normal(self.shape(), self.type());
     store(self, centre.to(unit.type()) + deviation.to(unit.type()) * unit);
   }
-  static void integers(Out self, Int64 from, Int64 to, Source... source) {
-    if (from >= to) refuse("from is {}, but it must be below to, {}", from.value, to.value);
-    store_integers(self, from, static_cast<uint64_t>(to.value) - static_cast<uint64_t>(from.value), {source...});
+  static void integers(Out self, Int64Value from, Int64Value to, Source... source) {
+    const auto are_all_held = [type = self.type()](const Scalar& first, const Scalar& end) {
+      return integer_of(first) < integer_of(end) && holds_all_between(type, integer_of(first), integer_of(end) - 1);
+    };
+    if (from.ask(are_all_held, to)) return store_integers(self, from.to(kInt64), to.to(kInt64), {source...});
+    store_rounded_integers(self, integer_of(from.inspect()), integer_of(to.inspect()), {source...});
   }
   static void any_integers(Out self, Source... source) {
-    store_integers(self, 0, whole_numbers_in(self.type()), {source...});
+    store_integers(self, zero(kInt64), argument(Value::of(whole_numbers_in(self.type())), kInt64), {source...});
   }
   static void multinomial(In self, Int64 samples, bool replaces, Source... source, Out out) {
     store_samples(self, samples, replaces, {source...}, out);
@@ -151,7 +216,7 @@ void normal_out(Centre centre, Deviation deviation, Int64Value seed, Int64Value 
 }
 
 void bernoulli(Out self, ScalarIn p, Int64Value seed, Int64Value offset) {
-  checked_probability(p);
+  require_probability(p);
   store(self, Generator(seed, offset).uniform(self.shape(), kDouble) < p.to(kDouble));
 }
 
@@ -162,12 +227,15 @@ void bernoulli_tensor(Out self, In p, Int64Value seed, Int64Value offset) {
 
 void exponential(Out self, Int64 count, Double rate, Int64Value seed, Int64Value offset) {
   require_count(self, count);
-  if (!(rate.inspect().real() > 0)) refuse("{} is {}, but it must be above 0", rate.name(), rate.inspect().real());
+  if (!rate.ask([](const Scalar& given) { return given.real() > 0; }))
+    refuse("{} is {}, but it must be above 0", rate.name(), rate.inspect().real());
   store(self, Generator(seed, offset).exponential(self.shape()) / rate.to(kDouble));
 }
 
 void randperm(Int64 count, Int64Value seed, Int64Value offset, Out out) {
-  out = argsort(Generator(seed, offset).bits({require_between(count, 0)}), 0, false).to(out.type());
+  if (!holds_all_between(out.type(), 0, require_between(count, 0) - 1))
+    refuse("n is {}, but {} does not hold all the numbers below it", count.value, name_of(out.type()));
+  out = argsort(Generator(seed, offset).bits({count}), 0, false).to(out.type());
 }
 
 void rrelu_with_noise(In self, Out noise, ScalarIn lower, ScalarIn upper, bool training, Int64Value seed,
@@ -184,11 +252,12 @@ void dropout_gen_mask(Ints shape, Double p, Int64Value seed, Int64Value offset, 
 }
 
 void store_dropped(const In& self, const Val& mask, const Double& p, const Out& out) {
-  const double kept = 1 - checked_probability(p);
-  if (kept == 1) return out = self;
+  require_probability(p);
+  if (p.ask([](const Scalar& given) { return 1 - given.real() == 1; })) return out = self;
   const Val x = self.widened();
-  const Val scale = argument(kept > 0 ? 1 / kept : 0, x.type());
-  out = where(is_kept(mask, positions_in(x.shape())) * int64_t{kept > 0}, x * scale, 0).to(self.type());
+  const Val kept = 1 - p.to(kDouble);
+  const Val scale = select(kept, 1 / kept, 0).to(x.type());
+  out = where(is_kept(mask, positions_in(x.shape())) * (kept > 0).to(kInt64), x * scale, 0).to(self.type());
 }
 
 void dropout_do_mask(In self, In mask, Double p, Out out) {
@@ -220,7 +289,9 @@ std::vector<Operator> random_numbers() {
   constexpr const char* kWhole = "selfRef = uniform whole numbers, from `from` up to `to`";
   constexpr const char* kAnyWhole =
       "selfRef = uniform whole numbers, from 0 to the last that its type holds without a gap";
-  constexpr const char* kClasses = "out = classes drawn with the weights in each row of self";
+  constexpr const char* kClasses =
+      "out = classes drawn with the weights in each row of self; a row that is all 0, or has a negative, infinite or "
+      "NaN weight, fails the stream as an index out of range does";
   constexpr const char* kMask = "each bit of out = 0 with probability prob, in steps of 2^-16";
   constexpr const char* kCoins = "selfRef = 1 with probability prob, and otherwise 0";
   const Parameter classes{"out", {kInt64}};
