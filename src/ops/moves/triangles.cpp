@@ -5,8 +5,9 @@
 namespace foothill::ops {
 namespace {
 
-Val triangle(const Val& x, bool upper, int64_t diagonal) {
-  const Val edge = positions(x.size(-2)).unsqueeze(-1) + std::clamp(diagonal, -x.size(-2), x.size(-1));
+Val triangle(const Val& x, bool upper, Term diagonal) {
+  const Val rows = positions(x.size(-2)).unsqueeze(-1);
+  const Val edge = rows + clamp(diagonal.beside(rows), -x.size(-2), x.size(-1));
   const Val kept = upper ? positions(x.size(-1)) >= edge : positions(x.size(-1)) <= edge;
   return select(kept.to(compute_type(x.type())), x.widened(), 0).to(x.type());
 }
@@ -15,7 +16,7 @@ Val triangle(const Val& x, bool upper, int64_t diagonal) {
 Val bits_if_half(const Val& x) { return is_half(x.type()) ? x.parts(kUInt16).squeeze({-1}) : x; }
 
 template <bool kUpper>
-void tril_or_triu(In self, Int64 diagonal, Out out) {
+void tril_or_triu(In self, Int64Value diagonal, Out out) {
   require_rank(self, 2, kMaxRank);
   const Val target = bits_if_half(out.expect(self.shape(), self.type()));
   const Val x = bits_if_half(self);
@@ -23,13 +24,13 @@ void tril_or_triu(In self, Int64 diagonal, Out out) {
   const int64_t columns = x.size(-1);
   // Of a large matrix, most of each band of rows lies wholly on one side, and is just copied or cleared.
   constexpr int64_t kLeastBand = 128;
-  if (std::min(rows, columns) < 2 * kLeastBand) return store(target, triangle(x, kUpper, diagonal));
+  if (std::min(rows, columns) < 2 * kLeastBand) return store(target, triangle(x, kUpper, diagonal.to(kInt64)));
   const int64_t band = std::max(rows / 8, kLeastBand);
   for (int64_t row = 0; row < rows; row += band) {
     const auto part = [&](const Val& whole, int64_t begin, int64_t end) {
       return whole.slice(-2, row, std::min(band, rows - row)).slice(-1, begin, end - begin);
     };
-    const int64_t edge = row + std::clamp<int64_t>(diagonal, -rows, columns);
+    const int64_t edge = row + std::clamp(diagonal.inspect().value.as<int64_t>(), -rows, columns);
     const int64_t left = std::clamp<int64_t>(edge, 0, columns);
     const int64_t right = std::clamp<int64_t>(edge + band, 0, columns);
     store(part(target, 0, left), kUpper ? zero(x.type()) : part(x, 0, left));
@@ -65,7 +66,7 @@ void triangular_solve(In self, In a, bool upper, bool transpose, bool unitriangu
   }
   const Val x = stored_copy(self.broadcast(joined(*batch, Dims(self.shape()).last(2))));
   x_out.expect(x.shape(), x.type());
-  m_out = triangle(a, upper, 0).broadcast(joined(*batch, Dims(a.shape()).last(2)));
+  m_out = a.broadcast(joined(*batch, Dims(a.shape()).last(2)));
   substitute(x, transpose ? a.move_axis(-1, -2) : a, upper != transpose, unitriangular);
   x_out = x;
 }
@@ -84,7 +85,7 @@ std::vector<Operator> triangles() {
        .has_inplace_form = true, .guessed = "types"},
       {.name = "TriangularSolve", .header = "triangular_solve",
        .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},
-       .body = composite("mOut = one triangle of A; mOut @ xOut = self", triangular_solve),
+       .body = composite("one triangle of A @ xOut = self; mOut = A", triangular_solve),
        .types = kComplexTypes | kFloat | kDouble,
        .note = "`transpose` solves with the transposed triangle. `unitriangular` takes its diagonal as 1, for FLOAT "
                "alone. Batches broadcast, and the tensors have one type."},

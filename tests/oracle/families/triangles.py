@@ -34,5 +34,5 @@ def triangular_solve(draw):
     inverse = torch.linalg.inv(matrix)
     x = inverse @ b.wide
     error = 2 * sum_error(size, a.type) * (inverse.abs() @ matrix.abs() @ x.abs())
-    copy = np.broadcast_to(used(a.values), (*x.shape[:-2], size, size))
+    copy = np.broadcast_to(a.values, (*x.shape[:-2], size, size))
     return b, a, upper, transpose, unit, within(error, x, a.type), exactly(copy, a.type)
