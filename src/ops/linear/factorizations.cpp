@@ -1,5 +1,5 @@
-// Factorisations of batches of real matrices. They work in DOUBLE, with a few tasks for each column, so they suit
-// matrices of up to some hundred rows.
+// Factorisations of batches of real matrices. They work in DOUBLE, with a few tasks for each column, each of which goes
+// through what is left of the matrix. So memory sets their speed, and large ones take far longer than with LAPACK.
 #include <bit>
 
 #include "lower/values/kinds.h"
@@ -77,9 +77,12 @@ struct Orthogonalized {
   Val r;
 };
 
+// Reflections run along columns, so each is contiguous in this copy.
+Val stored_by_columns(const Val& x) { return transposed(stored_copy(transposed(x))); }
+
 // By Householder reflections, with LAPACK's signs.
 Orthogonalized orthogonalized(const Val& x, int64_t columns) {
-  const Val r = stored_copy(x);
+  const Val r = stored_by_columns(x);
   std::vector<Val> mirrors;  // of length sqrt(2), or 0
   const auto reflect = [](const Val& block, const Val& mirror) {
     store(block, block - mirror * stored_copy(sum(mirror * block, {-2})));
@@ -94,8 +97,8 @@ Orthogonalized orthogonalized(const Val& x, int64_t columns) {
     const Val direction = where(positions_along(column, -2), column, tip);
     reflect(block, mirrors.emplace_back(stored_copy(select(below, direction / sqrt(length * abs(tip)), 0))));
   }
-  const Val q = stored_copy(unit_matrices(x, x.size(-2), columns));
-  for (int64_t k = std::ssize(mirrors); k-- > 0 && columns > 0;) reflect(rows_from(q, k), mirrors[k]);
+  const Val q = stored_by_columns(unit_matrices(x, x.size(-2), columns));
+  for (int64_t k = std::ssize(mirrors); k-- > 0 && columns > 0;) reflect(columns_from(rows_from(q, k), k), mirrors[k]);
   return {q, where(positions_along(r, -1) >= positions_along(r, -2), r, 0)};
 }
 
@@ -109,32 +112,32 @@ void qr(In self, Int64 mode, Out q_out, Out r_out) {
   r_out = r.slice(-2, 0, inner).to(self.type());
 }
 
-// One-sided Jacobi: turns pairs of rows until their first `length` columns are orthogonal. The number of rows is even.
-// All pairs of a round turn at once, and the rounds are those of a round-robin tournament.
-void turn_rows_apart(const Val& work, int64_t length) {
-  const int64_t count = work.size(-2);
-  const int64_t half = count / 2;
-  // The first half of the rows faces the second in reverse, and all rows but the first move round by one place.
-  const Val seat = positions(count);
-  const Val ring = select(seat < half, seat, count + half - 1 - seat);
-  const Val earlier = select(ring > 1, ring - 1, ring * (count - 1));
-  const Val next = stored_copy(select(earlier < half, earlier, count + half - 1 - earlier));
-  const Val turned = scratch(work.shape(), kDouble);
-  const Val a = work.slice(-2, 0, half);
-  const Val b = work.slice(-2, half, half);
-  const auto inner = [&](const Val& x, const Val& y) { return sum((x * y).slice(-1, 0, length), {-1}); };
+// One round of one-sided Jacobi: from row `first` on, each pair of neighbours is turned until it is orthogonal, and
+// changes places. It is one task, which reads and writes each row once.
+void turn_neighbours(const Val& from, const Val& to, int64_t first) {
+  const int64_t pairs = (from.size(-2) - first) / 2;
+  const Val a = from.slice(-2, first, pairs, 2);
+  const Val b = from.slice(-2, first + 1, pairs, 2);
+  const Val overlap = sum(a * b, {-1});
+  const Val ratio = (sum(b * b, {-1}) - sum(a * a, {-1})) / (2 * overlap);
+  const Val tangent = select(overlap, select(ratio < 0, -1, 1) / (abs(ratio) + sqrt(1 + ratio * ratio)), 0);
+  const Val cosine = 1 / sqrt(1 + tangent * tangent);
+  store(to.slice(-2, first, pairs, 2), cosine * (b + tangent * a));
+  store(to.slice(-2, first + 1, pairs, 2), cosine * (a - tangent * b));
+  store(to.slice(-2, 0, first), from.slice(-2, 0, first));
+  store(rows_from(to, first + 2 * pairs), rows_from(from, first + 2 * pairs));
+}
+
+// Orthogonal rows, whose lengths are the singular values. Rounds start from row 0 and row 1 in turn, so in a sweep of
+// as many rounds as there are rows, each row meets every other.
+Val turned_apart(const Val& rows) {
+  const int64_t count = rows.size(-2);
+  const std::array work{stored_copy(rows), scratch(rows.shape(), kDouble)};
   // Convergence is quadratic once it sets in, which takes a number of sweeps that grows as the logarithm of the size.
   const int64_t sweeps = count > 2 ? 6 + 2 * std::bit_width(static_cast<uint64_t>(count)) : 2;
-  for (int64_t round = 0; round < sweeps * (count - 1); ++round) {
-    const Val overlap = inner(a, b);
-    const Val ratio = (inner(b, b) - inner(a, a)) / (2 * overlap);
-    const Val tangent =
-        stored_copy(select(overlap, select(ratio < 0, -1, 1) / (abs(ratio) + sqrt(1 + ratio * ratio)), 0));
-    const Val cosine = 1 / sqrt(1 + tangent * tangent);
-    store(turned.slice(-2, 0, half), cosine * (a - tangent * b));
-    store(turned.slice(-2, half, half), cosine * (b + tangent * a));
-    store(work, take(turned, -2, next));
-  }
+  repeat(product(sweeps, count), 2,
+         [&](int64_t round) { turn_neighbours(work[round % 2], work[1 - round % 2], round % 2); });
+  return work[0];
 }
 
 void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Out v_out) {
@@ -142,24 +145,18 @@ void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Ou
   const bool is_wide = self.size(-2) < self.size(-1);
   const Val rows = (is_wide ? self : transposed(self)).to(kDouble);
   const auto [count, length] = std::pair(rows.size(-2), rows.size(-1));
-  const std::array<Padding, 2> even{{{0, count % 2}, {}}};
-  const Val with_turns = concatenate({rows, unit_matrices(rows, count, with_vectors ? count : 0)}, -1);
-  const Val work = stored_copy(pad(with_turns, even, zero(kDouble)));
-  if (work.count() > 0) turn_rows_apart(work, length);
-
-  const Val turned = work.slice(-2, 0, count);
-  const Val lengths = stored_copy(sqrt(sum((turned * turned).slice(-1, 0, length), {-1})));
+  const Val turned = turned_apart(rows);
+  const Val lengths = stored_copy(sqrt(sum(turned * turned, {-1})));
   const Val order = stored_copy(argsort(lengths, -2, true));
   values_out = pick(lengths, {{-2, order}}).squeeze({-1}).to(self.type());
   if (!with_vectors) return;
   // Dividing by the lengths would fail where one is 0. Reflections give a whole basis in any case.
-  const Val sorted = stored_copy(pick(turned, {{-2, order}}));
-  const auto [q, r] = orthogonalized(transposed(sorted.slice(-1, 0, length)), is_full ? length : count);
+  const Val basis = orthogonalized(transposed(pick(turned, {{-2, order}})), is_full ? length : count).q;
+  (is_wide ? v_out : u_out) = basis.to(self.type());
+  // The matrix takes that basis to the other one, times the values. Keeping track of the turns would double their cost.
+  const auto [q, r] = orthogonalized(matmul(stored_copy(rows), basis.slice(-1, 0, count), kDouble), count);
   const Val along = positions(count);
-  const Val leading = q.slice(-1, 0, count);
-  store(leading, select(pick(r, {{-2, along}, {-1, along}}) < 0, -leading, leading));
-  (is_wide ? v_out : u_out) = q.to(self.type());
-  (is_wide ? u_out : v_out) = transposed(columns_from(sorted, length)).to(self.type());
+  (is_wide ? u_out : v_out) = select(pick(r, {{-2, along}, {-1, along}}) < 0, -q, q).to(self.type());
 }
 
 }  // namespace

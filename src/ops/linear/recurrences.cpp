@@ -1,4 +1,6 @@
 // LSTM and GRU, with PyTorch's order of gates and of parameters. Each step in time is a product and a Map.
+#include <algorithm>
+
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
@@ -67,6 +69,27 @@ Vals each_at(Vals arrays, int64_t index) {
   return arrays;
 }
 
+// What the steps in time hand on to each other. Two sets of scratch memory take turns, so that a step reads one and
+// writes the other.
+class Relay {
+ public:
+  Relay(size_t count, const Shape& shape) {
+    for (Vals& set : sets_) std::generate_n(std::back_inserter(set), count, [&] { return scratch(shape, kFloat); });
+  }
+
+  // Returns the values as they are kept.
+  const Vals& keep(int64_t step, const Vals& values) const {
+    const Vals& set = sets_[step % kPeriod];
+    for (size_t s = 0; s < set.size(); ++s) store(set[s], values[s]);
+    return set;
+  }
+
+  static constexpr int64_t kPeriod = 2;
+
+ private:
+  std::array<Vals, kPeriod> sets_;
+};
+
 // A run is one direction of one layer. Sequences are [time, batch, feature].
 class Network {
  public:
@@ -109,13 +132,14 @@ class Network {
       for (int64_t run = first; run < first + directions_; ++run) {
         const Val from_input = stored_copy(gates(x, run, 0));
         Vals states = each_at(starts_, run);
-        for (int64_t step = 0; step < times(); ++step) {
+        const Relay relay(states.size(), {batch(), hidden_});
+        repeat(times(), Relay::kPeriod, [&](int64_t step) {
           const int64_t t = time_of(run, step);
           const Step next = cell_.step(from_input.at(0, t), gates(states[0], run, 1), states);
-          for (size_t s = 0; s < states.size(); ++s) states[s] = stored_copy(next.states[s]);
+          states = relay.keep(step, next.states);
           for (size_t k = 0; k < saved.size(); ++k) store((*saved[k])[run].at(0, t), next.saved[k]);
           store(own_part(y, run).at(0, t), next.states[0]);
-        }
+        });
         for (size_t s = 0; s < states.size(); ++s)
           store(ends[s].expect(starts_[s].shape(), input_.type()).at(0, run), states[s]);
       }
@@ -159,7 +183,9 @@ class Network {
     const Shape shape{times(), batch(), cell_.gates * hidden_};
     const std::array gate_grads{scratch(shape, kFloat), scratch(shape, kFloat)};
     const Val recalled = scratch({times(), batch(), hidden_}, kFloat);
-    for (int64_t step = times(); step-- > 0;) {
+    const Relay relay(grads.size(), {batch(), hidden_});
+    repeat(times(), Relay::kPeriod, [&](int64_t done) {
+      const int64_t step = times() - 1 - done;
       const int64_t t = time_of(run, step);
       Vals before = each_at(starts_, run);
       for (size_t s = 0; s < before.size() && step > 0; ++s)
@@ -171,8 +197,8 @@ class Network {
       store(gate_grads[1].at(0, t), concatenate(found.from_hidden, 1));
       grads = found.states;
       grads[0] = grads[0] + matmul(gate_grads[1].at(0, t), parameter(run, 1), kFloat);
-      for (Val& grad : grads) grad = stored_copy(grad);
-    }
+      grads = relay.keep(step, grads);
+    });
     const auto as_rows = [&](const Val& sequence) { return sequence.reshape({times() * batch(), sequence.size(2)}); };
     for (int64_t p = 0; p < per_run_; ++p) {
       const Val rows = as_rows(gate_grads[p % 2]);
