@@ -14,6 +14,12 @@ Val Out::expect(const Shape& shape, DType type) const {
   return reshape(shape);
 }
 
+Out Out::in_shape(const Shape& shape) const {
+  Out out = *this;
+  static_cast<Val&>(out) = expect(shape, type());
+  return out;
+}
+
 void Out::operator=(const Val& value) const { store(expect(value.shape(), value.type()), value); }
 
 void Out::assign(const Val& value) const {

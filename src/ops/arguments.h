@@ -33,6 +33,8 @@ class Out : public In {
 
   // Refuses another shape or type. A shape that differs only in sizes of 1 passes, and check mode reports it.
   Val expect(const Shape& shape, DType type) const;
+  // For a body that goes on to read the output's shape: the output in that shape, after the same check.
+  Out in_shape(const Shape& shape) const;
   // Stores the value, after that check.
   void operator=(const Val& value) const;
   // Likewise, but the output may have any type that the value can be cast to.

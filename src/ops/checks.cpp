@@ -77,7 +77,7 @@ void require_ranks_and_outputs(const Call& call) {
         fail(call.op.shape_code, "{} has {} dimensions, but at most {} are allowed", label(call.parameter(p), m),
              tensor.rank(), kMaxRank);
       }
-      if (!tensor.contiguous() && call.parameter(p).written && !tensor.distinct()) {
+      if (!tensor.contiguous() && call.parameter(p).written && !call.parameter(p).filled && !tensor.distinct()) {
         refuse("{} has shape {} and strides {}, but the elements of an output may not overlap",
                label(call.parameter(p), m), to_text(tensor.shape()), to_text(tensor.strides()));
       }

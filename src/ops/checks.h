@@ -18,7 +18,7 @@ template <class... Args>
 void require_members(const Call& call);
 // Every tensor and scalar has a listed type, and every tensor a format that its strides lay out.
 void require_types_and_formats(const Call& call);
-// Every tensor has at most kMaxRank dimensions, and the written ones have distinct elements.
+// Every tensor has at most kMaxRank dimensions, and an output has distinct elements unless it is filled.
 void require_ranks_and_outputs(const Call& call);
 // All three.
 void require_as_declared(const Call& call);

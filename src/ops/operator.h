@@ -62,6 +62,7 @@ struct Parameter {
   bool bfloat16_on_any_chip = false;
   bool takes_nz = false;  // a weight that may be marked FRACTAL_NZ
   bool may_be_on_host = false;
+  bool filled = false;   // an output whose elements all get one value, so they may overlap
   bool lenient = false;  // an output that may be misaligned, and may overlap another lenient one
 
   bool holds_tensors() const { return form == Form::kTensor || form == Form::kTensorList; }

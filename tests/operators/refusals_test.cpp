@@ -1,6 +1,8 @@
 // The refusals that every row of the table shares.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "operators/model.h"
 
 namespace foothill::test {
@@ -81,10 +83,13 @@ TEST_P(Refusals, NameARankAboveEight) {
   }
 }
 
-TEST_P(Refusals, NameAnOutputWhoseElementsOverlap) {
+TEST_P(Refusals, NameAnOutputWhoseElementsOverlapUnlessItIsFilled) {
+  const std::set<std::string> fills{"InplaceFillScalar", "InplaceZero", "InplaceOne", "ForeachZeroInplace"};
   for (const Shape& strides : {Shape{0, 1}, Shape{1, 1}, Shape{2, 4}}) {
     const Arguments arguments = changed(op.output(), [&](View& view) { view.strides = strides; });
-    EXPECT_TRUE(refuses(op.name, arguments, kInvalid, {label(op.output()), to_text(strides), "overlap"}));
+    EXPECT_TRUE(fills.contains(op.name)
+                    ? computes(op, arguments)
+                    : refuses(op.name, arguments, kInvalid, {label(op.output()), to_text(strides), "overlap"}));
   }
 }
 
@@ -98,6 +103,8 @@ TEST_P(ShapeRefusals, ShowShapesThatDoNotFit) {
     EXPECT_TRUE(refuses(op.name, reshaped(p, shape), shape_code(), {"shape"}));
   }
   EXPECT_TRUE(refuses(op.name, reshaped(op.output(), {4, 1}), shape_code(), {label(op.output()), "[4, 1]"}));
+  for (const Shape& empty : {Shape{0}, Shape{0, 2}, Shape{4, 0}})
+    EXPECT_TRUE(refuses(op.name, reshaped(op.output(), empty), shape_code(), {"shape", to_text(empty)}));
 }
 
 class ListRefusals : public Refusals {};

@@ -1,12 +1,13 @@
 """What happens around the arithmetic: bad indices, the workspace, repeated launches, and ggml's liberties."""
 
 import ctypes
+import functools
 
 import families  # noqa: F401
 import numpy as np
 import pytest
 from harness import library
-from harness.arrays import TYPES, array, exactly, within, zeros
+from harness.arrays import TYPES, Result, array, exactly, within, zeros
 from harness.call import Call, check
 from harness.memory import View, dense
 from harness.samples import SAMPLERS, how_many, sample
@@ -42,6 +43,48 @@ def test_a_result_whose_size_depends_on_the_data_gives_its_descriptor_that_size(
         assert sizes[: rank.value] == shape
 
 
+@pytest.mark.parametrize("type", ["FLOAT", "INT64"])
+@pytest.mark.parametrize(
+    ("indices", "shape"),
+    [(["[]", "[]"], (0, 5)), (["[]", "[1]"], (0, 5)), ([":", "[]"], (4, 0, 5)), (["[]", ":", "[1]"], (0, 3))],
+)
+def test_an_empty_index_is_told_from_a_colon(type, indices, shape):
+    members = {":": zeros((0,), type), "[]": zeros((0,), "INT64"), "[1]": array([1], "INT64")}
+    check("Index", (zeros((4, 3, 5), type), [members[each] for each in indices], exactly(np.zeros(shape), type)))
+
+
+@pytest.mark.parametrize("strides", [(0, 1), (1, 1), (2, 4)])
+def test_a_fill_may_have_elements_that_overlap(strides):
+    target = View(exactly(np.full((4, 3), 7), "FLOAT", before=zeros((4, 3), "FLOAT")), strides)
+    check("InplaceFillTensor", (target, array(7, "FLOAT")))
+
+
+@pytest.mark.parametrize("keep", [1.0, 0.5])
+def test_training_attention_keeps_a_hidden_nan_out_of_the_result_and_the_gradient(keep):
+    # Only the second query sees the second key. Every bit of the dropout mask keeps its weight.
+    def rows(first, second, make=array, **options):
+        return make(np.array([[first] * 8, [second] * 8]).reshape(1, 1, 2, 8), "FLOAT", **options)
+
+    def first_row(value):
+        return rows(value, 0, exactly, defined=np.arange(2)[:, None] == 0)
+
+    query, mask = rows(0, 0), array([[0, 1], [0, 0]], "BOOL")
+    shared = dict(query=query, value=rows(3, np.nan), attenMask=mask, dropMask=array([255], "UINT8"), keepProb=keep)
+    shared |= dict(
+        scaleValue=1.0, preTokens=9, nextTokens=9, headNum=1, inputLayout="BNSD", innerPrecise=0, sparseMode=1
+    )
+    result = rows(3 / keep, np.nan, functools.partial(within, 0))
+    for key in (rows(1, 1), rows(1, np.nan)):
+        outputs = dict(softmaxMaxOut=first_row(0), softmaxSumOut=first_row(1), attentionOutOut=result)
+        check("FlashAttentionScore", shared | outputs | dict(key=key))
+    saved = dict(softmaxMax=rows(0, 0), softmaxSum=rows(1, 2), attentionIn=rows(3 / keep, np.nan), dy=rows(1, 1))
+    unchecked = rows(0, 0, exactly, defined=False)
+    check(
+        "FlashAttentionScoreGrad",
+        shared | saved | dict(keyIn=key, dqOut=first_row(0), dkOut=unchecked, dvOut=unchecked),
+    )
+
+
 def rolled_twice():
     """A call that needs scratch memory."""
     return "Roll", (TABLE, [1, 1], [0, 1], exactly(np.roll(TABLE.values, (1, 1), (0, 1)), "FLOAT"))
@@ -70,11 +113,15 @@ def test_a_workspace_may_lie_on_an_input():
 def test_a_repeatable_executor_follows_new_addresses(operator):
     for number in range(how_many(operator, 3)):
         with sample(operator, number) as (_, arguments), Call(operator, arguments) as call:
-            if any(isinstance(value, list) and f"{name}[0]" in call.views for name, value in arguments.items()):
-                continue
             call.plan(repeatable=True).launch().verify()
             call.allocate()
-            tensors = [name for name, parameter in call.parameters.items() if parameter["c_type"] == "aclTensor*"]
+            # Each member of a list has a position, and so has a null.
+            tensors = [
+                label
+                for name, value in arguments.items()
+                if call.parameters[name]["c_type"].startswith("aclTensor")
+                for label in ([f"{name}[{i}]" for i in range(len(value))] if isinstance(value, list) else [name])
+            ]
             for position, name in enumerate(tensors):
                 if name in call.views:
                     library.set_tensor_address(call.executor, position, call.tensors[name], call.views[name].address)
@@ -84,6 +131,28 @@ def test_a_repeatable_executor_follows_new_addresses(operator):
 def test_an_output_that_differs_in_sizes_of_one_is_computed_and_reported(findings):
     check("ReduceSum", (TABLE, [], False, "FLOAT", exactly([66], "FLOAT")))
     assert ["[not-portable]" in line for line in findings()] == [True]
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        "AddRmsNorm",
+        "FlashAttentionScore",
+        "FlashAttentionScoreGrad",
+        "FusedInferAttentionScoreV2",
+        "Mm",
+        "UnfoldGrad",
+        "UpsampleLinear1dBackward",
+    ],
+)
+def test_each_output_may_have_a_further_size_of_one(operator):
+    def wrapped(x):
+        if not isinstance(x, Result):
+            return x
+        return x.but(values=x.values[None], error=None if x.error is None else x.error[None])
+
+    with sample(operator, 0) as (_, arguments):
+        check(operator, {name: wrapped(value) for name, value in arguments.items()})
 
 
 def test_a_weight_that_is_marked_fractal_nz_is_laid_out_by_its_strides():

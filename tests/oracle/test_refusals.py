@@ -54,12 +54,40 @@ def test_a_type_that_is_not_listed(operator):
             assert f"{name} is {unlisted[0]}" in refusal(operator, arguments | {name: zeros(x.shape, unlisted[0])})
 
 
+# Callers give these the shape [0] where an option leaves them out.
+LEFT_OUT = {"offset2bag", "maxIndices", "softmaxLse"}
+
+
+def outputs_in(operator, arguments):
+    """Each output whose shape follows from the other arguments, with a function that gives it another."""
+
+    def reshaper(name, x):
+        def arguments_with(shape):
+            other, value = zeros(shape, x.type), arguments[name]
+            return arguments | {name: [*value[:-1], other] if isinstance(value, list) else other}
+
+        return arguments_with
+
+    for name, value in arguments.items():
+        x = value[-1] if isinstance(value, list) and value else value
+        if isinstance(x, Result) and x.before is None and name not in SAMPLERS[operator].roomy:
+            yield name, x, reshaper(name, x)
+
+
 @each_operator
 def test_an_output_of_another_shape(operator):
-    arguments = full_sample(operator)
-    for name, x in tensors_in(arguments).items():
-        if isinstance(x, Result) and x.before is None and name not in SAMPLERS[operator].roomy:
-            assert name in refusal(operator, arguments | {name: zeros((*x.shape[:-1], x.values.size + 2), x.type)})
+    for name, x, arguments_with in outputs_in(operator, full_sample(operator)):
+        assert name in refusal(operator, arguments_with((*x.shape[:-1], x.values.size + 2)))
+        for empty in {(0,), (0, *x.shape[1:]), (*x.shape[:-1], 0), (7, 0, 5)}:
+            if empty != (0,) or name not in LEFT_OUT:
+                refusal(operator, arguments_with(empty))
+    # With nothing to compute, the output is checked all the same.
+    for number in range(0, 9, 3):
+        with sample(operator, number, often_empty=True) as (_, arguments):
+            for name, x, arguments_with in outputs_in(operator, arguments):
+                if x.values.size == 0 and name not in LEFT_OUT:
+                    refusal(operator, arguments_with((11, 0, 13)))
+                    refusal(operator, arguments_with((11, 13)))
 
 
 def f32(*shape):
@@ -138,6 +166,10 @@ RULES = [
     ("ArgMax", (f32(3, 0), 1, False, i64(3)), "may not be empty"),
     ("IndexSelect", (X, 0, i64(2, 2), f32(4, 4)), "rank must be from 0 to 1"),
     ("GatherV2", (f32(0, 4), 0, i64(2), f32(2, 4)), "may not be empty unless index is"),
+    ("Gather", (f32(0, 4), 0, i64(2, 4), f32(2, 4)), "may not be empty unless index is"),
+    ("Index", (f32(0, 4), [i64(2)], f32(2, 4)), "may not be empty unless index is"),
+    ("Index", (i64(3, 4), [i64(0), i64(1)], i64(0, 4)), "out has shape [0, 4]"),
+    ("FusedSgd", ([], [], None, None, 0.0, 0.0, 0.1, 0.0, False, False, False), "has no members"),
     ("InplaceIndexCopy", (X, 0, i64(2), X), "source has shape [3, 4]"),
     ("InplaceIndexFillTensor", (X, 0, [3], number(1)), "index is 3"),
     ("Cat", ([X, f32(3, 5)], 0, f32(6, 4)), "tensors[1] has shape [3, 5]"),

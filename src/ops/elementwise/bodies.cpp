@@ -1,5 +1,7 @@
 #include "ops/elementwise/bodies.h"
 
+#include "lower/values/moves.h"
+
 namespace foothill::ops {
 
 const Formula& chosen_formula(const Call& call, const Formula& usual, const Particulars& particulars) {
@@ -15,6 +17,19 @@ Val formula_input(const Val& tensor, Role role, DType deduced, Rule rule) {
 Val formula_input(const Call& call, size_t p, size_t member, DType deduced, Rule rule) {
   const DType compute = compute_type(deduced);
   return call.scalar(p, member, rule == Rule::kCompare || is_integral(deduced) ? deduced : compute, compute);
+}
+
+Val fill_target(const Call& call, size_t member) {
+  const Tensor& out = *call[output_of(call)].tensors[member];
+  Val target = call.tensor(output_of(call), member);
+  if (out.contiguous() || out.distinct()) return target;
+  for (const int axis : axes_between(0, out.rank())) {
+    if (out.strides()[axis] == 0) target = target.slice(axis, 0, 1);
+  }
+  const Tensor rest(target.shape(), out.info().code, out.strides().data(), 0, ACL_FORMAT_ND, {}, nullptr);
+  if (rest.distinct()) return target;
+  // Only an indexed store may name an element twice: a plain one would be fused with the tasks that read this view.
+  return take(target, 0, positions(target.size(0)));
 }
 
 Val formula_result(const Val& result, DType deduced, DType output, Rule rule) {

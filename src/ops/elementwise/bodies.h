@@ -65,6 +65,8 @@ const Formula& chosen_formula(const Call& call, const Formula& usual, const Part
 // A tensor or a scalar as an input of a formula that works on the deduced type.
 Val formula_input(const Val& tensor, Role role, DType deduced, Rule rule);
 Val formula_input(const Call& call, size_t p, size_t member, DType deduced, Rule rule);
+// What to store one value to, to fill a member of the output, whose elements may overlap.
+Val fill_target(const Call& call, size_t member = 0);
 // An INT8 product wraps to INT8 even when the output is wider.
 Val formula_result(const Val& result, DType deduced, DType output, Rule rule);
 

@@ -65,7 +65,8 @@ void plan_elementwise(const Call& call, const Formula& formula, const Particular
   }
   if (particulars.check != nullptr) particulars.check(call);
   const Val result = chosen_formula(call, formula, particulars)(inputs);
-  store(out, formula_result(result, deduced, out.type(), rule));
+  store(call.parameter(output_of(call)).filled ? fill_target(call) : Val(out),
+        formula_result(result, deduced, out.type(), rule));
 }
 
 const char* in_words(Rule rule) {

@@ -134,7 +134,7 @@ std::vector<Operator> foreach_forms() {
       foreach_op("Sign", {x}, f.sign, kFloatsAndInt32 | kInt8 | kInt64, kClient),
       foreach_op("Copy", {x}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual, {.rule = Rule::kConvert},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("ZeroInplace", {updated(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {},
+      foreach_op("ZeroInplace", {filled(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
       foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kFloatsAndInt32, kPage, kDenseOnly,
                  {.missing_on = {Chip::kAscend950}, .mutable_output = true}),

@@ -55,7 +55,12 @@ void plan_member(const Call& call, size_t member, const Formula& formula, Rule r
     fail(call.op.shape_code, "{} has shape {}, but it must have at least the {} elements of {}", out.name(),
          to_text(out.shape()), x.count(), x.name());
   }
-  store_to_start(out, formula_result(formula(inputs), x.type(), x.type(), rule).broadcast(x.shape()));
+  const Val result = formula_result(formula(inputs), x.type(), x.type(), rule);
+  if (call.parameter(output_of(call)).filled) {
+    store(fill_target(call, member), result);
+  } else {
+    store_to_start(out, result.broadcast(x.shape()));
+  }
   end_step();
 }
 

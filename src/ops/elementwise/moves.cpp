@@ -29,6 +29,7 @@ void check_one_value(const Call& call) {
 
 std::vector<Operator> moves() {
   const Parameter target = updated(tensor("selfRef"));
+  const Parameter whole = filled(tensor("selfRef"));
   const Formula second{"{1}", [](Val /*target*/, Val source) { return source; }};
   const Formula masked{"{1} ? {2} : {0}", [](Val x, Val chosen, Val value) { return select(chosen, value, x); }};
 
@@ -47,16 +48,16 @@ std::vector<Operator> moves() {
       {.name = "InplaceCopy", .header = {"copy"}, .parameters = {target, tensor("src")},
        .body = elementwise(second, {.rule = Rule::kConvert, .check = note_strided_complex}), .types = kEveryType,
        .guessed = "it converts between types"},
-      {.name = "InplaceFillScalar", .header = {"fill_scalar"}, .parameters = {target, fill("value")},
+      {.name = "InplaceFillScalar", .header = {"fill_scalar"}, .parameters = {whole, fill("value")},
        .body = elementwise(second), .types = kUsualTypes},
-      {.name = "InplaceFillTensor", .parameters = {target, tensor("value")},
+      {.name = "InplaceFillTensor", .parameters = {whole, tensor("value")},
        .body = elementwise(second, {.rule = Rule::kConvert, .check = check_one_value<1>}), .types = kUsualTypes,
        .evidence = Evidence::kPlugIn},
       {.name = "InplaceMaskedFillTensor", .parameters = {target, mask("mask", {kBool}), fill("value", Form::kTensor)},
        .body = elementwise(masked, {.check = check_one_value<2>}), .types = kUsualTypes, .evidence = Evidence::kPlugIn},
-      {.name = "InplaceZero", .header = {"zero"}, .parameters = {target}, .body = elementwise(formulas().zero),
+      {.name = "InplaceZero", .header = {"zero"}, .parameters = {whole}, .body = elementwise(formulas().zero),
        .types = kUsualTypes | kUInt16},
-      {.name = "InplaceOne", .header = guessed("ones"), .parameters = {target},
+      {.name = "InplaceOne", .header = guessed("ones"), .parameters = {whole},
        .body = elementwise({"1", [](Val x) { return x.number(1); }}), .types = kRealTypes, .evidence = Evidence::kClient,
        .guessed = "types"},
   };

@@ -27,6 +27,11 @@ inline Parameter updated(Parameter parameter) {
   return parameter;
 }
 
+inline Parameter filled(Parameter parameter) {
+  parameter.filled = true;
+  return updated(parameter);
+}
+
 inline Parameter result(const char* name, bool list = false) {
   return updated({name, list ? Form::kTensorList : Form::kTensor, Role::kResult});
 }

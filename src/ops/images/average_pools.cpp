@@ -111,7 +111,7 @@ std::vector<Operator> average_pools() {
       {.name = "AvgPool3d",
        .parameters = {"self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad", "divisorOverride", "out"},
        .body = composite(kMeans, avg_pool3d), .types = kFloatsAndDouble},
-      {.name = "AvgPool2dBackward",
+      {.name = "AvgPool2dBackward", .header = "avgpool2d_backward",
        .parameters = {"gradOutput", "self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad",
                       "divisorOverride", "cubeMathType", "gradInput"},
        .body = composite(kGradient, avg_pool2d_backward), .types = kFloatsAndDouble},

@@ -81,8 +81,8 @@ void store_zoomed(const In& self, const Ints& size, Filter filter, bool aligns, 
 }
 
 void store_zoom_gradient(const In& grad, const Ints& size, const Ints& input_size, Filter filter, bool aligns,
-                         std::span<const double> given, const Out& out) {
-  require_shape(out, shape_of(input_size.values));
+                         std::span<const double> given, const Out& input_grad) {
+  const Out out = input_grad.in_shape(shape_of(input_size.values));
   const std::vector<Taps> taps = taps_for(out, size, filter, aligns, given);
   require_shape(grad, joined(Dims(out.shape()).first(2), size.values));
   out = resampled_back(grad, taps, out.shape()).to(grad.type());

@@ -181,9 +181,8 @@ void fused_infer_attention_score(const InferenceArguments& given) {
   const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
 
   require_same_type(given.out, given.query);
-  require_shape(given.out, shape_in(layouts.output, q.shape()));
   Heads heads{q,
-              by_heads(given.out, layouts.output, given.query_heads),
+              by_heads(given.out.in_shape(shape_in(layouts.output, q.shape())), layouts.output, given.query_heads),
               {},
               {},
               Sparsity(
@@ -192,8 +191,8 @@ void fused_infer_attention_score(const InferenceArguments& given) {
               given.scale.to(kFloat)};
   if (given.wants_log_sum_exp) {
     const HeadLayout layout = by_tokens ? HeadLayout::kTnd : HeadLayout::kBnsd;
-    require_shape(*given.log_sum_exp, shape_in(layout, q.shape_with(3, 1)));
-    heads.log_sum_exp = by_heads(*given.log_sum_exp, layout, given.query_heads);
+    const Out out = given.log_sum_exp->in_shape(shape_in(layout, q.shape_with(3, 1)));
+    heads.log_sum_exp = by_heads(out, layout, given.query_heads);
   }
   if (given.pse_shift) {
     require_same_type(*given.pse_shift, given.query);

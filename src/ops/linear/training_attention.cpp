@@ -104,21 +104,14 @@ class TrainingAttention {
 
   void forward(const Out& largest_out, const Out& total_out, const Out& out) const {
     require_same_type(out, given_.query);
-    const Val result = like_result(out);
+    const Val result = like_result(out.in_shape(result_shape()));
     const SoftmaxStatistics statistics{scratch(query_.shape_with(4, 1), kFloat),
                                        scratch(query_.shape_with(4, 1), kFloat)};
-    for (const Sequence& sequence : sequences_) {
-      if (kept_ == 1)
+    if (kept_ < 1) {
+      attend_with_dropout(result, statistics);
+    } else {
+      for (const Sequence& sequence : sequences_)
         attend_whole({sequence, {0, sequence.queries.count}, {0, sequence.keys.count}}, result, statistics);
-      for (const Block& block : kept_ < 1 ? blocks_of(sequence) : std::vector<Block>()) {
-        const Val scores = stored_copy(scores_of(block));
-        const Val top = stored_copy(largest(scores, {-1}));
-        const Val whole = stored_copy(sum(shares(scores, top, top.number(1)), {-1}));
-        store(block.query_rows(result),
-              matmul(dropped(block, shares(scores, top, whole)), block.key_rows(value_), kFloat));
-        store(block.query_rows(statistics.largest), top);
-        store(block.query_rows(statistics.total), whole);
-      }
     }
     store_statistic(largest_out, statistics.largest);
     store_statistic(total_out, statistics.total);
@@ -131,6 +124,7 @@ class TrainingAttention {
     const Val whole = statistic_in(total_in);
     const Val expected = stored_copy(sum(grad.widened() * like_result(result).widened(), {-1}));
     const Val query_grad = grouped(gradient_of(given_.query, query_out, given_.heads));
+    const Val keys = finite_part(key_);
     const Val key_grad = zeros(key_.shape(), kFloat);
     const Val value_grad = zeros(value_.shape(), kFloat);
     const Val bias_grad = zeros(bias_ ? bias_->shape() : Shape{0}, kFloat);
@@ -142,7 +136,7 @@ class TrainingAttention {
         const Val weight_grad = dropped(block, matmul(g, transposed(block.key_rows(value_)), kFloat));
         const Val score_grad =
             stored_copy(select(weights, weights * (weight_grad - block.query_rows(expected)) * scale(), 0));
-        store(block.query_rows(query_grad), matmul(score_grad, block.key_rows(key_), query_grad.type()));
+        store(block.query_rows(query_grad), matmul(score_grad, block.key_rows(keys), query_grad.type()));
         add(block.key_rows(key_grad), matmul(transposed(score_grad), block.query_rows(query_), kFloat));
         add(block.key_rows(value_grad), matmul(transposed(dropped(block, weights)), g, kFloat));
         if (bias_) add(block.pairs(bias_grad), score_grad);
@@ -207,15 +201,17 @@ class TrainingAttention {
     return grouped(x.reshape(joined(Shape(4 - x.rank(), 1), x.shape())));
   }
 
+  Shape result_shape() const {
+    return shape_in(layout_, {query_.size(0), given_.heads, query_.size(3), value_.size(4)});
+  }
   Val like_result(const In& x) const {
-    require_shape(x, shape_in(layout_, {query_.size(0), given_.heads, query_.size(3), value_.size(4)}));
+    require_shape(x, result_shape());
     return grouped(by_heads(x, layout_, given_.heads));
   }
 
   Val gradient_of(const In& x, const Out& out, Int64 heads) const {
     require_same_type(out, x);
-    require_same_shape(out, x);
-    return by_heads(out, layout_, heads);
+    return by_heads(out.in_shape(x.shape()), layout_, heads);
   }
 
   // With TND, the statistics of each sequence lie together as [head, query], although the tensor's shape is [token,
@@ -251,6 +247,29 @@ class TrainingAttention {
     attention.band = band_of(all.sequence);
     attend(attention, all.query_rows(result),
            SoftmaxStatistics{all.query_rows(statistics.largest), all.query_rows(statistics.total)});
+  }
+
+  void attend_with_dropout(const Val& result, const SoftmaxStatistics& statistics) const {
+    const Val values = finite_part(value_);
+    // NaN for a value that has lost an element to that, and otherwise 0. It spoils the queries that see it.
+    const Val lost = stored_copy(sum(value_.widened() * 0, {-1}));
+    for (const Sequence& sequence : sequences_) {
+      for (const Block& block : blocks_of(sequence)) {
+        const Val scores = stored_copy(scores_of(block));
+        const Val top = stored_copy(largest(scores, {-1}));
+        const Val powers = exp(scores - top) + transposed(block.key_rows(lost));
+        const Val whole = stored_copy(sum(select(equal(scores, -HUGE_VAL), 0, powers), {-1}));
+        store(block.query_rows(result),
+              matmul(dropped(block, shares(scores, top, whole)), block.key_rows(values), kFloat));
+        store(block.query_rows(statistics.largest), top);
+        store(block.query_rows(statistics.total), whole);
+      }
+    }
+  }
+
+  // A hidden key has the weight 0 in a product, but 0 times NaN is NaN.
+  static Val finite_part(const Val& x) {
+    return stored_copy(select(is_finite(x.widened()), x.widened(), 0).to(x.type()));
   }
 
   std::vector<Block> blocks_of(const Sequence& sequence) const {
@@ -379,7 +398,7 @@ std::vector<Operator> training_attention() {
        .note = "It has the layouts BSH, SBH, BSND and BNSD, head groups, a mask in which non-zero hides a key, and the "
                "sparse modes 0 to 4. The statistics are [B, N, S, 8], with each value 8 times. `paddingMask` and `prefix` "
                "are refused.",
-       .guessed = "a query that sees no key gives zeros; with dropout, or backwards, a hidden key or value must be finite"},
+       .guessed = "a query that sees no key gives zeros"},
       {.name = "FlashAttentionScoreGrad", .header = guessed("flash_attention_score_grad"),
        .body = composite(kBackward, flash_attention_score_grad, backward), .types = kFloats},
   }, {

@@ -65,7 +65,9 @@ void embedding_bag(In weight, In indices, In offsets, bool /*scales_by_frequency
   const Val own_bag = sorted_rank(offsets.to(kInt64), positions(index.count()), true) - 1;
   const Val bag = stored_copy(select(max(equal(index, padding_row.value), own_bag < 0), bags, own_bag));
   const Val sizes = binned(bag, bag.number(1), bags + 1).slice(0, 0, bags);
-  if (bag_out.count() > 0) bag_out.assign(clamp(own_bag, 0, std::max<int64_t>(bags - 1, 0)));
+  // PyTorch's plug-in gives the shape [0] to an output that the gradient will not need.
+  if (bag_out.shape() != Shape{0} || mode != kSum || padding_row >= 0)
+    bag_out.assign(clamp(own_bag, 0, std::max<int64_t>(bags - 1, 0)));
   size_out.assign(sizes);
   if (mode == kMax) {
     const auto [top, source] = largest_of_bags(vectors, index, bag, bags + 1);
@@ -74,7 +76,7 @@ void embedding_bag(In weight, In indices, In offsets, bool /*scales_by_frequency
   }
   const Val sums = binned(bag, vectors, bags + 1).slice(0, 0, bags);
   out = (mode == kMean ? sums / max(sizes, 1).to(sums.type()).unsqueeze(-1) : sums).to(weight.type());
-  if (largest_out.count() > 0) largest_out.assign(sizes);
+  if (largest_out.shape() != Shape{0}) largest_out.assign(sizes);
 }
 
 void bincount(In self, OptionalIn weights, Int64 least_bins, Out out) {

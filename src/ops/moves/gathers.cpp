@@ -22,8 +22,8 @@ void gather(In self, Int64 dim, In index, Out out) {
 }
 
 void index(In self, const std::vector<In>& indices, Out out) {
-  // An empty index of self's type looks like a colon, and only the output tells them apart.
-  if (out.count() > 0) out = indexed(self, self, indices);
+  if (out.count() == 0 && empty_indices_give(self, indices, out.shape())) return require_same_type(out, self);
+  out = indexed(self, self, indices);
 }
 
 void take(In self, In index, Out out) { out = slices_of(self.flat(), self, 0, wrapped(index, self.count())); }

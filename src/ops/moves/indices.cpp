@@ -11,6 +11,18 @@ bool is_colon(const In& member, const In& self, bool last) {
   return !kIndexTypes.has(member.type()) || (member.type() == self.type() && !last);
 }
 
+// The indices' shape takes the place of their axes if those are neighbours, and otherwise comes first.
+size_t axes_before_indices(const Axes& named) {
+  return named.back() - named.front() + 1 == std::ssize(named) ? named.front() : 0;
+}
+
+// No index can be right for an empty axis, so that fault is seen in phase one.
+void require_something_to_name(const Val& x, const In& self, int axis, int64_t indices) {
+  if (x.size(axis) == 0 && indices > 0)
+    refuse("{} has shape {}, but dimension {} may not be empty unless index is", self.name(), to_text(self.shape()),
+           axis);
+}
+
 }  // namespace
 
 Val wrapped(const Val& index, int64_t size) {
@@ -19,11 +31,8 @@ Val wrapped(const Val& index, int64_t size) {
   return given + (given < 0) * (given >= -size) * size;
 }
 
-// No index can be right for an empty axis, so that fault is seen in phase one.
 Val slices_of(const Val& x, const In& self, int axis, const Val& index) {
-  if (x.size(axis) == 0 && index.count() > 0)
-    refuse("{} has shape {}, but dimension {} may not be empty unless index is", self.name(), to_text(self.shape()),
-           axis);
+  require_something_to_name(x, self, axis, index.count());
   return take(x, axis, index);
 }
 
@@ -38,6 +47,7 @@ Val elements_of(const Val& x, const In& self, int axis, const In& index) {
     }
     if (other != axis) block = block.slice(other, 0, places.size(other));
   }
+  require_something_to_name(x, self, axis, index.count());
   return pick(block, {{axis, places}});
 }
 
@@ -58,8 +68,7 @@ Val indexed(const Val& x, const In& self, const std::vector<In>& indices) {
   }
   if (named.empty()) return x;
 
-  // The indices' shape takes the place of their axes if those are neighbours, and otherwise comes first.
-  const size_t before = named.back() - named.front() + 1 == std::ssize(named) ? named.front() : 0;
+  const size_t before = axes_before_indices(named);
   const size_t after = whole.size() - before;
   Axes order = named;
   order.insert(order.end(), whole.begin(), whole.end());
@@ -67,11 +76,39 @@ Val indexed(const Val& x, const In& self, const std::vector<In>& indices) {
   const Dims sizes = table.shape();
   std::vector<Index> picks;
   for (const int axis : named) {
+    require_something_to_name(x, self, axis, count_of(common));
     const Val places = wrapped(indices[axis], x.size(axis));
     picks.push_back({static_cast<int>(picks.size()), trailed(places, places.rank() + after)});
   }
   const Shape spread = joined(sizes.first(named.size() + before), Shape(common.size(), 1), sizes.last(after));
   return pick(table.reshape(spread), picks).squeeze(axes_between(0, named.size()));
+}
+
+bool empty_indices_give(const In& self, const std::vector<In>& indices, const Shape& shape) {
+  if (indices.size() > self.rank()) return false;
+  // `colons` has a bit for each member that is read as one.
+  const auto gives = [&](unsigned colons) {
+    Axes named;
+    Shape rest;
+    std::optional<Shape> common = Shape();
+    for (const int axis : all_axes(self)) {
+      if (axis >= std::ssize(indices) || (colons >> axis & 1U) != 0) {
+        if (axis < std::ssize(indices) && !is_colon(indices[axis], self, axis + 1 == std::ssize(indices))) return false;
+        rest.push_back(self.size(axis));
+        continue;
+      }
+      common = broadcast_shape(*common, indices[axis].shape());
+      if (!common || !kIndexTypes.has(indices[axis].type())) return false;
+      named.push_back(axis);
+    }
+    if (count_of(*common) > 0) return false;
+    const size_t before = axes_before_indices(named);
+    return joined(Dims(rest).first(before), *common, Dims(rest).subspan(before)) == shape;
+  };
+  for (unsigned colons = 0; colons < 1U << indices.size(); ++colons) {
+    if (gives(colons)) return true;
+  }
+  return false;
 }
 
 }  // namespace foothill::ops

@@ -16,5 +16,8 @@ Val elements_of(const Val& x, const In& self, int axis, const In& index);
 
 // As x[i, j] in Python. A member of shape [0] that is no index stands for a colon.
 Val indexed(const Val& x, const In& self, const std::vector<In>& indices);
+// An empty index that has the type of `self` looks like a colon. Returns whether self[indices] is empty and has this
+// shape when some of those are read as indices.
+bool empty_indices_give(const In& self, const std::vector<In>& indices, const Shape& shape);
 
 }  // namespace foothill::ops

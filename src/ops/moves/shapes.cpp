@@ -121,8 +121,8 @@ void channel_shuffle(In self, Int64 groups, Out out) {
         self.split(1, groups, members).move_axis(1, 2));
 }
 
-void unfold_backward(In grad, Ints input_sizes, Int64 dim, Int64 size, Int64 step, Out out) {
-  require_shape(out, shape_of(input_sizes.values));
+void unfold_backward(In grad, Ints input_sizes, Int64 dim, Int64 size, Int64 step, Out input_grad) {
+  const Out out = input_grad.in_shape(shape_of(input_sizes.values));
   const int axis = axis_of(dim, out);
   const Val sums = zeros(at_least_vector(out).shape(), compute_type(grad.type()));
   const int64_t room = sums.size(axis) - require_between(size, 0, sums.size(axis));

@@ -21,14 +21,13 @@ void rms_norm(In x, In gamma, Double epsilon, Out y, Out rstd_out) {
 void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, Out x_out) {
   require_same_type(x2, x1);
   require_same_shape(x2, x1);
-  require_same_shape(x_out, x1);
   const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x1);
   note_if_empty(x1);
   for (const In& x : {x1, x2}) note_if_strided(x);
   const Val unspoiled_gamma = stored_copy(gamma);
   x_out = (x1.widened() + x2.widened()).to(x1.type());
   end_step();
-  store_rms_norm(x_out, axes, unspoiled_gamma, epsilon, y, rstd_out);
+  store_rms_norm(x_out.in_shape(x1.shape()), axes, unspoiled_gamma, epsilon, y, rstd_out);
 }
 
 // Both have the shape `declared`, and meet the value as `shape`.

@@ -68,8 +68,8 @@ class Draw(random.Random):
     which is cached under too short a key gives a wrong result. A large sample is enough work for several threads.
     """
 
-    def __init__(self, operator, number, large=False):
-        self.name = f"{'large ' * large}sample {number} of {operator}, with SEED={SEED}"
+    def __init__(self, operator, number, large=False, often_empty=False):
+        self.name = f"{'large ' * large}{'often empty ' * often_empty}sample {number} of {operator}, with SEED={SEED}"
         super().__init__(self.name)
         self.operator, self.large = operator.removeprefix("Inplace"), large
         self.in_place = operator != self.operator
@@ -79,6 +79,7 @@ class Draw(random.Random):
         types = SCHEMA[operator]["parameters"][0]["types"]
         self.type = self.choice(types) if large else types[number // 3 % len(types)]
         self.portable = True
+        self._empty_share = 0.4 if often_empty else 0.04
 
     def chance(self, probability=0.5):
         return self.random() < probability
@@ -95,7 +96,7 @@ class Draw(random.Random):
         return self.choice([t for t in self.parameters[parameter]["types"] if kind(t) >= kind(holding)])
 
     def size(self, most=257, empty=True):
-        if empty and not self.large and self.sizes.random() < 0.04:
+        if empty and not self.large and self.sizes.random() < self._empty_share:
             return 0
         edges = [n for n in EDGES + LONG_EDGES if n <= most]
         if self.large and edges:
@@ -202,9 +203,9 @@ class Draw(random.Random):
 
 
 @contextlib.contextmanager
-def sample(operator, number, large=False):
+def sample(operator, number, **options):
     """Gives the draw and the arguments by name. An error inside says which sample it was."""
-    draw = Draw(operator, number, large)
+    draw = Draw(operator, number, **options)
     try:
         arguments = SAMPLERS[operator](draw)
         if operator not in SAMPLERS[operator].operators:
