@@ -1,4 +1,6 @@
 // What the runtime asks of the driver for a program's streams, events and graphs.
+#include <sys/wait.h>
+
 #include <thread>
 
 #include "aclnnop/aclnn_mm.h"
@@ -92,6 +94,21 @@ TEST(CudaStreams, LoadNoKernelAfterTheFirstStepOfALoop) {
   for (int pause = 1; pause < 6; ++pause) step(pause);
   synchronize(stream);
   EXPECT_EQ(calls("cuModuleLoadData"), loads);
+}
+
+[[noreturn]] void count_devices_and_start_in_a_child() {
+  uint32_t count = 0;
+  require(aclrtGetDeviceCount(&count), "aclrtGetDeviceCount");
+  const pid_t child = fork();
+  if (child == 0) _exit(aclInit(nullptr) == 0 && aclrtSetDevice(1) == 0 ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  _exit(status == 0 ? static_cast<int>(count) : 99);
+}
+
+TEST(CudaDevices, CanBeCountedBeforeAFork) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, in which the driver has not started
+  EXPECT_EXIT(count_devices_and_start_in_a_child(), testing::ExitedWithCode(2), "");
 }
 
 TEST(CudaMemory, ACopyToALargeFreedBlockIsRefused) {

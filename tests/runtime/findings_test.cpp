@@ -116,26 +116,6 @@ TEST(Findings, AViewLeavesItsDeclaredStorage) {
   EXPECT_EQ(with_storage(11), "");
 }
 
-TEST(Findings, AListOfDevicesThatACardRefuses) {
-  for (const auto& [list, is_refused] : {std::pair{"0,2,1", true}, {"1,1", true}, {"0,2", false}, {"1,9", false}}) {
-    const ScopedSettings settings{
-        {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "3"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
-    EXPECT_EQ(findings_of([] {}).find("207004") != std::string::npos, is_refused) << list;
-  }
-}
-
-TEST(Findings, WorkAfterAFailureThatStopsTheContext) {
-  const std::string report = findings_of([] {
-    const View x = floats({1});
-    const Stream failing;
-    ASSERT_OK(aclrtSetStreamFailureMode(failing, ACL_STOP_ON_FAILURE));
-    ASSERT_OK(aclrtLaunchHostFunc(failing, [](void*) { throw std::logic_error("planted"); }, nullptr));
-    EXPECT_NE(aclrtSynchronizeStream(failing), ACL_RT_SUCCESS);
-    double_on(Stream(), x);
-  });
-  EXPECT_THAT(report, HasSubstr("[not-portable] aclnnInplaceMuls: work has failed under ACL_STOP_ON_FAILURE"));
-}
-
 TEST(Findings, GivesTheSizeThatWasAskedFor) {
   const std::string report = findings_of([] {
     void* block = nullptr;

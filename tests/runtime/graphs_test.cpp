@@ -160,7 +160,7 @@ TEST(Graphs, RefuseToEndWithAStreamThatWasNotJoined) {
   follow(side, origin, event);
   double_on(side, x);
   aclmdlRI graph = nullptr;
-  EXPECT_TRUE(refused(aclmdlRICaptureEnd(origin, &graph), 107000, "has not waited for an event"));
+  EXPECT_TRUE(refused(aclmdlRICaptureEnd(origin, &graph), 107025, "has not waited for an event"));
   EXPECT_EQ(graph, nullptr);
   EXPECT_EQ(capture_status(side), ACL_MODEL_RI_CAPTURE_STATUS_NONE);
 }
@@ -172,20 +172,14 @@ TEST(Graphs, AreSpoiledByEachBarredCall) {
   const Event outside;
   const Captured other(stream, [] {});
   float host = 0;
-  aclrtStreamStatus status{};
   const std::pair<const char*, std::function<aclError()>> barred_calls[] = {
-      {"aclrtSynchronizeStream", [&] { return aclrtSynchronizeStream(stream); }},
-      {"aclrtStreamQuery", [&] { return aclrtStreamQuery(stream, &status); }},
       {"aclrtSynchronizeEvent", [&] { return aclrtSynchronizeEvent(inside); }},
       {"aclrtSynchronizeDevice", aclrtSynchronizeDevice},
       {"aclrtResetDevice", [] { return aclrtResetDevice(0); }},
       {"aclrtDestroyStream", [&] { return aclrtDestroyStream(stream); }},
       {"aclrtStreamWaitEvent", [&] { return aclrtStreamWaitEvent(stream, outside); }},
-      {"aclrtLaunchHostFunc", [&] { return aclrtLaunchHostFunc(stream, [](void* /*argument*/) {}, nullptr); }},
       {"aclrtMemset", [&] { return aclrtMemset(x.address(), 4, 0, 4); }},
       {"aclrtMemsetAsync", [&] { return aclrtMemsetAsync(x.address(), 4, 0, 4, nullptr); }},
-      {"aclrtMemcpy", [&] { return aclrtMemcpy(x.address(), 4, &host, 4, ACL_MEMCPY_DEFAULT); }},
-      {"aclrtMemcpy2d", [&] { return aclrtMemcpy2d(x.address(), 4, &host, 4, 4, 1, ACL_MEMCPY_HOST_TO_DEVICE); }},
       {"aclrtMemcpyAsync", [&] { return aclrtMemcpyAsync(x.address(), 4, &host, 4, ACL_MEMCPY_DEFAULT, stream); }},
       {"aclmdlRIExecuteAsync", [&] { return aclmdlRIExecuteAsync(other, stream); }},
   };
@@ -202,6 +196,58 @@ TEST(Graphs, AreSpoiledByEachBarredCall) {
     synchronize(stream);
     EXPECT_THAT(x.values(), ElementsAre(1));
   }
+}
+
+TEST(Graphs, SurviveARefusedWaitOrBlockingCopy) {
+  const View x = floats({1});
+  const Stream stream;
+  const Captured graph(stream, [&] {
+    float host = 0;
+    aclrtStreamStatus status{};
+    double_on(stream, x);
+    EXPECT_TRUE(refused(aclrtSynchronizeStream(stream), 107027, "being captured"));
+    EXPECT_TRUE(refused(aclrtStreamQuery(stream, &status), 107027, "being captured"));
+    EXPECT_TRUE(refused(aclrtMemcpy(x.address(), 4, &host, 4, ACL_MEMCPY_DEFAULT), 107030, "synchronous copies"));
+    EXPECT_TRUE(
+        refused(aclrtMemcpy2d(x.address(), 4, &host, 4, 4, 1, ACL_MEMCPY_DEFAULT), 107030, "synchronous copies"));
+    double_on(stream, x);
+  });
+  graph.replay();
+  EXPECT_THAT(x.values(), ElementsAre(4));
+}
+
+TEST(Graphs, RunTheUsersFunctionsInTheirPlaceInEachReplay) {
+  const auto program = [] {
+    const View x = floats({1, 1, 1, 1});
+    const Pinned host;
+    const Stream stream;
+    const Captured graph(stream, [&] {
+      double_on(stream, x);
+      host.fetch(x, stream);
+      ASSERT_OK(aclrtLaunchHostFunc(stream, [](void* numbers) { *static_cast<float*>(numbers) += 1; }, host.data()));
+      ASSERT_OK(aclrtMemcpyAsync(x.address(), 4, host.data(), 4, ACL_MEMCPY_HOST_TO_DEVICE, stream));
+    });
+    EXPECT_EQ(*host.data(), 0);
+    for (int i = 0; i < 3; ++i) graph.replay();
+    EXPECT_THAT(x.values(), ElementsAre(15, 8, 8, 8));
+  };
+  program();
+  EXPECT_EQ(findings_of(program), "");
+}
+
+TEST(Graphs, PostTheirCallbacksToTheThreadThatWasSubscribed) {
+  const Stream stream;
+  const auto self = static_cast<uint64_t>(pthread_self());
+  int runs = 0;
+  ASSERT_OK(aclrtSubscribeReport(self, stream));
+  const Captured graph(stream, [&] {
+    ASSERT_OK(aclrtLaunchCallback([](void* count) { ++*static_cast<int*>(count); }, &runs, ACL_CALLBACK_BLOCK, stream));
+  });
+  for (int i = 0; i < 2; ++i) ASSERT_OK(aclmdlRIExecuteAsync(graph, shared_stream()));
+  for (int i = 0; i < 2; ++i) ASSERT_OK(aclrtProcessReport(-1));
+  synchronize();
+  EXPECT_EQ(runs, 2);
+  ASSERT_OK(aclrtUnSubscribeReport(self, stream));
 }
 
 TEST(Graphs, LeaveOtherStreamsFreeToRunAndWait) {

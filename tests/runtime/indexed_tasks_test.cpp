@@ -125,6 +125,22 @@ TEST(IndexedTasks, ConflictWithWorkOnAllOfTheirMemory) {
   EXPECT_THAT(report, HasSubstr("[missing-sync] aclrtMemset writes devPtr, while aclnnSample writes cache"));
 }
 
+// A product of two matrices of 4,096 x 4,096 takes about a second.
+TEST(Batches, AreFullWithSecondsOfWorkHoweverFewTheTasks) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_THREADS", "1"}};
+  start_runtime();
+  const runtime::Entered entered("aclnnSample");
+  runtime::Scratch scratch(runtime::state().processor(0));
+  const auto program = make_program(foothill::Kind::kContract, {}, {});
+  const auto products_that_fit = [&](int64_t side) {
+    runtime::Batch batch(scratch);
+    while (!batch.is_full()) batch.add({.program = program.get(), .count = side * side * side});
+    return batch.tasks().size();
+  };
+  EXPECT_LT(products_that_fit(4096), 10);
+  EXPECT_GT(products_that_fit(64), 10'000);
+}
+
 // Asks for it in a batch of its own.
 std::byte* scratch_of(aclrtStream stream, size_t bytes) {
   std::byte* scratch = nullptr;

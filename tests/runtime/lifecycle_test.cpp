@@ -1,4 +1,5 @@
 // Start-up, settings, devices, contexts and messages.
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <cmath>
@@ -69,6 +70,23 @@ TEST(Start, AForkedChildIsRefusedAndCanExit) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   EXPECT_THAT(x.values(), ElementsAre(2));
+}
+
+TEST(Start, AForkedChildKeepsPinnedMemoryAndNoneOfTheDevices) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_CHECK", "0"}};
+  start_runtime();
+  void* on_device = nullptr;
+  void* pinned = nullptr;
+  ASSERT_OK(aclrtMalloc(&on_device, 4 << 20, ACL_MEM_MALLOC_HUGE_FIRST) | aclrtMallocHost(&pinned, 4 << 20));
+  const auto is_mapped = [](void* address) {
+    return msync(static_cast<char*>(address) - reinterpret_cast<uintptr_t>(address) % getpagesize(), 1, MS_ASYNC) == 0;
+  };
+  const pid_t child = fork();
+  if (child == 0) _exit(is_mapped(pinned) && !is_mapped(on_device) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  ASSERT_OK(aclrtFree(on_device) | aclrtFreeHost(pinned));
 }
 
 TEST(Start, AskingAboutTheMachineLeavesForkedChildrenFreeToUseIt) {
@@ -154,7 +172,7 @@ TEST(Messages, BelongToTheirThreadUnlessShared) {
 }
 
 TEST(Devices, AreRenumberedByTheVisibleList) {
-  for (const auto& [list, wanted] : {std::pair{"", 8U}, {"1,3,8", 2U}, {"1, 2,3", 1U}, {"x", 0U}}) {
+  for (const auto& [list, wanted] : {std::pair{"", 8U}, {"1,3,8", 2U}, {"1, 2,3", 1U}}) {
     const ScopedSettings settings{
         {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "8"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
     uint32_t count = 99;
@@ -163,6 +181,27 @@ TEST(Devices, AreRenumberedByTheVisibleList) {
     EXPECT_TRUE(refused(aclrtSetDevice(static_cast<int>(wanted)), 107001, "deviceId"));
     ASSERT_OK(aclFinalize());
   }
+}
+
+TEST(Devices, CannotBeCountedByAListThatACardRefuses) {
+  for (const char* list : {"0,2,1", "1,1", "1,9,0", "3", "x"}) {
+    const ScopedSettings settings{
+        {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "3"}, {"ASCEND_RT_VISIBLE_DEVICES", list}};
+    uint32_t count = 0;
+    EXPECT_TRUE(refused(aclrtGetDeviceCount(&count), 207004, "ASCEND_RT_VISIBLE_DEVICES")) << list;
+    EXPECT_TRUE(refused(aclrtSetDevice(0), 107001, "ASCEND_RT_VISIBLE_DEVICES")) << list;
+    EXPECT_TRUE(refused(aclrtGetDeviceCount(&count), 207004, "ASCEND_RT_VISIBLE_DEVICES")) << list;
+    ASSERT_OK(aclFinalize());
+  }
+}
+
+TEST(Devices, ShareTheMemoryOfTheMachine) {
+  const auto memory_with = [](const char* devices) {
+    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", devices}, {"FOOTHILL_MEMORY", ""}};
+    start_runtime();
+    return free_memory();
+  };
+  EXPECT_EQ(memory_with("4"), memory_with("1") / 4);
 }
 
 TEST(Devices, CopyBetweenThemOnlyAsPeers) {

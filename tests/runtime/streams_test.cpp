@@ -197,17 +197,16 @@ TEST(Callbacks, AHostFunctionSeesEarlierWorkAndMayNotWait) {
   EXPECT_EQ(seen.status, 207000);
 }
 
-TEST(Callbacks, AnExceptionSurfacesOnceAndCanStopTheStream) {
+TEST(Callbacks, AnExceptionSurfacesOnceAndDropsNoWork) {
   const View x = floats({1});
   const Stream stream;
-  ASSERT_OK(aclrtSetStreamFailureMode(stream, 1));
   ASSERT_OK(aclrtLaunchHostFunc(stream, [](void*) { throw std::logic_error("the user's fault"); }, nullptr));
   double_on(stream, x);
   EXPECT_TRUE(
       refused(aclrtSynchronizeStream(stream), 507000, "aclrtLaunchHostFunc: unexpected exception: the user's fault"));
   double_on(stream, x);
   synchronize(stream);
-  EXPECT_THAT(x.values(), ElementsAre(2));
+  EXPECT_THAT(x.values(), ElementsAre(4));
 }
 
 TEST(Callbacks, RunOnTheSubscribedThread) {

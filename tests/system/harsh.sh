@@ -57,3 +57,17 @@ PROGRAM
 export LD_LIBRARY_PATH=$build_dir/lib64
 expect 0 '\[leak\] the block of device memory \(8 bytes\)' foothill check -- python3 leak.py 0
 expect 3 'leaks are not listed after a failure; there were 1' foothill check -- python3 leak.py 3
+
+# A function that sleeps stands for a rank that never comes.
+cat >interrupted.py <<'PROGRAM'
+import atexit, ctypes as c, os, signal, sys, threading
+acl, libc, mode = c.CDLL("libascendcl.so"), c.CDLL(None), sys.argv[1]
+signal.signal(signal.SIGINT, (lambda *_: None) if mode == "handled" else signal.default_int_handler)
+acl.aclrtSetDevice(0), acl.aclrtLaunchHostFunc(None, libc.sleep, c.c_void_p(2 if mode == "handled" else 1000))
+atexit.register(lambda: print("the wait at exit gave", acl.aclrtSynchronizeDevice()))
+threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+print("the wait gave", acl.aclrtSynchronizeStream(None))
+PROGRAM
+expect 130 'the wait at exit gave 107019' timeout 60 python3 interrupted.py default
+grep -q KeyboardInterrupt output || fail "Ctrl-C ended the wait, but raised nothing"
+expect 0 'the wait gave 0' timeout 60 python3 interrupted.py handled

@@ -40,19 +40,22 @@ bool has_pending_interrupt() {
   return true;
 }
 
-// An interactive interpreter, which has a prompt, goes on after the exception.
-bool ends_by_interrupt() {
-  const void* interrupt = *static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_KeyboardInterrupt"));
-  return call_python<void*>("PySys_GetObject", "last_type") == interrupt &&
-         call_python<void*>("PySys_GetObject", "ps1") == nullptr;
+// The error of a wait that Ctrl-C has ended may be the exception that ends the program. An interactive interpreter,
+// which has a prompt, goes on after any.
+bool ends_by_interrupt(bool has_ended_a_wait) {
+  const void* uncaught = call_python<void*>("PySys_GetObject", "last_type");
+  if (uncaught == nullptr || call_python<void*>("PySys_GetObject", "ps1") != nullptr) return false;
+  return has_ended_a_wait || uncaught == *static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_KeyboardInterrupt"));
 }
 
 }  // namespace
 
 void refuse_if_interrupted() {
   if (!check::python_is_running() || syscall(SYS_gettid) != getpid()) return;
+  static bool has_ended_a_wait = false;
   const int before = call_python<int>("PyGILState_Ensure");
-  const bool is_interrupted = has_pending_interrupt() || ends_by_interrupt();
+  const bool is_interrupted = has_pending_interrupt() || ends_by_interrupt(has_ended_a_wait);
+  has_ended_a_wait = has_ended_a_wait || is_interrupted;
   call_python<void>("PyGILState_Release", before);
   if (is_interrupted)
     fail(ACL_ERROR_RT_WAIT_TIMEOUT,

@@ -1,4 +1,6 @@
 // The double's devices, contexts and modules.
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 #include <mutex>
@@ -27,6 +29,7 @@ namespace {
 struct Machine {
   std::mutex mutex;
   Controls controls;
+  pid_t started_in = 0;  // As with a real driver, a child of that process cannot use it.
   std::map<CUdevice, CUctx_st> contexts;
   std::set<std::pair<CUcontext, CUcontext>> peers;
 };
@@ -77,7 +80,11 @@ CUresult cuGetErrorName(CUresult status, const char** name) {
 CUresult cuGetErrorString(CUresult status, const char** text) { return cuGetErrorName(status, text); }
 
 CUresult cuInit(unsigned) {
-  return anywhere(__func__, [] { require(controls().devices > 0, CUDA_ERROR_NO_DEVICE); });
+  return anywhere(__func__, [] {
+    require(controls().devices > 0, CUDA_ERROR_NO_DEVICE);
+    if (machine.started_in == 0) machine.started_in = getpid();
+    require(machine.started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+  });
 }
 
 CUresult cuDriverGetVersion(int* version) {
@@ -85,7 +92,10 @@ CUresult cuDriverGetVersion(int* version) {
 }
 
 CUresult cuDeviceGetCount(int* count) {
-  return anywhere(__func__, [&] { *count = controls().devices; });
+  return anywhere(__func__, [&] {
+    require(machine.started_in == getpid(), CUDA_ERROR_NOT_INITIALIZED);
+    *count = controls().devices;
+  });
 }
 
 CUresult cuDeviceGet(CUdevice* device, int ordinal) {
