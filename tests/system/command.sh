@@ -21,6 +21,10 @@ expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Chips: Atlas training, Atlas A2' foothill ops addcdiv
 expect 0 '^aclnnLayerNormGetWorkspaceSize' foothill ops torch.nn.functional.layer_norm
 expect 0 '^aclnnInplaceAddsGetWorkspaceSize' foothill ops aten::add_.Scalar
+for pair in linear:Addmm linear:Matmul torch.nn.Conv2d:Convolution F.cross_entropy:NLLLoss torch.linalg.qr:LinalgQr \
+  scaled_dot_product_attention:FlashAttentionScore; do
+  expect 0 "^aclnn${pair#*:}GetWorkspaceSize" foothill ops "${pair%:*}"
+done
 expect 1 'no operator Convolve' foothill ops Convolve
 
 # Build scripts read the chip's name like this.

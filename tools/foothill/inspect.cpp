@@ -1,8 +1,10 @@
 // The two commands that describe Foothill itself.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "../describe.h"
 #include "../pytorch_names.h"
@@ -28,17 +30,27 @@ void print_operator(const ops::Operator& op) {
   }
 }
 
-// As in layer_norm, add_, torch.add or aten::add.Tensor. Returns false if there is none.
-bool print_behind_pytorch(std::string name) {
+// The function in torch.add, aten::add_.Tensor or torch.nn.Conv2d.
+std::string bare_pytorch_name(std::string name) {
   if (name.starts_with("aten::")) name = name.substr(0, name.find('.'));
   name.erase(0, name.find_last_of(".:") + 1);
   if (name.ends_with('_') && !name.ends_with("__")) name.pop_back();
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return name;
+}
+
+// Returns false if there is no operator behind it.
+bool print_behind_pytorch(const std::string& name) {
+  std::vector<std::string> wanted{name, "native_" + name, '_' + name, "linalg_" + name};
+  const auto decompositions = pytorch_decompositions();
+  if (const auto parts = decompositions.find(name); parts != decompositions.end()) {
+    fmt::print("In PyTorch, {} becomes one or more of: {}\n", name, fmt::join(parts->second, ", "));
+    wanted.insert(wanted.end(), parts->second.begin(), parts->second.end());
+  }
   bool found = false;
   for (const ops::Operator& op : ops::catalog()) {
-    const auto is_it = [&](const std::string& each) {
-      return each == name || each == "native_" + name || each == '_' + name;
-    };
-    if (std::ranges::none_of(pytorch_names_of(op), is_it)) continue;
+    const std::vector<std::string> names = pytorch_names_of(op);
+    if (std::ranges::find_first_of(names, wanted) == names.end()) continue;
     print_operator(op);
     found = true;
   }
@@ -80,7 +92,7 @@ int ops_command(const std::string& name) {
       return 0;
     }
   }
-  if (name.empty() || print_behind_pytorch(name)) return 0;
+  if (name.empty() || print_behind_pytorch(bare_pytorch_name(name))) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

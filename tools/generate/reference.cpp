@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <map>
+#include <stdexcept>
 
 #include "../describe.h"
 #include "../pytorch_names.h"
@@ -34,8 +35,11 @@ const std::vector<Page> kPages{
 
 constexpr std::string_view kIntroduction = R"(# Operator reference
 
-Generated from the definitions by `./dev reference`. There are {} operators, in-place twins included. `foothill ops NAME` shows
+Generated from the definitions by `./dev reference`. There are {0} operators, in-place twins included. `foothill ops NAME` shows
 the same facts, for an `aclnn` name or PyTorch's.
+
+{1} of the {0} signatures are guesses, since no declaration of them was seen: {2} come from calls in PyTorch's plug-in, and the rest
+from similar operators. Their entries and headers say so. A guess that turns out wrong is replaced.
 
 Each has two functions. `aclnnXGetWorkspaceSize` takes the parameters shown, then `uint64_t* workspaceSize` and
 `aclOpExecutor** executor`. `aclnnX` takes `void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
@@ -51,10 +55,19 @@ older than that have no BFLOAT16. Promotion, rounding and the treatment of speci
 constexpr std::string_view kIndexHead = R"(
 ## By PyTorch's name
 
-These are the names of PyTorch's dispatcher, as its profiler shows them. A function that it splits up first has no row: `linear`
-becomes `addmm`, and `layer_norm` becomes `native_layer_norm`.
+These are the names of PyTorch's dispatcher, as its profiler shows them. Functions such as `linear` and `conv2d` are in
+[the next table](#functions-that-pytorch-splits-up).
 
 | PyTorch | Operators |
+|---|---|
+)";
+
+constexpr std::string_view kDecompositionsHead = R"(
+## Functions that PyTorch splits up
+
+The forward pass of each becomes some of the names above, as its arguments need.
+
+| PyTorch | Becomes |
 |---|---|
 )";
 
@@ -87,7 +100,9 @@ void write_page(const std::filesystem::path& path, const std::string& text) {
 }  // namespace
 
 void write_reference(const std::filesystem::path& folder) {
-  std::string index = fmt::format(kIntroduction, catalog().size());
+  std::string index =
+      fmt::format(kIntroduction, catalog().size(), std::ranges::count_if(catalog(), &Operator::has_guessed_signature),
+                  std::ranges::count(catalog(), Evidence::kPlugIn, &Operator::evidence));
   std::map<std::string, std::vector<std::string>> by_pytorch_name;
   auto family = kFamilies.begin();
   for (auto page = kPages.begin(); page != kPages.end(); ++page) {
@@ -107,6 +122,14 @@ void write_reference(const std::filesystem::path& folder) {
   index += kIndexHead;
   for (const auto& [name, links] : by_pytorch_name)
     index += fmt::format("| `{}` | {} |\n", name, fmt::join(links, ", "));
+  index += kDecompositionsHead;
+  for (const auto& [function, parts] : pytorch_decompositions()) {
+    for (const std::string& part : parts) {
+      if (!by_pytorch_name.contains(part))
+        throw std::logic_error(fmt::format("{} is said to become {}, which no operator serves", function, part));
+    }
+    index += fmt::format("| `{}` | `{}` |\n", function, fmt::join(parts, "`, `"));
+  }
   write_page(folder / "operators.md", index);
 }
 
