@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import Any, Iterator, List
+from typing import Any, Generator, Iterator, List
 
 import pytest
 
@@ -53,15 +53,18 @@ class Checker:
     def pytest_runtest_logstart(self) -> None:
         self.outside_tests += self.log.take()
 
+    # As the outermost wrapper this has the last word, after skip, xfail and unittest's expectedFailure have had theirs.
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: "pytest.CallInfo[None]") -> Iterator[None]:
-        errors = self.log.take()
-        if errors and (call.excinfo is None or call.excinfo.errisinstance(pytest.skip.Exception)):
-            try:
-                pytest.fail("".join(errors), pytrace=False)
-            except pytest.fail.Exception:
-                call.excinfo = pytest.ExceptionInfo.from_current()
-        yield
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        errors = "".join(self.log.take())
+        report = (yield).get_result()
+        if not errors:
+            return
+        if report.failed:
+            report.sections.append(("Foothill's findings", errors))
+        else:
+            report.outcome, report.longrepr = "failed", errors
+        vars(report).pop("wasxfail", None)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: "pytest.Session") -> None:

@@ -31,9 +31,11 @@ expect 2 'cannot make .* XDG_CACHE_HOME' env XDG_CACHE_HOME=/dev/null foothill r
 pytest=(python -m pytest -q -p no:cacheprovider)
 expect 2 'libascendcl.so' "${pytest[@]}" test_streams.py
 expect 0 '5 passed, 1 xpassed' "${pytest[@]}" --foothill test_streams.py
-expect 1 '3 failed, 2 passed, 1 xfailed' "${pytest[@]}" --foothill-check -rf test_streams.py
-[[ $(grep -c '^FAILED test_streams.py::test_race' output) == 3 ]] || fail "other tests failed than those with the race"
+expect 1 '4 failed, 2 passed' "${pytest[@]}" --foothill-check -rf test_streams.py
+[[ $(grep -c '^FAILED test_streams.py::test_race' output) == 4 ]] || fail "other tests failed than those with the race"
 grep -q 'error \[stream-race\]' output || fail "the failure lacks the finding"
+expect 0 '1 skipped, 6 xfailed' "${pytest[@]}" --foothill test_excuses.py
+expect 1 '4 failed, 2 xfailed, 2 errors' "${pytest[@]}" --foothill-check test_excuses.py
 expect 1 'errors outside the tests' env RACE_ON_IMPORT=1 "${pytest[@]}" --foothill-check -k ordered test_streams.py
 echo stream-race >rules
 expect 0 '5 passed' env FOOTHILL_SUPPRESS=rules "${pytest[@]}" --foothill-check test_streams.py

@@ -39,5 +39,5 @@ def test_ordered(repeat):
 
 
 @pytest.mark.xfail
-def test_known_bug_of_a_child_process():
+def test_race_in_a_child_process():
     subprocess.run([sys.executable, __file__], env={**os.environ, "RACE_ON_IMPORT": "1"}, check=True)
