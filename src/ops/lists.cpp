@@ -45,12 +45,21 @@ void check_coefficient_types(const Call& call, size_t p, size_t first) {
   for (size_t m = 0; m < call[p].scalars.size(); ++m) check(m, call[p].scalar_type(m));
 }
 
+// PyTorch's plug-in names a format after each tensor's rank, and cards run its lists of mixed ranks.
+aclFormat chosen_format(const Tensor& tensor) {
+  const aclFormat format = tensor.format();
+  const size_t rank = tensor.rank();
+  const bool follows_from_rank = (format == ACL_FORMAT_NCL && rank == 3) || (format == ACL_FORMAT_NCHW && rank == 4) ||
+                                 (format == ACL_FORMAT_NCDHW && rank == 5);
+  return follows_from_rank ? ACL_FORMAT_ND : format;
+}
+
 void note_mixed_formats(const Call& call, size_t first) {
   const aclFormat wanted = call[first].tensor().format();
   for (size_t p = 0; p < call.size(); ++p) {
     for (size_t m = 0; is_tensor_list(call, p) && m < call[p].tensors.size(); ++m) {
       const aclFormat found = call[p].tensors[m]->format();
-      if (found == wanted) continue;
+      if (found == wanted || chosen_format(*call[p].tensors[m]) == chosen_format(call[first].tensor())) continue;
       note_not_portable(fmt::format("{} has format {} and {} has {}, but the manual asks for one format",
                                     label(call.parameter(p), m), name_of(found), label(call.parameter(first)),
                                     name_of(wanted)));

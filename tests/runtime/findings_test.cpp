@@ -116,6 +116,18 @@ TEST(Findings, AViewLeavesItsDeclaredStorage) {
   EXPECT_EQ(with_storage(11), "");
 }
 
+TEST(Findings, AFormatThatFollowsFromTheRankDoesNotMixAList) {
+  const auto with_weight_in = [](aclFormat format) {
+    return findings_of([&] {
+      Views list{filled(ACL_FLOAT, {2, 1, 3, 3}, 4), floats({1, 4})};
+      list[0].format = format;
+      enqueue(PHASES(ForeachSqrt), list, list);
+    });
+  };
+  EXPECT_EQ(with_weight_in(ACL_FORMAT_NCHW), "");
+  EXPECT_THAT(with_weight_in(ACL_FORMAT_NHWC), HasSubstr("but the manual asks for one format"));
+}
+
 TEST(Findings, GivesTheSizeThatWasAskedFor) {
   const std::string report = findings_of([] {
     void* block = nullptr;
