@@ -1,5 +1,9 @@
 #include "api/launch_checks.h"
 
+#include <unordered_map>
+#include <utility>
+
+#include "check/usage.h"
 #include "runtime/calls/devices.h"
 
 namespace foothill::api {
@@ -10,20 +14,60 @@ using check::Action;
 using lower::Binding;
 using lower::BoundPlan;
 
-// Each task's reads come before its writes.
+using Operands = std::array<std::byte*, kMaxOperands>;
+
+Task task_to_check(const BoundPlan& bound, const lower::PlannedTask& planned, Operands& operands) {
+  return bound.task(planned, reinterpret_cast<std::byte*>(check::kScratch.begin), operands);
+}
+
+check::CallUsage work_out_usage(const BoundPlan& bound) {
+  const lower::Plan& plan = *bound.plan;
+  std::vector<Operands> operands(plan.tasks.size());
+  std::vector<Task> tasks(plan.tasks.size());
+  check::CallUsage usage;
+  // What a loop reads and writes differs from turn to turn, so no table is known across one.
+  size_t first_earlier = 0;
+  auto repeat = plan.repeats.begin();
+  for (size_t t = 0; t < tasks.size(); ++t) {
+    if (repeat != plan.repeats.end() && t >= repeat->tasks_begin) first_earlier = (repeat++)->tasks_end;
+    tasks[t] = task_to_check(bound, plan.tasks[t], operands[t]);
+    usage.add(tasks[t], std::span(tasks).first(t).subspan(std::min(first_earlier, t)));
+  }
+  return usage;
+}
+
+// Working out a task's indices can take longer than running it, so that is done once for each plan.
+const check::CallUsage& usage_of(const BoundPlan& bound) {
+  struct Known {
+    std::weak_ptr<const lower::Plan> plan;
+    std::vector<Value> arguments;
+    check::CallUsage usage;
+  };
+  static auto& all = *new std::unordered_map<const lower::Plan*, Known>;
+  static size_t most = 0;
+  if (const auto found = all.find(bound.plan.get()); found != all.end() && !found->second.plan.expired()) {
+    const Known& known = found->second;
+    if (!known.usage.depends_on_arguments() || known.arguments == bound.arguments) return known.usage;
+  }
+  if (all.size() > most) {
+    std::erase_if(all, [](const auto& entry) { return entry.second.plan.expired(); });
+    most = 2 * all.size();
+  }
+  return all.insert_or_assign(bound.plan.get(), Known{bound.plan, bound.arguments, work_out_usage(bound)})
+      .first->second.usage;
+}
+
 std::vector<Access> accesses_of(const BoundPlan& bound) {
+  const check::CallUsage& usage = usage_of(bound);
   std::vector<Access> accesses;
+  bool has_looped = false;
   bound.plan->for_each_task([&](const lower::PlannedTask& planned) {
-    std::array<std::byte*, kMaxOperands> addresses;
-    const Task task = bound.task(planned, nullptr, addresses);
-    for (const Action action : {Action::kRead, Action::kWrite}) {
-      for (size_t i = 0; i < task.operand_count(); ++i) {
-        const lower::Place& place = planned.places[i];
-        if (!place.in_tensor() || !(action == Action::kRead ? task.operand(i).read : task.operand(i).written)) continue;
-        accesses.push_back(
-            {task.footprint(i), action, bound.plan->bindings[place.binding].label(), task.operand(i).sparse});
-      }
-    }
+    // Following scratch memory through a long loop would take gigabytes, so from there on it counts as written.
+    if (&planned != &bound.plan->tasks[planned.position] && !std::exchange(has_looped, true))
+      accesses.push_back({{check::kScratch.begin, check::kScratch.end - check::kScratch.begin}, Action::kWrite, ""});
+    const auto label = [&](size_t slot) { return bound.plan->bindings[planned.places[slot].binding].label(); };
+    Operands operands;
+    usage.add_accesses(planned.position, task_to_check(bound, planned, operands), label, !has_looped, accesses);
   });
   return accesses;
 }

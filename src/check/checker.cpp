@@ -119,19 +119,13 @@ void Checker::report_changed(const std::vector<Upload>& uploads) {
 }
 
 void Checker::find_races(const Order& order, Uses& uses, Tick tick, const Work& work) {
-  const int stream = tick.stream;
   for (const Access& access : work.accesses) {
-    uses.sift(access.bytes, [&](const Use& earlier) {
-      if (order.host_knows(earlier.tick)) return true;
-      if (order.stream_knows(stream, earlier.tick)) return stands_for(access, earlier.access);
-      if (conflict(access, earlier.access)) {
-        const bool workspace = access.action == Action::kWorkspace || earlier.access.action == Action::kWorkspace;
-        report_conflict(workspace ? Mistake::kWorkspace : Mistake::kStreamRace, access,
-                        fmt::format(" on stream {}", stream), earlier);
-      }
-      return false;
+    if (access.in_scratch()) continue;
+    uses.add({access, tick, here()}, order, [&](const Use& earlier) {
+      const bool workspace = access.action == Action::kWorkspace || earlier.access.action == Action::kWorkspace;
+      report_conflict(workspace ? Mistake::kWorkspace : Mistake::kStreamRace, access,
+                      fmt::format(" on stream {}", tick.stream), earlier);
     });
-    uses.add(access.bytes, {access, tick, here()});
   }
 }
 
@@ -167,29 +161,45 @@ void Checker::host_waits(const Clock& clock) {
     return;
   order_.host_waits(clock);
   report_changed(uploads_.end([&](const Upload& upload) { return order_.host_knows(upload.tick); }));
-  if (uses_.size() <= most_uses_) return;
-  uses_.sift_all([&](const Use& use) { return order_.host_knows(use.tick); });
-  most_uses_ = 2 * uses_.size();
+  uses_.drop_waited_for(order_);
 }
 
-// A read needs bytes that were written, and a write provides them. Copying unwritten bytes is no mistake yet.
+// Arithmetic and the host need bytes that were written. A write provides them, unless it moves unwritten ones.
 void Checker::follow_contents(const Work& work) {
-  if (const std::optional<Copy>& copy = work.device_copy) {
-    for (size_t row = 0; row < copy->rows; ++row) {
-      unwritten_.copy(ByteRange::of(copy->from + row * copy->from_pitch, copy->width),
-                      bits_of(copy->to + row * copy->to_pitch));
-    }
-    return;
-  }
+  // The latest of the call's tensors to have had unwritten bytes moved. It is blamed for those in scratch memory.
+  std::optional<std::pair<const Access*, Unwritten::Hole>> moved;
   for (const Access& access : work.accesses) {
-    if (access.action == Action::kWrite) unwritten_.remove(access.bytes);
-    if (access.action != Action::kRead || access.sparse) continue;
-    if (const std::optional<uintptr_t> hole = unwritten_.find(access.bytes)) {
-      report(Mistake::kUninitialized,
-             fmt::format("{}, but nothing has written its byte {}", phrase(call_, access), *hole - access.bytes.start),
-             origin_of(*hole));
+    if (access.action == Action::kWrite) {
+      const auto holes =
+          moved && access.move ? access.move->holes_in(access.bytes, unwritten_) : std::vector<ByteRange>();
+      unwritten_.remove(access.bytes);
+      for (const ByteRange hole : holes) unwritten_.add(hole, here());
+    }
+    // Whichever bytes data picks, they are certain to be unwritten only if all are.
+    if (access.action != Action::kRead || (access.sparse && !unwritten_.covers(access.bytes))) continue;
+    const std::optional<Unwritten::Hole> hole = unwritten_.find(access.bytes);
+    if (!hole) continue;
+    if (access.only_moves) {
+      if (!access.in_scratch()) moved.emplace(&access, *hole);
+    } else if (!access.in_scratch()) {
+      report_unwritten(access, *hole);
+    } else if (moved) {
+      report_unwritten(*moved->first, moved->second);
     }
   }
+  unwritten_.remove(kScratch);
+}
+
+void Checker::report_unwritten(const Access& read, Unwritten::Hole hole) {
+  const std::string start = phrase(call_, read);
+  const uintptr_t byte = hole.address - read.bytes.start;
+  if (hole.mover == nullptr) {
+    return report(Mistake::kUninitialized, fmt::format("{}, but nothing has written its byte {}", start, byte),
+                  origin_of(hole.address));
+  }
+  report(Mistake::kUninitialized,
+         fmt::format("{}, but its byte {} is a copy of one that nothing has written", start, byte),
+         {{hole.mover, "copied it"}});
 }
 
 std::vector<Side> Checker::origin_of(uintptr_t address) const {

@@ -88,6 +88,7 @@ class Checker {
   void report_leaks(bool has_failed);
   void report_conflict(Mistake mistake, const Access& access, const std::string& where, const Use& earlier);
   void follow_contents(const Work& work);
+  void report_unwritten(const Access& read, Unwritten::Hole hole);
   std::vector<Side> origin_of(uintptr_t address) const;
 
   const char* call_ = "";
@@ -98,7 +99,6 @@ class Checker {
   Reporter reporter_{sites_};
   Order order_;
   Uses uses_;
-  size_t most_uses_ = 0;  // before those that the host has waited for are dropped
   Uploads uploads_;
   std::map<int, Tick> last_functions_;  // the user's, by stream
   Unwritten unwritten_;

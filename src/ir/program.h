@@ -67,7 +67,7 @@ struct Operand {
   Level level = Level::kElement;
   bool read = false;
   bool written = false;
-  bool sparse = false;       // which of its elements are touched depends on data
+  bool sparse = false;       // it is touched at computed offsets, so perhaps only in part
   bool high_nibble = false;  // INT4 alone: its first element is in the upper half of a byte
 
   // One element for the whole task.

@@ -60,6 +60,7 @@ struct PlannedTask {
   Task task;  // without addresses and arguments
   const Place* places = nullptr;
   size_t first_argument = 0;
+  size_t position = 0;  // among the plan's tasks, which a repeat shares with the task that it repeats
 };
 
 // Two bindings that a step may run as planned on only if they lie apart.

@@ -90,12 +90,14 @@ class Model {
   static constexpr int kHost = 3;
   static constexpr int kFirstEvent = 4;
   using Bytes = std::set<int64_t>;
+  // Each element of the source with that of the target. Between elements of one size, each byte goes by itself.
+  using Moves = std::vector<std::pair<Bytes, Bytes>>;
 
   void merge(int into, int from) { before_[into].insert(before_[from].begin(), before_[from].end()); }
   void record(int event, int stream) { before_[event] = before_[stream]; }
 
   // Returns the kinds of finding that this call should have.
-  std::set<std::string> access(int actor, const Bytes& read, const Bytes& written, bool is_copy) {
+  std::set<std::string> access(int actor, const Bytes& read, const Bytes& written, const Moves& moves = {}) {
     std::set<std::string> kinds;
     merge(actor, kHost);
     for (size_t id = 0; id < calls_.size(); ++id) {
@@ -106,16 +108,15 @@ class Model {
     before_[actor].insert(calls_.size());
     calls_.emplace_back(read, written);
 
-    if (is_copy) {
-      const Bytes was = valid_;
-      for (auto from = read.begin(), to = written.begin(); to != written.end(); ++from, ++to) {
-        valid_.erase(*to);
-        if (was.contains(*from)) valid_.insert(*to);
-      }
-      return kinds;
-    }
-    if (!std::ranges::includes(valid_, read)) kinds.insert("uninitialized");
+    if (moves.empty() && !std::ranges::includes(valid_, read)) kinds.insert("uninitialized");
+    const Bytes was = valid_;
     valid_.insert(written.begin(), written.end());
+    for (const auto& [from, to] : moves) {
+      for (auto source = from.begin(); const int64_t target : to) {
+        if (from.size() == to.size() ? !was.contains(*source++) : !std::ranges::includes(was, from))
+          valid_.erase(target);
+      }
+    }
     return kinds;
   }
 
@@ -153,14 +154,14 @@ class RandomStreams {
       case 1: aclrtStreamWaitEvent(streams_[s], events_[e]), model_.merge(s, Model::kFirstEvent + e); return {};
       case 2: aclrtSynchronizeEvent(events_[e]), model_.merge(Model::kHost, Model::kFirstEvent + e); return {};
       case 3: aclrtSynchronizeStream(streams_[s]), model_.merge(Model::kHost, s); return {};
-      case 4: aclrtMemset(at(a), size, 0, size); return model_.access(Model::kHost, {}, run(a, size), false);
+      case 4: aclrtMemset(at(a), size, 0, size); return model_.access(Model::kHost, {}, run(a, size));
       case 5:
         aclrtMemcpy(host.data(), size, at(a), size, ACL_MEMCPY_DEFAULT);
-        return model_.access(Model::kHost, run(a, size), {}, false);
-      case 6: aclrtMemsetAsync(at(a), size, 0, size, streams_[s]); return model_.access(s, {}, run(a, size), false);
+        return model_.access(Model::kHost, run(a, size), {});
+      case 6: aclrtMemsetAsync(at(a), size, 0, size, streams_[s]); return model_.access(s, {}, run(a, size));
       case 7:
         aclrtMemcpyAsync(at(a), size, at(b), size, ACL_MEMCPY_DEFAULT, streams_[s]);
-        return model_.access(s, run(b, size), run(a, size), true);
+        return model_.access(s, run(b, size), run(a, size), {{run(b, size), run(a, size)}});
       default: return copy_of_views(s);
     }
   }
@@ -177,19 +178,24 @@ class RandomStreams {
   std::set<std::string> copy_of_views(int stream) {
     const Shape shape{random_.between(1, 3), random_.between(1, 3)};
     std::array<Model::Bytes, 2> bytes;
+    Model::Moves moves(count_of(shape));
     std::array<aclTensor*, 2> tensors{};
     for (const int side : {0, 1}) {
       const aclDataType type = random_.pick(std::array{ACL_UINT8, ACL_INT16, ACL_INT32});
       const int64_t step = random_.between(1, 4);
       const View view{{}, type, shape, {3 * step + random_.between(0, 5), step}, random_.between(0, 50)};
-      for (const size_t position : view.positions())
-        bytes[side].merge(run(static_cast<int64_t>(position), static_cast<int64_t>(size_of(type))));
+      for (auto move = moves.begin(); const size_t position : view.positions()) {
+        const Model::Bytes element = run(static_cast<int64_t>(position), static_cast<int64_t>(size_of(type)));
+        bytes[side].insert(element.begin(), element.end());
+        (side == 0 ? move->second : move->first) = element;
+        ++move;
+      }
       tensors[side] =
           aclCreateTensor(shape.data(), 2, type, view.strides.data(), view.offset, ACL_FORMAT_ND, nullptr, 0, memory_);
     }
     require(call_on(streams_[stream], PHASES(InplaceCopy), tensors[0], tensors[1]), "InplaceCopy");
     for (const aclTensor* tensor : tensors) aclDestroyTensor(tensor);
-    return model_.access(stream, bytes[1], bytes[0], false);
+    return model_.access(stream, bytes[1], bytes[0], moves);
   }
 
   Random& random_;

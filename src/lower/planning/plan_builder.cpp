@@ -26,6 +26,7 @@ void PlanBuilder::add_task(const TaskDraft& draft) {
   PlannedTask planned{{.program = draft.program, .name = name_}, places, plan_->arguments.size()};
   lay_out(planned.task, draft.walked, draft.row_rank, draft.indexed, plan_->arena);
   verify(planned.task);
+  planned.position = plan_->tasks.size();
   plan_->tasks.push_back(planned);
   plan_->arguments.insert(plan_->arguments.end(), draft.arguments.begin(), draft.arguments.end());
   hazards_.add(planned);

@@ -46,7 +46,10 @@ check::Work work_of_transfer(const Command& command) {
   const auto* copy = std::get_if<Copy>(&command.action);
   if (copy == nullptr) return {{{std::get<Fill>(command.action).target(), check::Action::kWrite, "devPtr"}}};
   check::Work work{{{copy->source(), check::Action::kRead, "src"}, {copy->target(), check::Action::kWrite, "dst"}}};
-  if (lies_in(Space::kDevice, copy->from) && lies_in(Space::kDevice, copy->to)) work.device_copy = *copy;
+  if (lies_in(Space::kDevice, copy->from) && lies_in(Space::kDevice, copy->to)) {
+    work.accesses[0].only_moves = true;
+    work.accesses[1].move = check::Move::of(*copy);
+  }
   // A staged source is the runtime's own buffer, which the program cannot race with.
   if (command.buffer) work.accesses.erase(work.accesses.begin());
   if (lies_in(Space::kPinned, copy->from)) work.upload = *copy;
