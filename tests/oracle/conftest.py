@@ -2,7 +2,8 @@
 
     FOOTHILL_BUILD=build/develop /usr/bin/python3 -m pytest tests/oracle
 
-SEED=n draws other samples, and EFFORT=x draws x times as many. A new operator needs a function in `families`.
+SEED=n draws other samples, and EFFORT=x draws x times as many. A new operator needs a function in `families`,
+and a line in `accepted.py`.
 """
 
 import os

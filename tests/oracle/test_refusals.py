@@ -1,14 +1,17 @@
 """Bad arguments get their code in phase one, with a message that names the cause, and nothing is written."""
 
+import random
+
 import families  # noqa: F401
 import numpy as np
 import pytest
+from accepted import ACCEPTED
 from families.attention import DEFAULTS
-from harness.arrays import Array, Result, zeros
+from harness.arrays import TYPES, Array, Result, zeros
 from harness.call import Call
 from harness.library import INVALID, NULL_POINTER, Failure
-from harness.samples import SAMPLERS, sample
-from harness.schema import is_pointer, parameters_of
+from harness.samples import SAMPLERS, SEED, sample
+from harness.schema import has_data_type, is_pointer, parameters_of
 
 each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
@@ -37,21 +40,34 @@ def full_sample(operator):
 
 
 @each_operator
+def test_the_definition_lists_the_types_and_nulls_that_are_expected(operator):
+    assert operator in ACCEPTED, "it needs a line in accepted.py"
+    expected, parameters = ACCEPTED[operator], parameters_of(operator)
+    listed = {name: set(parameter["types"]) for name, parameter in parameters.items() if has_data_type(parameter)}
+    assert listed == {name: expected.types_of(name) for name in listed | expected.exceptions}
+    assert {name for name, parameter in parameters.items() if parameter["optional"]} == expected.optional
+
+
+@each_operator
 def test_a_required_argument_may_not_be_null(operator):
     arguments = full_sample(operator)
     for name, parameter in parameters_of(operator).items():
-        if is_pointer(parameter) and not parameter["optional"]:
+        if is_pointer(parameter) and name not in ACCEPTED[operator].optional:
             assert f"{name} is null" in refusal(operator, arguments | {name: None}, NULL_POINTER)
 
 
 @each_operator
 def test_a_type_that_is_not_listed(operator):
     arguments = full_sample(operator)
-    for name, x in tensors_in(arguments).items():
-        parameter = parameters_of(operator)[name]
-        unlisted = [type for type in ("COMPLEX128", "UINT32", "INT8", "INT4") if type not in parameter["types"]]
-        if unlisted and parameter["c_type"] == "aclTensor*":
-            assert f"{name} is {unlisted[0]}" in refusal(operator, arguments | {name: zeros(x.shape, unlisted[0])})
+    for name, value in arguments.items():
+        x = value[0] if isinstance(value, list) and value else value
+        if not isinstance(x, Array):
+            continue
+        unlisted = sorted(TYPES.keys() - ACCEPTED[operator].types_of(name) - {"INT4"})
+        for type in random.Random(f"{operator} {name} {SEED}").sample(unlisted, min(len(unlisted), 2)):
+            wrong = zeros(x.shape, type)
+            label, wrong = (f"{name}[0]", [wrong, *value[1:]]) if isinstance(value, list) else (name, wrong)
+            assert f"{label} is {type}" in refusal(operator, arguments | {name: wrong})
 
 
 # Callers give these the shape [0] where an option leaves them out.

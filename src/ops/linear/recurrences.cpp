@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "lower/values/kinds.h"
-#include "ops/composite/composite.h"
+#include "ops/composite/fields.h"
 #include "ops/elementwise/formulas.h"
 
 namespace foothill::ops {
@@ -268,29 +268,79 @@ std::vector<const std::vector<Out>*> lists_to_save(
 
 std::vector<In> as_list(OptionalIn x) { return x ? std::vector{*x} : std::vector<In>(); }
 
-void lstm(In input, Ins parameters, OptionalIns starts, OptionalIn batch_sizes, bool has_biases, Int64 layers,
-          Double dropout, bool training, bool is_bidirectional, bool is_batch_first, Out result, Out hidden_end,
-          Out cell_end, OptionalOuts in, OptionalOuts update, OptionalOuts forget, OptionalOuts out,
-          OptionalOuts hidden, OptionalOuts cell, OptionalOuts squashed) {
-  require_no_dropout(dropout, layers, training);
-  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers,
-          is_bidirectional, is_batch_first)
-      .forward(result, {hidden_end, cell_end},
-               lists_to_save(training, {&in, &update, &forget, &out, &hidden, &cell, &squashed}));
+struct LstmOptions {
+  In input;
+  std::vector<In> parameters;
+  std::optional<std::vector<In>> starts;
+  std::optional<In> batch_sizes;
+  Int64 layers;
+  Double dropout;
+  bool has_biases, training, is_bidirectional, is_batch_first;
+};
+
+struct LstmArguments : LstmOptions {
+  Out result, hidden_end, cell_end;
+  std::optional<std::vector<Out>> in, update, forget, out, hidden, cell, squashed;
+};
+
+struct LstmBackwardArguments : LstmOptions {
+  std::optional<In> result_grad, hidden_grad, cell_grad;
+  std::vector<In> in, update, forget, out, hidden, cell, squashed;
+  std::optional<OutputMask> mask;
+  Out input_grad, first_hidden_grad, first_cell_grad;
+  std::vector<Out> parameter_grads;
+};
+
+Network lstm_network(const LstmOptions& given) {
+  require_no_dropout(given.dropout, given.layers, given.training);
+  return {lstm_cell(),         given.input,      given.parameters, given.starts.value_or(std::vector<In>()),
+          given.batch_sizes,   given.has_biases, given.layers,     given.is_bidirectional,
+          given.is_batch_first};
 }
 
-void lstm_backward(In input, OptionalIns starts, Ins parameters, OptionalIn result_grad, OptionalIn hidden_grad,
-                   OptionalIn cell_grad, Ins in, Ins update, Ins forget, Ins out, Ins hidden, Ins cell, Ins squashed,
-                   OptionalIn batch_sizes, bool has_biases, Int64 layers, Double dropout, bool training,
-                   bool is_bidirectional, bool is_batch_first, const std::optional<OutputMask>& mask, Out input_grad,
-                   Out first_hidden_grad, Out first_cell_grad, const std::vector<Out>& parameter_grads) {
-  require_no_dropout(dropout, layers, training);
-  if (mask) refuse_present(mask->name, "a choice among this operator's outputs");
-  Network(lstm_cell(), input, parameters, starts.value_or(std::vector<In>()), batch_sizes, has_biases, layers,
-          is_bidirectional, is_batch_first)
-      .backward(result_grad, {hidden_grad, cell_grad}, {&in, &update, &forget, &out, &hidden, &cell, &squashed},
-                input_grad, {first_hidden_grad, first_cell_grad}, parameter_grads);
+void lstm(const LstmArguments& given) {
+  lstm_network(given).forward(given.result, {given.hidden_end, given.cell_end},
+                              lists_to_save(given.training, {&given.in, &given.update, &given.forget, &given.out,
+                                                             &given.hidden, &given.cell, &given.squashed}));
 }
+
+void lstm_backward(const LstmBackwardArguments& given) {
+  if (given.mask) refuse_present(given.mask->name, "a choice among this operator's outputs");
+  lstm_network(given).backward(
+      given.result_grad, {given.hidden_grad, given.cell_grad},
+      {&given.in, &given.update, &given.forget, &given.out, &given.hidden, &given.cell, &given.squashed},
+      given.input_grad, {given.first_hidden_grad, given.first_cell_grad}, given.parameter_grads);
+}
+
+// clang-format off
+template <class A>
+Fields<A> with_lstm_options(std::string_view next, const Fields<A>& fields) {
+  return with_fields_before(next, fields, {
+      {&A::batch_sizes, "batchSizes", kIndexTypes}, {&A::has_biases, "hasBiases"}, {&A::layers, "numLayers"},
+      {&A::dropout, "dropout"}, {&A::training, "train"}, {&A::is_bidirectional, "bidirectional"},
+      {&A::is_batch_first, "batchFirst"}});
+}
+
+Fields<LstmArguments> lstm_fields() {
+  using A = LstmArguments;
+  return with_lstm_options<A>("output", {
+      {&A::input, "input"}, {&A::parameters, "params"}, {&A::starts, "hx"},
+      {&A::result, "output"}, {&A::hidden_end, "hy"}, {&A::cell_end, "cy"},
+      {&A::in, "iOut"}, {&A::update, "jOut"}, {&A::forget, "fOut"}, {&A::out, "oOut"}, {&A::hidden, "hOut"},
+      {&A::cell, "cOut"}, {&A::squashed, "tanhCOut"}});
+}
+
+Fields<LstmBackwardArguments> lstm_backward_fields() {
+  using A = LstmBackwardArguments;
+  return with_lstm_options<A>("outputMask", {
+      {&A::input, "input"}, {&A::starts, "hx"}, {&A::parameters, "params"},
+      {&A::result_grad, "dy"}, {&A::hidden_grad, "dh"}, {&A::cell_grad, "dc"},
+      {&A::in, "i"}, {&A::update, "j"}, {&A::forget, "f"}, {&A::out, "o"}, {&A::hidden, "h"}, {&A::cell, "c"},
+      {&A::squashed, "tanhc"}, {&A::mask, "outputMask"},
+      {&A::input_grad, "dxOut"}, {&A::first_hidden_grad, "dhPrevOut"}, {&A::first_cell_grad, "dcPrevOut"},
+      {&A::parameter_grads, "dparamsOut"}});
+}
+// clang-format on
 
 void gru(In input, Ins parameters, OptionalIn start, OptionalIn batch_sizes, bool has_biases, Int64 layers,
          Double dropout, bool training, bool is_bidirectional, bool is_batch_first, Out result, Out end,
@@ -354,14 +404,10 @@ std::vector<Operator> recurrences() {
   // clang-format off
   return known_from(Evidence::kPlugIn, {
       {.name = "LSTM",
-       .parameters = {"input", "params", "hx", packing, "hasBiases", "numLayers", "dropout", "train", "bidirectional",
-                      "batchFirst", "output", "hy", "cy", "iOut", "jOut", "fOut", "oOut", "hOut", "cOut", "tanhCOut"},
-       .body = composite("output, hy, cy = those of PyTorch's LSTM", lstm), .types = kFloats, .note = kLimits},
+       .body = composite("output, hy, cy = those of PyTorch's LSTM", lstm, lstm_fields()), .types = kFloats, .note = kLimits},
       {.name = "LstmBackward",
-       .parameters = {"input", "hx", "params", "dy", "dh", "dc", "i", "j", "f", "o", "h", "c", "tanhc", packing, "hasBiases",
-                      "numLayers", "dropout", "train", "bidirectional", "batchFirst", "outputMask", "dxOut", "dhPrevOut",
-                      "dcPrevOut", "dparamsOut"},
-       .body = composite("dxOut, dhPrevOut, dcPrevOut, dparamsOut = the gradients of LSTM", lstm_backward), .types = kFloats},
+       .body = composite("dxOut, dhPrevOut, dcPrevOut, dparamsOut = the gradients of LSTM", lstm_backward, lstm_backward_fields()),
+       .types = kFloats},
       {.name = "GRU",
        .parameters = {"input", "params", "hx", packing, "hasBiases", "numLayers", "dropout", "train", "bidirectional",
                       "batchFirst", "output", "hy", "rOut", "zOut", "nOut", "hnOut", "hOut"},

@@ -9,7 +9,7 @@ import zlib
 import numpy as np
 
 from .arrays import BOOLEAN, COMPLEX, INTEGER, Array, array, cast, decode, host_type, kind, stored_type
-from .schema import SCHEMA, named, parameters_of
+from .schema import SCHEMA, has_data_type, named, parameters_of
 
 SEED = int(os.environ.get("SEED", "1"))
 # Scales the number of samples.
@@ -46,7 +46,7 @@ def listed_types(operator):
     return {
         (name, type)
         for name, parameter in parameters_of(operator).items()
-        if parameter["c_type"].startswith(("aclTensor", "aclScalar", "aclDataType")) and name not in refused
+        if has_data_type(parameter) and name not in refused
         for type in parameter["types"]
         if (name, type) not in refused
     }

@@ -18,6 +18,10 @@ def is_pointer(parameter):
     return parameter["c_type"].endswith("*")
 
 
+def has_data_type(parameter):
+    return parameter["c_type"].startswith(("aclTensor", "aclScalar", "aclDataType"))
+
+
 def named(operator, arguments):
     """From all the arguments in their order, or some by name. The others are then null."""
     names = parameters_of(operator)

@@ -1,0 +1,334 @@
+"""The data types that each operator takes, and the parameters that may be null.
+
+The tests expect what is written here, and never ask the library. A change to what an operator accepts belongs in both.
+"""
+
+from dataclasses import dataclass
+
+GROUPS = {
+    "HALVES": "FLOAT16 BFLOAT16",
+    "FLOATS": "HALVES FLOAT",
+    "FLOATS_AND_DOUBLE": "FLOATS DOUBLE",
+    "INDICES": "INT32 INT64",
+    "INTEGERS": "INDICES INT8 UINT8 INT16",
+    "MASKS": "BOOL UINT8",
+    "COMPLEX": "COMPLEX64 COMPLEX128",
+    "WIDE_UNSIGNED": "UINT16 UINT32 UINT64",
+    "NUMBERS": "FLOATS_AND_DOUBLE INTEGERS",
+    "REAL": "NUMBERS BOOL",
+    "USUAL": "REAL COMPLEX",
+    "EVERY": "USUAL WIDE_UNSIGNED",
+}
+
+
+def expanded(words):
+    return {type for word in words.split() for type in (expanded(GROUPS[word]) if word in GROUPS else [word])}
+
+
+@dataclass
+class Accepted:
+    types: str
+    exceptions: dict
+    optional: set
+
+    def types_of(self, parameter):
+        return expanded(self.exceptions.get(parameter, self.types))
+
+
+ACCEPTED = {}
+
+
+def accepts(operators, types, /, optional="", **exceptions):
+    """Their tensors, scalars and data types are of `types`, apart from the parameters that are named."""
+    for operator in operators.split():
+        assert operator not in ACCEPTED, operator
+        ACCEPTED[operator] = Accepted(types, exceptions, set(optional.split()))
+
+
+accepts("TriangularSolve", "COMPLEX DOUBLE FLOAT")
+
+accepts("LinalgCholesky LinalgQr Slogdet Svd", "DOUBLE FLOAT")
+accepts("Complex Polar", "DOUBLE FLOAT", out="COMPLEX")
+accepts("CtcLoss CtcLossBackward", "DOUBLE FLOAT", targets="INDICES")
+
+accepts("ConstantPadNd Permute Repeat", "EVERY")
+accepts("InplaceHardtanh", "EVERY", selfRef="NUMBERS")
+
+accepts(
+    "FusedInferAttentionScoreV2",
+    "EVERY INT4",
+    query="HALVES",
+    key="HALVES",
+    value="HALVES",
+    pseShift="HALVES",
+    attenMask="MASKS INT8",
+    blockTable="INT32",
+    queryPaddingSize="INT64",
+    kvPaddingSize="INT64",
+    attentionOut="HALVES",
+    softmaxLse="FLOAT",
+    optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
+    "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
+    "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
+    "actualSharedPrefixLen softmaxLse",
+)
+accepts(
+    "FusedInferAttentionScoreV3",
+    "EVERY INT4",
+    query="HALVES",
+    key="HALVES",
+    value="HALVES",
+    pseShift="HALVES",
+    attenMask="MASKS INT8",
+    blockTable="INT32",
+    queryPaddingSize="INT64",
+    kvPaddingSize="INT64",
+    attentionOut="HALVES",
+    softmaxLse="FLOAT",
+    optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
+    "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
+    "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
+    "actualSharedPrefixLen queryRope keyRope keyRopeAntiquantScale softmaxLse",
+)
+
+accepts("AmpUpdateScale", "FLOAT", growthTracker="INT32", updatedGrowthTracker="INT32")
+
+accepts("Mv", "FLOAT FLOAT16")
+
+accepts(
+    "AvgPool2d BatchMatMul ConvTbc ConvTbcBackward GeGluV3 Gemm Im2col Matmul MaxPool Mm "
+    "RotaryPositionEmbedding SoftmaxCrossEntropyWithLogits SwiGlu SwiGluGrad TransformBiasRescaleQkv",
+    "FLOATS",
+)
+accepts("AddRmsNorm RmsNorm", "FLOATS", rstdOut="FLOAT")
+accepts("ConvDepthwise2d Convolution", "FLOATS", optional="bias")
+accepts("ConvolutionBackward", "FLOATS", optional="biasSizes gradInput gradWeight gradBias")
+accepts(
+    "FakeQuantPerChannelAffineCachemask FakeQuantPerTensorAffineCachemask",
+    "FLOATS",
+    zeroPoint="FLOATS INDICES",
+    mask="BOOL",
+)
+accepts("FastLayerNorm LayerNorm", "FLOATS", optional="weight bias meanOut rstdOut")
+accepts(
+    "FlashAttentionScore FlashAttentionVarLenScore",
+    "FLOATS",
+    dropMask="UINT8",
+    attenMask="MASKS",
+    softmaxMaxOut="FLOAT",
+    softmaxSumOut="FLOAT",
+    optional="realShift dropMask paddingMask attenMask prefix softmaxOutOut",
+)
+accepts(
+    "FlashAttentionScoreGrad FlashAttentionUnpaddingScoreGrad",
+    "FLOATS",
+    dropMask="UINT8",
+    attenMask="MASKS",
+    softmaxMax="FLOAT",
+    softmaxSum="FLOAT",
+    optional="pseShift dropMask paddingMask attenMask softmaxIn prefix dpseOut",
+)
+accepts("FusedSgd", "FLOATS", gradScale="FLOAT", optional="momentumBufferList gradScale")
+accepts("GRU", "FLOATS", batchSizes="INDICES", optional="hx batchSizes rOut zOut nOut hnOut hOut")
+accepts("GRUBackward", "FLOATS", batchSizes="INDICES", optional="hx dy dh batchSizes")
+accepts("GroupNorm", "FLOATS", optional="gamma beta")
+accepts("GroupNormBackward", "FLOATS", optional="gamma gradInput gradGammaOut gradBetaOut")
+accepts("LSTM", "FLOATS", batchSizes="INDICES", optional="hx batchSizes iOut jOut fOut oOut hOut cOut tanhCOut")
+accepts("LayerNormBackward", "FLOATS", optional="weight bias gradInputOut gradWeightOut gradBiasOut")
+accepts("LstmBackward", "FLOATS", batchSizes="INDICES", optional="hx dy dh dc batchSizes outputMask")
+accepts("Norm", "FLOATS", pScalar="DOUBLE FLOAT INT64")
+accepts("RmsNormGrad", "FLOATS", rstd="FLOAT")
+accepts("RotaryPositionEmbeddingGrad", "FLOATS", optional="x dcosOut dsinOut")
+accepts("ScaledMaskedSoftmax", "FLOATS", mask="MASKS")
+accepts("ThnnFusedLstmCell", "FLOATS", optional="inputBias hiddenBias")
+accepts("ThnnFusedLstmCellBackward", "FLOATS", optional="gradHy gradCy gradBias")
+
+accepts("IndexFillTensor InplaceIndexFillTensor", "FLOATS INDICES BOOL", value="EVERY")
+
+accepts("Slice", "FLOATS INDICES MASKS INT8")
+
+accepts("Roll", "FLOATS INDICES MASKS INT8 UINT32")
+
+accepts("TransMatmulWeight", "FLOATS INT8")
+
+accepts(
+    "AdaptiveAvgPool2d AdaptiveAvgPool2dBackward AdaptiveAvgPool3d AdaptiveAvgPool3dBackward AffineGrid "
+    "AvgPool2dBackward AvgPool3d AvgPool3dBackward BatchNormStats Cdist CdistBackward Frac GeluBackward "
+    "GeluBackwardV2 Glu GluBackward GridSampler2D GridSampler3D HardsigmoidBackward HardswishBackward "
+    "HardswishBackwardV2 Im2colBackward InplaceAcos InplaceAcosh InplaceAsin InplaceAsinh InplaceAtan "
+    "InplaceAtanh InplaceCosh InplaceErf InplaceErfc InplaceErfinv InplaceExp2 InplaceExpm1 InplaceFrac "
+    "InplaceLog10 InplaceLog1p InplaceLog2 InplaceMish InplaceNormal InplaceRoundDecimals InplaceSinc "
+    "InplaceSinh InplaceTan InplaceUniform Inverse KlDiv KlDivBackward KlDivTargetBackward L1Loss "
+    "L1LossBackward LogSigmoid LogSigmoidForward LogSoftmax LogSoftmaxBackward LogitGrad Mish MishBackward "
+    "MseLoss MseLossBackward NormalFloatFloat NormalFloatTensor NormalTensorFloat NormalTensorTensor Pdist "
+    "Prelu PreluBackward ReflectionPad1dBackward ReflectionPad2dBackward ReflectionPad3dBackward "
+    "ReplicationPad1dBackward ReplicationPad2dBackward ReplicationPad3dBackward RoundDecimals SigmoidBackward "
+    "SiluBackward SimThreadExponential SmoothL1Loss SmoothL1LossBackward SoftMarginLoss SoftMarginLossBackward"
+    " Softmax SoftmaxBackward Std StdMeanCorrection TanhBackward UpsampleBicubic2d UpsampleBicubic2dAA "
+    "UpsampleBicubic2dAAGrad UpsampleBicubic2dBackward UpsampleBilinear2d UpsampleBilinear2dAA "
+    "UpsampleBilinear2dAABackward UpsampleBilinear2dBackward UpsampleBilinear2dBackwardV2 UpsampleLinear1d "
+    "UpsampleLinear1dBackward UpsampleNearest1dBackward UpsampleNearest2dBackward UpsampleNearest3dBackward "
+    "UpsampleNearestExact1dBackward UpsampleNearestExact2dBackward UpsampleNearestExact3dBackward "
+    "UpsampleTrilinear3d UpsampleTrilinear3dBackward VarCorrection VarMean",
+    "FLOATS_AND_DOUBLE",
+)
+accepts(
+    "AdaptiveMaxPool2d AdaptiveMaxPool2dBackward AdaptiveMaxPool3d AdaptiveMaxPool3dBackward "
+    "EmbeddingDenseBackward EmbeddingRenorm MaxPool2dWithIndicesBackward MaxPool3dWithArgmaxBackward",
+    "FLOATS_AND_DOUBLE",
+    indices="INDICES",
+)
+accepts("BatchNorm", "FLOATS_AND_DOUBLE", optional="weight bias runningMean runningVar")
+accepts(
+    "BatchNormBackward",
+    "FLOATS_AND_DOUBLE",
+    optional="weight runningMean runningVar saveMean saveInvstd gradInput gradWeight gradBias",
+)
+accepts("BatchNormElemt", "FLOATS_AND_DOUBLE", optional="weight bias")
+accepts("BatchNormElemtBackward", "FLOATS_AND_DOUBLE", counter="REAL", optional="weight")
+accepts("BatchNormGatherStatsWithCounts", "FLOATS_AND_DOUBLE", counts="REAL", optional="runningMean runningVar")
+accepts("BatchNormReduceBackward", "FLOATS_AND_DOUBLE", optional="weight sumDy sumDyXmu gradWeight gradBias")
+accepts("BinaryCrossEntropy BinaryCrossEntropyBackward", "FLOATS_AND_DOUBLE", optional="weight")
+accepts(
+    "BinaryCrossEntropyWithLogits BinaryCrossEntropyWithLogitsBackward",
+    "FLOATS_AND_DOUBLE",
+    optional="weight posWeight",
+)
+accepts("Celu InplaceCelu", "FLOATS_AND_DOUBLE", alpha="REAL")
+accepts("DropoutDoMask", "FLOATS_AND_DOUBLE", mask="UINT8")
+accepts("DropoutGenMaskV2", "FLOATS_AND_DOUBLE", out="UINT8")
+accepts("EluBackward", "FLOATS_AND_DOUBLE", alpha="REAL", scale="REAL", inputScale="REAL")
+accepts("GridSampler2DBackward GridSampler3DBackward", "FLOATS_AND_DOUBLE", optional="inputGrad gridGrad")
+accepts("Hardshrink HardshrinkBackward Softshrink SoftshrinkBackward", "FLOATS_AND_DOUBLE", lambd="REAL")
+accepts("HardtanhBackward", "FLOATS_AND_DOUBLE", min="REAL", max="REAL")
+accepts("InplaceAtan2 InplaceXLogYScalarOther InplaceXLogYTensor", "FLOATS_AND_DOUBLE", other="REAL")
+accepts("InplaceRReluWithNoise RReluWithNoise", "FLOATS_AND_DOUBLE", lower="REAL", upper="REAL")
+accepts("LeakyReluBackward", "FLOATS_AND_DOUBLE", negativeSlope="REAL")
+accepts("LogSigmoidBackward", "FLOATS_AND_DOUBLE", optional="buffer")
+accepts("MaskedScale", "FLOATS_AND_DOUBLE", mask="REAL")
+accepts("MaxPool2dWithMaskBackward", "FLOATS_AND_DOUBLE", indices="INT8")
+accepts("MultilabelMarginLoss", "FLOATS_AND_DOUBLE", target="INDICES")
+accepts("Multinomial", "FLOATS_AND_DOUBLE", out="INT64")
+accepts("NLLLoss NLLLoss2d NLLLoss2dBackward NLLLossBackward", "FLOATS_AND_DOUBLE", target="INDICES UINT8")
+accepts("Renorm", "FLOATS_AND_DOUBLE", p="REAL", maxNorm="REAL")
+accepts("RepeatInterleaveGrad", "FLOATS_AND_DOUBLE", repeats="INDICES")
+accepts("SoftplusBackward", "FLOATS_AND_DOUBLE", beta="REAL", threshold="REAL")
+accepts("ThresholdBackward", "FLOATS_AND_DOUBLE", threshold="REAL")
+
+accepts("LinalgVectorNorm", "FLOATS_AND_DOUBLE COMPLEX", ord="REAL", out="FLOATS_AND_DOUBLE")
+
+accepts("AddRelu InplaceAddRelu", "FLOATS_AND_DOUBLE INDICES", alpha="REAL")
+
+accepts(
+    "UpsampleNearest1d UpsampleNearest1dV2 UpsampleNearest2d UpsampleNearest2dV2 UpsampleNearest3d "
+    "UpsampleNearestExact1d UpsampleNearestExact2d UpsampleNearestExact3d",
+    "FLOATS_AND_DOUBLE UINT8",
+)
+
+accepts(
+    "WeightQuantBatchMatmulV2",
+    "HALVES",
+    weight="INT32 INT4 INT8",
+    quantScale="FLOAT INT64 UINT64",
+    quantOffset="FLOAT",
+    bias="FLOAT FLOAT16",
+    y="HALVES INT8",
+    optional="antiquantOffset quantScale quantOffset bias",
+)
+
+accepts("RepeatInterleaveTensor", "INDICES")
+accepts(
+    "EmbeddingBag",
+    "INDICES",
+    weight="FLOATS_AND_DOUBLE",
+    perSampleWeights="FLOATS_AND_DOUBLE",
+    output="FLOATS_AND_DOUBLE",
+    optional="perSampleWeights",
+)
+
+accepts("DropoutGenMaskV2Tensor", "INT64", probDataType="FLOATS_AND_DOUBLE", out="UINT8")
+accepts("InplaceNormalTensor InplaceUniformTensor", "INT64", selfRef="FLOATS_AND_DOUBLE")
+accepts("InplaceRandomTensor InplaceRandomWithoutFromToTensor", "INT64", selfRef="REAL")
+accepts("MultinomialTensor", "INT64", self="FLOATS_AND_DOUBLE")
+
+accepts("Gcd LeftShift LeftShifts RightShift", "INTEGERS")
+accepts("Bincount", "INTEGERS", weights="REAL", out="INDICES DOUBLE FLOAT", optional="weights")
+
+accepts(
+    "BitwiseAndScalar BitwiseAndTensor BitwiseNot BitwiseOrScalar BitwiseOrTensor BitwiseXorScalar "
+    "BitwiseXorTensor InplaceBitwiseAndScalar InplaceBitwiseAndTensor InplaceBitwiseOrScalar "
+    "InplaceBitwiseOrTensor InplaceBitwiseXorScalar InplaceBitwiseXorTensor",
+    "INTEGERS BOOL",
+)
+
+accepts("Argsort", "INTEGERS FLOATS", out="INT64")
+
+accepts("RepeatInterleaveIntWithDim", "INTEGERS FLOATS BOOL")
+
+accepts("Histc Randperm", "NUMBERS")
+accepts("ArgMax ArgMin", "NUMBERS", out="INDICES")
+accepts("Hardtanh", "NUMBERS", clipValueMin="EVERY", clipValueMax="EVERY")
+accepts("MaxPool2dWithIndices MaxPool3dWithArgmax MaxUnpool2d MaxUnpool3d", "NUMBERS", indices="INDICES")
+accepts("MaxPool2dWithMask", "NUMBERS", indices="INT8")
+
+accepts("Dot LinalgCross Mean", "NUMBERS COMPLEX")
+accepts("Addbmm Addmm Baddbmm InplaceAddmm", "NUMBERS COMPLEX", beta="USUAL", alpha="USUAL")
+accepts("Addmv", "NUMBERS COMPLEX", alpha="USUAL", beta="USUAL")
+accepts("Cumsum", "NUMBERS COMPLEX", self="USUAL")
+
+accepts(
+    "Amax Amin Aminmax AminmaxAll AminmaxDim ChunkCat DivMod DivMods FloorDivide FloorDivides FmodScalar "
+    "FmodTensor InplaceDivMod InplaceDivMods InplaceFloorDivide InplaceFloorDivides InplaceFmodScalar "
+    "InplaceFmodTensor InplaceNanToNum InplaceRandom InplaceRandomWithoutFromTo InplaceRemainderTensorScalar "
+    "InplaceRemainderTensorTensor Max Median Min NanMedian NanToNum Range ReduceNansum ReflectionPad1d "
+    "RemainderScalarTensor RemainderTensorScalar RemainderTensorTensor",
+    "REAL",
+)
+accepts(
+    "Acos Acosh Asin Asinh Atan Atan2 Atanh Cosh Erf Erfc Erfinv Exp2 Expm1 Log10 Log1p Log2 LogAddExp "
+    "LogAddExp2 LogSumExp Logit Sinc Sinh Tan XLogYScalarOther XLogYScalarSelf XLogYTensor",
+    "REAL",
+    out="FLOATS_AND_DOUBLE",
+)
+accepts("Arange", "REAL", out="FLOATS_AND_DOUBLE INDICES")
+accepts("Bucketize", "REAL", out="INDICES")
+accepts("Cummax Cummin Kthvalue MedianDim NanMedianDim Sort Topk", "REAL", indicesOut="INDICES")
+accepts("Equal IsClose IsFinite IsInScalarTensor IsInTensorScalar IsNegInf IsPosInf Signbit", "REAL", out="BOOL")
+accepts("InplaceBernoulli InplaceBernoulliTensor", "REAL", prob="FLOATS_AND_DOUBLE")
+accepts("InplaceRenorm", "REAL", selfRef="FLOATS_AND_DOUBLE")
+accepts("InplaceScatterReduce ScatterReduce", "REAL", index="INDICES")
+accepts("LogSpace", "REAL", out="NUMBERS")
+accepts("MaxDim MinDim", "REAL", indices="INDICES")
+accepts("OneHot", "REAL", self="INTEGERS")
+accepts("SearchSorted SearchSorteds", "REAL", sorter="INDICES", out="INDICES", optional="sorter")
+accepts("Unique", "REAL", inverseOut="INT64")
+accepts("Unique2 UniqueConsecutive UniqueDim", "REAL", inverseOut="INT64", countsOut="INT64")
+
+accepts("Cat", "REAL COMPLEX64")
+
+accepts("InplaceTril InplaceTriu Tril Triu", "REAL WIDE_UNSIGNED")
+
+accepts("DropoutGenMask", "UINT8")
+
+accepts(
+    "AddV3 Addr ChannelShuffle Expand Eye Flip Index IndexPutImpl InplaceAddr InplaceFillDiagonal "
+    "InplaceFillTensor InplaceLogicalAnd InplaceLogicalOr LogicalAnd LogicalOr LogicalXor Prod ProdDim "
+    "ReduceSum ReflectionPad2d ReflectionPad3d RepeatInterleaveInt ReplicationPad1d ReplicationPad2d "
+    "ReplicationPad3d SliceV2 SplitTensor SplitWithSize Stack UnfoldGrad",
+    "USUAL",
+)
+accepts("All Any", "USUAL", out="MASKS")
+accepts("AngleV2", "USUAL", out="FLOATS_AND_DOUBLE")
+accepts("Cumprod", "USUAL", dim="INT64")
+accepts("Embedding", "USUAL", indices="INDICES")
+accepts(
+    "Gather GatherV2 IndexAdd IndexCopy IndexFill IndexSelect InplaceIndexCopy InplaceIndexFill InplacePut "
+    "InplaceScatter InplaceScatterValue Scatter ScatterAdd ScatterValue Take",
+    "USUAL",
+    index="INDICES",
+)
+accepts("InplaceMaskedFillTensor", "USUAL", mask="BOOL", value="EVERY")
+accepts("InplaceMaskedScatter MaskedSelect", "USUAL", mask="MASKS")
+accepts("Linspace Trace", "USUAL", out="NUMBERS COMPLEX")
+accepts("Nonzero NonzeroV2", "USUAL", out="INT64")
+accepts("RepeatInterleave RepeatInterleaveWithDim", "USUAL", repeats="INDICES")
