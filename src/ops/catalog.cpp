@@ -49,14 +49,23 @@ Operator completed(Operator op) {
   return op;
 }
 
+TypeSet in_both(TypeSet first, TypeSet second) {
+  TypeSet common;
+  for (size_t i = 0; i < kTypeCount; ++i) {
+    const auto type = static_cast<DType>(i);
+    if (first.has(type) && second.has(type)) common = common | type;
+  }
+  return common;
+}
+
 Operator inplace_form(Operator op) {
   op.inplace_form_of = op.name;
   op.name.insert(0, "Inplace");
   op.function = "aclnn" + op.name;
+  op.parameters[0].types = in_both(listed_types(op, op.parameters[0]), listed_types(op, op.parameters.back()));
   op.parameters.pop_back();
   op.parameters[0].name = "selfRef";
   op.parameters[0].written = true;
-  if (!op.out_types.empty()) op.parameters[0].types = op.out_types;
   return op;
 }
 

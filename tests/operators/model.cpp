@@ -85,7 +85,7 @@ const Shape& domain(const Operator& op, const Arguments& arguments, size_t membe
   return views_of(arguments[op.is_foreach() ? first_list : op.output()])[member].shape;
 }
 
-// Puts the earlier bytes back in `after` as it goes, so that any difference left is a stray write.
+// Puts the earlier bytes back in `after`, so that any difference left is a stray write.
 AssertionResult check_member(const Operator& op, const Arguments& arguments, size_t member, aclDataType deduced,
                              const Snapshot& before, Snapshot& after) {
   const Shape& shape = domain(op, arguments, member);
@@ -109,8 +109,8 @@ AssertionResult check_member(const Operator& op, const Arguments& arguments, siz
       return AssertionFailure() << "element " << i << " of member " << member << " is " << to_text(actual) << ", not "
                                 << to_text(expected.number) << " within " << expected.ulps << " ULP, for" << given;
     }
-    std::memcpy(&bytes[positions[i]], &earlier[positions[i]], size_of(out.type));
   }
+  for (size_t i = 0; i < count; ++i) std::memcpy(&bytes[positions[i]], &earlier[positions[i]], size_of(out.type));
   return AssertionSuccess();
 }
 
