@@ -430,6 +430,7 @@ std::vector<std::string> pytorch_names_of(const ops::Operator& op) {
       {"Roll", "roll"},
       {"RotaryPositionEmbedding", "npu_rotary_mul"},
       {"RotaryPositionEmbeddingGrad", "npu_rotary_mul_backward"},
+      {"RotaryPositionEmbeddingV2", "npu_rotary_mul"},
       {"Round", "round"},
       {"RoundDecimals", "round"},
       {"Rsqrt", "rsqrt"},

@@ -1,4 +1,5 @@
 // Operators that combine two halves of a tensor: gated activations, and rotary positions.
+#include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
 
@@ -62,10 +63,11 @@ std::pair<Val, Val> pairs_of(const Val& x, int64_t mode) {
 // The modes in which pairs are read and written.
 std::pair<int64_t, int64_t> checked_modes(const In& x, const In& cos, const In& sin, Int64 mode) {
   require_between(mode, kHalf, kInterleaveHalf);
-  for (const In& tensor : {x, cos, sin}) require_rank(tensor, 4);
-  require_multiple(x, 3, mode == kQuarter ? 4 : 2);
+  require_rank(x, 3, 4);
+  require_rank(cos, x.rank());
+  require_multiple(x, static_cast<int>(x.rank()) - 1, mode == kQuarter ? 4 : 2);
   require_same_shape(sin, cos);
-  if (cos.size(3) != x.size(3) || broadcast_shape(cos.shape(), x.shape()) != x.shape()) {
+  if (cos.size(-1) != x.size(-1) || broadcast_shape(cos.shape(), x.shape()) != x.shape()) {
     refuse("cos has shape {}, but it must have the last size of x, {}, and broadcast to the others",
            to_text(cos.shape()), to_text(x.shape()));
   }
@@ -73,7 +75,7 @@ std::pair<int64_t, int64_t> checked_modes(const In& x, const In& cos, const In& 
   return {mode, mode};
 }
 
-void rotary_position_embedding(In x, In cos, In sin, Int64 mode, Out out) {
+void rotate_pairs(const In& x, const In& cos, const In& sin, Int64 mode, const Out& out) {
   const auto [in_mode, out_mode] = checked_modes(x, cos, sin, mode);
   const auto [a, b] = pairs_of(x.widened(), in_mode);
   const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
@@ -81,6 +83,19 @@ void rotary_position_embedding(In x, In cos, In sin, Int64 mode, Out out) {
   const auto [out_a, out_b] = pairs_of(out.expect(x.shape(), x.type()), out_mode);
   store(out_a, a * cos_a - b * sin_a);
   store(out_b, b * cos_b + a * sin_b);
+}
+
+void rotary_position_embedding(In x, In cos, In sin, Int64 mode, Out out) {
+  require_rank(x, 4);
+  rotate_pairs(x, cos, sin, mode, out);
+}
+
+void rotary_position_embedding_v2(In x, In cos, In sin, Int64 mode, OptionalIn rotate, Out out) {
+  if (!rotate) return rotate_pairs(x, cos, sin, mode, out);
+  checked_modes(x, cos, sin, mode);
+  if (mode == kInterleaveHalf) refuse_present(rotate->name(), "that together with mode 3");
+  require_shape(*rotate, {x.size(-1), x.size(-1)});
+  out = (x.widened() * cos.widened() + matmul(x, *rotate, kFloat) * sin.widened()).to(x.type());
 }
 
 void rotary_position_embedding_backward(In grad, In cos, In sin, OptionalIn x, Int64 mode, Out x_grad,
@@ -128,9 +143,12 @@ std::vector<Operator> gates() {
        .body = composite("out = the gradient of Glu", glu_backward<false>), .types = kFloatsAndDouble},
       {.name = "SwiGluGrad", .parameters = {"yGrad", "x", "dim", "out"},
        .body = composite("out = the gradient of SwiGlu", glu_backward<true>), .types = kFloats},
+      {.name = "RotaryPositionEmbeddingV2", .parameters = {"x", "cos", "sin", "mode", "rotate", "out"},
+       .body = composite("out = x * cos + (x @ rotate) * sin", rotary_position_embedding_v2), .types = kFloats,
+       .note = "The rank is 3 or 4. Without `rotate` it is RotaryPositionEmbedding. With it, mode 3 is refused."},
       {.name = "RotaryPositionEmbeddingGrad", .parameters = {"dy", "cos", "sin", "x", "mode", "dxOut", "dcosOut", "dsinOut"},
        .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_position_embedding_backward), .types = kFloats,
-       .note = "Without `x`, only `dxOut` is written."},
+       .note = "The rank is 3 or 4. Without `x`, only `dxOut` is written."},
   });
   // clang-format on
 }

@@ -180,7 +180,7 @@ def rotated(x, cos, sin, mode):
 
 @samples("RotaryPositionEmbeddingGrad")
 def rotary_gradient(draw):
-    outer, depth, mode = draw.shape(3, 3, empty=False), 4 * draw.size(3, empty=False), draw.randint(0, 3)
+    outer, depth, mode = draw.shape(2, 3, empty=False), 4 * draw.size(3, empty=False), draw.randint(0, 3)
     x, grad = (draw.numbers((*outer, depth)) for _ in range(2))
     shape = (*draw.ones_in(outer), depth)
     cos, sin = draw.numbers(shape), draw.numbers(shape)

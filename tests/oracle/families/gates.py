@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from harness.arrays import UNDERFLOW, rounding, within
+from harness.arrays import UNDERFLOW, rounding, sum_error, within
 from harness.samples import samples
 
 
@@ -44,13 +44,20 @@ def rotated(x, mode):
     return x, torch.cat([-parts[i + 1] if i % 2 == 0 else parts[i - 1] for i in range(len(parts))], -1)
 
 
-@samples("RotaryPositionEmbedding", weight=1)
+@samples("RotaryPositionEmbedding", "RotaryPositionEmbeddingV2", weight=1)
 def rotary(draw):
-    mode = draw.randint(0, 3)
+    is_v2, mode = "rotate" in draw.parameters, draw.randint(0, 3)
     depth = 2 * draw.size(65)
-    x = draw.numbers((draw.size(3), draw.size(65), draw.size(9), depth + (depth % 4 if mode == 2 else 0)))
-    angles = (*draw.ones_in(x.shape[:3], 0.5), x.shape[3])
+    shape = (draw.size(3), draw.size(65), draw.size(9), depth + (depth % 4 if mode == 2 else 0))
+    x = draw.numbers(shape[1:] if is_v2 and draw.chance(0.3) else shape)
+    angles = (*draw.ones_in(x.shape[:-1], 0.5), x.shape[-1])
     cos, sin = (draw.numbers(angles, draw.type_of(name)) for name in ("cos", "sin"))
     straight, turned = rotated(x.wide, mode)
+    matrix, product_error = None, 0
+    if is_v2 and mode != 3 and draw.chance(0.7):
+        matrix = draw.numbers(x.shape[-1:] * 2, draw.type_of("rotate"))
+        turned = x.wide @ matrix.wide
+        product_error = sum_error(x.shape[-1]) * (x.wide.abs() @ matrix.wide.abs()) * sin.wide.abs()
     terms = straight * cos.wide, turned * sin.wide
-    return x, cos, sin, mode, within(3 * rounding() * (terms[0].abs() + terms[1].abs()), sum(terms), x.type)
+    out = within(3 * rounding() * (terms[0].abs() + terms[1].abs()) + product_error, sum(terms), x.type)
+    return x, cos, sin, mode, *[matrix] * is_v2, out
