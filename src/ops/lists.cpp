@@ -33,7 +33,7 @@ void check_one_type(const Call& call, size_t p) {
   }
 }
 
-void check_coefficient_types(const Call& call, size_t p, size_t first) {
+void check_types_with_list(const Call& call, size_t p, size_t first) {
   const DType type = call[first].tensor().type();
   const TypeSet allowed = call.parameter(p).types_with(type);
   const auto check = [&](size_t member, DType found) {
@@ -89,8 +89,11 @@ void check_lists(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) check_one_type(call, p);
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
-    if (is_tensor_list(call, p)) require_same_type(In(call, p), In(call, first));
-    if (parameter.types_with != nullptr) check_coefficient_types(call, p, first);
+    if (parameter.types_with != nullptr) {
+      check_types_with_list(call, p, first);
+    } else if (is_tensor_list(call, p)) {
+      require_same_type(In(call, p), In(call, first));
+    }
     if (parameter.form == Form::kTensor && parameter.role != Role::kPerMember) require_count(In(call, p), 1);
   }
   require_ranks_and_outputs(call);

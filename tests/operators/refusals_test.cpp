@@ -128,10 +128,11 @@ TEST_P(ListRefusals, NameAListWithNoMembers) {
 class PairRefusals : public Refusals {};
 
 TEST_P(PairRefusals, NameAListOfAnotherType) {
+  const bool converts_floats = op.name == "ForeachCopy";
   for (const size_t p : tensors()) {
     Arguments arguments = good;
-    for (View& view : views_of(arguments[p])) view.type = ACL_BF16;
-    EXPECT_TRUE(refuses(op.name, arguments, kInvalid, {op.parameters[p].name, "BFLOAT16"}));
+    for (View& view : views_of(arguments[p])) view.type = converts_floats ? ACL_INT32 : ACL_BF16;
+    EXPECT_TRUE(refuses(op.name, arguments, kInvalid, {op.parameters[p].name, converts_floats ? "INT32" : "BFLOAT16"}));
   }
 }
 

@@ -148,6 +148,20 @@ TEST(Rules, MembersOfAListRunOneAfterAnother) {
   EXPECT_TRUE(holds(a, Numbers(5000, 4)));
 }
 
+TEST(Rules, AListIsCopiedBetweenFloatAnd16Bits) {
+  const View x = vector_of(ACL_FLOAT, {1 + 0x1p-9, -3});
+  for (const auto& [type, rounded] : {std::pair(ACL_BF16, 1.0), std::pair(ACL_FLOAT16, 1 + 0x1p-9)}) {
+    const View narrow = dense(type, x.shape);
+    const View wide = dense(ACL_FLOAT, x.shape);
+    ASSERT_EQ(call_by_name("ForeachCopy", {Views{x}, Views{narrow}}), ACL_SUCCESS);
+    ASSERT_EQ(call_by_name("ForeachCopy", {Views{narrow}, Views{wide}}), ACL_SUCCESS);
+    EXPECT_TRUE(holds(narrow, {rounded, -3}));
+    EXPECT_TRUE(holds(wide, {rounded, -3}));
+  }
+  EXPECT_TRUE(refuses("ForeachCopy", {Views{dense(ACL_BF16, {2})}, Views{dense(ACL_FLOAT16, {2})}}, kInvalid,
+                      {"out[0] is FLOAT16", "BFLOAT16"}));
+}
+
 TEST(Rules, ABFloat16ListTakesAFloatInATensor) {
   Random random;
   const Views x{random.view(ACL_BF16, {100})};

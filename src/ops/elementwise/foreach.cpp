@@ -31,6 +31,16 @@ Parameter held(const char* name, Role role = Role::kCoefficient) {
 Parameter each() { return {"scalars", Form::kScalarList, Role::kPerMember, kEveryType, wide_scalar_types}; }
 Parameter each_held() { return held("scalars", Role::kPerMember); }
 
+// A copy converts between FLOAT and the 16-bit floats.
+Parameter copies() {
+  Parameter parameter = result("out", true);
+  parameter.types_with = [](DType list) -> TypeSet {
+    if (list == kFloat) return kFloats;
+    return kFloats.has(list) ? TypeSet{list, kFloat} : TypeSet{list};
+  };
+  return parameter;
+}
+
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
                     Evidence evidence, Particulars particulars = {}, Operator op = {}) {
@@ -132,7 +142,7 @@ std::vector<Operator> foreach_forms() {
       foreach_op("Tanh", {x}, function("tanh", kTanh), kFloats, kClient),
       foreach_op("Neg", {x}, f.neg, kFloatsAndInt32, kClient),
       foreach_op("Sign", {x}, f.sign, kFloatsAndInt32 | kInt8 | kInt64, kClient),
-      foreach_op("Copy", {x}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual, {.rule = Rule::kConvert},
+      foreach_op("Copy", {x, copies()}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual, {.rule = Rule::kConvert},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
       foreach_op("ZeroInplace", {filled(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
