@@ -104,7 +104,7 @@ class Network {
         is_batch_first_(is_batch_first) {
     require_absent(batch_sizes, "packed sequences");
     require_rank(input, 3);
-    require_not_empty(input);
+    require_terms(input, {is_batch_first ? 1 : 0, 2});
     require_between("the length of params", std::ssize(parameters), runs_ * per_run_, runs_ * per_run_);
     require_rank(parameters[1], 2);
     require_not_empty(parameters[1]);

@@ -191,11 +191,11 @@ class TrainingAttention {
   Val covering(const In& x) const {
     Shape scores{query_.size(0), given_.heads, 0, 0};
     for (const Sequence& sequence : sequences_) {
-      if (sequence.keys.count > 0) scores[2] = std::max(scores[2], sequence.queries.count);
+      if (sequence.keys.count > 0 || layout_ != HeadLayout::kTnd)
+        scores[2] = std::max(scores[2], sequence.queries.count);
       scores[3] = std::max(scores[3], sequence.keys.count);
     }
-    if (x.count() == 0 || (x.rank() != 2 && x.rank() != 4) || x.size(-1) != scores[3] ||
-        broadcast_shape(x.shape(), scores) != scores)
+    if ((x.rank() != 2 && x.rank() != 4) || x.size(-1) != scores[3] || broadcast_shape(x.shape(), scores) != scores)
       refuse("{} has shape {}, but it must have rank 2 or 4, a column for each key, and broadcast to {}", x.name(),
              to_text(x.shape()), to_text(scores));
     return grouped(x.reshape(joined(Shape(4 - x.rank(), 1), x.shape())));

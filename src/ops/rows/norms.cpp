@@ -47,8 +47,10 @@ void layer_norm(In input, Ints normalized_shape, const std::optional<In>& weight
   const auto [centre, variance, rstd, value] =
       standardized(input.widened(), require_tail_shape(normalized_shape.name, tail, input), eps.to(kFloat));
   out = scaled_and_shifted(value, weight, bias, tail, tail).to(input.type());
-  if (mean_out) *mean_out = centre.to(mean_out->type());
-  if (rstd_out) *rstd_out = rstd.to(rstd_out->type());
+  for (const auto& [target, statistic] : {std::pair(mean_out, centre), std::pair(rstd_out, rstd)}) {
+    // PyTorch's plug-in gives the statistics of an empty batch the shape [0].
+    if (target && (statistic.count() > 0 || target->shape() != Shape{0})) *target = statistic.to(target->type());
+  }
 }
 
 // A saved statistic, so that it broadcasts to x. The axes are x's last.
@@ -172,7 +174,7 @@ std::vector<Operator> norms() {
        .body = composite("rstdOut = 1 / sqrt(variance(input) + eps); out = (input - meanOut) * rstdOut * weight + bias", layer_norm),
        .types = kFloats,
        .note = "`normalizedShape` has the last sizes of `input`, and is the shape of `weight` and `bias`. The statistics "
-               "have 1 for each of those.",
+               "have 1 for each of those. Those of an empty batch may have the shape [0].",
        .guessed = "types"},
       {.name = "GroupNorm", .header = "group_norm",
        .parameters = {"self", "gamma", "beta", "N", "C", "HxW", "group", "eps", "out", lenient("meanOut"), lenient("rstdOut")},

@@ -54,7 +54,7 @@ void nll_loss_backward(In grad, In self, In target, In weight, Int64 reduction, 
 void multilabel_margin_loss(In self, In target, Int64 reduction, Out out, Out is_target) {
   require_rank(self, 0, 2);
   require_same_shape(target, self);
-  require_not_empty(self);
+  require_terms(self, axes_of(Int64{"dim", -1}, self));
   const Val x = at_least_vector(self).widened();
   const Val given = at_least_vector(target).to(kInt64);
   // A row's classes end at its first negative one.
@@ -66,7 +66,8 @@ void multilabel_margin_loss(In self, In target, Int64 reduction, Out out, Out is
   const Val counted = counts.to(x.type()).unsqueeze(-1) * (1 - named.unsqueeze(-2));
   const Val losses = sum(select(counted, margins, 0), {-2, -1}).squeeze({-2, -1}) / x.size(-1);
   out = reduced_loss(losses, reduction).to(self.type());
-  is_target = named.reshape(self.shape()).to(is_target.type());
+  // PyTorch's plug-in gives that of an empty batch the shape [0].
+  if (self.count() > 0 || is_target.shape() != Shape{0}) is_target = named.reshape(self.shape()).to(is_target.type());
 }
 
 }  // namespace

@@ -78,12 +78,13 @@ def likelihood(draw):
 
 @samples("MultilabelMarginLoss")
 def multilabel_margin(draw):
-    x, reduction = (
-        draw.numbers([draw.size(17, empty=False) for _ in range(draw.sizes.randint(1, 2))]),
-        draw.randint(0, 2),
-    )
+    batch = draw.sizes.choice([(), (0,), (draw.size(17),), (draw.size(17),)])
+    x, reduction = draw.numbers((*batch, draw.size(17, empty=False))), draw.randint(0, 2)
     target = draw.integers(x.shape, -1, x.shape[-1] - 1, draw.type_of("target"))
-    loss, is_target = torch.ops.aten.multilabel_margin_loss_forward(x.wide, target.exact, reduction)
+    # PyTorch leaves its own mean of an empty batch unwritten.
+    losses, is_target = torch.ops.aten.multilabel_margin_loss_forward(x.wide, target.exact, 0)
+    loss = [losses, losses.mean(), losses.sum()][reduction]
+    is_target = is_target.flatten() if batch == (0,) and draw.chance() else is_target
     return x, target, reduction, close(loss, x.type), exactly(is_target, x.type)
 
 

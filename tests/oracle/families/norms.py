@@ -71,6 +71,8 @@ def layer_norm(draw):
     weight, bias = (draw.maybe(draw.numbers(tail, draw.type_of(name))) for name in ("weight", "bias"))
     y, mean, rstd = standardized(x.wide, axes, eps)
     out = within(*scaled_and_shifted(*y, weight, bias, tail), x.type)
+    if mean[1].numel() == 0 and draw.chance():
+        mean = rstd = (0, torch.zeros(0, dtype=torch.float64))
     statistics = [draw.maybe(within(*pair, draw.type_of("meanOut"))) for pair in (mean, rstd)]
     return x, list(tail), weight, bias, eps, out, *statistics
 

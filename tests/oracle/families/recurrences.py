@@ -44,7 +44,8 @@ def saved_values(step, x, starts, parameters, per_run, directions):
 def network(draw):
     is_lstm, layers, directions = draw.operator.startswith("L"), draw.randint(1, 2), draw.randint(1, 2)
     has_biases, batch_first, type = draw.chance(0.7), draw.chance(), draw.type
-    times, batch, features, hidden = draw.choice([1, 2, 5, 9, 12]), *(draw.size(17, empty=False) for _ in range(3))
+    times, batch = draw.choice([1, 2, 5, 9, 12]), draw.size(17)
+    features, hidden = draw.size(17, empty=False), draw.size(17, empty=False)
     x = draw.numbers((batch, times, features) if batch_first else (times, batch, features))
     starts = [draw.numbers((layers * directions, batch, hidden)) for _ in range(1 + is_lstm)]
     rows, parameters = (3 + is_lstm) * hidden, []

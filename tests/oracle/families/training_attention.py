@@ -28,7 +28,7 @@ def hidden_by_mode(mode, queries, keys, before, after):
 def attention(draw):
     by_tokens, type = "actualSeqQLen" in draw.parameters, draw.type
     layout = "TND" if by_tokens else draw.choice(list(LAYOUTS)[:4])
-    batch, groups, members = (draw.size(2, empty=False) for _ in range(3))
+    batch, groups, members = draw.size(2), draw.size(2, empty=False), draw.size(2, empty=False)
     batch, heads = 1 if by_tokens else batch, groups * members
     lengths = [
         [draw.size(1025 if draw.large and not by_tokens else 33, empty=False) for _ in range(2)]
