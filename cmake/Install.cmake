@@ -45,6 +45,8 @@ endfunction()
 # The other names and folders that the vendor's editions have, and that clients look for.
 foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libruntime.so lib64/libacl_op_compiler.so
                        lib64/libge_runner.so lib64/libgraph.so lib64/libacl_tdt_channel.so)
+# PyTorch's profiler fails unless this loads, and records the host alone when it has none of the profiling calls.
+foothill_install_links(lib64/libascendcl.so lib64/libmspti.so)
 foothill_install_links(lib64/libhccl.so lib64/libhcomm.so)
 foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
                       aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)

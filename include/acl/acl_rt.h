@@ -158,6 +158,8 @@ const char* aclGetRecentErrMsg(void);
 aclError aclrtGetDeviceCount(uint32_t* count);
 aclError aclrtSetDevice(int32_t deviceId);
 aclError aclrtGetDevice(int32_t* deviceId);
+/* *active is 1 while the device is set, on any thread. flags may be null, and gets 0. */
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active);
 aclError aclrtResetDevice(int32_t deviceId);
 aclError aclrtResetDeviceForce(int32_t deviceId);
 aclError aclrtSynchronizeDevice(void);

@@ -1,6 +1,7 @@
 """PyTorch's Ascend plug-in, unmodified, beside PyTorch on the CPU. `./dev clients` runs these."""
 
 import copy
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -69,6 +70,7 @@ FUSED = {
     ),
     "swiglu": (torch_npu.npu_swiglu, lambda x: F.silu(x[:, :8]) * x[:, 8:], [(3, 16)]),
     "rotary_mul": (torch_npu.npu_rotary_mul, rotated, [(2, 5, 3, 16), (1, 5, 1, 16), (1, 5, 1, 16)]),
+    "rotary_mul_by_tokens": (torch_npu.npu_rotary_mul, rotated, [(5, 3, 16), (5, 1, 16), (5, 1, 16)]),
     "fusion_attention": (
         lambda *x: torch_npu.npu_fusion_attention(*x, 2, "BNSD", scale=0.5)[0],
         lambda *x: F.scaled_dot_product_attention(*x, scale=0.5),
@@ -89,6 +91,73 @@ def test_a_fused_operator_and_its_gradients(name):
     fused, plain, shapes = FUSED[name]
     inputs = [torch.randn(shape) for shape in shapes]
     assert_close(with_gradients(fused, inputs, "npu"), with_gradients(plain, inputs, "cpu"))
+
+
+def test_rotary_positions_by_a_matrix():
+    x, cos, sin, matrix = (torch.randn(shape) for shape in [(2, 5, 3, 16), (1, 5, 1, 16), (1, 5, 1, 16), (16, 16)])
+    found = torch_npu.npu_rotary_mul(x.npu(), cos.npu(), sin.npu(), rotate=matrix.npu())
+    assert_close(found, x * cos + x @ matrix * sin)
+
+
+def masked_attention(x):
+    return F.scaled_dot_product_attention(x, x, x, torch.ones(len(x), 1, 8, 8, dtype=torch.bool, device=x.device))
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self, kind):
+        super().__init__()
+        self.network = kind(8, 3, batch_first=True)
+
+    def forward(self, x):
+        return self.network(x[:, 0])[0]
+
+
+LAYERS = {
+    "layer_norm": torch.nn.LayerNorm(8),
+    "group_norm": torch.nn.GroupNorm(2, 4),
+    "batch_norm": torch.nn.BatchNorm2d(4),
+    "convolution": torch.nn.Conv2d(4, 2, 3),
+    "max_pool": torch.nn.MaxPool2d(2),
+    "attention": masked_attention,
+    "lstm": Recurrent(torch.nn.LSTM),
+    "gru": Recurrent(torch.nn.GRU),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_an_empty_batch_and_its_gradients(name):
+    runs = []
+    for device in ("npu", "cpu"):
+        layer, x = copy.deepcopy(LAYERS[name]), torch.zeros(0, 4, 8, 8, device=device, requires_grad=True)
+        parameters = list(layer.to(device).parameters()) if isinstance(layer, torch.nn.Module) else []
+        result = layer(x)
+        runs.append([result, *torch.autograd.grad(result.sum(), [x, *parameters])])
+    assert_close(*runs)
+
+
+def test_the_profiler_records_the_host():
+    x = torch.ones(8, 8, device="npu")
+    with torch.profiler.profile() as profile:
+        x @ x
+    assert "aclnnMatmul" in [event.key for event in profile.key_averages()]
+
+
+@pytest.mark.parametrize("backend", ["npugraphs", "aot_eager"])
+def test_a_compiled_function(backend):
+    def function(x, weight):
+        return (x @ weight).tanh()
+
+    compiled = torch.compile(function, backend=backend)
+    for _ in range(3):
+        inputs = [torch.randn(3, 4), torch.randn(4, 2)]
+        assert_close(with_gradients(compiled, inputs, "npu"), with_gradients(function, inputs, "cpu"))
+
+
+def test_a_sharded_job_in_the_compatible_mode(tmp_path):
+    job = [sys.executable, "-B", Path(__file__).with_name("sharded_job.py"), tmp_path / "store"]
+    settings = os.environ | {"TORCH_NPU_USE_COMPATIBLE_IMPL": "1", "LOCAL_WORLD_SIZE": "2"}
+    ranks = [subprocess.Popen(["timeout", "200", *job, rank], env=settings) for rank in "01"]
+    assert [rank.wait() for rank in ranks] == [0, 0]
 
 
 def test_inference_attention():

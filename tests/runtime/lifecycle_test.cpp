@@ -143,6 +143,10 @@ TEST(Options, AreKeptOrRefused) {
   EXPECT_TRUE(refused(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), 200006, "infinity"));
 }
 
+TEST(Options, TheLimitOfWaitsNeedsNoDevice) {
+  std::thread([] { EXPECT_EQ(aclrtSetOpWaitTimeout(1866), ACL_SUCCESS); }).join();
+}
+
 extern "C" aclError aclSetCompileopt(int option, const char* value);
 
 TEST(Options, ALegacyOperatorIsRefusedByName) {
@@ -217,6 +221,22 @@ TEST(Devices, CopyBetweenThemOnlyAsPeers) {
   EXPECT_THAT(there.values(), ElementsAre(1));
   EXPECT_TRUE(refused(aclrtDestroyStream(shared_stream()), 107003, "another context"));
   ASSERT_OK(aclrtSetDevice(0));
+}
+
+TEST(Devices, AreActiveWhileTheyAreSet) {
+  const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "2"}};
+  const auto activity = [] {
+    std::array<int32_t, 2> active{-1, -1};
+    for (const int id : {0, 1}) EXPECT_EQ(aclrtGetPrimaryCtxState(id, nullptr, &active[id]), ACL_SUCCESS);
+    return active;
+  };
+  EXPECT_THAT(activity(), ElementsAre(0, 0));
+  ASSERT_OK(aclrtSetDevice(1));
+  EXPECT_THAT(activity(), ElementsAre(0, 1));
+  ASSERT_OK(aclrtResetDevice(1));
+  EXPECT_THAT(activity(), ElementsAre(0, 0));
+  int32_t active = 0;
+  EXPECT_TRUE(refused(aclrtGetPrimaryCtxState(2, nullptr, &active), 107001, "deviceId"));
 }
 
 TEST(Devices, StayUsableAfterAReset) {

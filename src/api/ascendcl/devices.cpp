@@ -26,6 +26,13 @@ aclError aclrtGetDevice(int32_t* deviceId) {
   return is_set ? status : ACL_ERROR_RT_CONTEXT_NULL;
 }
 
+aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* active) {
+  return runtime_call(__func__, [&] {
+    *required(active, "active") = runtime::device_at(deviceId).references > 0 ? 1 : 0;
+    if (flags != nullptr) *flags = 0;
+  });
+}
+
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value) {
   return runtime_call(__func__, [&] {
     constexpr std::array<int64_t, 3> kNominal{20, 40, int64_t{192} << 20};

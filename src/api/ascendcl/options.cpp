@@ -76,8 +76,9 @@ aclError aclrtSetOpExecuteTimeOut(uint32_t timeout) {
   return runtime_call(__func__, [&] { operator_timeout_ms = std::min(timeout, UINT32_MAX / 1000) * 1000; });
 }
 
+// PyTorch's plug-in calls this as it makes a process group, which may be before any device is set.
 aclError aclrtSetOpWaitTimeout(uint32_t /*timeout*/) {
-  return runtime_call(__func__, [] { runtime::current_context(); });
+  return runtime_call(__func__, [] {});
 }
 
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs) {

@@ -151,7 +151,7 @@ std::vector<Operator> products() {
        .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
        .guessed = kNoDepth},
       {.name = "Mv", .header = "mv", .parameters = {"self", "vec", "out", "cubeMathType"},
-       .body = composite("out = self @ vec", mv), .types = {kFloat, kFloat16},
+       .body = composite("out = self @ vec", mv), .types = kFloats,
        .note = "[N, M] by [M]. The tensors have one type.", .guessed = kNoDepth},
       {.name = "TransMatmulWeight", .header = "trans_matmul_weight", .parameters = {"mmWeightRef"},
        .body = composite("mmWeightRef stays as it is", trans_matmul_weight), .types = kFloats | kInt8,
