@@ -24,7 +24,8 @@ class Transfer {
   virtual void abort() = 0;
 };
 
-// One rank's connections to all the others. A send meets the receive with the same tag, which must be as long.
+// One rank's connections to all the others. A send meets the receive with the same tag, which must be as long. Both
+// write to a socket, which raises SIGPIPE if the peer has gone, so call them only on a thread from start_thread().
 class Links {
  public:
   virtual ~Links() = default;

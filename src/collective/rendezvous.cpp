@@ -224,11 +224,15 @@ std::unique_ptr<Links> join(const Joiner& joiner, const Options& options, std::s
 }
 
 void connect_all(Links& links, int rank, const std::vector<std::string>& addresses, Timeout timeout) {
+  const Time deadline = now() + timeout;
   const auto with_each_peer = [&](auto work) {
     for (int peer = 0; peer < std::ssize(addresses); ++peer) {
       try {
         if (peer != rank) work(peer);
       } catch (const std::exception& error) {
+        if (now() >= deadline)
+          fail(HCCL_E_TIMEOUT, "rank {} waited {} s to link to rank {} (HCCL_CONNECT_TIMEOUT)", rank, timeout / 1s,
+               peer);
         fail(HCCL_E_TCP_CONNECT, "rank {} cannot link to rank {}: {}", rank, peer, error.what());
       }
     }
@@ -247,7 +251,8 @@ void connect_all(Links& links, int rank, const std::vector<std::string>& address
     greeting.ways = {links.receive(peer, kGreetingTag, &greeting.heard, 1), links.send(peer, kGreetingTag, &said, 1)};
   });
   with_each_peer([&](int peer) {
-    for (const std::unique_ptr<Transfer>& way : greetings[peer].ways) way->wait(timeout);
+    for (const std::unique_ptr<Transfer>& way : greetings[peer].ways)
+      way->wait(Timeout(std::max(milliseconds_until(deadline), 1)));
   });
 }
 

@@ -101,6 +101,21 @@ def wait_for(path):
         time.sleep(0.01)
 
 
+def stop():
+    Path("new_pid").write_text(str(os.getpid()))
+    Path("new_pid").rename("pid")
+    os.kill(os.getpid(), signal.SIGSTOP)
+
+
+def wait_for_stop():
+    """Returns the process that has called stop()."""
+    wait_for("pid")
+    pid = int(Path("pid").read_text())
+    while Path(f"/proc/{pid}/stat").read_text().split()[2] != "T":
+        time.sleep(0.001)
+    return pid
+
+
 def thread_policies():
     policies = {}
     for thread in map(int, os.listdir("/proc/self/task")):

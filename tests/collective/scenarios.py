@@ -6,6 +6,8 @@ import os
 import random
 import signal
 import socket
+import sys
+import threading
 import time
 from array import array
 from pathlib import Path
@@ -32,9 +34,11 @@ from rank import (
     numbers,
     ok,
     sockets,
+    stop,
     thread_policies,
     u64,
     wait_for,
+    wait_for_stop,
 )
 
 
@@ -268,6 +272,50 @@ def rank_that_never_joins(me):
         fails(me.join(), "rank 1 did not join", code=E_TIMEOUT)
         Path(f"gave_up{me.rank}").touch()
     wait_for("gave_up2")
+
+
+def rank_that_stops_before_it_links(me):
+    """The last rank stops once the root has heard from it. Each of the others dials it, or waits for its call."""
+
+    def stop_once_heard():
+        while max(bytes_moved(), default=0) < 32:
+            time.sleep(0.001)
+        stop()
+
+    info, last = me.root_info(), me.ranks - 1
+    me.meet("ready")
+    if me.rank == last:
+        threading.Thread(target=stop_once_heard, daemon=True).start()
+        sys.exit(me.join(info))
+    stopped, start = wait_for_stop(), time.monotonic()
+    status, seconds = me.join(info), time.monotonic() - start
+    Path(f"gave_up{me.rank}").touch()
+    if me.rank == 0:
+        for rank in range(last):
+            wait_for(f"gave_up{rank}")
+        os.kill(stopped, signal.SIGKILL)
+    fails(status, f"rank {me.rank}", "link to rank")
+    assert seconds < 3 * int(os.environ["HCCL_CONNECT_TIMEOUT"])
+
+
+def writes_to_shut_links(me):
+    """Each raises SIGPIPE. Rank 1 has stopped, so it cannot close the links first. CALL says which thread writes."""
+    ok(me.join())
+    me.sum_ranks()
+    me.meet("summed")
+    if me.rank == 1:
+        stop()
+    stopped = wait_for_stop()
+    for link in links():
+        link.shutdown(socket.SHUT_WR)
+    if os.environ["CALL"] == "Barrier":
+        ok(me.queue("Barrier"))
+        fails(me.wait(), "rank 1")
+    else:
+        config, members = (c.c_uint32 * 1024)(4096, 0, 0, 0, 0, 0, 200, 0), (c.c_uint32 * 2)(0, 1)
+        sub = c.c_void_p()
+        fails(hccl.HcclCreateSubCommConfig(c.byref(me.comm), 2, members, u64(7), 0, config, c.byref(sub)), "rank 1")
+    os.kill(stopped, signal.SIGKILL)
 
 
 def rank_that_never_calls(me):

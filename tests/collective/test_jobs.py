@@ -109,6 +109,16 @@ class Jobs(unittest.TestCase):
     def test_rank_that_never_joins(self):
         self.job("rank_that_never_joins", 3, HCCL_CONNECT_TIMEOUT="3")
 
+    def test_rank_that_stops_before_it_links(self):
+        self.job("rank_that_stops_before_it_links", 4, [0, 0, 0, -signal.SIGKILL], HCCL_CONNECT_TIMEOUT="3")
+
+    def test_a_write_to_a_dead_link_does_not_end_the_process(self):
+        for call in ("Barrier", "CreateSubCommConfig"):
+            with self.subTest(call):
+                for file in self.folder.iterdir():
+                    file.unlink()
+                self.job("writes_to_shut_links", 2, [0, -signal.SIGKILL], CALL=call, HCCL_EXEC_TIMEOUT="1")
+
     def test_rank_that_never_calls(self):
         self.job("rank_that_never_calls", 2, HCCL_EXEC_TIMEOUT="1")
 

@@ -84,7 +84,8 @@ class GlooLinks final : public Links {
  public:
   GlooLinks(const char* host, int rank, int ranks, Timeout timeout)
       : device_(transport::tcp::CreateDevice(host)), context_(device_->createContext(rank, ranks)) {
-    context_->setTimeout(timeout);
+    // Gloo gives a connection five times this. Transfers bring their own limits.
+    context_->setTimeout(timeout / 5);
     for (int peer = 0; peer < ranks; ++peer) {
       if (peer != rank) context_->createPair(peer);
     }
