@@ -23,7 +23,8 @@ OpenLinks* load_engine() {
   if (module == nullptr) {
     fail(HCCL_E_UNAVAIL,
          "the engine of the collectives did not load ({}); it is built where Gloo is installed, as by Debian's "
-         "libgloo-dev, and that of a package needs glibc 2.34",
+         "libgloo-dev; of the packages, the wheel for older systems lacks it, and the tarball's needs glibc 2.34 and "
+         "the libstdc++ of GCC 12",
          dlerror());
   }
   return reinterpret_cast<OpenLinks*>(dlsym(module, kOpenLinksSymbol));

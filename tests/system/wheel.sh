@@ -11,6 +11,12 @@ requirement=${2:-$("$source_dir/scripts/package" "$build_dir" "$scratch/dist" | 
 PATH=$scratch/"it's here/bin":$PATH
 cp "$source_dir"/examples/{five_operators.cpp,device.h} "$source_dir"/tests/system/plugin/* .
 
+# No file may need a newer glibc than the tag names.
+if [[ $requirement =~ manylinux_2_([0-9]+)_ ]]; then
+  needed=$(grep -rahoE 'GLIBC_2\.[0-9]+' "it's here"/lib/*/site-packages/foothill/prefix/{bin,lib64} | sort -V | tail -n 1)
+  ((${needed#GLIBC_2.} <= BASH_REMATCH[1])) || fail "${requirement##*/} needs $needed"
+fi
+
 # The README's own lines.
 cp five_operators.cpp app.cpp
 bash -ec "$(grep -m1 -B1 '^g++ ' "$source_dir/README.md")"
