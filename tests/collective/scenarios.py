@@ -381,6 +381,16 @@ def refused_rank_table(me):
     fails(me.join_by_table("table0.json"), "HcclCommInitClusterInfo", os.environ["CAUSE"])
 
 
+def unwritten_parts(me):
+    """Rank 1 gives bytes that it never wrote to a gather, and then adds them up."""
+    ok(me.join())
+    part, whole = Buffer([1]), Buffer([0, 0])
+    if me.rank == 1:
+        ok(acl.aclrtMalloc(c.byref(part._as_parameter_), part.bytes, 0))
+    me.run("AllGather", part, whole, u64(1), INT32)
+    me.run("AllReduce", whole, whole, u64(2), INT32, SUM)
+
+
 def unsynchronised_read(me):
     ok(me.join())
     x = Buffer([0])

@@ -168,6 +168,13 @@ class Jobs(unittest.TestCase):
         output = self.job("unsynchronised_read", 2, [1, 1], ["foothill", "check", "--"])
         self.assertRegex(output, r"(?s)\[missing-sync\].*HcclAllReduce")
 
+    def test_check_mode_lets_a_collective_move_unwritten_bytes(self):
+        output = self.job("unwritten_parts", 2, [0, 1], ["foothill", "check", "--"])
+        self.assertRegex(
+            output, r"(?s)\[uninitialized\] HcclAllReduce reads sendBuf, but its byte 4 .*HcclAllGather copied"
+        )
+        self.assertIn("summary: 1 error", output)
+
     def test_check_mode_says_where_a_rank_waited(self):
         output = self.job("rank_that_never_calls", 2, [1, 0], ["foothill", "check", "--"], HCCL_EXEC_TIMEOUT="1")
         self.assertRegex(output, r"(?s)\[collective\].*waited 1 s for rank 1.*scenarios\.py")

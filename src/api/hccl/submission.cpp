@@ -1,5 +1,6 @@
 #include "api/hccl/submission.h"
 
+#include <algorithm>
 #include <map>
 
 #include "check/sites.h"
@@ -98,6 +99,17 @@ void Buffers::append(const Buffers& other) {
   std::ranges::copy(other.memory_, std::back_inserter(memory_));
 }
 
+void Buffers::only_move(std::span<const Copy> own) {
+  if (!runtime::observer::checks()) return;
+  std::ranges::partition(accesses_, std::not_fn(&check::Access::writes));
+  for (check::Access& access : accesses_) {
+    access.only_moves = !access.writes();
+    for (const Copy& copy : own) {
+      if (access.writes() && access.bytes.range().meets(copy.target().range())) access.move = check::Move::of(copy);
+    }
+  }
+}
+
 void side_by_side(size_t count, const std::function<void(size_t)>& work) {
   std::vector<std::exception_ptr> failures(count);
   std::vector<std::thread> threads;
@@ -151,6 +163,7 @@ void submit_together(std::vector<QueuedMessage> messages) {
     holds.push_back(communicator.hold_for_call());
     by_way[{&communicator, each.message.peer, each.message.sends}].push_back(std::move(each));
   }
+  buffers.only_move(own);
   submit_step(target, buffers, std::move(holds),
               [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
                 const auto pass_all = [&](size_t way) {

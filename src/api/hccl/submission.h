@@ -15,6 +15,8 @@ class Buffers {
   collective::Bytes add(const char* parameter, const void* start, size_t first, size_t bytes, size_t alignment,
                         bool written);
   void append(const Buffers& other);
+  // The call only moves what it reads. `own` are the parts that stay on this rank, which check mode can follow.
+  void only_move(std::span<const Copy> own);
 
   const std::vector<check::Access>& accesses() const { return accesses_; }
 

@@ -120,8 +120,12 @@ class Call {
     }
   }
 
-  void exchange(const std::string& arguments, std::vector<Round> rounds) const {
+  void exchange(const std::string& arguments, std::vector<Round> rounds) {
     require_apart(rounds[0].sends, rounds[0].receives);
+    const Bytes sent = rounds[0].sends[rank()];
+    const Bytes received = rounds[0].receives[rank()];
+    const Copy own{received.data(), sent.data(), std::min(sent.size(), received.size())};
+    buffers_.only_move({&own, own.width > 0 ? 1U : 0U});
     submit(arguments,
            [rounds = std::move(rounds)](const auto& runner, auto tag) { collective::exchange(runner, tag, rounds); });
   }
@@ -335,7 +339,7 @@ HcclResult HcclAlltoAllV(const void* sendBuf, const void* sendCounts, const void
 
 HcclResult HcclBarrier(HcclComm comm, aclrtStream stream) {
   return hccl_call(__func__, [&] {
-    const Call call(comm, stream);
+    Call call(comm, stream);
     call.exchange("", {{call.none(), call.none()}});
   });
 }
