@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <utility>
 
 namespace foothill::check {
@@ -11,6 +12,8 @@ namespace {
 constexpr size_t kMostGraves = 4096;
 
 uintptr_t bits_of(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+bool is_of_plug_in(const Site* site) { return calling_module(*site->native) == "libtorch_npu.so"; }
 
 std::string phrase(const char* call, const Access& access) {
   constexpr std::array kVerbs{"reads", "writes", "uses its", "frees"};
@@ -89,11 +92,15 @@ Tick Checker::queued(int stream, const Work& work) {
   return tick;
 }
 
-// Whether the source holds already what the copy will read, with nothing queued that may write it first.
-bool Checker::is_settled(const Copy& upload, int stream) {
-  bool settled = std::ranges::none_of(last_functions_, [&](const auto& entry) {
+bool Checker::may_follow_function(int stream) const {
+  return std::ranges::any_of(last_functions_, [&](const auto& entry) {
     return !order_.host_knows(entry.second) && (entry.first == stream || order_.follows_some_of(stream, entry.first));
   });
+}
+
+// Whether the source holds already what the copy will read, with nothing queued that may write it first.
+bool Checker::is_settled(const Copy& upload, int stream) {
+  bool settled = !may_follow_function(stream);
   uses_.sift(upload.source(), [&](const Use& use) {
     settled = settled && (!use.access.writes() || order_.host_knows(use.tick));
     return false;
@@ -147,11 +154,22 @@ void Checker::immediate(const Work& work, std::optional<Tick> function) {
   }
 }
 
+void Checker::report_fault(Mistake mistake, const std::string& message, std::vector<Side> others) {
+  others.insert(others.begin(), {sites_.here("the host", interrupted_stack(), nullptr), "touched it"});
+  // The handler may be on a small stack for signals, as under pytest, and reading debug information needs a large one.
+  std::async(std::launch::async, [&] { report_sides(mistake, message, others); }).get();
+}
+
+void Checker::host_came_early(const Site* copy, Tick tick) {
+  report_fault(Mistake::kMissingSync,
+               fmt::format("the host reads or writes dst of {} on stream {} before it has waited for that copy",
+                           copy->call, tick.stream),
+               {{copy, "was queued"}});
+}
+
 void Checker::host_touched(const void* address, ByteRange bytes) {
-  std::vector<Side> sides = origin_of(bits_of(address));
-  sides.insert(sides.begin(), {sites_.here("the host", interrupted_stack(), nullptr), "touched it"});
-  report_sides(Mistake::kHostAccess, fmt::format("the host reads or writes device memory directly, at {}", address),
-               sides);
+  report_fault(Mistake::kHostAccess, fmt::format("the host reads or writes device memory directly, at {}", address),
+               origin_of(bits_of(address)));
   // What it writes cannot be seen.
   unwritten_.remove(bytes);
 }
@@ -215,6 +233,8 @@ std::vector<Side> Checker::origin_of(uintptr_t address) const {
 
 void Checker::refused(const Error& error) {
   if (error.mistake() == Mistake::kNone) return;
+  // The plug-in calls aclFinalize before Python frees its last objects, such as a model whose futures hold events.
+  if (outlived_.contains(bits_of(error.subject())) && is_of_plug_in(here())) return;
   report(error.mistake(), fmt::format("{}: {}", call_, error.what()), origin_of(bits_of(error.subject())));
 }
 
@@ -237,7 +257,10 @@ void Checker::not_finite(const std::string& message, const Site* site) {
 void Checker::report_leaks(bool has_failed) {
   std::map<uintptr_t, Object> leaks = std::exchange(live_, {});
   // PyTorch's plug-in keeps pools of memory, streams and events for the life of the process.
-  std::erase_if(leaks, [](const auto& leak) { return calling_module(*leak.second.site->native) == "libtorch_npu.so"; });
+  for (const auto& [address, object] : leaks) {
+    if (is_of_plug_in(object.site)) outlived_.insert(address);
+  }
+  std::erase_if(leaks, [&](const auto& leak) { return is_of_plug_in(leak.second.site); });
   if (!leaks.empty() && has_failed) {
     fmt::print(stderr, "foothill: leaks are not listed after a failure; there were {}\n", leaks.size());
     return;

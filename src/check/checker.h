@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 
 #include "backend/backend.h"
 #include "check/order.h"
@@ -45,8 +46,12 @@ class Checker {
   // behind `function` has not begun.
   void immediate(const Work& work, std::optional<Tick> function);
   Tick function_queued(int stream) { return last_functions_[stream] = order_.advance(stream); }
-  // `bytes` are those that the host is let into.
+  // Whether a function of the user's that the host has not waited for may come before the stream's next work.
+  bool may_follow_function(int stream) const;
+  // Both are for the handler of a fault. `bytes` are those that the host is let into.
   void host_touched(const void* address, ByteRange bytes);
+  // It has touched the target of this copy.
+  void host_came_early(const Site* copy, Tick tick);
   const Order& order() const { return order_; }
   Clock clock_of(int stream) { return order_.clock_of(stream); }
   void stream_waits(int stream, const Clock& clock) { order_.stream_waits(stream, clock); }
@@ -82,6 +87,7 @@ class Checker {
 
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
   void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  void report_fault(Mistake mistake, const std::string& message, std::vector<Side> others);
   void report_changed(const std::vector<Upload>& uploads);
   void end_uploads_under(const Work& work);
   bool is_settled(const Copy& upload, int stream);
@@ -103,7 +109,8 @@ class Checker {
   std::map<int, Tick> last_functions_;  // the user's, by stream
   Unwritten unwritten_;
   std::map<uintptr_t, Object> live_;
-  std::deque<Grave> graves_;  // the latest few, newest first
+  std::set<uintptr_t> outlived_;  // what PyTorch's plug-in still held at aclFinalize
+  std::deque<Grave> graves_;      // the latest few, newest first
 };
 
 }  // namespace foothill::check

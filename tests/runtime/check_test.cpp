@@ -64,8 +64,7 @@ TEST(Check, NamesLeaksByTheirCreators) {
                             HasSubstr("the stream from aclrtCreateStream"), Not(HasSubstr("error"))));
 }
 
-TEST(Check, CopiesToPinnedMemoryLandLate) {
-  // So the copy has run when its call returns, although the program has not waited for it.
+TEST(Check, ALateCopyLandsForTheWorkThatFollowsIt) {
   const ScopedSettings one_at_a_time{{"ASCEND_LAUNCH_BLOCKING", "1"}};
   const std::string report = findings_of([] {
     const View x = floats({1, 2, 3, 4});
@@ -74,7 +73,6 @@ TEST(Check, CopiesToPinnedMemoryLandLate) {
     const Event event;
     host.fetch(x, shared_stream());
     ASSERT_OK(aclrtRecordEvent(event, shared_stream()));
-    EXPECT_EQ(host.data()[0], 0);
     ASSERT_OK(aclrtStreamWaitEvent(other, event));
     ASSERT_OK(aclrtLaunchHostFunc(other, [](void* data) { static_cast<float*>(data)[0] += 10; }, host.data()));
     ASSERT_OK(aclrtMemcpyAsync(x.address(), 4, host.data(), 4, ACL_MEMCPY_HOST_TO_DEVICE, other));

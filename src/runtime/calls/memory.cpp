@@ -90,8 +90,10 @@ void require_possible_size(size_t size) {
 void* allocate(Space space, size_t size, size_t padding) {
   require_possible_size(size);
   const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
+  // Check mode takes the access to pinned pages away for a while.
+  const bool own_pages = space == Space::kPinned && observer::checks();
   const Allocations::Pointer block =
-      state().allocations.make_block(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size);
+      state().allocations.make_block(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size, own_pages);
   state().allocations.add(block);
   observer::allocated(*block);
   return block->start();

@@ -76,7 +76,12 @@ void copy_async(const Copy& copy, bool stage_source, void* stream) {
   if (!on_device(ends.to) && !on_device(ends.from)) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "dst and src are both in host memory, which only aclrtMemcpy takes");
   }
-  if (ends.to && ends.from) return pace(target, submit_transfer(target, {.action = copy}));
+  if (ends.to && ends.from) {
+    const bool due = submit_transfer(target, {.action = copy});
+    observer::queued_transfer(*target, running_function().stream);
+    if (running() != nullptr) pace(target, due);
+    return;
+  }
   bar_ordinary_host_memory(*target);
   if (stage_source && !ends.from) {
     const auto buffer =

@@ -1,6 +1,8 @@
 // Memory that has an address: a block from the back end, or a mapping (mapping.h).
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 
 #include "backend/backend.h"
@@ -40,17 +42,34 @@ class Allocation {
 
 class Block final : public Allocation {
  public:
-  Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size, size_t asked)
-      : Allocation(ordinal, space, backend->allocate(ordinal, space, size), size),
-        backend_(std::move(backend)),
-        asked_(asked) {}
-  ~Block() override { backend_->release(ordinal(), space(), start(), size()); }
+  // A block with `own_pages` starts on a page, and shares none with other memory.
+  Block(const std::shared_ptr<Backend>& backend, int ordinal, Space space, size_t size, size_t asked, bool own_pages)
+      : Block(backend, ordinal, space, size, asked, take(*backend, ordinal, space, size, own_pages)) {}
+  ~Block() override { backend_->release(ordinal(), space(), taken_.start, taken_.size); }
 
   size_t asked() const override { return asked_; }
 
  private:
+  struct Taken {
+    std::byte* start;
+    size_t size;
+    size_t skipped;  // before the block
+  };
+
+  static Taken take(Backend& backend, int ordinal, Space space, size_t size, bool own_pages) {
+    const size_t page = own_pages ? static_cast<size_t>(sysconf(_SC_PAGESIZE)) : 0;
+    std::byte* start = backend.allocate(ordinal, space, size + 2 * page);
+    return {start, size + 2 * page, own_pages ? -reinterpret_cast<uintptr_t>(start) % page : 0};
+  }
+  Block(std::shared_ptr<Backend> backend, int ordinal, Space space, size_t size, size_t asked, Taken taken)
+      : Allocation(ordinal, space, taken.start + taken.skipped, size),
+        backend_(std::move(backend)),
+        asked_(asked),
+        taken_(taken) {}
+
   std::shared_ptr<Backend> backend_;
   size_t asked_;
+  Taken taken_;
 };
 
 }  // namespace foothill::runtime

@@ -49,9 +49,9 @@ void Allocations::allocate_or_reclaim(Backend& backend, int ordinal, Space space
 }
 
 std::shared_ptr<Block> Allocations::make_block(const std::shared_ptr<Backend>& backend, int ordinal, Space space,
-                                               size_t size, size_t asked) {
+                                               size_t size, size_t asked, bool own_pages) {
   std::shared_ptr<Block> block;
-  const auto attempt = [&] { block = std::make_shared<Block>(backend, ordinal, space, size, asked); };
+  const auto attempt = [&] { block = std::make_shared<Block>(backend, ordinal, space, size, asked, own_pages); };
   allocate_or_reclaim(*backend, ordinal, space, size, std::cref(attempt));
   return block;
 }

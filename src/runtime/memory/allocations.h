@@ -28,7 +28,7 @@ class Allocations {
                            const std::function<void()>& attempt);
   // The program cannot name the block unless it is added.
   std::shared_ptr<Block> make_block(const std::shared_ptr<Backend>& backend, int ordinal, Space space, size_t size,
-                                    size_t asked);
+                                    size_t asked, bool own_pages = false);
   // Whether the address is in a freed block that is still kept, here or by a graph.
   bool was_freed(uintptr_t address) const;
 

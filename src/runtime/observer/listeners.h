@@ -15,8 +15,9 @@ namespace foothill::runtime::observer {
 struct Run {
   std::shared_ptr<Trace> trace;
   bool wants_descriptions = false;
-  // These three serve check mode.
+  // The rest serve check mode.
   LateCopies late_copies{};
+  std::shared_ptr<LateCopy> to_guard{};          // that of the transfer which is being queued
   std::map<int, check::Clock> closed_streams{};  // by ordinal: their work that the host has not waited for
   std::vector<ByteRange> exposed{};              // device memory that the host has been let into
 };

@@ -29,7 +29,7 @@ void start(const Settings& settings, const Backend& backend, const char* call) {
 
 void stop() {
   program_ends(false);
-  watch_host_accesses({});
+  stop_watching();
   delete std::exchange(run, nullptr);
 }
 
@@ -94,7 +94,9 @@ void aliased(const Allocation& mapping) {
 }
 
 void freed(const Allocation& allocation, std::optional<check::Tick> function) {
-  if (checker != nullptr) checker->freed(allocation.start(), function);
+  if (checker == nullptr) return;
+  run->late_copies.claim(allocation.range());
+  checker->freed(allocation.start(), function);
 }
 
 bool saw_freed(const void* start) { return checker != nullptr && checker->has_ended(start); }

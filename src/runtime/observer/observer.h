@@ -91,6 +91,8 @@ void host_waited_for_closed_streams(int ordinal, const check::Clock& clock);
 void queued(const Stream& stream, const check::Work& work);
 // Comes just before the stream gets the command, which check mode may change so that a copy lands late.
 void queues_transfer(Stream& stream, Command& command);
+// Comes once the stream has it, and may release the lock. `own` is the stream whose function makes the call, or null.
+void queued_transfer(const Stream& stream, const Stream* own);
 void queues_replay(Stream& stream, const Recording& recording);
 // Of a function of the user's. Empty outside check mode.
 std::optional<check::Tick> function_queued(const Stream& stream);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/graph/capture.h"
+#include "runtime/observer/host_access.h"
 #include "runtime/observer/listeners.h"
 #include "runtime/observer/observer.h"
 #include "runtime/state.h"
@@ -14,10 +15,28 @@ bool lies_in(Space space, const void* address) {
   return block != nullptr && (*block)->space() == space;
 }
 
+void claim_pages(const check::Work& work) {
+  for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
+}
+
+// Returns false if the program holds some of it up. Releases the lock.
+bool finish_work_on(ByteRange pages, const Stream* own) {
+  std::vector<Point> points;
+  for (const auto& [id, record] : state().streams) {
+    const Footprint bytes{pages.begin, static_cast<int64_t>(pages.end - pages.begin)};
+    if (const uint64_t last = record.stream->last_conflict(bytes, true)) points.push_back({record.stream, last});
+  }
+  if (points.empty()) return true;
+  const Unlocked unlocked;
+  for (const Point& point : points) point.stream->wait_unless_held(point.position, own);
+  return std::ranges::all_of(points, &Point::is_reached);
+}
+
 // Has the stream land the late copies that come before this point of it.
 void land_earlier_copies(Stream& stream) {
   LateCopies::List copies = run->late_copies.known_to(stream.id(), checker->order());
   if (copies.empty()) return;
+  for (const auto& copy : copies) run->late_copies.claim(copy->landing.target().range());
   const HostStep land = [copies = std::move(copies)] {
     for (const auto& copy : copies) copy->land();
   };
@@ -63,13 +82,18 @@ void queued(const Stream& stream, const check::Work& work) {
 void queues_transfer(Stream& stream, Command& command) {
   if (checker == nullptr) return;
   const check::Work work = work_of_transfer(command);
-  const check::Tick tick = checker->queued(stream.id(), work);
   const auto* copy = std::get_if<Copy>(&command.action);
-  if (copy != nullptr && lies_in(Space::kPinned, copy->to) && !run->late_copies.is_full()) {
+  const bool is_late = copy != nullptr && lies_in(Space::kPinned, copy->to) && !run->late_copies.is_full();
+  if (!is_late) claim_pages(work);
+  const check::Tick tick = checker->queued(stream.id(), work);
+  run->to_guard = nullptr;
+  if (is_late) {
     const auto late = std::make_shared<LateCopy>(*copy);
     late->tick = tick;
+    late->site = checker->here();
     late->position = stream.submitted() + 1;
     run->late_copies.add(late);
+    run->to_guard = late;
     command.action = late->filling;
     command.buffer = late;
   } else if (meets_late_copy(work)) {
@@ -77,10 +101,24 @@ void queues_transfer(Stream& stream, Command& command) {
   }
 }
 
+void queued_transfer(const Stream& stream, const Stream* own) {
+  if (checker == nullptr) return;
+  const std::shared_ptr<LateCopy> late = std::exchange(run->to_guard, nullptr);
+  // A function that is queued before the copy may still use what the target holds now.
+  if (!late || checker->may_follow_function(stream.id())) return;
+  const ByteRange pages = pages_of(late->landing.target().range());
+  if (!finish_work_on(pages, own) || run == nullptr || !watch_pinned_pages(pages)) return;
+  if (const Allocations::Pointer* block = state().allocations.find(late->landing.target().start))
+    run->late_copies.guard(late, ByteRange::of((*block)->start(), (*block)->asked()));
+}
+
 void queues_replay(Stream& stream, const Recording& recording) {
   if (checker == nullptr) return;
   report_freed_memory(recording);
-  for (const check::Work& work : recording.work()) queued(stream, work);
+  for (const check::Work& work : recording.work()) {
+    claim_pages(work);
+    queued(stream, work);
+  }
   if (std::ranges::any_of(recording.work(), meets_late_copy)) land_earlier_copies(stream);
 }
 
@@ -89,7 +127,10 @@ std::optional<check::Tick> function_queued(const Stream& stream) {
 }
 
 void makes_transfer(const Command& command, std::optional<check::Tick> function) {
-  if (checker != nullptr) checker->immediate(work_of_transfer(command), function);
+  if (checker == nullptr) return;
+  const check::Work work = work_of_transfer(command);
+  claim_pages(work);
+  checker->immediate(work, function);
 }
 
 void captured(Capture& capture, check::Tick tick, check::Work work) {
