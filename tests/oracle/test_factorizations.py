@@ -21,3 +21,28 @@ def test_singular_vectors_are_orthonormal_and_give_the_matrix_back(rows, columns
     for vectors in (u, v):
         assert abs(vectors.swapaxes(1, 2) @ vectors - np.eye(vectors.shape[2])).max() < 1e-13
     assert abs(u[..., :least] * values[:, None] @ v[..., :least].swapaxes(1, 2) - x).max() <= 1e-13 * values.max()
+
+
+def hard_matrices(size):
+    random, steps = np.random.default_rng(size), np.arange(size)
+    left, right = (np.linalg.qr(random.normal(size=(size, size)))[0] for _ in range(2))
+    spectra = [np.ones(size), steps % 3, 1 + 1e-15 * steps, 1 + 1e-9 * steps, np.logspace(0, -30, size)]
+    chain = np.diag(abs(steps % 21 - 10) + 1.0) + np.diag(np.where(steps[1:] % 21, 1, 1e-12), 1)
+    plain = [np.eye(size), np.eye(size, k=1), np.zeros((size, size)), np.ones((size, size)), np.diag(steps % 2), chain]
+    scaled = [scale * random.normal(size=(size, size)) for scale in (1e-100, 1e100, np.logspace(0, -40, size))]
+    return np.stack([*(left * values @ right for values in spectra), *plain, *scaled])
+
+
+@pytest.mark.parametrize("with_vectors", [False, True])
+@pytest.mark.parametrize("size", [32, 64, 77])
+def test_equal_tiny_and_zero_singular_values(size, with_vectors):
+    x = hard_matrices(size)
+    outputs = (exactly(np.zeros(shape), "DOUBLE") for shape in (x.shape[:2], x.shape, x.shape))
+    with Call("Svd", (array(x, "DOUBLE"), False, with_vectors, *outputs)) as call:
+        values, u, v = call.plan().launch().results().values()
+    expected = np.linalg.svd(x, compute_uv=False)
+    assert (abs(values - expected).max(1) <= 1e-13 * expected[:, 0]).all()
+    if with_vectors:
+        for vectors in (u, v):
+            assert abs(vectors.swapaxes(1, 2) @ vectors - np.eye(size)).max() < 1e-13
+        assert (abs(u * values[:, None] @ v.swapaxes(1, 2) - x).max((1, 2)) <= 1e-13 * expected[:, 0]).all()

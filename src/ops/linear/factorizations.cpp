@@ -4,6 +4,7 @@
 
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
+#include "ops/linear/bidiagonal_svd.h"
 
 namespace foothill::ops {
 namespace {
@@ -80,22 +81,28 @@ struct Orthogonalized {
 // Reflections run along columns, so each is contiguous in this copy.
 Val stored_by_columns(const Val& x) { return transposed(stored_copy(transposed(x))); }
 
-// By Householder reflections, with LAPACK's signs.
+// The Householder reflection that clears the block's first column below its top, with LAPACK's signs. Its length is
+// sqrt(2), or 0.
+Val mirror_for(const Val& block) {
+  const Val column = block.slice(-1, 0, 1);
+  const Val first = column.slice(-2, 0, 1);
+  const Val below = stored_copy(sum(rows_from(column * column, 1), {-2}));
+  const Val length = sqrt(first * first + below);
+  const Val tip = first + select(first < 0, -length, length);
+  const Val direction = where(positions_along(column, -2), column, tip);
+  return stored_copy(select(below, direction / sqrt(length * abs(tip)), 0));
+}
+
+void reflect(const Val& block, const Val& mirror) {
+  store(block, block - mirror * sum(mirror * block, {-2}));
+}
+
 Orthogonalized orthogonalized(const Val& x, int64_t columns) {
   const Val r = stored_by_columns(x);
-  std::vector<Val> mirrors;  // of length sqrt(2), or 0
-  const auto reflect = [](const Val& block, const Val& mirror) {
-    store(block, block - mirror * stored_copy(sum(mirror * block, {-2})));
-  };
+  std::vector<Val> mirrors;
   for (int64_t k = 0; k < std::min(x.size(-2), x.size(-1)); ++k) {
     const Val block = columns_from(rows_from(r, k), k);
-    const Val column = block.slice(-1, 0, 1);
-    const Val first = column.slice(-2, 0, 1);
-    const Val below = stored_copy(sum(rows_from(column * column, 1), {-2}));
-    const Val length = sqrt(first * first + below);
-    const Val tip = first + select(first < 0, -length, length);
-    const Val direction = where(positions_along(column, -2), column, tip);
-    reflect(block, mirrors.emplace_back(stored_copy(select(below, direction / sqrt(length * abs(tip)), 0))));
+    reflect(block, mirrors.emplace_back(mirror_for(block)));
   }
   const Val q = stored_by_columns(unit_matrices(x, x.size(-2), columns));
   for (int64_t k = std::ssize(mirrors); k-- > 0 && columns > 0;) reflect(columns_from(rows_from(q, k), k), mirrors[k]);
@@ -140,23 +147,72 @@ Val turned_apart(const Val& rows) {
   return work[0];
 }
 
-void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Out v_out) {
-  require_rank(self, 2, kMaxRank);
-  const bool is_wide = self.size(-2) < self.size(-1);
-  const Val rows = (is_wide ? self : transposed(self)).to(kDouble);
-  const auto [count, length] = std::pair(rows.size(-2), rows.size(-1));
-  const Val turned = turned_apart(rows);
+// The singular vectors of the other side. The matrix takes these to them, times the values. Dividing by those would
+// fail where one is 0, but reflections give a whole basis in any case.
+Val opposite_vectors(const Val& x, const Val& vectors, int64_t columns) {
+  const auto [q, r] = orthogonalized(matmul(stored_copy(x), vectors, kDouble), columns);
+  const Val along = positions(vectors.size(-1));
+  const Val leading = q.slice(-1, 0, vectors.size(-1));
+  store(leading, select(pick(r, {{-2, along}, {-1, along}}) < 0, -leading, leading));
+  return q;
+}
+
+// Of a matrix that is at least as tall as it is wide.
+struct TallSvd {
+  Val values;
+  std::optional<Val> u{};  // with as many columns as were asked for
+  std::optional<Val> v{};
+};
+
+TallSvd svd_by_rotations(const Val& x, std::optional<int64_t> columns) {
+  const Val turned = turned_apart(transposed(x));
   const Val lengths = stored_copy(sqrt(sum(turned * turned, {-1})));
   const Val order = stored_copy(argsort(lengths, -2, true));
-  values_out = pick(lengths, {{-2, order}}).squeeze({-1}).to(self.type());
-  if (!with_vectors) return;
-  // Dividing by the lengths would fail where one is 0. Reflections give a whole basis in any case.
-  const Val basis = orthogonalized(transposed(pick(turned, {{-2, order}})), is_full ? length : count).q;
-  (is_wide ? v_out : u_out) = basis.to(self.type());
-  // The matrix takes that basis to the other one, times the values. Keeping track of the turns would double their cost.
-  const auto [q, r] = orthogonalized(matmul(stored_copy(rows), basis.slice(-1, 0, count), kDouble), count);
-  const Val along = positions(count);
-  (is_wide ? u_out : v_out) = select(pick(r, {{-2, along}, {-1, along}}) < 0, -q, q).to(self.type());
+  const Val values = pick(lengths, {{-2, order}}).squeeze({-1});
+  if (!columns) return {values};
+  const Val u = orthogonalized(transposed(pick(turned, {{-2, order}})), *columns).q;
+  return {values, u, opposite_vectors(transposed(x), u.slice(-1, 0, x.size(-1)), x.size(-1))};
+}
+
+// Reflections from the left and from the right in turn leave a bidiagonal matrix, which has the same values.
+TallSvd svd_by_reflections(const Val& x, std::optional<int64_t> columns) {
+  const int64_t size = x.size(-1);
+  const Val work = stored_by_columns(x);
+  std::vector<Val> mirrors;  // from the right
+  for (int64_t k = 0; k < size; ++k) {
+    const Val block = columns_from(rows_from(work, k), k);
+    reflect(block, mirror_for(block));
+    const Val rest = transposed(columns_from(block, 1));
+    if (k + 2 < size) reflect(rest, mirrors.emplace_back(mirror_for(rest)));
+  }
+  const Dims batch = Dims(x.shape()).first(x.rank() - 2);
+  const Val along = positions(size);
+  const auto band = [&](const Val& column) {
+    return stored_copy(pick(work, {{-2, along}, {-1, column}})).reshape({count_of(batch), size});
+  };
+  const RightSvd found = bidiagonal_svd(band(along), band(min(along + 1, size - 1)), columns.has_value());
+  const Val values = found.values.reshape(joined(batch, Shape{size}));
+  if (!columns) return {values};
+  const Val v = stored_by_columns(found.vectors.reshape(joined(batch, Shape{size, size})));
+  for (int64_t k = std::ssize(mirrors); k-- > 0;) reflect(rows_from(v, k + 1), mirrors[k]);
+  return {values, opposite_vectors(x, v, *columns), v};
+}
+
+void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Out v_out) {
+  // Rotations take far more arithmetic, but fewer tasks. The largest size fits the limit on tasks.
+  constexpr int64_t kMostRotated = 32;
+  constexpr int64_t kLargestSize = 8192;
+  require_rank(self, 2, kMaxRank);
+  const bool is_wide = self.size(-2) < self.size(-1);
+  const Val x = (is_wide ? transposed(self) : self).to(kDouble);
+  const int64_t size = require_between("the shorter side of input", x.size(-1), 0, kLargestSize);
+  std::optional<int64_t> columns;
+  if (with_vectors) columns = is_full ? x.size(-2) : size;
+  const TallSvd found =
+      size <= kMostRotated || x.count() == 0 ? svd_by_rotations(x, columns) : svd_by_reflections(x, columns);
+  values_out = found.values.to(self.type());
+  if (found.u) (is_wide ? v_out : u_out) = found.u->to(self.type());
+  if (found.v) (is_wide ? u_out : v_out) = found.v->to(self.type());
 }
 
 }  // namespace
@@ -176,7 +232,8 @@ std::vector<Operator> factorizations() {
        .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .types = kTypes,
        .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone."},
       {.name = "Svd", .parameters = {"input", "fullMatrices", "computeUV", "sigma", "u", "v"},
-       .body = composite("u @ diag(sigma) @ v^T = input", svd), .types = kTypes},
+       .body = composite("u @ diag(sigma) @ v^T = input", svd), .types = kTypes,
+       .note = "The shorter side of a matrix is at most 8,192."},
   });
   // clang-format on
 }
