@@ -24,8 +24,8 @@ struct Argument {
   std::string_view text{};
   int64_t integer = 0;
   bool present = true;
-  uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; make_plan() sets it
   bool inspected = false;
+  uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; make_plan() sets it
 
   const Tensor& tensor() const { return *tensors[0]; }
   DType scalar_type(size_t member = 0) const { return scalars[member]->type(); }

@@ -132,8 +132,9 @@ TEST(ManyOutputs, TwoThatShareMemoryAreRefused) {
 }
 
 TEST(ScratchPacking, BlocksShareBytesOnlyAtDifferentTimes) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::mt19937 random(1);
   std::vector<ScratchBlock> blocks;
+  blocks.reserve(500);
   constexpr int64_t kLargest = 50'000;
   for (size_t task = 0; task < 500; ++task)
     blocks.push_back({static_cast<int64_t>(5000 + random() % (kLargest - 5000)), task, task + random() % 10});

@@ -31,7 +31,7 @@ void HazardFinder::add(const PlannedTask& planned) {
     }
     for (const size_t out : in_tensors) {
       const uint32_t output = planned.places[out].binding;
-      if (task.operand(out).written && !(writes && output == binding))
+      if (task.operand(out).written && (!writes || output != binding))
         add_hazard(output, binding, may_coincide(task, i, out));
     }
   }
