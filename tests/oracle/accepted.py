@@ -93,10 +93,8 @@ accepts(
 
 accepts("AmpUpdateScale", "FLOAT", growthTracker="INT32", updatedGrowthTracker="INT32")
 
-accepts("Mv", "FLOAT FLOAT16")
-
 accepts(
-    "AvgPool2d BatchMatMul ConvTbc ConvTbcBackward GeGluV3 Gemm Im2col Matmul MaxPool Mm "
+    "AvgPool2d BatchMatMul ConvTbc ConvTbcBackward GeGluV3 Gemm Im2col Matmul MaxPool Mm Mv "
     "RotaryPositionEmbedding SoftmaxCrossEntropyWithLogits SwiGlu SwiGluGrad TransformBiasRescaleQkv",
     "FLOATS",
 )
@@ -139,6 +137,7 @@ accepts("LstmBackward", "FLOATS", batchSizes="INDICES", optional="hx dy dh dc ba
 accepts("Norm", "FLOATS", pScalar="DOUBLE FLOAT INT64")
 accepts("RmsNormGrad", "FLOATS", rstd="FLOAT")
 accepts("RotaryPositionEmbeddingGrad", "FLOATS", optional="x dcosOut dsinOut")
+accepts("RotaryPositionEmbeddingV2", "FLOATS", optional="rotate")
 accepts("ScaledMaskedSoftmax", "FLOATS", mask="MASKS")
 accepts("ThnnFusedLstmCell", "FLOATS", optional="inputBias hiddenBias")
 accepts("ThnnFusedLstmCellBackward", "FLOATS", optional="gradHy gradCy gradBias")

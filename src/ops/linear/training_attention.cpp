@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/composite/fields.h"
+#include "ops/elementwise/formulas.h"
 #include "ops/linear/attention_inputs.h"
 #include "ops/training/dropout_mask.h"
 
