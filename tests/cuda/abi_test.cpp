@@ -125,6 +125,10 @@ static_assert(lt::kMostWorkspace == int{CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES
 static_assert(lt::kReductionSchemes == int{CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK});
 static_assert(lt::kAlignmentOfA == int{CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES});
 static_assert(lt::kAlignmentOfA + 3 == int{CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES});
+static_assert(lt::kInvalidValue == int{CUBLAS_STATUS_INVALID_VALUE});
+static_assert(lt::kWrongArchitecture == int{CUBLAS_STATUS_ARCH_MISMATCH});
+static_assert(lt::kNotSupported == int{CUBLAS_STATUS_NOT_SUPPORTED});
+static_assert(offsetof(lt::Heuristic, status) == offsetof(cublasLtMatmulHeuristicResult_t, state));
 static_assert(lt::kComputeInFloat == CUBLAS_COMPUTE_32F);
 static_assert(lt::kReduceInComputeType == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
 static_assert(sizeof(lt::Heuristic) == sizeof(cublasLtMatmulHeuristicResult_t));

@@ -1,6 +1,8 @@
 // What the runtime asks of the driver for a program's streams, events and graphs.
+#include <cublasLt.h>
 #include <sys/wait.h>
 
+#include <optional>
 #include <thread>
 
 #include "aclnnop/aclnn_mm.h"
@@ -109,6 +111,39 @@ TEST(CudaStreams, LoadNoKernelAfterTheFirstStepOfALoop) {
 TEST(CudaDevices, CanBeCountedBeforeAFork) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");  // a new process, in which the driver has not started
   EXPECT_EXIT(count_devices_and_start_in_a_child(), testing::ExitedWithCode(2), "");
+}
+
+void make_products_return(std::optional<int> status) {
+  serve("set", [&] {
+    controls().failures.erase("cublasLtMatmul");
+    if (status) controls().failures["cublasLtMatmul"] = *status;
+    return 0;
+  });
+}
+
+TEST(CudaProducts, UseOurKernelsOnceTheLibraryHasRefusedEachOfItsProposals) {
+  const View x = square({1, 2, 3, 4});
+  for (const int refusal : {CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_INVALID_VALUE, CUBLAS_STATUS_ARCH_MISMATCH}) {
+    const View product = square({0, 0, 0, 0});
+    const Stream stream;
+    const int before = calls("cublasLtMatmul");
+    make_products_return(refusal);
+    for (int i = 0; i < 3; ++i) multiply_on(stream, x, x, product);
+    EXPECT_EQ(aclrtSynchronizeStream(stream), ACL_SUCCESS) << recent_error();
+    make_products_return({});
+    EXPECT_EQ(calls("cublasLtMatmul") - before, 2);
+    EXPECT_THAT(product.values(), ElementsAre(7, 10, 15, 22));
+  }
+}
+
+TEST(CudaProducts, ReportAnyOtherFailureOfTheLibrary) {
+  const View x = square({1, 2, 3, 4});
+  const View product = square({0, 0, 0, 0});
+  const Stream stream;
+  make_products_return(CUBLAS_STATUS_EXECUTION_FAILED);
+  multiply_on(stream, x, x, product);
+  EXPECT_TRUE(refused(aclrtSynchronizeStream(stream), ACL_ERROR_RT_DRV_INTERNAL_ERROR, "cublasLtMatmul"));
+  make_products_return({});
 }
 
 TEST(CudaMemory, ACopyToALargeFreedBlockIsRefused) {

@@ -1,6 +1,7 @@
 // The double's cuBLASLt: plain loops, and the library's documented checks.
 #include <cublasLt.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -30,8 +31,11 @@ T& as(Handle handle) {
   return *reinterpret_cast<T*>(handle);
 }
 
+// A broken rule is no refusal, which Foothill would hide by using its own kernels.
 cublasStatus_t answer(const char* name, const std::function<void()>& body) {
-  return in_context(name, body) == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
+  const CUresult status = in_context(name, body);
+  if (controls().failures.contains(name)) return static_cast<cublasStatus_t>(status);
+  return status == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INTERNAL_ERROR;
 }
 
 template <class T, class Handle>
@@ -103,17 +107,18 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(cublasLtMatmulPreference_t p
   return CUBLAS_STATUS_SUCCESS;
 }
 
-// Its algorithm counts on all the alignment that it is promised.
+// It has two algorithms, which count on all the alignment that they are promised.
 cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDesc_t, cublasLtMatrixLayout_t,
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
-                                              cublasLtMatmulPreference_t preference, int,
+                                              cublasLtMatmulPreference_t preference, int wanted,
                                               cublasLtMatmulHeuristicResult_t results[], int* found) {
   return answer(__func__, [&] {
     results[0] = {};
     results[0].workspaceSize = kWorkspace;
     for (int i = 0; i < 4; ++i)
       results[0].algo.data[i] = as<Preferences>(preference).at(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES + i);
-    *found = 1;
+    *found = std::min(wanted, 2);
+    results[*found - 1] = results[0];
   });
 }
 

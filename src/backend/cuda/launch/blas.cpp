@@ -11,6 +11,7 @@ constexpr uint64_t kWorkspaceBytes = 32 << 20;
 constexpr uint64_t kBestAlignment = 256;
 // The library takes one dimension of a batch, and the others cost a call for each step.
 constexpr int64_t kMostCalls = 64;
+constexpr int kMostCandidates = 4;
 
 int blas_type(DType type) {
   return type == DType::kFloat ? lt::kFloat : type == DType::kFloat16 ? lt::kFloat16 : lt::kBFloat16;
@@ -127,9 +128,12 @@ BlasProducts::Choice BlasProducts::choose(const Gemm& gemm) const {
     set(api.set_preference, preference, lt::kAlignmentOfA + i, gemm.matrices[std::min(i, 2)].alignment);
 
   const auto& [a, b, d] = choice.layouts;
+  choice.candidates.resize(kMostCandidates);
+  int found = 0;
   const int status = api.choose.attempt(blas_.handle.get(), choice.operation.get(), a.get(), b.get(), d.get(), d.get(),
-                                        preference.get(), 1, &choice.heuristic, &choice.found);
-  if (status != 0) choice.found = 0;
+                                        preference.get(), kMostCandidates, choice.candidates.data(), &found);
+  choice.candidates.resize(status == 0 ? found : 0);
+  std::erase_if(choice.candidates, [](const lt::Heuristic& candidate) { return candidate.status != 0; });
   return choice;
 }
 
@@ -141,20 +145,28 @@ bool BlasProducts::run(const Task& task, CUstream_st* stream, const std::functio
     if (choices_.size() >= kMostChoices) choices_.clear();
     known = choices_.emplace(translation->gemm, choose(translation->gemm)).first;
   }
-  const Choice& choice = known->second;
-  if (choice.found == 0) return false;
+  Choice& choice = known->second;
 
-  const size_t bytes = choice.heuristic.workspace_bytes;
-  std::byte* scratch = workspace(bytes);
-  const auto& [a, b, d] = choice.layouts;
-  const float one = 1;
-  const float zero = 0;
-  for (int64_t n = 0; n < translation->calls; ++n) {
-    const auto start = [&](size_t i) { return start_of(task, translation->slots[i], translation->batch, n); };
-    blas_.api.multiply(blas_.handle.get(), choice.operation.get(), &one, start(0), a.get(), start(1), b.get(), &zero,
-                       start(2), d.get(), start(2), d.get(), &choice.heuristic.algorithm, scratch, bytes, stream);
-  }
-  return true;
+  const auto multiply_by = [&](const lt::Heuristic& candidate) {
+    std::byte* scratch = workspace(candidate.workspace_bytes);
+    const float one = 1;
+    const float zero = 0;
+    for (int64_t n = 0; n < translation->calls; ++n) {
+      const auto start = [&](size_t i) { return start_of(task, translation->slots[i], translation->batch, n); };
+      const auto layout = [&](size_t i) { return choice.layouts[i].get(); };
+      const int status = blas_.api.multiply.attempt(
+          blas_.handle.get(), choice.operation.get(), &one, start(0), layout(0), start(1), layout(1), &zero, start(2),
+          layout(2), start(2), layout(2), &candidate.algorithm, scratch, candidate.workspace_bytes, stream);
+      if (status == lt::kInvalidValue || status == lt::kWrongArchitecture || status == lt::kNotSupported) return false;
+      blas_.api.multiply.check(status);
+    }
+    return true;
+  };
+  // The heuristic sees no addresses, so the library may still refuse what it proposes. No product adds to its result,
+  // so one that stopped halfway can start again.
+  while (!choice.candidates.empty() && !multiply_by(choice.candidates.front()))
+    choice.candidates.erase(choice.candidates.begin());
+  return !choice.candidates.empty();
 }
 
 }  // namespace foothill::cuda

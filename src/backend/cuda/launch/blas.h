@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "backend/cuda/device/context.h"
 #include "backend/cuda/libraries/cublaslt.h"
@@ -41,16 +42,15 @@ class BlasProducts {
  public:
   explicit BlasProducts(const Blas& blas) : blas_(blas) {}
 
-  // Does nothing and returns false if the library has nothing for the task's types or layout. Needs the context
-  // current.
+  // Returns false if the library has nothing for the task's types or layout, and then all of the result is still to be
+  // computed. Needs the context current.
   bool run(const Task& task, CUstream_st* stream, const std::function<std::byte*(size_t)>& workspace);
 
  private:
   struct Choice {
     std::shared_ptr<lt::Operation> operation;
     std::array<std::shared_ptr<lt::Layout>, 3> layouts;
-    lt::Heuristic heuristic{};
-    int found = 0;
+    std::vector<lt::Heuristic> candidates;  // the best first, less those that the library has refused since
   };
 
   Choice choose(const Gemm& gemm) const;

@@ -27,6 +27,8 @@ struct Heuristic {
   std::array<int, 4> reserved;
 };
 
+// The statuses by which it refuses a call before starting any work.
+enum Refusal : int { kInvalidValue = 7, kWrongArchitecture = 8, kNotSupported = 15 };
 enum DataType : int { kFloat = 0, kFloat16 = 2, kBFloat16 = 14 };
 enum LayoutAttribute : int { kBatchCount = 5, kBatchStride = 6 };
 enum OperationAttribute : int { kTransposeA = 3, kTransposeB = 4 };
