@@ -67,7 +67,8 @@ std::vector<Access> accesses_of(const BoundPlan& bound) {
       accesses.push_back({{check::kScratch.begin, check::kScratch.end - check::kScratch.begin}, Action::kWrite, ""});
     const auto label = [&](size_t slot) { return bound.plan->bindings[planned.places[slot].binding].label(); };
     Operands operands;
-    usage.add_accesses(planned.position, task_to_check(bound, planned, operands), label, !has_looped, accesses);
+    const Task task = task_to_check(bound, planned, operands);
+    if (!copies_onto_itself(task)) usage.add_accesses(planned.position, task, label, !has_looped, accesses);
   });
   return accesses;
 }

@@ -22,7 +22,7 @@ struct Task {
   int64_t count = 0;                // the product of the walked extents, above 0, and a measure of the cost
   size_t rank = 1;                  // of the dimensions that are walked
   uint8_t row_rank = 1;             // a row runs along this many of the innermost
-  uint8_t indexed_rank = 0;         // of further dimensions, along which only indices move
+  uint8_t indexed_rank = 0;         // of further dimensions, along which only indices or a Sort's results move
   const int64_t* layout = nullptr;  // the extents, then each operand's strides; null for a plain Map of dense operands
   std::byte* const* addresses = nullptr;
   const Value* arguments = nullptr;
@@ -70,6 +70,15 @@ bool same_elements(const Task& a, size_t i, const Task& b, size_t j);
 
 // Whether the operand is an input that lies exactly on this output, and the program allows that.
 bool may_coincide(const Task& task, size_t input, size_t output);
+
+// Whether the task only copies elements to where they already are. It need not run, and must not if another stream may
+// be writing them.
+inline bool copies_onto_itself(const Task& task) {
+  const Program& program = *task.program;
+  return program.operands.size() == 2 && task.addresses[0] == task.addresses[1] && program.code.size() == 2 &&
+         program.code[0].opcode == Opcode::kLoad && program.code[1].opcode == Opcode::kStore &&
+         same_elements(task, 0, task, 1);
+}
 
 // An index that a task found outside its dimension.
 struct Fault {

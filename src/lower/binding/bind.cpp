@@ -71,8 +71,9 @@ const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink) 
       if (partly_overlapping == nullptr) partly_overlapping = staged;
     } else {
       std::array<std::byte*, kMaxOperands> operands;
-      plan.for_each_task(before, step,
-                         [&](const PlannedTask& planned) { sink.add(bound.task(planned, scratch, operands)); });
+      plan.for_each_task(before, step, [&](const PlannedTask& planned) {
+        if (const Task task = bound.task(planned, scratch, operands); !copies_onto_itself(task)) sink.add(task);
+      });
     }
     before = step;
   }

@@ -130,7 +130,9 @@ const Binding* add_with_staging(const BoundPlan& bound, const Step& before, cons
   std::vector<Use> uses;
   bound.plan->for_each_task(before, step, [&](const PlannedTask& planned) {
     std::array<std::byte*, kMaxOperands> operands;
-    Task& task = tasks.emplace_back(bound.task(planned, scratch, operands).copy_to(arena));
+    const Task placed = bound.task(planned, scratch, operands);
+    if (copies_onto_itself(placed)) return;
+    Task& task = tasks.emplace_back(placed.copy_to(arena));
     for (size_t i = 0; i < task.operand_count(); ++i) {
       if (planned.places[i].in_tensor()) uses.push_back({&task, i, planned.places[i].binding, task.range(i)});
     }

@@ -1,6 +1,7 @@
 // Tables of vectors, and the counting of values.
 #include <cmath>
 
+#include "lower/values/stand_ins.h"
 #include "ops/composite/composite.h"
 #include "ops/moves/indices.h"
 
@@ -27,10 +28,15 @@ void embedding_dense_backward(In grad, In indices, Int64 rows, Int64 padding_row
   const Val index = indices.flat();
   Val terms = where(equal(index.to(kInt64), padding_row.value).unsqueeze(-1), 0,
                     grad.reshape({index.count(), grad.size(-1)}).widened());
-  if (scales_by_frequency) terms = terms / take(binned(index, terms.number(1), rows), 0, index).unsqueeze(-1);
-  if (terms.type() != grad.type()) return store(result, binned(index, terms, rows));
-  store(result, terms.number(0));
-  accumulate(take(result, 0, index), terms);
+  if (scales_by_frequency)
+    terms = terms / take(binned(index, constant(1, kInt64), rows), 0, index).to(terms.type()).unsqueeze(-1);
+  store(result, zero(grad.type()));
+  const Val named = take(result, 0, index);
+  if (terms.type() == grad.type()) return accumulate(named, terms);
+  const Val sums = StandIns(named).make(terms.type());
+  store(sums, terms.number(0));
+  accumulate(sums, terms);
+  store(named, sums);
 }
 
 // The largest vector elements of each bag, and the first index that has each.

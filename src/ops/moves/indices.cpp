@@ -36,6 +36,19 @@ Val slices_of(const Val& x, const In& self, int axis, const Val& index) {
   return take(x, axis, index);
 }
 
+Val elements_in_order(const Val& x, const In& self, const Val& index) {
+  if (const std::optional<Val> flat = x.view_as({x.count()})) return slices_of(*flat, self, 0, index);
+  // Taking a 0 by each index first makes the fault of a bad one name it, and not one of its coordinates.
+  Val rest = stored_copy(index + take(zeros({1}, kInt64).broadcast({x.count()}), 0, index));
+  std::vector<Index> coordinates;
+  for (auto axis = static_cast<int>(x.rank()) - 1; axis > 0; --axis) {
+    coordinates.push_back({axis, fmod(rest, x.size(axis))});
+    rest = rest / x.size(axis);
+  }
+  coordinates.push_back({0, rest});
+  return pick(x, coordinates).flat();
+}
+
 Val elements_of(const Val& x, const In& self, int axis, const In& index) {
   const Val places = at_least_vector(index);
   if (index.count() == 0) return scratch(places.shape(), x.type());

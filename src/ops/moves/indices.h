@@ -11,6 +11,9 @@ Val wrapped(const Val& index, int64_t size);
 // The slices of x, which has the shape of `self`, along one axis.
 Val slices_of(const Val& x, const In& self, int axis, const Val& index);
 
+// The elements of x that a vector names by their row-major positions, whatever the strides of x.
+Val elements_in_order(const Val& x, const In& self, const Val& index);
+
 // As PyTorch's gather: `index` gives one coordinate of each element, and its own position gives the others.
 Val elements_of(const Val& x, const In& self, int axis, const In& index);
 

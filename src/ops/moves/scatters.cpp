@@ -1,7 +1,10 @@
 // Operators that write the elements that an index or a mask names. Of repeated indices the last wins, and sums go in
-// the order of the indices.
+// the order of the indices and are rounded once.
+//
+// In place they touch no other element, since another stream may be writing those.
 #include <algorithm>
 
+#include "lower/values/stand_ins.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/moves/indices.h"
@@ -12,21 +15,27 @@ namespace {
 // From an array in the shape of `self`, at least a vector, to the elements that are named.
 using Selector = std::function<Val(const Val&)>;
 
-// The output, holding the values of self.
-Val starting_as(const In& self, const Out& out) {
-  if (out.is(self)) return at_least_vector(out);
-  const Val target = out.expect(self.shape(), self.type());
-  store(target, self);
-  return at_least_vector(target);
+Val target_for(const In& self, const Out& out) { return at_least_vector(out.expect(self.shape(), self.type())); }
+
+// Binding drops this copy if the two turn out to be one view. Whatever else reads self has to come before it.
+void start_as(const Val& target, const In& self, const Out& out) {
+  if (!out.is(self)) store(target, at_least_vector(self));
 }
 
 // Without a combiner the values replace those of self.
-void put(const In& self, const Selector& named, const Val& values, std::optional<Primitive> combiner, const Out& out) {
-  if (!combiner) return store(named(starting_as(self, out)), values);
-  if (compute_type(self.type()) == self.type()) return accumulate(named(starting_as(self, out)), values, *combiner);
-  const Val wide = stored_copy(at_least_vector(self).widened());
-  accumulate(named(wide), values.widened(), *combiner);
-  out = wide.reshape(self.shape()).to(self.type());
+void put(const In& self, const Selector& select_from, const Val& values, std::optional<Primitive> combiner,
+         const Out& out) {
+  const Val target = target_for(self, out);
+  const Val named = select_from(target);
+  if (!combiner || compute_type(self.type()) == self.type()) {
+    start_as(target, self, out);
+    return combiner ? accumulate(named, values, *combiner) : store(named, values);
+  }
+  const Val wide = StandIns(named).make(compute_type(self.type()));
+  store(wide, out.is(self) ? named : select_from(at_least_vector(self)));
+  accumulate(wide, values.widened(), *combiner);
+  start_as(target, self, out);
+  store(named, wide);
 }
 
 std::optional<Primitive> sum_if(bool accumulates) {
@@ -63,7 +72,8 @@ void index_fill(In self, Int64 dim, In index, ScalarIn value, Out out) {
 
 void index_fill_tensor(In self, Int64 dim, Ints index, ScalarIn value, Out out) {
   const int axis = axis_of(dim, self);
-  const Val target = starting_as(self, out);
+  const Val target = target_for(self, out);
+  start_as(target, self, out);
   const int64_t size = target.size(axis);
   Shape filled(index.size());
   for (size_t i = 0; i < index.size(); ++i) {
@@ -90,10 +100,8 @@ void index_put(InOut self, const std::vector<In>& indices, In values, bool accum
 void inplace_put(InOut self, In index, In source, bool accumulates) {
   require_same_type(source, self);
   require_count(source, index.count());
-  const Val flat = stored_copy(self.widened()).flat();
-  const Val named = slices_of(flat, self, 0, wrapped(index.flat(), self.count()));
-  accumulates ? accumulate(named, source.flat().widened()) : store(named, source.flat().widened());
-  self = flat.reshape(self.shape()).to(self.type());
+  const Selector named = [&](const Val& x) { return elements_in_order(x, self, wrapped(index.flat(), self.count())); };
+  put(self, named, source.flat(), sum_if(accumulates), self);
 }
 
 enum Reduction : uint8_t { kReplace, kSum, kProduct, kLargest, kSmallest, kMean };
@@ -139,25 +147,35 @@ void scatter_reduce(In self, Int64 dim, In index, In src, Int64 reduce, bool inc
   if (require_between(reduce, kReplace, kMean) == kReplace) return scatter(self, dim, index, src, reduce, out);
   const Primitive combiner = combiner_of(reduce).value();
   const Selector named = elements_named(self, dim, index);
-  Val result = stored_copy(at_least_vector(self).widened());
-  if (!includes_self) store(named(result), identity(combiner, result.type()));
-  accumulate(named(result), scattered_part(self, index, src).widened(), combiner);
+  const Val terms = scattered_part(self, index, src);
+  if (includes_self && reduce != kMean) return put(self, named, terms, combiner, out);
+
+  const Val target = target_for(self, out);
+  const StandIns stand_ins(named(target));
+  Val result = stand_ins.make(compute_type(self.type()));
+  store(result, includes_self ? named(at_least_vector(self)) : identity(combiner, result.type()));
+  accumulate(result, terms.widened(), combiner);
   if (reduce == kMean) {
-    const Val counts = zeros(result.shape(), kInt64);
-    accumulate(named(counts), counts.number(1));
-    const Val terms = max(counts + int64_t{includes_self}, 1).to(result.type());
-    result = is_integral(result.type()) ? floored_quotient(result, terms) : result / terms;
+    const Val counts = stand_ins.make(kInt64);
+    store(counts, argument(includes_self, kInt64));
+    accumulate(counts, counts.number(1));
+    // Only a bad index has no count.
+    const Val divisor = max(counts, 1).to(result.type());
+    result = is_integral(result.type()) ? floored_quotient(result, divisor) : result / divisor;
   }
-  out = result.reshape(self.shape()).to(self.type());
+  start_as(target, self, out);
+  store(named(target), result);
 }
 
 void masked_scatter(InOut self, In mask, In source) {
   require_same_type(source, self);
   require_broadcast_to(mask, self.shape());
-  const Val chosen = mask.to(kBool).broadcast(self.shape()).flat().to(kInt64);
-  // Element 0 serves those that are not chosen, so a source that is too short is a fault even if it is empty.
-  const Val table = concatenate({zeros({1}, source.type()), source.flat()}, 0);
-  const Val values = take(table, 0, in_memory(chosen * scan(Primitive::kAdd, chosen, 0))).reshape(self.shape());
+  const Val chosen = mask.to(kBool).broadcast(self.shape()).flat().to(self.count() > INT32_MAX ? kInt64 : kInt32);
+  const Val ranks = scan(Primitive::kAdd, chosen, 0);
+  // Element 0 serves those that are not chosen. An empty source gets one, which no chosen element may take.
+  const bool is_empty = source.count() == 0;
+  const Val table = is_empty ? zeros({1}, source.type()) : source.flat();
+  const Val values = take(table, 0, in_memory(chosen * (is_empty ? ranks : ranks - 1))).reshape(self.shape());
   self = where(mask, values.widened(), self.widened()).to(self.type());
 }
 

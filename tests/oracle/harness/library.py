@@ -67,7 +67,8 @@ def _creator(name, *parameters):
 malloc = _checked("aclrtMalloc", c_void_p, c_size_t, c_int)
 free = _checked("aclrtFree", c_void_p)
 memcpy = _checked("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int)
-synchronize = functools.partial(_checked("aclrtSynchronizeStream", c_void_p), None)
+synchronize_stream = _checked("aclrtSynchronizeStream", c_void_p)
+synchronize = functools.partial(synchronize_stream, None)
 create_tensor = _creator(
     "aclCreateTensor", c_void_p, c_uint64, c_int, c_void_p, c_int64, c_int, c_void_p, c_uint64, c_void_p
 )
@@ -103,6 +104,16 @@ def start():
 def stop():
     _checked("aclrtResetDevice", c_int)(0)
     _checked("aclFinalize")()
+
+
+@contextlib.contextmanager
+def stream():
+    handle = c_void_p()
+    _checked("aclrtCreateStream", c_void_p)(ctypes.byref(handle))
+    try:
+        yield handle
+    finally:
+        _checked("aclrtDestroyStream", c_void_p)(handle)
 
 
 @contextlib.contextmanager
