@@ -107,9 +107,9 @@ double cache_write(Job& job, int64_t tokens, int64_t length) {
 }
 
 double argsort(Job& job, int64_t rows, int64_t length) {
-  const std::vector<Array> arrays{{kFloat, {1, length}}, {kInt64, {1, length}}};
-  job.set(program_of(Kind::kSort, arrays, sort::kPositions, {kBool, kInt64}), {length, rows}, arrays,
-          {Value::of(true), Value::of(length)});
+  const std::vector<Array> arrays{{kFloat, {1, length}}, {kInt64, {0, length, 1}}, {}};
+  job.set(program_of(Kind::kSort, arrays, sort::kPositions, {kBool}), {length, rows, length}, arrays, {Value::of(true)},
+          1);
   return static_cast<double>(rows * length);
 }
 

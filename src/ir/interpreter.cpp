@@ -34,6 +34,7 @@ void put_real(const Task& task, size_t slot, int64_t offset, double value) {
 Value combined(const Instruction& step, std::span<const Value> terms) {
   const auto combine = [&](const Value& a, const Value& b) { return evaluate(step.primitive, step.type, a, b); };
   Value total;
+  Value group;
   for (size_t run = 0; run < terms.size(); run += kReductionRun) {
     std::vector<Value> lanes(kReductionLanes, identity_of(step.primitive, step.type));
     for (size_t i = run; i < std::min<size_t>(run + kReductionRun, terms.size()); ++i)
@@ -41,7 +42,10 @@ Value combined(const Instruction& step, std::span<const Value> terms) {
     for (size_t half = kReductionLanes / 2; half > 0; half /= 2) {
       for (size_t i = 0; i < half; ++i) lanes[i] = combine(lanes[i], lanes[i + half]);
     }
-    total = run == 0 ? lanes[0] : combine(total, lanes[0]);
+    group = run % kReductionGroup == 0 ? lanes[0] : combine(group, lanes[0]);
+    const size_t next = run + kReductionRun;
+    if (next >= terms.size() || next % kReductionGroup == 0)
+      total = run < kReductionGroup ? group : combine(total, group);
   }
   return total;
 }
@@ -139,21 +143,24 @@ void interpret_sort(const Task& task) {
     return evaluate(primitive, wide, a, b) != Value();
   };
   for (int64_t first = 0; first < task.count; first += task.extent(kAlong)) {
-    const auto key = [&](int64_t i) {
-      return convert(Value::at(element_at(task, kKeys, task.offset_of(kKeys, 0, task.rank, first + i)), type), type,
-                     wide);
-    };
+    std::vector<Value> keys(task.extent(kAlong));
+    for (int64_t n = first; Value & key : keys)
+      key = convert(Value::at(element_at(task, kKeys, task.offset_of(kKeys, 0, task.rank, n++)), type), type, wide);
     const auto less = [&](const Value& a, const Value& b) {
       return holds(Primitive::kLt, a, b) || (holds(Primitive::kEq, a, a) && holds(Primitive::kNe, b, b));
     };
     std::vector<int64_t> order(task.extent(kAlong));
     std::iota(order.begin(), order.end(), 0);
     const auto precedes = [&](int64_t a, int64_t b) {
-      return descending ? less(key(b), key(a)) : less(key(a), key(b));
+      return descending ? less(keys[b], keys[a]) : less(keys[a], keys[b]);
     };
     std::ranges::sort(order, [&](int64_t a, int64_t b) { return precedes(a, b) || (a < b && !precedes(b, a)); });
-    for (int64_t i = 0; i < task.arguments[kWanted].as<int64_t>(); ++i)
-      put(task, kPositions, task.offset_of(kPositions, 0, task.rank, first + i), Value::of(order[i]));
+    const auto start = [&](Slot slot) { return task.offset_of(slot, 0, task.rank, first); };
+    const int64_t skipped = task.operand(kSkipped).read
+                                ? Value::at(element_at(task, kSkipped, start(kSkipped)), DType::kInt64).as<int64_t>()
+                                : 0;
+    for (int64_t i = 0; i < task.extent(task.rank); ++i)
+      put(task, kPositions, start(kPositions) + i * task.stride(kPositions, task.rank), Value::of(order[skipped + i]));
   }
 }
 

@@ -23,7 +23,7 @@ constexpr std::string_view name_of(Kind kind) {
 
 // result[row, column] is the sum over the depth of left[row, depth] * right[depth, column], accumulated in FLOAT.
 // An INT8 or INT4 `right` stands for (right + zero_point[group, column]) * scale[group, column], where the group is
-// depth / group_size.
+// depth / group_size. The sum may be a running one, so a very deep product is lowered to several tasks.
 namespace contract {
 enum Dim : uint8_t { kDepth, kGroup, kColumn, kRow, kFirstBatch };
 enum Slot : uint8_t { kLeft, kRight, kResult, kScale, kZeroPoint, kSlots };
@@ -32,12 +32,13 @@ enum Argument : uint8_t { kGroupSize };
 inline constexpr int64_t kGroupUnit = 32;
 }  // namespace contract
 
-// The sort is stable, NaN is the largest key, and -0 equals +0. The positions are INT64, and of each row only the
-// first `wanted` are written.
+// The sort is stable, NaN is the largest key, and -0 equals +0. Only the first positions of each row's order are kept.
+// They are INT64, and run along the task's one indexed dimension, which says how many they are. With kSkipped, an INT64
+// for each row that is less than its length, just one is kept: the one that has so many before it.
 namespace sort {
 enum Dim : uint8_t { kAlong, kFirstRow };
-enum Slot : uint8_t { kKeys, kPositions, kSlots };
-enum Argument : uint8_t { kDescending, kWanted };
+enum Slot : uint8_t { kKeys, kPositions, kSkipped, kSlots };
+enum Argument : uint8_t { kDescending };
 }  // namespace sort
 
 // The heads of a group share their keys and values. Query i sees key j if i + low <= j <= i + high, the mask's byte is

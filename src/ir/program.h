@@ -16,8 +16,10 @@ namespace foothill {
 inline constexpr size_t kMaxOperands = 16;
 
 // Every back end combines the terms of a reduction in this order: they are cut into runs of kReductionRun, term i of a
-// run goes to lane i % kReductionLanes, the lanes fold in halves, and the runs combine in turn.
+// run goes to lane i % kReductionLanes, and the lanes fold in halves. The runs of each kReductionGroup terms combine in
+// turn, and then the groups do. So a sum of 2^28 terms is no more than 128 additions deep at any of those levels.
 inline constexpr int64_t kReductionRun = 16384;
+inline constexpr int64_t kReductionGroup = 128 * kReductionRun;
 inline constexpr int64_t kReductionLanes = 128;
 
 // How often a value changes: never within the task, from row to row, or from element to element.

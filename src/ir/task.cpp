@@ -33,7 +33,7 @@ int64_t Task::traffic() const {
   int64_t bytes = 0;
   for (size_t i = 0; i < operand_count(); ++i) {
     int64_t elements = 1;
-    for (size_t d = 0; d < rank; ++d) elements *= stride(i, d) != 0 ? extent(d) : 1;
+    for (size_t d = 0; d < dims(); ++d) elements *= stride(i, d) != 0 ? extent(d) : 1;
     if (operand(i).sparse && program->kind != Kind::kAttention) elements = count;
     bytes += elements * info_of(operand(i).type).bits / 8 * (int{operand(i).read} + int{operand(i).written});
   }

@@ -79,10 +79,10 @@ void verify_contract(const Program& program) {
 
 void verify_sort(const Program& program) {
   using namespace sort;
-  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kBool, kInt64},
-         "every slot is there");
+  insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kBool}, "every slot is there");
   insist(program, !is_complex(program.operands[kKeys].type) && program.operands[kPositions].type == kInt64,
          "types agree");
+  insist(program, !is_present(program.operands[kSkipped]) || program.operands[kSkipped].type == kInt64, "types agree");
 }
 
 void verify_attention(const Program& program) {
@@ -106,7 +106,8 @@ void verify_operand(const Task& task, size_t i) {
     if (task.stride(i, d) == 0 || task.extent(d) == 1) continue;
     ++moving;
     const Level least = d < task.row_rank ? Level::kElement : Level::kRow;
-    insist(program, d >= task.rank ? operand.sparse : operand.level >= least, "an operand moves as its level says");
+    insist(program, d >= task.rank ? operand.sparse || program.kind == Kind::kSort : operand.level >= least,
+           "an operand moves as its level says");
   }
   insist(program, moving <= kMaxRank, "an operand has at most 8 dimensions");
 }
@@ -130,6 +131,11 @@ void verify(const Task& task) {
   insist(program, program.plain ? task.rank <= kMaxRank : task.layout != nullptr, "the layout suits the kind");
   insist(program, program.kind != Kind::kContract || task.rank >= contract::kFirstBatch, "every dimension is there");
   insist(program, program.kind != Kind::kAttention || task.rank == attention::kDims, "every dimension is there");
+  if (program.kind == Kind::kSort) {
+    insist(program, task.indexed_rank == 1, "every dimension is there");
+    const int64_t most_kept = task.operand(sort::kSkipped).read ? 1 : task.extent(sort::kAlong);
+    insist(program, task.extent(task.rank) <= most_kept, "no more positions are kept than there are");
+  }
   for (const Instruction& step : program.code)
     insist(program, step.opcode != Opcode::kOffset || step.dim < task.indexed_rank, "every dimension is there");
   for (size_t i = 0; i < task.operand_count(); ++i) verify_operand(task, i);

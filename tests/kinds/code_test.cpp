@@ -76,6 +76,26 @@ TEST(Rows, SumsEachFloatTypeInOrderAlongRowsAndAlongColumns) {
   });
 }
 
+// As a total and as a row. The terms repeat, so that they fit in little.
+TEST(Rows, CombinesTheRunsOfAVeryLongSumInGroups) {
+  constexpr int64_t kPeriod = 10'007;
+  std::seed_seq seeds{1};
+  Dice dice(seeds);
+  for (const bool is_total : {true, false}) {
+    Sample sample;
+    sample.extents = {kPeriod, (kReductionGroup + 3 * kReductionRun) / kPeriod};
+    sample.row_rank = is_total ? 1 : 2;
+    sample.add_dense(DType::kFloat, {0}, [&] { return value_of(dice.uniform(0, 1), DType::kFloat); });
+    sample.add_dense(DType::kFloat, {}, [] { return Value(); });
+    ProgramBuilder code;
+    const ValueId terms = code.load(code.add_operand(DType::kFloat));
+    if (is_total) code.total(code.add_operand(DType::kFloat, Level::kTask), Primitive::kAdd, terms);
+    if (!is_total) code.store(code.add_operand(DType::kFloat, Level::kRow), code.reduce(Primitive::kAdd, terms));
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
+  }
+}
+
 // A back end may compute what is the same in all rows once, and keep it while it reuses other memory.
 TEST(Rows, KeepsWhatAllRowsShareFromOneRowToTheNext) {
   for_random_rounds(40, [](Dice& dice) {

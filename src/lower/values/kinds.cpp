@@ -5,11 +5,25 @@
 
 #include "lower/planning/programs.h"
 #include "lower/planning/scheduler.h"
+#include "lower/values/effects.h"
 #include "lower/values/math.h"
 #include "lower/values/rows.h"
 
 namespace foothill::lower {
 namespace {
+
+// A back end may keep one running sum in FLOAT along the depth of a product, or along the keys of attention. The error
+// of that grows with its length, and at 2^24 terms it stops counting. So no task gets more than about this many.
+constexpr int64_t kLongestRunningSum = 1 << 16;
+// Blocks of a product share a task while their results have no more elements than this.
+constexpr int64_t kMostPartialSums = 1 << 22;
+
+int64_t divided_up(int64_t count, int64_t unit) { return (count - 1) / unit + 1; }
+
+// For the fewest blocks that are not too long. It is a multiple of `unit`.
+int64_t block_length(int64_t terms, int64_t unit) {
+  return divided_up(divided_up(terms, divided_up(terms, kLongestRunningSum)), unit) * unit;
+}
 
 // A task without code, put together operand by operand.
 class KindTask {
@@ -25,6 +39,12 @@ class KindTask {
     set(slot, Scheduler::current().computed(value), dims).read = true;
   }
   void output(size_t slot, const Val& target, const Axes& dims) { set(slot, target, dims).written = true; }
+  // A Sort's results, whose last axis is the task's indexed dimension.
+  void kept_output(size_t slot, const Val& target, const Axes& dims) {
+    output(slot, target.slice(-1, 0, 1), dims);
+    draft_.indexed.emplace_back(Dimension{.extent = target.size(-1)}).strides[slot] =
+        target.node()->view.stride(target.rank() - 1, target.rank());
+  }
   void argument(const ArgumentSource& source) { draft_.arguments.push_back(source); }
   void argument(DType type, const Value& value) { argument({.type = type, .fixed = value}); }
 
@@ -75,14 +95,80 @@ void add_contract(const Val& target, const Val& left, const Val& right, const st
   task.add(kFirstBatch);
 }
 
-void add_sort(const Val& target, const Val& keys, bool descending, int64_t wanted) {
+// In FLOAT. The blocks of one task are a further batch axis, and are then summed like any row.
+Val sum_of_blocks(const Val& left, const Val& right, const Shape& shape,
+                  const std::optional<Dequantization>& integers) {
+  const int64_t depth = left.size(-1);
+  const int64_t group = integers && integers->group_size < depth ? integers->group_size : 0;
+  const int64_t block = block_length(depth, group > 0 ? group : 4 * contract::kGroupUnit);
+  const int64_t at_once = integers || shape.size() >= kMaxRank ? 1 : kMostPartialSums / count_of(shape);
+  std::optional<Val> sums;
+  for (int64_t first = 0;;) {
+    const int64_t blocks = std::max<int64_t>(std::min(at_once, (depth - first) / block), 1);
+    const int64_t size = std::min(blocks * block, depth - first);
+    std::optional<Dequantization> part = integers;
+    const auto of_groups = [&](const Val& x) {
+      return x.broadcast({divided_up(depth, group), right.size(-1)}).slice(0, first / group, divided_up(size, group));
+    };
+    if (group > 0) part->scale = of_groups(part->scale);
+    if (group > 0 && part->zero_point) part->zero_point = of_groups(*part->zero_point);
+
+    const Val products = matmul(left.slice(-1, first, size).split(-1, blocks, size / blocks).move_axis(-2, -3),
+                                right.slice(-2, first, size).split(-2, blocks, size / blocks), DType::kFloat, part);
+    const Val terms = sum(products, {-3}).squeeze({-3});
+    first += size;
+    if (first == depth) return sums ? *sums + terms : terms;
+    if (sums) store(*sums, *sums + terms);
+    if (!sums) sums = stored_copy(terms);
+  }
+}
+
+Val sorted_positions(const Val& keys, int axis, bool descending, int64_t count, const std::optional<Val>& skipped) {
   using namespace sort;
-  KindTask task(Kind::kSort, kSlots, Shape(keys.shape().rbegin(), keys.shape().rend()));
-  task.input(kKeys, keys, axes_between(0, keys.rank()));
-  task.output(kPositions, target, axes_between(0, keys.rank()));
-  task.argument(DType::kBool, Value::of(descending));
-  task.argument(DType::kInt64, Value::of(wanted));
-  task.add(kFirstRow);
+  return produced(keys.shape_with(axis, count), DType::kInt64, [=](const Val& target) {
+    const Val rows = keys.move_axis(axis, -1);
+    const Axes dims = axes_between(0, rows.rank());
+    KindTask task(Kind::kSort, kSlots, Shape(rows.shape().rbegin(), rows.shape().rend()));
+    task.input(kKeys, rows, dims);
+    if (skipped) task.input(kSkipped, skipped->broadcast(target.shape()).move_axis(axis, -1), dims);
+    task.kept_output(kPositions, target.move_axis(axis, -1), dims);
+    task.argument(DType::kBool, Value::of(descending));
+    task.add(kFirstRow);
+  });
+}
+
+// Each block of keys gives a result of its own, which counts by its share of the total.
+void attend_in_blocks(const Attention& attention, const Val& result,
+                      const std::optional<SoftmaxStatistics>& statistics) {
+  const Shape per_query = result.shape_with(-1, 1);
+  const Val sums = stored_copy(constant(0, DType::kFloat).broadcast(result.shape()));
+  SoftmaxStatistics so_far{constant(-std::numeric_limits<double>::infinity(), DType::kFloat), sums.number(0)};
+  const int64_t keys = attention.key.size(-2);
+  const int64_t block = block_length(keys, contract::kGroupUnit);
+  for (int64_t first = 0; first < keys; first += block) {
+    const int64_t size = std::min(block, keys - first);
+    Attention part = attention;
+    for (Val* rows : {&part.key, &part.value}) *rows = rows->slice(-2, first, size);
+    for (std::optional<Val>* columns : {&part.bias, &part.mask}) {
+      if (*columns) *columns = (*columns)->slice(-1, first, size);
+    }
+    for (int64_t* limit : {&part.band.low, &part.band.high})
+      *limit = std::clamp(*limit, -Band::kUnbounded, Band::kUnbounded) - first;
+    const Val own_result = scratch(result.shape(), DType::kFloat);
+    const SoftmaxStatistics own{scratch(per_query, DType::kFloat), scratch(per_query, DType::kFloat)};
+    attend(part, own_result, own);
+
+    const Val top = stored_copy(max(so_far.largest, own.largest));
+    const auto shrinking = [&](const Val& from) { return select(equal(from, top), 1, exp(from - top)); };
+    const Val factor = stored_copy(shrinking(so_far.largest));
+    const Val own_total = stored_copy(own.total * shrinking(own.largest));
+    so_far = {top, stored_copy(so_far.total * factor + own_total)};
+    store(sums, sums * factor + own_result * own_total);
+  }
+  store(result, select(so_far.total, sums / so_far.total, 0));
+  if (!statistics) return;
+  store(statistics->largest, so_far.largest);
+  store(statistics->total, so_far.total);
 }
 
 }  // namespace
@@ -93,7 +179,10 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
   if (left.size(-1) == 0) return constant(0, type).broadcast(shape);
   if (const DType wide = compute_type(type); wide != DType::kFloat)
     return sum(left.to(wide).unsqueeze(-1) * right.to(wide).unsqueeze(-3), {-2}).squeeze({-2}).to(type);
-  return produced(shape, type, [=](const Val& target) { add_contract(target, left, right, integers); });
+  return produced(shape, type, [=](const Val& target) {
+    if (left.size(-1) > kLongestRunningSum) return store(target, sum_of_blocks(left, right, shape, integers));
+    add_contract(target, left, right, integers);
+  });
 }
 
 Val argsort(const Val& keys, int axis, bool descending) {
@@ -101,11 +190,13 @@ Val argsort(const Val& keys, int axis, bool descending) {
 }
 
 Val first_in_order(const Val& keys, int axis, bool descending, int64_t count) {
-  const Val order = produced(keys.shape(), DType::kInt64, [=](const Val& target) {
-    add_sort(target.move_axis(axis, -1), keys.move_axis(axis, -1), descending, count);
-  });
-  return count > 0 ? order.slice(axis, 0, count) : scratch(keys.shape_with(axis, 0), DType::kInt64);
+  return sorted_positions(keys, axis, descending, count, std::nullopt);
 }
+
+Val nth_in_order(const Val& keys, int axis, const Val& skipped) {
+  return sorted_positions(keys, axis, false, 1, skipped);
+}
+
 void attend(const Attention& attention, const Val& result, const std::optional<SoftmaxStatistics>& statistics) {
   using namespace attention;
   if (result.count() == 0) return;
@@ -115,6 +206,7 @@ void attend(const Attention& attention, const Val& result, const std::optional<S
     store(statistics->largest, constant(-std::numeric_limits<double>::infinity(), DType::kFloat));
     return store(statistics->total, constant(0, DType::kFloat));
   }
+  if (attention.key.size(-2) > kLongestRunningSum) return attend_in_blocks(attention, result, statistics);
   const auto heads = [](Dim column, Dim row) { return Axes{column, row, kMember, kGroup, kBatch}; };
   KindTask task(Kind::kAttention, kSlots,
                 Shape{attention.query.size(-1), result.size(-1), attention.key.size(-2), result.size(-2),

@@ -22,6 +22,9 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
 Val argsort(const Val& keys, int axis, bool descending);
 // The first `count` of those.
 Val first_in_order(const Val& keys, int axis, bool descending, int64_t count);
+// The one that comes after `skipped` others in rising order. That INT64 broadcasts to the result, whose size along the
+// axis is 1.
+Val nth_in_order(const Val& keys, int axis, const Val& skipped);
 
 // Query i sees the keys from i + low to i + high.
 struct Band {

@@ -2,42 +2,51 @@
 // The result is packed at its start, and phase two gives its descriptor the real shape.
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
+#include "ops/moves/indices.h"
 
 namespace foothill::ops {
 namespace {
 
-struct Selection {
-  Val ranks;    // for each element, how many are chosen up to it and with it
-  Val sources;  // the positions of the chosen ones, and then zeros
-  Val count;
+// The flags are counted a part at a time, so that the counts take little memory.
+constexpr int64_t kShortestPart = 1 << 18;
+constexpr int64_t kMostParts = 1024;
+
+// Some neighbouring candidates.
+struct Part {
+  int64_t first;
+  Val chosen;  // 1 or 0
+  Val places;  // for each, how many are chosen up to it and with it, less 1
+
+  Val of(const Val& all) const { return all.slice(0, first, chosen.count()); }
+
+  // Stores the chosen values to their places along the first axis, counted from `start`. The others land on the last
+  // slice, which is beyond the result unless all are chosen.
+  void pack(const Val& target, const Val& values, const Val& start = constant(0, kInt64)) const {
+    store(take(target, 0, select(chosen, start + places, target.size(0) - 1)), values);
+  }
 };
 
-Selection selection_of(const Val& flags) {
-  const Val chosen = flags.to(kBool).flat().to(kInt64);
-  const int64_t size = chosen.count();
-  if (size == 0) return {chosen, chosen, constant(0, kInt64)};
-  const Val ranks = stored_copy(scan(Primitive::kAdd, chosen, 0));
-  // Those that are not chosen all land in an extra first place.
-  const Val sources = zeros({size + 1}, kInt64);
-  store(take(sources, 0, chosen * ranks), positions(size));
-  return {ranks, sources.slice(0, 1, size), ranks.at(0, size - 1)};
+// The flags are a vector. Returns how many are set.
+Val for_each_part(const Val& flags, const std::function<void(const Part&)>& visit) {
+  const int64_t length = std::max(kShortestPart, flags.count() / kMostParts);
+  Val last_place = constant(-1, kInt64);
+  for (int64_t first = 0; first < flags.count(); first += length) {
+    const Val chosen = flags.slice(0, first, std::min(length, flags.count() - first)).to(kBool).to(kInt64);
+    const Val places = stored_copy(last_place + scan(Primitive::kAdd, chosen, 0));
+    visit({first, chosen, places});
+    last_place = places.at(0, places.count() - 1);
+  }
+  return last_place + 1;
 }
 
-// Only the first `count` slices of the value along the axis mean anything.
-Resized store_packed(const Out& out, const Val& value, int axis, const Val& count) {
+Val count_of_set(const Val& flags) { return in_memory(total(Primitive::kAdd, flags.to(kBool).to(kInt64))); }
+
+// The output, with the largest shape that the result can have.
+Val room_in(const Out& out, const Shape& shape, DType type) {
   if (!out.contiguous())
     refuse("{} is not contiguous, but an output whose size depends on the data must be", out.name());
-  require_shape(out, value.shape());
-  const int64_t blocks = count_of(Dims(value.shape()).first(axis));
-  if (blocks == 1 || value.count() == 0) {
-    out = value;
-  } else {
-    const int64_t block = value.count() / blocks;
-    const Val packed_block = max(count, 1) * (block / value.size(axis));
-    const Val place = positions_in(value.shape());
-    out = take(value.flat(), 0, min(place / packed_block, blocks - 1) * block + fmod(place, packed_block));
-  }
-  return {out.binding(), static_cast<size_t>(axis)};
+  require_shape(out, shape);
+  return out.expect(shape, type);
 }
 
 // kAxis is the axis of the output that runs through the elements.
@@ -45,19 +54,30 @@ template <int kAxis>
 void nonzero(In self, Out out) {
   // PyTorch's plug-in looks at a lone number itself, and leaves no room if it is 0.
   if (self.rank() == 0 && out.shape() == Shape{0, 0}) return;
-  const Selection found = selection_of(self);
-  const Val coordinates = scratch({self.count(), std::ssize(self.shape())}, kInt64);
-  for (int64_t step = self.count(); const int axis : self.count() > 0 ? all_axes(self) : Axes()) {
-    step /= self.size(axis);
-    store(coordinates.at(1, axis), fmod(found.sources / step, self.size(axis)));
-  }
-  report_size(found.count, {store_packed(out, coordinates.move_axis(0, kAxis), kAxis, found.count)});
+  const auto rank = static_cast<int64_t>(self.rank());
+  const Val room = room_in(out, kAxis == 0 ? Shape{self.count(), rank} : Shape{rank, self.count()}, kInt64);
+  const Val flags = self.to(kBool).flat();
+  const Val packed_row = kAxis == 1 && rank > 1 ? count_of_set(flags) : constant(0, kInt64);
+  const Val count = for_each_part(flags, [&](const Part& part) {
+    for (int64_t step = self.count(); const int axis : all_axes(self)) {
+      step /= self.size(axis);
+      Val coordinates = part.of(positions(self.count()));
+      if (step > 1) coordinates = coordinates / step;
+      if (axis > 0) coordinates = fmod(coordinates, self.size(axis));
+      kAxis == 0 ? part.pack(room.at(1, axis), coordinates)
+                 : part.pack(room.flat(), coordinates, packed_row * int64_t{axis});
+    }
+  });
+  report_size(count, {{out.binding(), kAxis}});
 }
 
 void masked_select(In self, In mask, Out out) {
   const Shape shape = require_broadcast({self, mask});
-  const Selection found = selection_of(mask.broadcast(shape));
-  report_size(found.count, {store_packed(out, take(self.broadcast(shape).flat(), 0, found.sources), 0, found.count)});
+  const Val room = room_in(out, {count_of(shape)}, self.type());
+  const Val values = self.broadcast(shape).flat();
+  const Val count =
+      for_each_part(mask.broadcast(shape).flat(), [&](const Part& part) { part.pack(room, part.of(values)); });
+  report_size(count, {{out.binding(), 0}});
 }
 
 // Stable sorts by each column in turn, from the last.
@@ -81,24 +101,36 @@ void store_unique(const In& self, std::optional<int> along, bool sorts, UniqueOu
   const int64_t size = x.size(axis);
   if (size > 0) require_not_empty(self);
   const Val rows = x.move_axis(axis, 0).reshape({size, size > 0 ? x.count() / size : 1});
-  const Val order = stored_copy(sorts ? dictionary_order(rows) : positions(size));
-  const Val ordered = stored_copy(take(rows, 0, order)).widened();
-  const Val differs = not_equal(ordered, take(ordered, 0, max(positions(size) - 1, 0))).to(kInt64);
-  const Selection firsts = selection_of(stored_copy(max(largest(differs, {1}).flat(), equal(positions(size), 0))));
+  const Val room = room_in(outputs.values, x.shape(), x.type());
+  const Val order = sorts ? in_memory(dictionary_order(rows)) : positions(size);
+  const Val earlier = max(positions(size) - 1, 0);
+  const Val differs =
+      not_equal(take(rows, 0, order).widened(), take(rows, 0, sorts ? take(order, 0, earlier) : earlier).widened());
+  const Val firsts =
+      stored_copy(max(largest(differs.to(kInt32), {1}).flat(), equal(positions(size), 0).to(kInt32)).to(kBool));
 
-  std::vector<Resized> resized{
-      store_packed(outputs.values, take(x, axis, take(order, 0, firsts.sources)), axis, firsts.count)};
-  if (outputs.inverse != nullptr) {
-    const Val inverse = scratch({size}, kInt64);
-    store(take(inverse, 0, order), firsts.ranks - 1);
-    *outputs.inverse = along ? inverse : inverse.reshape(self.shape());
-  }
+  std::vector<Resized> resized{{outputs.values.binding(), static_cast<size_t>(axis)}};
+  std::optional<Val> inverse;
+  std::optional<Val> counts;
+  if (outputs.inverse != nullptr) inverse = outputs.inverse->expect(along ? Shape{size} : self.shape(), kInt64);
   if (outputs.counts != nullptr) {
-    const Val counts = zeros({size}, kInt64);
-    accumulate(take(counts, 0, firsts.ranks - 1), counts.number(1));
-    resized.push_back(store_packed(*outputs.counts, counts, 0, firsts.count));
+    counts = room_in(*outputs.counts, {size}, kInt64);
+    store(*counts, counts->number(0));
+    resized.push_back({outputs.counts->binding(), 0});
   }
-  report_size(firsts.count, std::move(resized));
+  // Each index of the axes before `axis` has a block of slices, and the blocks are packed end to end.
+  const int64_t blocks = count_of(Dims(x.shape()).first(axis));
+  const int64_t width = size > 0 ? x.count() / (blocks * size) : 0;
+  const Val slices = x.reshape({blocks, size, width});
+  const Val starts = blocks > 1 ? positions_in({blocks, 1}) * count_of_set(firsts) : constant(0, kInt64);
+  const Val count = for_each_part(firsts, [&](const Part& part) {
+    const Val sources = part.of(order);
+    const Val chosen_slices = take(slices, 1, sources);
+    part.pack(room.reshape({blocks * size, width}), blocks > 1 ? chosen_slices : chosen_slices.squeeze({0}), starts);
+    if (inverse) store(elements_in_order(*inverse, self, sources), part.places);
+    if (counts) accumulate(take(*counts, 0, part.places), counts->number(1));
+  });
+  report_size(count, std::move(resized));
 }
 
 const Out* if_wanted(bool wanted, const Out& out) { return wanted ? &out : nullptr; }

@@ -40,8 +40,8 @@ void kthvalue(In self, Int64 k, Int64 dim, bool keep_dim, Out values, Out indice
   const int axis = axis_of(dim, self);
   const Shape shape = shape_of_one_from_each_row(self, dim, keep_dim);
   const Val x = at_least_vector(self);
-  const Val first = first_in_order(x, axis, false, require_between(k, 1, x.size(axis)));
-  store_picked(self, axis, first.slice(axis, k - 1, 1), shape, values, indices);
+  const Val skipped = argument(Value::of(require_between(k, 1, x.size(axis)) - 1), kInt64);
+  store_picked(self, axis, nth_in_order(x, axis, skipped), shape, values, indices);
 }
 
 // Of two in the middle, the lower. Unless NaNs are skipped, the first of them is the median.
@@ -49,7 +49,7 @@ Val place_of_median(const Val& x, int axis, bool skips_nan) {
   const int64_t size = x.size(axis);
   const Val numbers = size - sum(is_nan(x.widened()).to(kInt64), {axis});
   const Val rank = skips_nan ? max(numbers - 1, 0) / 2 : select(numbers < size, numbers, (size - 1) / 2);
-  return in_memory(pick(argsort(x, axis, false), {{axis, rank}}));
+  return nth_in_order(x, axis, rank);
 }
 
 template <bool kSkipsNan>

@@ -30,8 +30,14 @@ void reduce_part(const Line& line, std::byte* result, const std::byte* terms, Ra
   }
   if (columns.end < length && columns.end % kReductionRun != 0) return;
   fold_lanes(line, lanes, std::min(kReductionLanes, (columns.end - 1) % kReductionRun + 1), 1);
-  const Value& before = columns.end <= kReductionRun ? line.identity : carry.total;
-  line.loop(columns.end == length ? result : carry.total.bytes.data(), &before, lanes, nullptr, 1);
+  const bool ends_row = columns.end == length;
+  const bool is_first_group = columns.end <= kReductionGroup;
+  std::byte* total = ends_row ? result : carry.total.bytes.data();
+  Value& group = is_first_group ? carry.total : carry.group;
+  const Value& before = (columns.end - 1) % kReductionGroup < kReductionRun ? line.identity : group;
+  line.loop(is_first_group ? total : group.bytes.data(), &before, lanes, nullptr, 1);
+  if (!is_first_group && (ends_row || columns.end % kReductionGroup == 0))
+    line.loop(total, &carry.total, &group, nullptr, 1);
 }
 
 void reduce_short_rows(const Line& line, const InstructionSet& set, std::byte* results, std::byte* terms, int64_t rows,

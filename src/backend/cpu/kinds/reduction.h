@@ -13,6 +13,7 @@ namespace foothill::cpu {
 struct alignas(kCacheLine) Carry {
   std::array<std::byte, kReductionLanes * sizeof(Value)> lanes;
   Value total;
+  Value group;  // of the runs so far, after the first kReductionGroup
 };
 
 // `columns` of a row of `length`. They start at a multiple of kReductionLanes, and lie within one kReductionRun.

@@ -96,8 +96,13 @@ void TileRunner::run_across(const Script::Stage& stage, Range rows) {
       if (!line.is(Opcode::kReduce)) continue;
       values_[i] = block_of(line);
       Value identity = line.identity;
-      if (first == 0) set_.copy_rows(size_of(line.type), {values_[i]}, {identity.bytes.data(), 0}, 1, rows.size());
-      line.loop(values_[i], values_[i], partial_of(line, 0), nullptr, rows.size());
+      std::byte* group = first < kReductionGroup ? values_[i] : partial_of(line, Tiling::kPartials - 1);
+      if (first % kReductionGroup == 0)
+        set_.copy_rows(size_of(line.type), {group}, {identity.bytes.data(), 0}, 1, rows.size());
+      line.loop(group, group, partial_of(line, 0), nullptr, rows.size());
+      const int64_t next = first + kReductionRun;
+      if (group != values_[i] && (next >= tiling_.length || next % kReductionGroup == 0))
+        line.loop(values_[i], values_[i], group, nullptr, rows.size());
     }
   }
 }

@@ -13,8 +13,8 @@ namespace foothill::cpu {
 
 // What all threads of a task have in common.
 struct Tiling {
-  // Going across, a reduction keeps a block for each halving of its lanes, and one more.
-  static constexpr int64_t kPartials = std::bit_width(uint64_t{kReductionLanes});
+  // Going across, a reduction keeps a block for each halving of its lanes, one more, and one for a group of runs.
+  static constexpr int64_t kPartials = std::bit_width(uint64_t{kReductionLanes}) + 1;
 
   const Task& task;
   const InstructionSet& set;

@@ -26,8 +26,14 @@ Value RunTotal::fold() {
 
 void finish_total(const Work& work) {
   const Instruction& step = work.task->program->code.back();
-  Value total = work.partials[0];
-  for (int64_t k = 1; k < work.pieces; ++k) total = evaluate(step.primitive, step.type, total, work.partials[k]);
+  constexpr int64_t kRuns = kReductionGroup / kReductionRun;
+  Value total;
+  for (int64_t first = 0; first < work.pieces; first += kRuns) {
+    Value group = work.partials[first];
+    for (int64_t k = first + 1; k < std::min(first + kRuns, work.pieces); ++k)
+      group = evaluate(step.primitive, step.type, group, work.partials[k]);
+    total = first == 0 ? group : evaluate(step.primitive, step.type, total, group);
+  }
   std::memcpy(work.task->addresses[step.slot], total.bytes.data(), size_of(step.type));
 }
 

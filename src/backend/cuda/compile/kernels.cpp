@@ -17,8 +17,8 @@ constexpr size_t kMostPrograms = 4096;
 
 // As a profiler shows it.
 std::string kernel_name(Walk walk) {
-  constexpr std::array kNames{"dense", "lines",   "strided", "tiled",   "reduce",  "elements",
-                              "rows",  "scatter", "sort",    "columns", "product", "attention"};
+  constexpr std::array kNames{"dense",   "lines", "strided",  "tiled",     "reduce",  "elements", "rows",
+                              "scatter", "sort",  "thinning", "selection", "columns", "product",  "attention"};
   return fmt::format("foothill_{}", kNames[index_of(walk)]);
 }
 

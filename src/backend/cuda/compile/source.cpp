@@ -32,10 +32,12 @@ std::string operand_types(const Program& program) {
   return types;
 }
 
-std::string sort_call(DType key) {
+std::string sort_call(const Program& program, std::string_view method) {
+  const DType key = program.operands[sort::kKeys].type;
   const DType integer = key == DType::kUInt64 ? DType::kUInt64 : DType::kInt64;
-  return fmt::format("  sort_rows<Formula, {}, {}>(table.words);\n", type_name(key),
-                     type_name(is_integral(key) ? integer : DType::kDouble));
+  return fmt::format("  Sorter<Formula, {}, {}, {}>(table.words).{}();\n", type_name(key),
+                     type_name(is_integral(key) ? integer : DType::kDouble), program.operands[sort::kSkipped].read,
+                     method);
 }
 
 Parts parts_of(const Program& program, Variant variant) {
@@ -44,7 +46,9 @@ Parts parts_of(const Program& program, Variant variant) {
     return fmt::format("  products::Product<Formula{}>(table.words).{}();\n", operand_types(program), method);
   };
   switch (variant.walk) {
-    case Walk::kSort: return {"", sort_call(program.operands[sort::kKeys].type)};
+    case Walk::kSort: return {"", sort_call(program, "sort_all")};
+    case Walk::kThinning: return {"", sort_call(program, "thin_out")};
+    case Walk::kSelection: return {"", sort_call(program, "select")};
     case Walk::kColumns: return {"", product(fmt::format("multiply_columns<{}>", width))};
     case Walk::kProduct: return {"", product("multiply_tiles")};
     case Walk::kAttention:

@@ -33,6 +33,7 @@ Record record_of(const Program& program, Variant variant) {
     record.indexes = true;
     record.dims = std::max(record.dims, variant.rank + step.dim + 1);
   }
+  if (program.kind == Kind::kSort) ++record.dims;
   for (const DType type : program.arguments) record.argument_words += words_of(type);
   return record;
 }

@@ -10,6 +10,8 @@
 
 namespace foothill::cuda {
 
+static_assert(kRunsInGroup * kReductionRun == kReductionGroup);
+
 // How threads meet elements. kernel/ has the text of each. The first five are for plain Maps.
 enum class Walk : uint8_t {
   kDense,
@@ -21,6 +23,8 @@ enum class Walk : uint8_t {
   kRows,
   kScatter,
   kSort,
+  kThinning,
+  kSelection,
   kColumns,
   kProduct,
   kAttention,

@@ -51,7 +51,7 @@ __forceinline__ void combine_runs(const Word* table) {
   if (runs == 1 || warp_in_block() != 0) return;
   const Total* partials = in_global_memory<Total>(table[kScratchWord]) + job.first_block;
   Total total;
-  combine_in_turn(total, partials, runs, [](Total& a, const Total& b) { a = Formula::combine(a, b); });
+  combine_in_groups(total, partials, runs, [](Total& a, const Total& b) { a = Formula::combine(a, b); });
   if (threadIdx.x == 0) *job.template address<Total>(Formula::kResult) = total;
 }
 

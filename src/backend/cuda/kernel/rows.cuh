@@ -48,17 +48,21 @@ class Rows : public Code<Formula> {
         return true;
       }
       const bool of_run = pass() == 2 * stage;
-      of_run ? reduce_run(totals, begin_, term, combine) : combine_in_turn(totals, partials, runs(), combine);
+      of_run ? reduce_run(totals, begin_, term, combine) : combine_in_groups(totals, partials, runs(), combine);
       if (leads()) partials[of_run ? begin_ / Run : runs()] = totals;
       return false;
     } else {
       const Totals identity = totals;
+      Totals group = identity;
 #pragma unroll 1
       for (Index first = 0; first < end_; first += Run) {
         Totals run = identity;
         reduce_run(run, first, term, combine);
-        combine(totals, run);
-        if (first == 0) totals = run;
+        combine(group, run);
+        if (first % kGroup == 0) group = run;
+        if (first + Run < end_ && (first + Run) % kGroup != 0) continue;
+        combine(totals, group);
+        if (first < kGroup) totals = group;
       }
       return true;
     }
@@ -91,6 +95,7 @@ class Rows : public Code<Formula> {
   }
 
  private:
+  static constexpr int kGroup = kRunsInGroup * Run;
   static constexpr int kTeams = kBlockThreads / Team;
   static constexpr int kHeld = Lanes / Team;
   static constexpr int kBatch = Team > kWarpThreads ? kReductionBatch : kHeld;

@@ -21,6 +21,7 @@ inline constexpr int kTileSide = 32;
 // Elements that a thread has in flight where it cannot use vectors.
 inline constexpr int kStridedUnroll = kTileSide * kTileSide / kBlockThreads;
 inline constexpr int kReductionBatch = 8;
+inline constexpr unsigned kRunsInGroup = 128;
 inline constexpr int kVectorBytes = 16;
 
 // The shares of a thread, a warp or a block in products, attention and sorting.
@@ -30,6 +31,16 @@ inline constexpr int kProductTile = 64;
 inline constexpr int kWarpQueries = 8;
 inline constexpr int kValueTile = 128;
 inline constexpr int kSortTile = 2048;
+
+// A long row of which no more than this many positions are kept is thinned out, and not sorted.
+inline constexpr int kMostKeptOfTile = kSortTile / 4;
+
+// By how many bits the length of such a row shrinks in each pass.
+constexpr unsigned thinning_bits(Word kept) {
+  unsigned bits = 0;
+  while (kept << (bits + 1) <= kSortTile) ++bits;
+  return bits;
+}
 
 struct alignas(kVectorBytes) SortEntry {
   Word key;

@@ -40,26 +40,21 @@ __forceinline__ const T* share_in_warp(const T& value) {
   return values + warp_in_block() * kWarpThreads;
 }
 
-// Values that must combine in turn. The warp fetches far ahead, so that only the combining itself is serial.
+// The results of a reduction's runs, in the order that ir/program.h sets. Each thread takes a group of them.
 template <class T, class Combine>
-__forceinline__ void combine_in_turn(T& total, const T* values, unsigned count, Combine combine) {
-  constexpr unsigned kAhead = sizeof(T) <= 8 ? 8 : 2;
-  const auto own = [&](unsigned first) { return values + least(first + place_in_warp(), count - 1); };
-  total = values[0];
-  T fetched[kAhead];
-#pragma unroll
-  for (unsigned k = 0; k < kAhead; ++k) fetched[k] = *own(1 + k * kWarpThreads);
+__forceinline__ void combine_in_groups(T& total, const T* runs, unsigned count, Combine combine) {
+  const unsigned groups = (count + kRunsInGroup - 1) / kRunsInGroup;
 #pragma unroll 1
-  for (unsigned start = 1; start < count; start += kAhead * kWarpThreads) {
-#pragma unroll
-    for (unsigned k = 0; k < kAhead; ++k) {
-      const unsigned first = start + k * kWarpThreads;
-      if (first >= count) break;
-      const T* terms = share_in_warp(fetched[k]);
-      fetched[k] = *own(first + kAhead * kWarpThreads);
-#pragma unroll 8
-      for (unsigned i = 0; i < least<unsigned>(count - first, kWarpThreads); ++i) combine(total, terms[i]);
-    }
+  for (unsigned start = 0; start < groups; start += kWarpThreads) {
+    const unsigned first = least(start + place_in_warp(), groups - 1) * kRunsInGroup;
+    T group = runs[first];
+#pragma unroll 4
+    for (unsigned i = first + 1; i < least(first + kRunsInGroup, count); ++i) combine(group, runs[i]);
+    const T* shared = share_in_warp(group);
+    if (start == 0) total = shared[0];
+#pragma unroll 1
+    for (unsigned i = start == 0 ? 1 : 0; i < least<unsigned>(groups - start, kWarpThreads); ++i)
+      combine(total, shared[i]);
   }
 }
 

@@ -172,10 +172,18 @@ void assign_scatter(Assignment& assignment) {
 
 void assign_sort(Assignment& assignment) {
   const Task& task = *assignment.task;
-  assignment.detail = static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(task.extent(sort::kAlong) - 1)));
-  assignment.variant.walk = Walk::kSort;
-  assignment.variant.split = task.extent(sort::kAlong) > kSortTile;
-  assignment.blocks = divide_up(task.count / task.extent(sort::kAlong) << assignment.detail, kSortTile);
+  const int64_t length = task.extent(sort::kAlong);
+  const int64_t rows = task.count / length;
+  assignment.detail = static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(length - 1)));
+  if (length > kSortTile && task.operand(sort::kSkipped).read) {
+    assignment.variant.walk = Walk::kSelection;
+    assignment.blocks = rows;
+    return;
+  }
+  assignment.variant.split = length > kSortTile;
+  const bool keeps_few = assignment.variant.split && task.extent(task.rank) <= kMostKeptOfTile;
+  assignment.variant.walk = keeps_few ? Walk::kThinning : Walk::kSort;
+  assignment.blocks = divide_up(rows << assignment.detail, kSortTile);
 }
 
 void assign_product(Assignment& assignment) {

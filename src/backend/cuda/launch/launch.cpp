@@ -76,6 +76,17 @@ void add_merge_passes(Launch& launch, Word padded) {
   launch.scratch_bytes = size_t{launch.blocks} * kSortTile * sizeof(SortEntry);
 }
 
+void add_thinning_passes(Launch& launch, const Task& task) {
+  const unsigned shrinks = thinning_bits(task.extent(task.rank));
+  const int64_t rows = task.extent_of(sort::kFirstRow, task.rank);
+  int64_t entries = int64_t{launch.blocks} * kSortTile;
+  for (Word pass = 1; entries / rows > kSortTile; ++pass) {
+    entries >>= shrinks;
+    launch.passes.push_back({pass, static_cast<unsigned>(divide_up(entries, kSortTile))});
+    if (pass <= 2) launch.scratch_bytes += entries * sizeof(SortEntry);
+  }
+}
+
 // The files of kernel/ say what each walk does in its passes.
 void plan_passes(Launch& launch, const Assignment& first) {
   const Variant variant = launch.variant;
@@ -83,6 +94,7 @@ void plan_passes(Launch& launch, const Assignment& first) {
   launch.scratch_bytes = 0;
   if (variant.split && variant.walk == Walk::kRows) return add_row_passes(launch, *first.task);
   launch.passes.push_back({0, launch.blocks});
+  if (variant.walk == Walk::kThinning) return add_thinning_passes(launch, *first.task);
   if (variant.split) return add_merge_passes(launch, Word{1} << first.detail);
   if (variant.walk == Walk::kReduce && launch.blocks > launch.tasks) {
     launch.passes.push_back({1, launch.tasks});
