@@ -209,6 +209,11 @@ void Checker::follow_contents(const Work& work) {
 }
 
 void Checker::report_unwritten(const Access& read, Unwritten::Hole hole) {
+  // To run an operator on the CPU, PyTorch copies all of its tensors there, even an `out` that is still empty.
+  const auto is_fall_back = [](const StackFrame& frame) {
+    return frame.function.starts_with("at::native::cpu_fallback(");
+  };
+  if (std::ranges::any_of(sites_.frames(here()), is_fall_back)) return;
   const std::string start = phrase(call_, read);
   const uintptr_t byte = hole.address - read.bytes.start;
   if (hole.mover == nullptr) {

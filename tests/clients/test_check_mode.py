@@ -19,6 +19,8 @@ for kind in torch.optim.SGD, torch.optim.Adam, torch.optim.AdamW:
 parts = [torch.empty(1 << 20, device="npu") for _ in range(2)]
 distributed.all_gather(parts, torch.ones(1 << 20, device="npu"))
 assert sum(parts).mean().item() == 2
+# The plug-in runs this on the CPU.
+torch.hypot(*parts, out=torch.empty(1 << 23, device="npu")[: 1 << 20])
 """
 
 EARLY_READ = """import torch, torch_npu
