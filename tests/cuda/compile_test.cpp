@@ -161,7 +161,7 @@ TEST_P(Compile, EveryVariantOfTheOtherKinds) {
     add("Cumsum", Kind::kRows, [&](Variant& v) { v.team = large ? kWarpThreads : kLoneTeam; });
     add("EmbeddingDenseBackward", Kind::kScatter, [&](Variant& v) { v.wide = large; });
     for (const Walk walk : {Walk::kSort, Walk::kThinning})
-      add("Topk", Kind::kSort, [&](Variant& v) { v.walk = walk, v.wide = large; });
+      add("Sort", Kind::kSort, [&](Variant& v) { v.walk = walk, v.wide = large; });
     add("Kthvalue", Kind::kSort, [&](Variant& v) { v.walk = Walk::kSelection, v.wide = large; });
     for (const Walk walk : {Walk::kColumns, Walk::kProduct})
       add("WeightQuantBatchMatmulV2", Kind::kContract, [&](Variant& v) { v.walk = walk, v.vectors = large; });
