@@ -97,8 +97,8 @@ std::vector<test::SampleArgument> small_call(const ops::Operator& op, DType in, 
   std::vector<test::SampleArgument> arguments;
   for (const ops::Parameter& parameter : op.parameters) {
     int64_t value = parameter.form == ops::Form::kDataType ? int{info_of(out).code} : int{number == 1};
-    if (parameter.holds_tensors())
-      value = !parameter.is_list() && (op.body.on_lists || !parameter.types.empty()) ? 1 : 2;
+    const bool is_lone_number = op.body.on_lists || (!parameter.types.empty() && !parameter.written);
+    if (parameter.holds_tensors()) value = !parameter.is_list() && is_lone_number ? 1 : 2;
     arguments.push_back({{value}, info_of(parameter.role == ops::Role::kResult ? out : type_for(parameter, in)).code});
   }
   return arguments;

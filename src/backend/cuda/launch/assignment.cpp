@@ -200,7 +200,8 @@ void assign_attention(Assignment& assignment) {
   using namespace attention;
   const Task& task = *assignment.task;
   assignment.variant.walk = Walk::kAttention;
-  assignment.variant.team = task.extent(kQueryRow) <= kWarpQueries ? kBlockThreads : kWarpThreads;
+  assignment.variant.team =
+      static_cast<uint16_t>(task.extent(kQueryRow) <= kWarpQueries ? kBlockThreads : kWarpThreads);
   assignment.variant.vectors =
       lies_in_vectors(task, kQuery, kDepth, kRealsInVector) && lies_in_vectors(task, kKey, kDepth, kRealsInVector);
   assignment.blocks = all_steps(assignment);
