@@ -45,10 +45,6 @@ void LateCopy::land() {
   has_landed = true;
 }
 
-LateCopies::~LateCopies() {
-  for (const auto& copy : copies_) unguard(*copy);
-}
-
 void LateCopies::add(std::shared_ptr<LateCopy> copy) { bytes_ += copies_.emplace_back(std::move(copy))->buffer.size(); }
 
 LateCopies::List LateCopies::meeting(const Footprint& bytes) const {
@@ -100,6 +96,10 @@ void LateCopies::claim(ByteRange bytes) {
   for (const auto& copy : copies_) {
     if (copy->guarded.meets(reached)) unguard(*copy);
   }
+}
+
+void LateCopies::unguard_all() {
+  for (const auto& copy : copies_) unguard(*copy);
 }
 
 std::shared_ptr<LateCopy> LateCopies::let_host_in(const void* address) {

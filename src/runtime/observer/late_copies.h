@@ -41,11 +41,6 @@ class LateCopies {
  public:
   using List = std::vector<std::shared_ptr<LateCopy>>;
 
-  LateCopies() = default;
-  ~LateCopies();
-  LateCopies(const LateCopies&) = delete;
-  LateCopies& operator=(const LateCopies&) = delete;
-
   void add(std::shared_ptr<LateCopy> copy);
   // A program that never waits gets its copies early, rather than have them pile up.
   bool is_full() const { return copies_.size() >= 1024 || bytes_ >= (size_t{1} << 30); }
@@ -59,6 +54,7 @@ class LateCopies {
   void guard(const std::shared_ptr<LateCopy>& copy, ByteRange block);
   // For the runtime, which is about to touch these bytes or land a copy in them. Their pages stay open.
   void claim(ByteRange bytes);
+  void unguard_all();
   // Opens the page of a fault. Returns the copy whose target that is, or null if the byte only shares its page.
   std::shared_ptr<LateCopy> let_host_in(const void* address);
   // Closes the pages that were opened for the sake of a guarded target's neighbours.

@@ -34,7 +34,10 @@ void stop() {
 }
 
 void program_ends(bool has_failed) {
-  if (checker != nullptr) checker->finish(has_failed);
+  if (checker == nullptr) return;
+  // The blocks may now be freed, or read by a leak checker.
+  if (run != nullptr) run->late_copies.unguard_all();
+  checker->finish(has_failed);
 }
 
 bool checks() { return checker != nullptr; }
