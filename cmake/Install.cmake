@@ -19,7 +19,7 @@ install(DIRECTORY DESTINATION opp)
 # PyTorch's plug-in insists on it.
 install(DIRECTORY DESTINATION compiler)
 install(DIRECTORY docs/ DESTINATION share/doc/foothill/docs)
-install(FILES README.md DESTINATION share/doc/foothill)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/foothill)
 
 # Debian's CMake does not look in lib64.
 install(EXPORT Foothill NAMESPACE Foothill:: FILE FoothillConfig.cmake DESTINATION share/cmake/Foothill)
