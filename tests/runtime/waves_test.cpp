@@ -37,7 +37,7 @@ class Samples {
       case 2: return task(*gather_, 1, {4, 4, 1, 0, 0, 1, 1, 0}, {out, a, index});
       case 3: return task(*scatter_, 1, {4, 4, 0, 1, 1, 0, 1, 0}, {out, a, index});
       case 4: return task(*less_largest_, 1, {4, 1, 1}, {out, a});
-      case 5: return task(*sort_, 1, {4, 1, 1}, {a, index}, {Value::of(false), Value::of(int64_t{4})});
+      case 5: return task(*sort_, 1, {4, 4, 1, 0, 0, 1, 0, 0}, {a, index, nullptr}, {Value::of(false)});
       default:
         return task(*contract_, 4, {2, 1, 2, 2, 1, 0, 0, 2, 2, 0, 1, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0, 0, 0, 0},
                     {a, b, out, nullptr, nullptr}, {Value::of(int64_t{2})});
@@ -95,7 +95,7 @@ class Samples {
     code.store(0, code.apply(Primitive::kSub, {code.load(1), code.reduce(Primitive::kMax, code.load(1))}));
   });
   std::unique_ptr<const Program> sort_ =
-      make_program(Kind::kSort, {kFloatIn, {.type = kInt64, .written = true}}, {kBool, kInt64});
+      make_program(Kind::kSort, {kFloatIn, {.type = kInt64, .written = true}, kAbsent}, {kBool});
   std::unique_ptr<const Program> contract_ =
       make_program(Kind::kContract, {kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent}, {kInt64});
   std::unique_ptr<const Program> attention_ =
