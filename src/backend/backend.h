@@ -85,7 +85,7 @@ class TaskError : public Error {
 }
 
 // Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.
-// Except in start(), what the calls are given, programs included, need only last until they return.
+// What the calls are given, programs included, need only last until they return.
 class Queue {
  public:
   virtual ~Queue() = default;
@@ -97,9 +97,6 @@ class Queue {
   virtual void run_in_turn(std::span<const Task> tasks) {
     for (const Task& task : tasks) run({&task, 1});
   }
-  // Sets the task going without holding up the caller, or does nothing and returns false. After true the next call is
-  // finish(), and what the task points to lasts until then.
-  virtual bool start(const Task& /*task*/) noexcept { return false; }
   virtual void copy(const Copy& copy) = 0;
   virtual void fill(const Fill& fill) = 0;
   virtual std::unique_ptr<Timestamp> timestamp() = 0;

@@ -51,13 +51,11 @@ Engine::Wave::Wave(Engine& engine, std::span<Work> works, Walker& own) : engine_
     if (reduces) work.partials = &partials_[work.first_piece];
   }
   own.reserve(local_bytes_, blocked_);
-  if (effort >= kWorthSharing && pieces_ > 1) slot_ = engine.pool_.start(pieces_, job_, fits_cache);
+  is_worth_sharing_ = effort >= kWorthSharing && pieces_ > 1;
 }
 
-void Engine::Wave::finish() {
-  if (slot_ != nullptr) {
-    engine_.pool_.finish(*slot_);
-  } else {
+void Engine::Wave::run() {
+  if (!is_worth_sharing_ || !engine_.pool_.run(pieces_, job_)) {
     const Work* begun = nullptr;
     walk({0, pieces_}, own_, begun);
     if (works_[0].beyond_cache) flush_streams();
@@ -101,9 +99,7 @@ void Engine::in_parts(size_t bytes, Act act) {
   };
   const ThreadPool::Job job = std::ref(take_part);
   const auto parts = static_cast<int64_t>((bytes + kCopyPart - 1) / kCopyPart);
-  ThreadPool::Slot* slot = bytes >= kCopyWorthSharing ? pool_.start(parts, job, false) : nullptr;
-  if (slot == nullptr) return act(0, bytes);
-  pool_.finish(*slot);
+  if (bytes < kCopyWorthSharing || !pool_.run(parts, job)) act(0, bytes);
 }
 
 void Engine::copy(const Copy& copy) {

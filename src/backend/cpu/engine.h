@@ -17,17 +17,16 @@ namespace foothill::cpu {
 
 class Engine {
  public:
-  // A wave of independent plain Maps, run as one job. The pool starts on it at once, if it is worth sharing.
+  // A wave of independent plain Maps, run as one job.
   class Wave {
    public:
-    // `own` is the walker of the thread that will call finish(). It and the works last until then.
+    // `own` is the walker of the thread that will call run().
     Wave(Engine& engine, std::span<Work> works, Walker& own);
     Wave(const Wave&) = delete;
     Wave& operator=(const Wave&) = delete;
 
-    bool has_started() const { return slot_ != nullptr; }
     // Needs a DefaultFloatMode.
-    void finish();
+    void run();
 
    private:
     void take_part(size_t thread, Shares::Taker& taker);
@@ -39,8 +38,8 @@ class Engine {
     int64_t pieces_ = 0;
     size_t local_bytes_ = 0;
     bool blocked_ = false;
+    bool is_worth_sharing_ = false;
     ThreadPool::Job job_ = [this](size_t thread, Shares::Taker& taker) { take_part(thread, taker); };
-    ThreadPool::Slot* slot_ = nullptr;
     std::vector<Value> partials_;
   };
 

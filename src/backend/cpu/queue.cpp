@@ -35,7 +35,7 @@ void prefetch_start(const Task& task) {
   }
 }
 
-// Does everything but start() at once, on the calling thread and the engine's.
+// Does everything at once, on the calling thread and the engine's.
 class CpuQueue final : public Queue {
  public:
   explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()), split_wave_(engine) {}
@@ -46,7 +46,7 @@ class CpuQueue final : public Queue {
     bool has_maps_run = false;
     try {
       prepare(wave);
-      if (!works_.empty()) Engine::Wave(engine_, works_, walker_).finish();
+      if (!works_.empty()) Engine::Wave(engine_, works_, walker_).run();
       has_maps_run = true;
       if (works_.size() < wave.size()) run_splits(wave);
     } catch (const std::bad_alloc&) {
@@ -69,27 +69,11 @@ class CpuQueue final : public Queue {
     }
   }
 
-  bool start(const Task& task) noexcept override try {
-    if (engine_.threads() == 1 || !task.program->plain || !worth_sharing(task, kernel_of(*task.program))) return false;
-    const DefaultFloatMode float_mode;
-    started_task_ = task;
-    prepare({&started_task_, 1});
-    if (!started_.emplace(engine_, works_, walker_).has_started()) started_.reset();
-    return started_.has_value();
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-
   void copy(const Copy& copy) override { engine_.copy(copy); }
   void fill(const Fill& fill) override { engine_.fill(fill); }
   std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
 
   void finish() override {
-    if (started_) {
-      const DefaultFloatMode float_mode;
-      started_->finish();
-      started_.reset();
-    }
     if (std::exchange(lacked_memory_, false)) throw std::bad_alloc();
     if (!fault_) return;
     const NamedFault fault = *std::exchange(fault_, std::nullopt);
@@ -110,7 +94,7 @@ class CpuQueue final : public Queue {
     const Kernel& kernel = kernel_of(*task.program);
     if (!worth_sharing(task, kernel) && !task.program->has_total) return walker_.run_alone({task, kernel});
     prepare({&task, 1});
-    Engine::Wave(engine_, works_, walker_).finish();
+    Engine::Wave(engine_, works_, walker_).run();
   }
 
   void run_splits(std::span<const Task> wave) {
@@ -156,8 +140,6 @@ class CpuQueue final : public Queue {
   Tables tables_;
   std::vector<Work> works_;
   std::vector<std::shared_ptr<const Kernel>> lookups_;
-  Task started_task_;
-  std::optional<Engine::Wave> started_;
   std::unordered_map<uint64_t, Kernel> kernels_;
   uint64_t latest_id_ = 0;
   const Kernel* latest_ = nullptr;

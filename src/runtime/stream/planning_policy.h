@@ -1,4 +1,4 @@
-// Decides when a stream's tasks are worth planning, that is, sorting into waves and fusing. It never changes a result.
+// When a stream's tasks are worth planning, that is, sorting into waves and fusing. It never changes a result.
 #pragma once
 
 #include <cstdint>
@@ -8,29 +8,14 @@
 
 namespace foothill::runtime {
 
-// Whether independent tasks are large enough for threads to share them. `grain` is Backend::fusion_grain().
-bool worth_waves(std::span<const Task> tasks, int64_t grain);
+// Whether there are several tasks, of at least `grain` elements on average. That is Backend::fusion_grain().
+inline bool worth_fusing(std::span<const Task> tasks, int64_t grain) {
+  int64_t shortfall = grain * std::ssize(tasks);
+  for (size_t i = 0; i < tasks.size() && shortfall > 0; ++i) shortfall -= tasks[i].count;
+  return tasks.size() > 1 && shortfall <= 0;
+}
 
-class PlanningPolicy {
- public:
-  PlanningPolicy(bool fuse, int64_t grain) : fuse_(fuse), grain_(grain) {}
-
-  // Whether the last few batches had nothing to fuse, so that a task gains nothing by waiting for the next ones.
-  bool expects_no_fusion() const { return nothing_to_fuse_ == kLongStreak; }
-  // Is asked once for each run of tasks between a batch's commands. `batch_size` counts all of the batch's tasks.
-  bool should_fuse(std::span<const Task> tasks, size_t batch_size);
-  // What became of the tasks, after an answer of true.
-  void note_plan(size_t tasks, size_t passes, size_t waves);
-
- private:
-  static constexpr int kLongStreak = 3;
-
-  bool fuse_;
-  int64_t grain_;
-  int fruitless_ = 0;  // plans in a row that left each task in a wave of its own
-  int batches_to_skip_ = 0;
-  int nothing_to_fuse_ = 0;    // batches in a row
-  int streak_if_unfused_ = 0;  // what that count becomes if the current plan joins nothing
-};
+// The tensors of one list are worth sorting into waves, for the threads to share, well before they are worth fusing.
+inline bool worth_waves(std::span<const Task> tasks, int64_t grain) { return worth_fusing(tasks, grain / 8); }
 
 }  // namespace foothill::runtime

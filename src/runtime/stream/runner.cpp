@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/stream/planning_policy.h"
 #include "runtime/stream/sorted_batch.h"
 #include "runtime/stream/spans.h"
 
@@ -32,25 +33,15 @@ Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> tra
     : backend_(processor.backend),
       queue_(backend_->make_queue(processor.ordinal)),
       grain_(backend_->fusion_grain()),
-      policy_(fuse, grain_),
+      fuses_(fuse),
       trace_(std::move(trace)),
       track_(track) {}
 
-void Runner::preview(std::span<const Task> tasks) noexcept {
-  first_has_started_ = policy_.expects_no_fusion() && tasks.size() == 1 && !trace_ && queue_->start(tasks[0]);
-}
-
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
-  if (std::exchange(first_has_started_, false)) {
-    drain();
-    tasks = tasks.subspan(1);
-  }
-  if (policy_.should_fuse(tasks, batch.tasks().size())) {
+  if (fuses_ && worth_fusing(tasks, grain_)) {
     programs_.trim();
-    if (const std::optional<schedule::Waves> waves = waves_of(tasks, &programs_)) {
-      policy_.note_plan(tasks.size(), waves->tasks.size(), waves->ends.size());
+    if (const std::optional<schedule::Waves> waves = waves_of(tasks, &programs_))
       return run_waves(batch, tasks, *waves);
-    }
   }
   while (!tasks.empty()) {
     size_t size = 1;

@@ -8,7 +8,6 @@
 #include <span>
 
 #include "runtime/stream/batch.h"
-#include "runtime/stream/planning_policy.h"
 #include "schedule/fuse.h"
 #include "trace/trace.h"
 
@@ -18,8 +17,6 @@ class Runner {
  public:
   Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track);
 
-  // Is shown the tasks of a batch's first call as soon as that is made, and starts them if it expects no fusion.
-  void preview(std::span<const Task> tasks) noexcept;
   // Both leave the work under way.
   void run(const Batch& batch, std::span<const Task> tasks);
   void run(const Command& command);
@@ -51,8 +48,7 @@ class Runner {
   std::map<std::weak_ptr<const SortedBatch>, Replays, std::owner_less<>> replays_;
   schedule::JoinedPrograms programs_;
   int64_t grain_;
-  PlanningPolicy policy_;
-  bool first_has_started_ = false;
+  bool fuses_;
   std::exception_ptr failure_;
   std::shared_ptr<Trace> trace_;
   int track_;

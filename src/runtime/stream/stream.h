@@ -55,7 +55,6 @@ class Stream : public std::enable_shared_from_this<Stream> {
     if (!description.empty()) pending_->describe_call(submitted_ + 1, description);
     const size_t tasks_before = pending_->tasks().size();
     pending_->add_call(submitted_ + 1, add_tasks);
-    if (completed_ == submitted_ && !running_now_ && !stop_->is_set()) runner_.preview(pending_->tasks());
     return submitted_one() || (asynchronous_ && ends_batch(tasks_before));
   }
   bool submit(Command command);

@@ -65,15 +65,11 @@ void SplitWave::run_splits() {
   own_.reserve(memory_bytes_);
 
   const int64_t pieces = first_pieces_.back();
-  const bool shares = pieces > 1 && nanoseconds >= kNanosecondsWorthSharing;
-  if (ThreadPool::Slot* slot = shares ? engine_.pool().start(pieces, job_, false) : nullptr) {
-    engine_.pool().finish(*slot);
-  } else {
-    ThreadState state{own_.get()};
-    size_t latest = kNoSplit;
-    run_pieces({0, pieces}, state, latest);
-    if (state.fault) keep_least(fault_, *state.fault);
-  }
+  if (pieces > 1 && nanoseconds >= kNanosecondsWorthSharing && engine_.pool().run(pieces, job_)) return;
+  ThreadState state{own_.get()};
+  size_t latest = kNoSplit;
+  run_pieces({0, pieces}, state, latest);
+  if (state.fault) keep_least(fault_, *state.fault);
 }
 
 void SplitWave::add(const Task& task) {

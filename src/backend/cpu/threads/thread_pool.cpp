@@ -24,7 +24,7 @@ bool spin_until(Done done) {
 }  // namespace
 
 ThreadPool::ThreadPool(size_t threads) : size_(threads) {
-  for (Slot& slot : slots_) slot.shares_ = Shares(threads);
+  for (Slot& slot : slots_) slot.shares = Shares(threads);
   threads_.reserve(threads);
   try {
     for (size_t thread = 1; thread < threads; ++thread)
@@ -46,33 +46,34 @@ void ThreadPool::stop() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-ThreadPool::Slot* ThreadPool::start(int64_t pieces, const Job& job, bool fits_cache) {
+bool ThreadPool::run(int64_t pieces, const Job& job) {
   for (size_t i = 0; i < kSlots && size_ > 1; ++i) {
     Slot& slot = slots_[i];
-    if (slot.taken_.exchange(true, std::memory_order_acquire)) continue;
-    slot.job_ = &job;
-    slot.shares_.divide(pieces, fits_cache);
+    if (slot.taken.exchange(true, std::memory_order_acquire)) continue;
+    slot.job = &job;
+    slot.shares.divide(pieces);
     board_ += kOneStart + (1U << i);
     if (sleeping_ > 0) {
       // A thread that saw no job is inside its wait once it has let go of the lock.
       std::unique_lock{sleep_}.unlock();
       wake_.notify_all();
     }
-    return &slot;
+    finish(slot);
+    return true;
   }
-  return nullptr;
+  return false;
 }
 
 void ThreadPool::finish(Slot& slot) {
-  Shares::Taker pieces(slot.shares_, 0);
-  (*slot.job_)(0, pieces);
+  Shares::Taker pieces(slot.shares, 0);
+  (*slot.job)(0, pieces);
   // A thread that wakes after this finds the job closed, so a slow start costs the caller nothing.
   board_ -= 1U << (&slot - slots_.data());
-  const auto all_left = [&] { return slot.working_ == 0; };
+  const auto all_left = [&] { return slot.working == 0; };
   if (!spin_until(all_left)) {
     while (!all_left()) std::this_thread::yield();
   }
-  slot.taken_.store(false, std::memory_order_release);
+  slot.taken.store(false, std::memory_order_release);
 }
 
 uint64_t ThreadPool::await_start(uint64_t seen) {
@@ -94,12 +95,12 @@ void ThreadPool::serve(size_t thread) {
     for (size_t i = 0; i < kSlots; ++i) {
       if ((board >> i & 1U) == 0) continue;
       Slot& slot = slots_[i];
-      ++slot.working_;
+      ++slot.working;
       if ((board_ >> i & 1U) != 0) {
-        Shares::Taker pieces(slot.shares_, thread);
-        (*slot.job_)(thread, pieces);
+        Shares::Taker pieces(slot.shares, thread);
+        (*slot.job)(thread, pieces);
       }
-      --slot.working_;
+      --slot.working;
     }
   }
 }

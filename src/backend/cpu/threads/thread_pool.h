@@ -17,33 +17,31 @@ namespace foothill::cpu {
 // Any thread may call it.
 class ThreadPool {
  public:
-  // Called on each thread that takes part, and may not throw. Thread 0 is the one that calls finish().
+  // Called on each thread that takes part, and may not throw. Thread 0 is the one that calls run().
   using Job = std::function<void(size_t thread, Shares::Taker& pieces)>;
-
-  // The place of a job that is under way.
-  class alignas(64) Slot {
-    friend class ThreadPool;
-    std::atomic<bool> taken_ = false;
-    const Job* job_ = nullptr;
-    Shares shares_;
-    alignas(64) std::atomic<int> working_ = 0;
-  };
 
   // `threads` counts the caller.
   explicit ThreadPool(size_t threads);
   ~ThreadPool();
 
   size_t size() const { return size_; }
-  // Sets the pool's threads to work, and returns at once. Null if it has none or they have jobs enough, and then the
-  // caller does best to work alone.
-  Slot* start(int64_t pieces, const Job& job, bool fits_cache);
-  // Joins in, and returns when the job is done.
-  void finish(Slot& slot);
+  // Joins in, and returns when the job is done. Does nothing and returns false if the pool has no threads or they have
+  // jobs enough, and then the caller does best to work alone.
+  bool run(int64_t pieces, const Job& job);
 
  private:
+  // The place of a job that is under way.
+  struct alignas(64) Slot {
+    std::atomic<bool> taken = false;
+    const Job* job = nullptr;
+    Shares shares;
+    alignas(64) std::atomic<int> working = 0;
+  };
+
   static constexpr size_t kSlots = 4;
   static constexpr uint64_t kOneStart = 1 << kSlots;
 
+  void finish(Slot& slot);
   void serve(size_t thread);
   uint64_t await_start(uint64_t seen);
   void stop();
