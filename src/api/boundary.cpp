@@ -2,6 +2,7 @@
 
 #include "api/messages.h"
 #include "hccl/hccl_types.h"
+#include "ops/operator.h"
 
 namespace foothill::api {
 namespace {
@@ -23,6 +24,15 @@ int folded(int code, Codes codes) {
   return code == ACL_ERROR_RT_INVALID_HANDLE ? ACLNN_ERR_PARAM_INVALID : ACLNN_ERR_RUNTIME_ERROR;
 }
 
+// What an operator has to say of the fault of its task, or nothing.
+std::string cause_of(const Error& error) {
+  if (error.code() != ACL_ERROR_RT_VECTOR_CORE_EXCEPTION) return "";
+  for (const ops::Operator& op : ops::catalog()) {
+    if (op.fault != nullptr && op.function.c_str() == error.subject()) return fmt::format("{}, so ", op.fault);
+  }
+  return "";
+}
+
 }  // namespace
 
 int record_failure(const char* call, Codes codes, const std::exception_ptr& failure) noexcept {
@@ -31,7 +41,7 @@ int record_failure(const char* call, Codes codes, const std::exception_ptr& fail
   try {
     const Error error = to_error(failure);
     code = folded(error.code(), codes);
-    add_message(fmt::format("{}: {} ({})", call, error.what(), code));
+    add_message(fmt::format("{}: {}{} ({})", call, cause_of(error), error.what(), code));
   } catch (...) {  // NOLINT(bugprone-empty-catch): with no memory for a message, the caller still gets the status
   }
   return code;

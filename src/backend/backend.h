@@ -71,7 +71,7 @@ class Mark {
   virtual void report() const = 0;
 };
 
-// A failure that is known to be one task's, so that its message names the call. Of others only the batch is known.
+// A failure that is known to be one task's, whose name is its subject. Of others only the batch is known.
 class TaskError : public Error {
  public:
   using Error::Error;
@@ -81,7 +81,8 @@ class TaskError : public Error {
 [[noreturn]] inline void throw_fault(const char* name, Fault fault) {
   throw TaskError(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,
                   fmt::format("{} found the index {}, but the dimension that it indexes has size {}", name, fault.index,
-                              fault.extent));
+                              fault.extent),
+                  Mistake::kNone, name);
 }
 
 // Runs work in order, at once or by the next finish(). One thread uses it at a time, but not always the same one.

@@ -127,6 +127,8 @@ struct Operator {
   Evidence evidence = Evidence::kManual;
   const char* note = "";     // more of its behaviour, for the reference
   const char* guessed = "";  // which of its facts are Foothill's own
+  // If it reports bad data as an index out of range, which is the only fault that a task has: what was wrong.
+  const char* fault = nullptr;
 
   std::vector<Chip> missing_on{};
   bool mutable_output = false;               // the header declares the written parameter without const

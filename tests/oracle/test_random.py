@@ -110,7 +110,7 @@ def test_the_classes_of_a_multinomial(replaces, second):
 @pytest.mark.parametrize(("samples", "replaces"), [(1, False), (2, False), (2, True)])
 @pytest.mark.parametrize("row", [[1, math.nan, 1], [3, -1, 1], [1, math.inf, 1], [0, 0, 0]], ids=str)
 def test_drawing_from_bad_weights_fails_the_stream(row, samples, replaces):
-    with pytest.raises(Failure, match="aclnnMultinomial") as failure:
+    with pytest.raises(Failure, match="NaN one, so aclnnMultinomial") as failure:
         drawn("Multinomial", array([[1, 2, 3], row], "FLOAT"), samples, replaces, 7, 0, room("INT64", (2, samples)))
     assert failure.value.code == BAD_INDEX
 

@@ -292,6 +292,7 @@ std::vector<Operator> random_numbers() {
   constexpr const char* kClasses =
       "out = classes drawn with the weights in each row of self; a row that is all 0, or has a negative, infinite or "
       "NaN weight, fails the stream as an index out of range does";
+  constexpr const char* kBadWeights = "a row of weights is all 0, or has a negative, infinite or NaN one";
   constexpr const char* kMask = "each bit of out = 0 with probability prob, in steps of 2^-16";
   constexpr const char* kCoins = "selfRef = 1 with probability prob, and otherwise 0";
   const Parameter classes{"out", {kInt64}};
@@ -315,8 +316,10 @@ std::vector<Operator> random_numbers() {
       draw("InplaceBernoulliTensor", seeded({"selfRef", {"prob", kFloatsAndDouble}}), composite(kCoins, bernoulli_tensor), kRealTypes),
       draw("SimThreadExponential", seeded({"selfRef", "count", "lambd"}), composite("selfRef = exponential numbers with the rate lambd", exponential)),
       draw("Randperm", seeded({"n"}, {"out"}), composite("out = the numbers below n, in a random order", randperm), kFloatsAndDouble | kIntegers),
-      draw("Multinomial", seeded({"self", "numsamples", "replacement"}, {classes}), composite(kClasses, Direct::multinomial)),
-      draw("MultinomialTensor", in_graph({"self", "numsamples", "replacement"}, {classes}), composite(kClasses, InGraph::multinomial)),
+      {.name = "Multinomial", .parameters = seeded({"self", "numsamples", "replacement"}, {classes}),
+       .body = composite(kClasses, Direct::multinomial), .types = kFloatsAndDouble, .fault = kBadWeights},
+      {.name = "MultinomialTensor", .parameters = in_graph({"self", "numsamples", "replacement"}, {classes}),
+       .body = composite(kClasses, InGraph::multinomial), .types = kFloatsAndDouble, .fault = kBadWeights},
       {.name = "RReluWithNoise", .parameters = seeded({"self", "noise", real_scalar("lower"), real_scalar("upper"), "training"}, {"out"}),
        .body = composite("noise = self > 0 ? 1 : a number from lower to upper; out = self * noise", rrelu_with_noise),
        .types = kFloatsAndDouble, .has_inplace_form = true, .note = "Without `training` it is their mean, and `noise` is left alone."},

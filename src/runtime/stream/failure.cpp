@@ -8,7 +8,7 @@ Error Failure::to_error() const {
   try {
     std::rethrow_exception(cause);
   } catch (const TaskError& error) {
-    return {error.code(), error.what()};
+    return error;
   } catch (...) {
     const Error error = foothill::to_error(cause);
     return {error.code(), fmt::format("work on stream {} failed, at or after {}: {}", stream, call, error.what())};
@@ -31,7 +31,10 @@ void Stop::report() {
   if (!first) return;
   const Error error = first->to_error();
   is_reported_ = true;
-  fail(error.code(), "{}; under ACL_STOP_ON_FAILURE that stops its context until the device is reset", error.what());
+  throw Error(
+      error.code(),
+      fmt::format("{}; under ACL_STOP_ON_FAILURE that stops its context until the device is reset", error.what()),
+      error.mistake(), error.subject());
 }
 
 void Stop::clear() {
