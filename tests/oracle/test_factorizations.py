@@ -29,12 +29,14 @@ def hard_matrices(size):
     spectra = [np.ones(size), steps % 3, 1 + 1e-15 * steps, 1 + 1e-9 * steps, np.logspace(0, -30, size)]
     chain = np.diag(abs(steps % 21 - 10) + 1.0) + np.diag(np.where(steps[1:] % 21, 1, 1e-12), 1)
     plain = [np.eye(size), np.eye(size, k=1), np.zeros((size, size)), np.ones((size, size)), np.diag(steps % 2), chain]
+    # What is left of these shrinks with each reflection, until its squares underflow.
+    plain += [np.arange(size * size).reshape(size, size) % 3, (steps[:, None] + steps) % 2]
     scaled = [scale * random.normal(size=(size, size)) for scale in (1e-100, 1e100, np.logspace(0, -40, size))]
     return np.stack([*(left * values @ right for values in spectra), *plain, *scaled])
 
 
 @pytest.mark.parametrize("with_vectors", [False, True])
-@pytest.mark.parametrize("size", [32, 64, 77])
+@pytest.mark.parametrize("size", [32, 64, 70, 73, 77])
 def test_equal_tiny_and_zero_singular_values(size, with_vectors):
     x = hard_matrices(size)
     outputs = (exactly(np.zeros(shape), "DOUBLE") for shape in (x.shape[:2], x.shape, x.shape))

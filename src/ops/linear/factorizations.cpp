@@ -84,7 +84,11 @@ Val stored_by_columns(const Val& x) { return transposed(stored_copy(transposed(x
 // The Householder reflection that clears the block's first column below its top, with LAPACK's signs. Its length is
 // sqrt(2), or 0.
 Val mirror_for(const Val& block) {
-  const Val column = block.slice(-1, 0, 1);
+  // Past the rank of a matrix its columns shrink until their squares underflow, and the mirror is the same at any
+  // scale.
+  const Val given = block.slice(-1, 0, 1);
+  const Val scale = stored_copy(largest(abs(given), {-2}));
+  const Val column = select(scale, given / scale, 0);
   const Val first = column.slice(-2, 0, 1);
   const Val below = stored_copy(sum(rows_from(column * column, 1), {-2}));
   const Val length = sqrt(first * first + below);
@@ -93,9 +97,7 @@ Val mirror_for(const Val& block) {
   return stored_copy(select(below, direction / sqrt(length * abs(tip)), 0));
 }
 
-void reflect(const Val& block, const Val& mirror) {
-  store(block, block - mirror * sum(mirror * block, {-2}));
-}
+void reflect(const Val& block, const Val& mirror) { store(block, block - mirror * sum(mirror * block, {-2})); }
 
 Orthogonalized orthogonalized(const Val& x, int64_t columns) {
   const Val r = stored_by_columns(x);
