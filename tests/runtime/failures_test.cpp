@@ -68,6 +68,20 @@ TEST_F(Failures, LeaveAnEarlierEventAlone) {
   ASSERT_OK(aclrtStreamWaitEvent(waiter, event) | aclrtSynchronizeStream(waiter) | aclrtSynchronizeEvent(event));
 }
 
+TEST_F(Failures, AfterAnEventAreNotLostWithTheOneBeforeIt) {
+  const Stream failing;
+  const Event event;
+  queue_bad_index(failing);
+  ASSERT_OK(aclrtRecordEvent(event, failing));
+  fail_in_a_function(failing);
+  Gate gate(failing);
+  gate.await_stream();
+  gate.open();
+  EXPECT_TRUE(refused(aclrtSynchronizeEvent(event), kBadIndex, kItsMessage));
+  EXPECT_TRUE(refused(aclrtSynchronizeStream(failing), 507000, "planted"));
+  ASSERT_OK(aclrtSynchronizeStream(failing));
+}
+
 TEST_F(Failures, ShowInAPollThatFindsTheWorkDone) {
   const Stream failing;
   const Event event;
@@ -81,6 +95,8 @@ TEST_F(Failures, ShowInAPollThatFindsTheWorkDone) {
   for (aclrtEventRecordedStatus status{}; status != ACL_EVENT_RECORDED_STATUS_COMPLETE;)
     polled = aclrtQueryEventStatus(event, &status);
   EXPECT_TRUE(refused(polled, kBadIndex, kItsMessage));
+  aclrtEventWaitStatus waits{};
+  EXPECT_TRUE(refused(aclrtQueryEventWaitStatus(event, &waits), kBadIndex, kItsMessage));
 }
 
 TEST_F(Failures, StopTheWholeContextUntilTheDeviceIsReset) {

@@ -58,16 +58,25 @@ export LD_LIBRARY_PATH=$build_dir/lib64
 expect 0 '\[leak\] the block of device memory \(8 bytes\)' foothill check -- python3 leak.py 0
 expect 3 'leaks are not listed after a failure; there were 1' foothill check -- python3 leak.py 3
 
-# A function that sleeps stands for a rank that never comes.
+# A function that sleeps stands for a rank that is late. The second Ctrl-C ends the grace of the first.
 cat >interrupted.py <<'PROGRAM'
 import atexit, ctypes as c, os, signal, sys, threading
-acl, libc, mode = c.CDLL("libascendcl.so"), c.CDLL(None), sys.argv[1]
-signal.signal(signal.SIGINT, (lambda *_: None) if mode == "handled" else signal.default_int_handler)
-acl.aclrtSetDevice(0), acl.aclrtLaunchHostFunc(None, libc.sleep, c.c_void_p(2 if mode == "handled" else 1000))
-atexit.register(lambda: print("the wait at exit gave", acl.aclrtSynchronizeDevice()))
-threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-print("the wait gave", acl.aclrtSynchronizeStream(None))
+acl, libc, (mode, signals, late) = c.CDLL("libascendcl.so"), c.CDLL(None), sys.argv[1:]
+signal.signal(signal.SIGINT, (lambda *_: None) if mode == "handle" else signal.default_int_handler)
+block, host, statuses = c.c_void_p(), c.c_int(), []
+acl.aclrtSetDevice(0), acl.aclrtMalloc(c.byref(block), 4, 0), acl.aclrtLaunchHostFunc(None, libc.sleep, c.c_void_p(int(late)))
+atexit.register(lambda: print("the wait gave", *statuses, "and that at exit", acl.aclrtSynchronizeDevice()))
+for turn in range(int(signals)):
+    threading.Timer(0.2 + 0.2 * turn, os.kill, (os.getpid(), signal.SIGINT)).start()
+# These run with no Python between the call and the list.
+waits, copies = map(acl.aclrtSynchronizeStream, [None]), map(acl.aclrtMemcpyAsync, *zip([c.byref(host), 4, block, 4, 2, None]))
+statuses.extend(copies if mode == "copy" else waits)
 PROGRAM
-expect 130 'the wait at exit gave 107019' timeout 60 python3 interrupted.py default
+interrupted() { expect "$1" "$2" timeout 60 python3 interrupted.py "${@:3}"; }
+interrupted 130 'the wait gave 107019 and that at exit 107019' wait 1 1000
 grep -q KeyboardInterrupt output || fail "Ctrl-C ended the wait, but raised nothing"
-expect 0 'the wait gave 0' timeout 60 python3 interrupted.py handled
+interrupted 130 'the wait gave 107019' wait 2 4
+interrupted 130 'the wait gave 0' wait 1 2
+interrupted 0 'the wait gave 0' handle 2 2
+# The stream would write to the caller's memory after the call had returned.
+interrupted 130 'the wait gave 0' copy 2 2

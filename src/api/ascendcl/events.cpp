@@ -70,8 +70,10 @@ aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* statu
 
 aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status) {
   return runtime_call(__func__, [&] {
-    *required(status, "status") =
-        runtime::query_event_waits(event) ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY;
+    required(status, "status");
+    const runtime::Progress progress = runtime::query_event_waits(event);
+    *status = progress.is_done ? ACL_EVENT_WAIT_STATUS_COMPLETE : ACL_EVENT_WAIT_STATUS_NOT_READY;
+    progress.report();
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "check/sites.h"
 #include "runtime/calls/barred_calls.h"
+#include "runtime/calls/interrupt.h"
 #include "runtime/calls/memory.h"
 #include "runtime/calls/stream_handles.h"
 #include "runtime/calls/waits.h"
@@ -42,6 +43,7 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
     }
   };
   const auto kept = std::make_shared<Buffers>(buffers);
+  runtime::watch_for_interrupt();
   const bool due = stream->submit({.action = std::move(step),
                                    .buffer = kept,
                                    .awaited = runtime::Awaited::the_program(),

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "check/python.h"
+#include "runtime/calls/interrupt.h"
 #include "runtime/calls/stream_handles.h"
 #include "runtime/calls/submit.h"
 
@@ -48,6 +49,7 @@ std::function<void()> prepared(const StreamPointer& stream, UserFunction functio
 }
 
 bool queue_step(const StreamPointer& stream, HostStep step) {
+  watch_for_interrupt();
   const bool due =
       stream->submit({.action = std::move(step), .awaited = Awaited::the_program(), .name = current_call()});
   stream->hurry();

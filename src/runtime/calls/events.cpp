@@ -120,12 +120,12 @@ Progress query_event(void* event, bool old_form) {
   return {queried.record.stream ? query(queried.record) : queried.extended, queried.record};
 }
 
-bool query_event_waits(void* event) {
+Progress query_event_waits(void* event) {
   Event& queried = uncaptured(with_sync(not_extended(find_event(event))));
   forget_finished_waits(queried);
-  if (!queried.waits.empty()) return false;
+  if (!queried.waits.empty()) return {};
   observer::host_waited(std::exchange(queried.before_waits, {}));
-  return true;
+  return {true, queried.record.is_reached() ? queried.record : Point()};
 }
 
 float elapsed_milliseconds(void* start, void* end) {

@@ -16,7 +16,7 @@ void synchronize_event(void* event, Timeout timeout = {});
 // Whether the record has been reached. `old_form` is aclrtQueryEvent, which not every event allows.
 Progress query_event(void* event, bool old_form);
 // Whether every stream that was told to wait for it has done so.
-bool query_event_waits(void* event);
+Progress query_event_waits(void* event);
 float elapsed_milliseconds(void* start, void* end);
 
 }  // namespace foothill::runtime

@@ -4,6 +4,9 @@
 
 namespace foothill::runtime {
 
+// For a call that queues work which may hold its stream up. Python's handler of the signal goes on working.
+void watch_for_interrupt();
+
 // For a wait that is held up, without the lock. It refuses only on Python's main thread, if KeyboardInterrupt is about
 // to be raised or is ending the program. So a program that handles the signal itself, to save its state, is left alone.
 void refuse_if_interrupted();

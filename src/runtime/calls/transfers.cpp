@@ -47,7 +47,7 @@ void run_and_wait(const StreamPointer& stream, Command command) {
   require_may_wait();
   static_cast<void>(submit_transfer(stream, std::move(command)));
   const Point end = end_of(stream);
-  synchronize({&end, 1});
+  synchronize({&end, 1}, {.ends_at_ctrl_c = false});
 }
 
 }  // namespace

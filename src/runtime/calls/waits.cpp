@@ -46,7 +46,9 @@ void wait_until_reached(std::span<const Point> points, Timeout timeout) {
   waiting([&] {
     for (size_t i = 1; i < points.size(); ++i) points[i].stream->hurry();
     for (const Point& point : points)
-      reached = point.stream->wait(point.position, deadline, refuse_if_interrupted) && reached;
+      reached =
+          point.stream->wait(point.position, deadline, timeout.ends_at_ctrl_c ? refuse_if_interrupted : nullptr) &&
+          reached;
   });
   if (!reached) fail(timeout.code, "the work was not done after {} ms", timeout.milliseconds);
   for (const Point& point : points) observer::host_waited(point.clock);

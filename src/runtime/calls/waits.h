@@ -11,6 +11,7 @@ namespace foothill::runtime {
 struct Timeout {
   int32_t milliseconds = -1;
   int code = 0;  // the status when it runs out
+  bool ends_at_ctrl_c = true;
 };
 
 Deadline deadline_after(int32_t milliseconds);

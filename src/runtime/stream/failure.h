@@ -22,8 +22,14 @@ struct Failure {
 // Of a stream's work from one report of a failure to the next. An event keeps that of its record, so what it carries
 // does not depend on who asks first. The stream's mutex guards it.
 struct Outcome {
-  std::optional<Failure> failure;  // the first
-  uint64_t last_sound = 0;         // the position up to which that has spoiled nothing
+  struct Placed {
+    Failure failure;
+    uint64_t last_sound = 0;  // the position up to which it has spoiled nothing
+  };
+
+  std::optional<Placed> first;
+  // A report at an event may come before this one, which then begins the next outcome.
+  std::optional<Placed> last;
 };
 
 // Shared by the streams of a context, which all drop their work once one has failed under ACL_STOP_ON_FAILURE.

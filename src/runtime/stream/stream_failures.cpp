@@ -12,7 +12,9 @@ void Stream::stop_on_failure(bool stops) {
 
 void Stream::note_failure(const Failure& failure, uint64_t last_sound) {
   if (stops_on_failure_) stop_->set(failure);
-  if (!outcome_->failure || last_sound < outcome_->last_sound) *outcome_ = {failure, last_sound};
+  auto& [first, last] = *outcome_;
+  if (!first || last_sound < first->last_sound) first = {failure, last_sound};
+  if (!last || last_sound > last->last_sound) last = {failure, last_sound};
 }
 
 bool Stream::drops_work() {
@@ -44,14 +46,17 @@ void Stream::inherit_followed(uint64_t up_to) {
 std::optional<Failure> Stream::failure_before(const Point& point) {
   if (asynchronous_) inherit_followed(point.position);
   const std::lock_guard lock(mutex_);
-  return point.outcome->last_sound < point.position ? point.outcome->failure : std::nullopt;
+  const std::optional<Outcome::Placed>& first = point.outcome->first;
+  return first && first->last_sound < point.position ? std::optional(first->failure) : std::nullopt;
 }
 
 std::optional<Failure> Stream::take_failure_before(const Point& point) {
   std::optional<Failure> failure = failure_before(point);
   if (!failure) return std::nullopt;
   const std::lock_guard lock(mutex_);
-  if (point.outcome == outcome_) outcome_ = std::make_shared<Outcome>();
+  if (point.outcome != outcome_) return failure;
+  const std::optional<Outcome::Placed> last = outcome_->last;
+  outcome_ = std::make_shared<Outcome>(last && last->last_sound >= point.position ? Outcome{last, last} : Outcome());
   return failure;
 }
 
