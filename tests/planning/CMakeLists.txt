@@ -6,4 +6,4 @@ target_include_directories(planning_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(planning_tests PRIVATE foothill_core foothill_internal GTest::gmock GTest::gtest_main)
 
 add_test(NAME planning COMMAND planning_tests --gtest_brief=1)
-set_tests_properties(planning PROPERTIES LABELS operators)
+set_tests_properties(planning PROPERTIES LABELS "operators;threads")
