@@ -48,6 +48,7 @@ void at_exit(int status, void* /*argument*/) noexcept try {
   if (current_state == nullptr) return;
   const Deadline deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
   std::vector<Point> ends;
+  ends.reserve(current_state->streams.size());
   for (const auto& [id, record] : current_state->streams) ends.push_back(record.stream->end());
   const Unlocked unlocked;
   for (const Point& end : ends) end.stream->wait(end.position, deadline);
