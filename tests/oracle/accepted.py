@@ -54,42 +54,25 @@ accepts("CtcLoss CtcLossBackward", "DOUBLE FLOAT", targets="INDICES")
 accepts("ConstantPadNd Permute Repeat", "EVERY")
 accepts("InplaceHardtanh", "EVERY", selfRef="NUMBERS")
 
-accepts(
-    "FusedInferAttentionScoreV2",
-    "EVERY INT4",
-    query="HALVES",
-    key="HALVES",
-    value="HALVES",
-    pseShift="HALVES",
-    attenMask="MASKS INT8",
-    blockTable="INT32",
-    queryPaddingSize="INT64",
-    kvPaddingSize="INT64",
-    attentionOut="HALVES",
-    softmaxLse="FLOAT",
-    optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
-    "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
-    "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
-    "actualSharedPrefixLen softmaxLse",
-)
-accepts(
-    "FusedInferAttentionScoreV3",
-    "EVERY INT4",
-    query="HALVES",
-    key="HALVES",
-    value="HALVES",
-    pseShift="HALVES",
-    attenMask="MASKS INT8",
-    blockTable="INT32",
-    queryPaddingSize="INT64",
-    kvPaddingSize="INT64",
-    attentionOut="HALVES",
-    softmaxLse="FLOAT",
-    optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
-    "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
-    "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
-    "actualSharedPrefixLen queryRope keyRope keyRopeAntiquantScale softmaxLse",
-)
+for version, further in {"V2": "", "V3": "queryRope keyRope keyRopeAntiquantScale"}.items():
+    accepts(
+        f"FusedInferAttentionScore{version}",
+        "EVERY INT4",
+        query="HALVES",
+        key="HALVES",
+        value="HALVES",
+        pseShift="HALVES",
+        attenMask="MASKS INT8",
+        blockTable="INT32",
+        queryPaddingSize="INT64",
+        kvPaddingSize="INT64",
+        attentionOut="HALVES",
+        softmaxLse="FLOAT",
+        optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
+        "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
+        "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
+        f"actualSharedPrefixLen softmaxLse {further}",
+    )
 
 accepts("AmpUpdateScale", "FLOAT", growthTracker="INT32", updatedGrowthTracker="INT32")
 
