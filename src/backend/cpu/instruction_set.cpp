@@ -20,7 +20,7 @@ constexpr Loop conversion() {
 
 template <DType Type, Primitive P>
 constexpr Loop application() {
-  if constexpr (Type == DType::kFloat && is_transcendental(P)) {
+  if constexpr (Type == DType::kFloat && is_transcendental(P) && element::has<float>(P)) {
     // The C library's FLOAT functions can be over 2 units off, and its DOUBLE ones rounded to FLOAT cannot.
     return [](void* out, const void* a, const void* b, const void*, size_t count) {
       const auto* x = static_cast<const float*>(a);

@@ -20,10 +20,12 @@ template <class T>
 constexpr bool has(Primitive p) {
   using P = Primitive;
   if (p == P::kPhilox) return kSame<T, Int64>;
+  if (is_complex_only(p)) return kIsComplex<T>;
   if (kIsFloating<T>) return p <= P::kFmod || p == P::kSelect;
   if (kIsNarrowInteger<T>) return is_modular(p);
   if (!kIsComplex<T>) return kIsComputed<T> && (p <= P::kAbs || p >= P::kPow);
-  const bool function = p == P::kExp || p == P::kLog || p == P::kSin || p == P::kCos;
+  const bool function = p == P::kExp || (p >= P::kLog && p <= P::kLog10) || (p >= P::kSin && p <= P::kTan) ||
+                        p == P::kSinh || p == P::kCosh;
   return p <= P::kSqrt || function || (p >= P::kPow && p <= P::kDiv) || p == P::kEq || p == P::kNe || p == P::kSelect;
 }
 
@@ -156,8 +158,16 @@ inline T on_complex(T a, T b) {
   if constexpr (P == Primitive::kSqrt) return convert<T>(complex_sqrt(x));
   if constexpr (P == Primitive::kExp) return convert<T>(complex_exp(x));
   if constexpr (P == Primitive::kLog) return convert<T>(complex_log(x));
+  if constexpr (P == Primitive::kLog2) return convert<T>(complex_log2(x));
+  if constexpr (P == Primitive::kLog10) return convert<T>(complex_log10(x));
   if constexpr (P == Primitive::kSin) return convert<T>(complex_sin(x));
   if constexpr (P == Primitive::kCos) return convert<T>(complex_cos(x));
+  if constexpr (P == Primitive::kTan) return convert<T>(complex_tan(x));
+  if constexpr (P == Primitive::kSinh) return convert<T>(complex_sinh(x));
+  if constexpr (P == Primitive::kCosh) return convert<T>(complex_cosh(x));
+  if constexpr (P == Primitive::kAsinh) return convert<T>(complex_asinh(x));
+  if constexpr (P == Primitive::kAcosh) return convert<T>(complex_acosh(x));
+  if constexpr (P == Primitive::kAtanh) return convert<T>(complex_atanh(x));
   if constexpr (P == Primitive::kPow) return convert<T>(complex_pow(x, y));
 }
 

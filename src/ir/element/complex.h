@@ -31,6 +31,9 @@ inline int exponent_of(Wide z) {
 inline Wide scaled(Wide z, int exponent) { return {scalbn(z.re, exponent), scalbn(z.im, exponent)}; }
 
 constexpr double kModerate = 0x1p200;
+constexpr double kLogOfTwo = 0.6931471805599453;
+constexpr double kLogOfTen = 2.302585092994046;
+constexpr double kRightAngle = 1.5707963267948966;
 
 inline bool is_moderate(Wide z) {
   const double size = fabs(z.re) + fabs(z.im);
@@ -67,17 +70,34 @@ inline Wide complex_exp(Wide z) {
   return {times_exp(cos(z.im), z.re), times_exp(sin(z.im), z.re)};
 }
 
+// larger^2 + smaller^2 - 1. Where that cancels, every step but the last is exact.
+inline double squares_less_one(double larger, double smaller) {
+  const double first = larger * larger;
+  const double second = smaller * smaller;
+  const double rounded = first < 0.5 ? (first - 0.5) + (second - 0.5) : (first - 1) + second;
+  return rounded + fma(larger, larger, -first) + fma(smaller, smaller, -second);
+}
+
 inline Wide complex_log(Wide z) {
   const double angle = atan2(z.im, z.re);
   const double larger = fmax(fabs(z.re), fabs(z.im));
   const double smaller = fmin(fabs(z.re), fabs(z.im));
   // Near the unit circle, the modulus has lost the digits that its logarithm is made of.
-  if (larger > 0.5 && larger < 2 && angle == angle) {
-    return {log1p((larger - 1) * (larger + 1) + smaller * smaller) / 2, angle};
-  }
+  if (larger > 0.5 && larger < 2 && angle == angle) return {log1p(squares_less_one(larger, smaller)) / 2, angle};
   const int exponent = larger > 1e300 || larger < 1e-300 ? exponent_of(z) : 0;
   const Wide in_range = scaled(z, -exponent);
-  return {log(hypot(in_range.re, in_range.im)) + exponent * 0.6931471805599453, angle};
+  return {log(hypot(in_range.re, in_range.im)) + exponent * kLogOfTwo, angle};
+}
+
+// On an axis these two take the real function, which is exact at the powers of its base.
+inline Wide complex_log2(Wide z) {
+  const Wide natural = complex_log(z);
+  return {z.re == 0 || z.im == 0 ? log2(fabs(z.re + z.im)) : natural.re / kLogOfTwo, natural.im / kLogOfTwo};
+}
+
+inline Wide complex_log10(Wide z) {
+  const Wide natural = complex_log(z);
+  return {z.re == 0 || z.im == 0 ? log10(fabs(z.re + z.im)) : natural.re / kLogOfTen, natural.im / kLogOfTen};
 }
 
 // cosh(x) * c + sinh(x) * s i, where a zero stays a zero beside an infinity or a NaN.
@@ -90,12 +110,80 @@ inline Wide hyperbolic(double x, double c, double s) {
   return {c == 0 ? c : even, s == 0 ? s * copysign(1.0, x) : odd};
 }
 
+// i times the conjugate. Unlike a product with i, it keeps infinities and the signs of zeros.
+inline Wide swapped(Wide z) { return {z.im, z.re}; }
+
 inline Wide complex_sin(Wide z) {
   const Wide result = hyperbolic(z.im, sin(z.re), cos(z.re));
-  return is_infinite(z.im) && !is_finite(z.re) ? Wide{result.im, result.re} : result;
+  return is_infinite(z.im) && !is_finite(z.re) ? swapped(result) : result;
 }
 
 inline Wide complex_cos(Wide z) { return hyperbolic(z.im, cos(z.re), -sin(z.re)); }
+
+inline Wide complex_sinh(Wide z) { return swapped(complex_sin(swapped(z))); }
+
+inline Wide complex_cosh(Wide z) { return hyperbolic(z.re, cos(z.im), sin(z.im)); }
+
+inline Wide complex_tan(Wide z) {
+  if (z.re == 0) return {z.re, tanh(z.im)};
+  if (z.im == 0) return {tan(z.re), z.im};
+  if (is_infinite(z.im) && !is_finite(z.re)) return {0, copysign(1.0, z.im)};
+  const double c = cos(z.re);
+  const double s = sin(z.re);
+  // From here on the cosine no longer counts beside the sinh, whose square would soon overflow.
+  if (fabs(z.im) > 20 && is_finite(z.re)) {
+    const double decay = exp(-fabs(z.im));
+    return {4 * s * c * decay * decay, copysign(1.0, z.im)};
+  }
+  // A sum of squares does not cancel near the poles, as cos(2 re) + cosh(2 im) would.
+  const double growth = sinh(z.im);
+  const double divisor = c * c + growth * growth;
+  return {s * c / divisor, growth * cosh(z.im) / divisor};
+}
+
+// Past this, z * z + 1 rounds to z * z, and below its reciprocal to 1.
+constexpr double kDwarfsOne = 0x1p28;
+
+inline bool has_part_above(Wide z, double limit) { return fabs(z.re) > limit || fabs(z.im) > limit; }
+
+// This and complex_asinh are from Kahan, "Branch Cuts for Complex Elementary Functions" (1987). A root for each branch
+// point puts a signed zero on its side of the cut, and the products that are summed have one sign.
+inline Wide complex_acosh(Wide z) {
+  if (has_part_above(z, kDwarfsOne)) {
+    const Wide logarithm = complex_log(z);
+    return {logarithm.re + kLogOfTwo, logarithm.im};
+  }
+  if (z.re == 0 && z.im != z.im) return {z.im, kRightAngle};
+  const Wide below = complex_sqrt({z.re - 1, z.im});
+  const Wide above = complex_sqrt({z.re + 1, z.im});
+  return {asinh(below.re * above.re + below.im * above.im), 2 * atan2(below.im, above.re)};
+}
+
+inline Wide complex_asinh(Wide z) {
+  if (z.im == 0) return {asinh(z.re), z.im};
+  if (fabs(z.re) + fabs(z.im) < 1 / kDwarfsOne) return z;
+  if (has_part_above(z, kDwarfsOne)) {
+    const Wide logarithm = complex_log({fabs(z.re), z.im});
+    return {copysign(logarithm.re + kLogOfTwo, z.re), logarithm.im};
+  }
+  const Wide below = complex_sqrt({1 - z.im, z.re});
+  const Wide above = complex_sqrt({1 + z.im, z.re});
+  return {asinh(below.re * above.im + below.im * above.re), atan2(z.im, below.re * above.re + below.im * above.im)};
+}
+
+inline Wide complex_atanh(Wide z) {
+  if (z.re == 0) return {z.re, atan(z.im)};
+  const double far_angle = z.im == z.im ? copysign(kRightAngle, z.im) : z.im;
+  if (is_infinite(z.re) || is_infinite(z.im)) return {copysign(0.0, z.re), far_angle};
+  if (hypot(z.re, z.im) > kModerate) return {copysign(divide({1, 0}, z).re, z.re), far_angle};
+  const double x = fabs(z.re);
+  const double square = z.im * z.im;
+  // Beside a pole the square is all of the divisor, and may have underflowed.
+  const bool is_beside_pole = x == 1 && fabs(z.im) < 1 / kDwarfsOne;
+  const double size =
+      is_beside_pole ? (kLogOfTwo - log(fabs(z.im))) / 2 : log1p(4 * x / ((1 - x) * (1 - x) + square)) / 4;
+  return {copysign(size, z.re), atan2(2 * z.im, (1 - x) * (1 + x) - square) / 2};
+}
 
 inline Wide complex_pow(Wide base, Wide exponent) {
   if (exponent.re == 0 && exponent.im == 0) return {1, 0};

@@ -32,6 +32,10 @@ enum class Primitive : unsigned char {
   kTanh,
   kErf,
   kErfc,
+  // Likewise, of complex numbers alone. For real ones these are short formulas of Log1p.
+  kAsinh,
+  kAcosh,
+  kAtanh,
   // Two operands.
   kAtan2,
   kPow,
@@ -65,6 +69,10 @@ constexpr unsigned arity(Primitive primitive) {
 
 constexpr bool is_transcendental(Primitive primitive) {
   return primitive >= Primitive::kExp && primitive <= Primitive::kPow;
+}
+
+constexpr bool is_complex_only(Primitive primitive) {
+  return primitive >= Primitive::kAsinh && primitive <= Primitive::kAtanh;
 }
 
 // What a reduction, a scan or an accumulation may combine its terms with.

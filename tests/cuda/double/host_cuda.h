@@ -55,7 +55,9 @@ UNARY(fabs) UNARY(sqrt) UNARY(floor) UNARY(ceil) UNARY(rint) UNARY(trunc) UNARY(
 UNARY(log10) UNARY(log1p) UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan) UNARY(sinh) UNARY(cosh)
 UNARY(tanh) UNARY(erf) UNARY(erfc) BINARY(pow) BINARY(copysign) BINARY(fmin) BINARY(fmax) BINARY(hypot) BINARY(atan2)
 BINARY(fmod)
+extern "C" double asinh(double);
 extern "C" double scalbn(double, int);
 extern "C" int ilogb(double);
+extern "C" double fma(double, double, double);
 extern "C" float fmaf(float, float, float);
 // clang-format on

@@ -168,7 +168,7 @@ void add_loops_of(InstructionSet& set) {
   for_each_value<Primitive, kPrimitiveCount>([&]<Primitive P>() {
     Loop& loop = set.apply[index_of(Type)][index_of(P)];
     if constexpr (element::kIsFloating<T> && is_transcendental(P)) {
-      if constexpr (HWY_NAMESPACE::kFromSleef<P, T>) loop = HWY_NAMESPACE::transcendental<P, T>;
+      if constexpr (element::has<T>(P) && HWY_NAMESPACE::kFromSleef<P, T>) loop = HWY_NAMESPACE::transcendental<P, T>;
     } else if constexpr (element::has<T>(P)) {
       loop = HWY_NAMESPACE::exact<P, T>;
       if constexpr (repeatable_inputs(P) != 0 && (kComputed.has(Type) || P == Primitive::kSelect))

@@ -18,10 +18,11 @@ constexpr std::array<std::string_view, kTypeCount> kTypeNames{
     "UInt64", "Float16",       "BFloat16",    "float", "double", "Complex<float>", "Complex<double>"};
 
 constexpr auto kPrimitiveNames = std::to_array<std::string_view>(
-    {"Neg",   "Abs",   "Sqrt",  "Floor", "Ceil", "Round", "Trunc", "Exp",       "Expm1",      "Log",    "Log2",
-     "Log10", "Log1p", "Sin",   "Cos",   "Tan",  "Asin",  "Acos",  "Atan",      "Sinh",       "Cosh",   "Tanh",
-     "Erf",   "Erfc",  "Atan2", "Pow",   "Add",  "Sub",   "Mul",   "Div",       "Min",        "Max",    "Eq",
-     "Ne",    "Lt",    "Le",    "Fmod",  "And",  "Or",    "Xor",   "ShiftLeft", "ShiftRight", "Select", "Philox"});
+    {"Neg",  "Abs",   "Sqrt",  "Floor",     "Ceil",       "Round",  "Trunc", "Exp",   "Expm1", "Log",
+     "Log2", "Log10", "Log1p", "Sin",       "Cos",        "Tan",    "Asin",  "Acos",  "Atan",  "Sinh",
+     "Cosh", "Tanh",  "Erf",   "Erfc",      "Asinh",      "Acosh",  "Atanh", "Atan2", "Pow",   "Add",
+     "Sub",  "Mul",   "Div",   "Min",       "Max",        "Eq",     "Ne",    "Lt",    "Le",    "Fmod",
+     "And",  "Or",    "Xor",   "ShiftLeft", "ShiftRight", "Select", "Philox"});
 static_assert(kPrimitiveNames.size() == kPrimitiveCount);
 
 // A GPU has no instruction for it, and INT32's takes dozens.
