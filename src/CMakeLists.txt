@@ -10,7 +10,7 @@ add_library(foothill_internal INTERFACE)
 target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
-foothill_objects(foothill_definitions core ir lower lower/values lower/planning lower/binding ops)
+foothill_objects(foothill_definitions core ir lower lower/values lower/planning lower/binding ops ops/card)
 foothill_objects(foothill_families ops/elementwise ops/composite ops/rows ops/moves ops/linear ops/images ops/training)
 # A body runs only when its plan is not cached, and there are hundreds of them.
 target_compile_options(foothill_families PRIVATE -O1)

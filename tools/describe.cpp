@@ -24,7 +24,7 @@ std::string types_of(const Operator& op, const Parameter& parameter) {
   std::vector<std::string> cases;
   for (size_t i = 0; i < kTypeCount; ++i) {
     const auto list = static_cast<DType>(i);
-    if (op.types.has(list))
+    if (op.computes.has(list))
       cases.push_back(fmt::format("{} with {} lists", to_text(parameter.types_with(list)), name_of(list)));
   }
   return fmt::to_string(fmt::join(cases, "; "));
@@ -119,7 +119,7 @@ std::string standing_of(const Operator& op) {
   if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);
   if (op.header.guessed) own.emplace_back("the header's name");
-  const std::string known = fmt::format("Known from {}.", kSources[index_of(op.evidence)]);
+  const std::string known = fmt::format("Known from {}.", kSources[index_of(op.source)]);
   return own.empty() ? known : fmt::format("{} Foothill's own: {}.", known, fmt::join(own, "; "));
 }
 

@@ -5,16 +5,11 @@
 #include <algorithm>
 
 #include "check/kinds.h"
+#include "core/table_text.h"
 #include "core/text_file.h"
 
 namespace foothill::check {
 namespace {
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlank = " \t";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlank), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlank) + 1);
-}
 
 // A # starts a comment at the start of a line or after a blank. Elsewhere it is part of a name, as in {lambda()#1}.
 std::string_view without_comment(std::string_view line) {
@@ -55,11 +50,11 @@ bool Suppression::matches(std::string_view finding_kind, const char* call,
 
 std::vector<Suppression> parse_suppressions(std::string_view text, std::string_view origin) {
   std::vector<Suppression> rules;
-  for (int line = 1; !text.empty(); ++line) {
-    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view rule = trimmed(without_comment(text.substr(0, end)));
-    if (!rule.empty()) rules.push_back(parse_rule(rule, origin, line));
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  int number = 0;
+  for (const std::string_view line : lines_in(text)) {
+    ++number;
+    if (const std::string_view rule = trimmed(without_comment(line)); !rule.empty())
+      rules.push_back(parse_rule(rule, origin, number));
   }
   return rules;
 }

@@ -52,22 +52,25 @@ std::string_view name_of(Chip chip) {
   return kNames[static_cast<size_t>(chip)];
 }
 
-Soc find_soc(std::string_view name, std::string_view origin) {
+std::optional<Soc> soc_named(std::string_view name) {
   const std::string given(name);
-  std::string known;
   for (const auto& [soc, chip] : kSocs) {
-    if (strcasecmp(soc, given.c_str()) == 0) return {soc, chip};
-    known.append(soc).append(", ");
+    if (strcasecmp(soc, given.c_str()) == 0) return Soc{soc, chip};
   }
-  if (strncasecmp(given.c_str(), kPrefix950.data(), kPrefix950.size()) != 0) {
-    fail(ACL_ERROR_INVALID_PARAM, "{} is \"{}\", but it must be one of {}or a name that starts with {}", origin, name,
-         known, kPrefix950);
-  }
+  if (strncasecmp(given.c_str(), kPrefix950.data(), kPrefix950.size()) != 0) return std::nullopt;
   Soc soc{std::string(kPrefix950), kAscend950};
   for (const char letter : name.substr(kPrefix950.size())) {
     soc.name += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   }
   return soc;
+}
+
+Soc find_soc(std::string_view name, std::string_view origin) {
+  if (std::optional<Soc> soc = soc_named(name)) return std::move(*soc);
+  std::string known;
+  for (const auto& [soc, chip] : kSocs) known.append(soc).append(", ");
+  fail(ACL_ERROR_INVALID_PARAM, "{} is \"{}\", but it must be one of {}or a name that starts with {}", origin, name,
+       known, kPrefix950);
 }
 
 }  // namespace foothill

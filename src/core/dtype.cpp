@@ -67,6 +67,14 @@ const TypeInfo* find_type(int code) {
 
 const TypeInfo& info_of(DType type) { return kTypes[static_cast<size_t>(type)]; }
 
+std::vector<DType> TypeSet::members() const {
+  std::vector<DType> types;
+  for (size_t i = 0; i < static_cast<size_t>(DType::kOther); ++i) {
+    if (has(static_cast<DType>(i))) types.push_back(static_cast<DType>(i));
+  }
+  return types;
+}
+
 std::string to_text(TypeSet types) {
   std::string text;
   for (const TypeInfo& info : kTypes) {

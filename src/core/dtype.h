@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "acl/acl_base.h"
 
@@ -73,7 +74,10 @@ class TypeSet {
   constexpr bool operator==(const TypeSet&) const = default;
   constexpr TypeSet operator|(TypeSet other) const { return from_bits(bits_ | other.bits_); }
   constexpr TypeSet operator|(DType type) const { return *this | TypeSet{type}; }
-  constexpr TypeSet without(DType type) const { return from_bits(bits_ & ~TypeSet{type}.bits_); }
+  constexpr TypeSet operator&(TypeSet other) const { return from_bits(bits_ & other.bits_); }
+  constexpr TypeSet without(TypeSet other) const { return from_bits(bits_ & ~other.bits_); }
+  constexpr TypeSet without(DType type) const { return without(TypeSet{type}); }
+  std::vector<DType> members() const;
 
  private:
   static constexpr TypeSet from_bits(unsigned bits) {

@@ -4,12 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstdlib>
 #include <span>
 
 #include "core/error.h"
+#include "core/profile.h"
+#include "core/table_text.h"
 
 namespace foothill {
 namespace {
@@ -18,12 +19,6 @@ constexpr auto kSimdNames = std::to_array<std::string_view>({"scalar", "neon", "
 constexpr auto kBackendNames = std::to_array<std::string_view>({"cpu", "cuda"});
 constexpr auto kSwitchNames = std::to_array<std::string_view>({"0", "1"});
 constexpr int kMaxThreads = 1024;
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 [[noreturn]] void refuse(const char* variable, std::string_view wanted) {
   fail(ACL_ERROR_INVALID_PARAM, "{} is \"{}\", but it must be {}", variable, environment(variable), wanted);
@@ -71,6 +66,19 @@ std::optional<size_t> byte_count(const char* variable) {
   refuse(variable, "a whole number of bytes above 0, with K, M, G or T after it if you like, such as 512M or 32G");
 }
 
+// Where a profile has no line, the rules of its own chip are the best that is known of that card.
+void choose_soc(Settings& settings) {
+  const std::string_view name = environment("FOOTHILL_SOC");
+  const Soc named = find_soc(name.empty() ? "Ascend910B3" : name, "FOOTHILL_SOC");
+  settings.soc = named;
+  if (const std::string path(environment("FOOTHILL_PROFILE")); !path.empty()) {
+    const auto profile = std::make_shared<const Profile>(Profile::read(path));
+    settings.soc = soc_named(profile->chip).value_or(named);
+    settings.soc.profile = profile;
+  }
+  settings.soc_name = name.empty() ? settings.soc.name : named.name;
+}
+
 }  // namespace
 
 std::string_view environment(const char* name) {
@@ -82,8 +90,7 @@ std::string_view name_of(Simd simd) { return kSimdNames[static_cast<size_t>(simd
 
 Settings Settings::from_environment() {
   Settings settings;
-  const std::string_view soc = environment("FOOTHILL_SOC");
-  settings.soc = find_soc(soc.empty() ? "Ascend910B3" : soc, "FOOTHILL_SOC");
+  choose_soc(settings);
   settings.backend = choice<BackendKind>("FOOTHILL_BACKEND", kBackendNames).value_or(BackendKind::kCpu);
   std::string_view launched = environment("LOCAL_WORLD_SIZE");
   settings.local_ranks = static_cast<int>(std::clamp<size_t>(take_number(launched).value_or(1), 1, kMaxThreads));

@@ -18,7 +18,8 @@ enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512, kAmx };
 inline constexpr int kMaxDevices = 16;
 
 struct Settings {
-  Soc soc;
+  Soc soc;               // whose rules hold
+  std::string soc_name;  // that programs are told
   BackendKind backend = BackendKind::kCpu;
   int local_ranks = 1;  // that a launcher has started on this machine
   int devices = 1;

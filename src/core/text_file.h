@@ -4,7 +4,7 @@
 
 namespace foothill {
 
-// A small file that a user wrote, without its byte-order mark. Refuses one of over 1 MiB.
-std::string read_text_file(const std::string& path);
+// A file that a user wrote, without its byte-order mark. Refuses one that is too large.
+std::string read_text_file(const std::string& path, size_t most_mebibytes = 1);
 
 }  // namespace foothill

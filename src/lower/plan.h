@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/evidence.h"
 #include "ir/task.h"
 
 namespace foothill::lower {
@@ -110,7 +111,8 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Resized> resized;  // if there are any, the last binding is no tensor, but takes their size
   int64_t scratch_bytes = 0;
-  std::vector<std::string> not_portable;  // what Foothill computes although the vendor's page excludes it
+  std::vector<std::string> not_portable;  // what Foothill computes although a card may not
+  Proof proof;                            // in check mode
   Arena arena;
 
   // Calls visit(const PlannedTask&) for each task that the call runs, in order. Its places last until that returns.

@@ -38,6 +38,13 @@ std::string header_for(std::string_view name) {
   return words;
 }
 
+size_t subject_of(const Operator& op) {
+  const auto found = std::ranges::find_if(op.parameters, [](const Parameter& parameter) {
+    return parameter.holds_tensors() && parameter.role != Role::kMask && !parameter.optional;
+  });
+  return static_cast<size_t>(found - op.parameters.begin());
+}
+
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
   if (op.body.is_composite()) take_signature(op);
@@ -46,23 +53,39 @@ Operator completed(Operator op) {
   if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   if (op.header.name.empty()) op.header = guessed(header_for(op.name).c_str());
   op.function = "aclnn" + op.name;
+  op.subject = subject_of(op);
+  for (CardRule& rule : op.accepts) {
+    if (rule.evidence == Evidence::kManual && rule.types.empty())
+      rule.types = listed_types(op, op.parameters[op.subject]);
+  }
   return op;
 }
 
-TypeSet in_both(TypeSet first, TypeSet second) {
-  TypeSet common;
-  for (size_t i = 0; i < kTypeCount; ++i) {
-    const auto type = static_cast<DType>(i);
-    if (first.has(type) && second.has(type)) common = common | type;
+// Its own rules, strongest first, and then those that like() borrows.
+std::vector<CardRule> resolved_rules(const Operator& op, const std::vector<Operator>& all) {
+  std::vector<CardRule> rules;
+  for (const CardRule& rule : op.accepts) {
+    if (rule.lender == nullptr)
+      rules.insert(std::ranges::upper_bound(rules, rule.evidence, {}, &CardRule::evidence), rule);
   }
-  return common;
+  for (const CardRule& reference : op.accepts) {
+    if (reference.lender == nullptr) continue;
+    const auto lender = std::ranges::find(all, reference.lender, &Operator::name);
+    if (lender == all.end()) fail(ACLNN_ERR_INNER, "{} is like {}, which is no operator", op.name, reference.lender);
+    for (CardRule rule : resolved_rules(*lender, all)) {
+      if (rule.lender == nullptr) rule.lender = reference.lender;
+      rule.companions = {};
+      rules.push_back(rule);
+    }
+  }
+  return rules;
 }
 
 Operator inplace_form(Operator op) {
   op.inplace_form_of = op.name;
   op.name.insert(0, "Inplace");
   op.function = "aclnn" + op.name;
-  op.parameters[0].types = in_both(listed_types(op, op.parameters[0]), listed_types(op, op.parameters.back()));
+  op.parameters[0].types = listed_types(op, op.parameters[0]) & listed_types(op, op.parameters.back());
   op.parameters.pop_back();
   op.parameters[0].name = "selfRef";
   op.parameters[0].written = true;
@@ -77,10 +100,20 @@ std::vector<Operator> collect() {
       if (all.back().has_inplace_form) all.push_back(inplace_form(all.back()));
     }
   }
+  std::vector<std::vector<CardRule>> rules;
+  rules.reserve(all.size());
+  for (const Operator& op : all) rules.push_back(resolved_rules(op, all));
+  for (size_t i = 0; i < all.size(); ++i) all[i].accepts = std::move(rules[i]);
   return all;
 }
 
 }  // namespace
+
+size_t Operator::place_of(std::string_view parameter) const {
+  const auto found = std::ranges::find(parameters, parameter, &Parameter::name);
+  if (found == parameters.end()) fail(ACLNN_ERR_INNER, "{} has no parameter {}", name, parameter);
+  return static_cast<size_t>(found - parameters.begin());
+}
 
 const std::vector<Operator>& catalog() {
   // Never destroyed: queued tasks point to the names.

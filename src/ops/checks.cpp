@@ -10,17 +10,7 @@
 namespace foothill::ops {
 namespace {
 
-TypeSet allowed_types(const Call& call, const Parameter& parameter) {
-  const TypeSet listed = listed_types(call.op, parameter);
-  return has_bfloat16(call.soc.chip) || parameter.bfloat16_on_any_chip ? listed : listed.without(DType::kBFloat16);
-}
-
-[[noreturn]] void refuse_type(const Call& call, size_t p, size_t member, const TypeInfo& found, TypeSet allowed) {
-  const Parameter& parameter = call.parameter(p);
-  if (listed_types(call.op, parameter).has(found.type)) {
-    refuse("{} is {}, but on {} ({}) it must be one of {}", label(parameter, member), found.name, call.soc.name,
-           name_of(call.soc.chip), to_text(allowed));
-  }
+[[noreturn]] void refuse_type(const Parameter& parameter, size_t member, const TypeInfo& found, TypeSet allowed) {
   refuse("{} is {}, but it must be one of {}", label(parameter, member), found.name, to_text(allowed));
 }
 
@@ -56,15 +46,15 @@ void require_types_and_formats(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
     if (!parameter.has_data_type()) continue;
-    const TypeSet allowed = allowed_types(call, parameter);
+    const TypeSet allowed = listed_types(call.op, parameter);
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
-      if (!allowed.has(tensor.type())) refuse_type(call, p, m, tensor.info(), allowed);
+      if (!allowed.has(tensor.type())) refuse_type(parameter, m, tensor.info(), allowed);
       if (!tensor.plain()) require_weight_format(parameter, m, tensor);
     }
     for (size_t m = 0; m < call[p].scalars.size(); ++m) {
       const Scalar& scalar = *call[p].scalars[m];
-      if (!allowed.has(scalar.type())) refuse_type(call, p, m, *scalar.info, allowed);
+      if (!allowed.has(scalar.type())) refuse_type(parameter, m, *scalar.info, allowed);
     }
   }
 }
@@ -95,8 +85,8 @@ DType require_data_type(const Call& call, size_t parameter) {
   const auto code = static_cast<int>(call[parameter].integer);
   const TypeInfo* info = find_type(code);
   if (info == nullptr) refuse("{} is {}, which is not an aclDataType", call.parameter(parameter).name, code);
-  const TypeSet allowed = allowed_types(call, call.parameter(parameter));
-  if (!allowed.has(info->type)) refuse_type(call, parameter, 0, *info, allowed);
+  const TypeSet allowed = listed_types(call.op, call.parameter(parameter));
+  if (!allowed.has(info->type)) refuse_type(call.parameter(parameter), 0, *info, allowed);
   return info->type;
 }
 

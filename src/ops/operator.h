@@ -9,6 +9,7 @@
 #include "aclnn/acl_meta.h"
 #include "core/chip.h"
 #include "core/dtype.h"
+#include "ops/card/rule.h"
 
 namespace foothill::ops {
 
@@ -93,8 +94,8 @@ struct Body {
   bool is_composite() const { return !signature.empty(); }
 };
 
-// Where the facts of a definition come from. It is for the docs, and changes nothing that an operator does.
-enum class Evidence : uint8_t {
+// Where a definition's signature and meaning come from. It is for the docs, and changes nothing that an operator does.
+enum class Source : uint8_t {
   kPage,    // the operator's whole page in the vendor's manual
   kManual,  // the manual, in part
   kClient,  // programs that call it
@@ -121,11 +122,13 @@ struct Operator {
   // composite whose arguments are a struct has them in its body instead.
   std::vector<Parameter> parameters{};
   Body body{};
-  TypeSet types{};
-  TypeSet out_types{};            // empty: `types`
-  bool has_inplace_form = false;  // Inplace<name> exists too, whose first parameter stands for the last as well
-  Evidence evidence = Evidence::kManual;
+  TypeSet computes{};               // the types that Foothill can compute, which may be more than a card accepts
+  TypeSet out_types{};              // empty: `computes`
+  std::vector<CardRule> accepts{};  // the catalog puts the strongest first
+  bool has_inplace_form = false;    // Inplace<name> exists too, whose first parameter stands for the last as well
+  Source source = Source::kManual;
   const char* note = "";     // more of its behaviour, for the reference
+  const char* limits = "";   // a card's limits of shape and option, each with its evidence, for the reference
   const char* guessed = "";  // which of its facts are Foothill's own
   // If it reports bad data as an index out of range, which is the only fault that a task has: what was wrong.
   const char* fault = nullptr;
@@ -138,25 +141,30 @@ struct Operator {
   // Filled in by the catalog.
   std::string function{};  // "aclnn" + name
   std::string inplace_form_of{};
+  size_t subject = 0;  // the first tensor that is required and no mask, which `accepts` and a profile are about
 
-  bool has_guessed_signature() const { return evidence >= Evidence::kPlugIn; }
+  bool has_guessed_signature() const { return source >= Source::kPlugIn; }
+  // Of a parameter that it has.
+  size_t place_of(std::string_view parameter) const;
+  // Of an operator in the catalog, where an in-place form follows its plain one.
+  const Operator& plain_form() const { return inplace_form_of.empty() ? *this : this[-1]; }
 };
 
-// The types that a parameter takes on a chip with BFLOAT16, before any dependence on a list's type.
+// The types of a parameter that Foothill computes, before any dependence on a list's type.
 inline TypeSet listed_types(const Operator& op, const Parameter& parameter) {
   if (!parameter.types.empty()) return parameter.types;
-  return parameter.role == Role::kResult && !op.out_types.empty() ? op.out_types : op.types;
+  return parameter.role == Role::kResult && !op.out_types.empty() ? op.out_types : op.computes;
 }
 
 // Marks a family's table.
-inline std::vector<Operator> known_from(Evidence evidence, std::vector<Operator> table) {
-  for (Operator& op : table) op.evidence = evidence;
+inline std::vector<Operator> known_from(Source source, std::vector<Operator> table) {
+  for (Operator& op : table) op.source = source;
   return table;
 }
 
 // A family's table, of which the second part is known from PyTorch's plug-in alone.
 inline std::vector<Operator> with_guesses(std::vector<Operator> table, std::vector<Operator> guesses) {
-  for (Operator& op : known_from(Evidence::kPlugIn, std::move(guesses))) table.push_back(std::move(op));
+  for (Operator& op : known_from(Source::kPlugIn, std::move(guesses))) table.push_back(std::move(op));
   return table;
 }
 

@@ -4,9 +4,10 @@
 
 #include "core/float_mode.h"
 #include "core/hash.h"
+#include "core/profile.h"
 #include "lower/plan_cache.h"
 #include "lower/planning/scheduler.h"
-#include "ops/checks.h"
+#include "ops/card/judge.h"
 
 namespace foothill::ops {
 namespace {
@@ -17,7 +18,8 @@ class CallKey {
   void start(const Call& call) {
     size_ = 0;
     add(reinterpret_cast<uintptr_t>(&call.op));
-    add(static_cast<uint64_t>(call.soc.chip) << 1 | uint64_t{call.checking});
+    const uint64_t profile = call.soc.profile ? call.soc.profile->digest : 0;
+    add(profile << 8 | static_cast<uint64_t>(call.soc.chip) << 1 | uint64_t{call.checking});
   }
   void add(uint64_t word) { *grow(1) = word; }
   void add(const Tensor& tensor) {
@@ -150,12 +152,10 @@ Planner& planner() {
 }  // namespace
 
 std::shared_ptr<const Plan> make_plan(const Call& call) {
-  if (std::ranges::find(call.op.missing_on, call.soc.chip) != call.op.missing_on.end()) {
-    refuse("{} ({}) does not have this operator; FOOTHILL_SOC picks the chip", call.soc.name, name_of(call.soc.chip));
-  }
   number_arguments(call);
   const DefaultFloatMode float_mode;
   Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
+  scheduler.plan().set_proof(judge_types(call));
   call.op.body.plan(call);
   return scheduler.finish();
 }

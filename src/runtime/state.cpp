@@ -99,7 +99,7 @@ Handles& handles() {
 const char* soc_name() {
   const Interruption locked;
   static auto& names = *new std::set<std::string>;
-  return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc.name)
+  return names.insert((current_state != nullptr ? current_state->settings : Settings::from_environment()).soc_name)
       .first->c_str();
 }
 

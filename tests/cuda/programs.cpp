@@ -169,7 +169,7 @@ std::vector<NamedProgram> operator_programs() {
     TypeSet covered;
     for (const DType type : kTypes) {
       if (op.name == "Cast") add(op, type, kFloat), add(op, kFloat, type);
-      if (!op.types.has(type) || covered.has(compute_type(type))) continue;
+      if (!op.computes.has(type) || covered.has(compute_type(type))) continue;
       const auto accepts = [&](DType out) { return add(op, type, out); };
       if (accepts(type) || std::ranges::any_of(kTypes, accepts)) covered = covered | compute_type(type);
     }

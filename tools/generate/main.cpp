@@ -100,9 +100,7 @@ void print_schema() {
     nlohmann::json parameters;
     for (const ops::Parameter& parameter : op.parameters) {
       std::vector<std::string_view> types;
-      for (size_t i = 0; i < static_cast<size_t>(DType::kOther); ++i) {
-        if (listed_types(op, parameter).has(static_cast<DType>(i))) types.push_back(name_of(static_cast<DType>(i)));
-      }
+      for (const DType type : listed_types(op, parameter).members()) types.push_back(name_of(type));
       parameters.push_back({{"name", parameter.name},
                             {"c_type", c_type_of(parameter.form)},
                             {"types", types},
@@ -110,8 +108,10 @@ void print_schema() {
                             {"written", parameter.written},
                             {"read", parameter.is_input()}});
     }
-    schema[op.name] = {
-        {"composite", op.body.is_composite()}, {"guessed", op.has_guessed_signature()}, {"parameters", parameters}};
+    schema[op.name] = {{"composite", op.body.is_composite()},
+                       {"guessed", op.has_guessed_signature()},
+                       {"subject", op.parameters[op.subject].name},
+                       {"parameters", parameters}};
   }
   fmt::print("{}\n", schema.dump(1));
 }

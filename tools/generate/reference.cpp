@@ -102,7 +102,7 @@ void write_page(const std::filesystem::path& path, const std::string& text) {
 void write_reference(const std::filesystem::path& folder) {
   std::string index =
       fmt::format(kIntroduction, catalog().size(), std::ranges::count_if(catalog(), &Operator::has_guessed_signature),
-                  std::ranges::count(catalog(), Evidence::kPlugIn, &Operator::evidence));
+                  std::ranges::count(catalog(), Source::kPlugIn, &Operator::source));
   std::map<std::string, std::vector<std::string>> by_pytorch_name;
   auto family = kFamilies.begin();
   for (auto page = kPages.begin(); page != kPages.end(); ++page) {

@@ -26,7 +26,7 @@ void print_row(std::string_view number, std::string_view name, std::string_view 
 void print_info() {
   const Settings settings = Settings::from_environment();
   const std::unique_ptr<Backend> backend = make_backend(settings);
-  const std::string_view chip = std::string_view(settings.soc.name).substr(std::string_view("Ascend").size());
+  const std::string_view chip = std::string_view(settings.soc_name).substr(std::string_view("Ascend").size());
   print_rule('-');
   fmt::print("| {:<{}} |\n", "npu-smi from Foothill " FOOTHILL_VERSION ": these are stand-ins, not Ascend cards",
              kWidths[0] + kWidths[1] + kWidths[2] + 6);

@@ -35,7 +35,7 @@ void repeat(int64_t count, int64_t period, const std::function<void(int64_t)>& b
 // Until this is called, reads of the call's tensors give what they held before, whatever has been stored.
 void end_step();
 
-// For check mode: Foothill computes the call, although the vendor's page excludes it.
+// For check mode: Foothill computes the call, although a card may not.
 void note_not_portable(std::string text);
 
 }  // namespace foothill::lower

@@ -4,22 +4,22 @@ namespace foothill::ops {
 namespace {
 
 Operator comparison(const std::string& name, Header header, Form other, const Formula& formula, TypeSet types,
-                    Evidence evidence, const char* guessed = "") {
+                    Source source, const char* guessed = "") {
   return {.name = name,
           .header = std::move(header),
           .parameters = {tensor("self"), {"other", other, Role::kOperand}},
           .body = elementwise(formula, {.rule = Rule::kCompare}),
-          .types = types,
+          .computes = types,
           .out_types = kUsualTypes | types,
           .has_inplace_form = true,
-          .evidence = evidence,
+          .source = source,
           .guessed = guessed};
 }
 
 }  // namespace
 
 std::vector<Operator> comparisons() {
-  using enum Evidence;
+  using enum Source;
   using Form::kScalar, Form::kTensor;
   const Formula eq{"{0} == {1}", [](Val x, Val y) { return equal(x, y); }};
   const Formula ne{"{0} != {1}", [](Val x, Val y) { return not_equal(x, y); }};

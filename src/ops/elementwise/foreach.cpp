@@ -6,7 +6,7 @@
 namespace foothill::ops {
 namespace {
 
-using enum Evidence;
+using enum Source;
 
 constexpr TypeSet kFloatsAndInt32 = kFloats | kInt32;
 constexpr size_t kShortList = 50;
@@ -43,13 +43,13 @@ Parameter copies() {
 
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
-                    Evidence evidence, Particulars particulars = {}, Operator op = {}) {
+                    Source source, Particulars particulars = {}, Operator op = {}) {
   op.name = "Foreach" + name;
-  op.header = foreach_header(name, evidence != kPage);
+  op.header = foreach_header(name, source != kPage);
   op.parameters = std::move(parameters);
   op.body = memberwise(formula, particulars);
-  op.types = types;
-  op.evidence = evidence;
+  op.computes = types;
+  op.source = source;
   return op;
 }
 
@@ -119,7 +119,7 @@ std::vector<Operator> foreach_forms() {
 
   std::vector<Operator> all{
       foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kFloats, kPage, {.check = check_sqrt_on_950},
-                 {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
+                 {.accepts = {manual().on(kEveryChip)}, .shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
       foreach_op("Abs", {x}, function("abs", kAbs), kFloats, kClient),
       foreach_op("Acos", {x}, function("acos", kAcos), kFloats, kClient),
       foreach_op("Asin", {x}, function("asin", kAsin), kFloats, kClient),
@@ -147,7 +147,7 @@ std::vector<Operator> foreach_forms() {
       foreach_op("ZeroInplace", {filled(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
       foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kFloatsAndInt32, kPage, kDenseOnly,
-                 {.missing_on = {Chip::kAscend950}, .mutable_output = true}),
+                 {.accepts = {manual()}, .missing_on = {Chip::kAscend950}, .mutable_output = true}),
       foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kFloatsAndInt32, kClient, {}, {.guessed = "types"}),
       foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kFloatsAndInt32, kManual, kDenseOnly),
       foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kFloatsAndInt32, kClient, {}, {.guessed = "types"}),
@@ -174,11 +174,11 @@ std::vector<Operator> foreach_forms() {
 
   // One number for the call, as a scalar or in a tensor, or one for each member.
   const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types,
-                                std::array<Evidence, 3> evidence, Particulars of_v2 = kDenseOnly,
+                                std::array<Source, 3> source, Particulars of_v2 = kDenseOnly,
                                 Particulars of_list = {}) {
-    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, evidence[0], of_v2));
-    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, evidence[1]));
-    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, evidence[2], of_list));
+    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, source[0], of_v2));
+    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, source[1]));
+    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, source[2], of_list));
   };
   scalar_forms("Add", f.sum, kFloatsAndInt32, {kClient, kClient, kManual});
   scalar_forms("Sub", f.difference, kFloatsAndInt32, {kClient, kManual, kClient});

@@ -63,7 +63,7 @@ Operator gradient(const char* name, std::vector<Parameter> others, const Formula
   return {.name = name,
           .parameters = std::move(others),
           .body = elementwise(formula, particulars),
-          .types = kFloatsAndDouble};
+          .computes = kFloatsAndDouble};
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::vector<Operator> gradients() {
   const Formula shrink{"abs({1}) <= {2} ? 0 : {0}",
                        [](Val grad, Val x, Val limit) { return select(abs(x) <= limit, 0, grad); }};
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       gradient("SigmoidBackward", {output}, {"{0} * (1 - {1}) * {1}", [](Val grad, Val y) { return grad * (1 - y) * y; }}),
       gradient("TanhBackward", {output}, {"{0} * (1 - {1} * {1})", [](Val grad, Val y) { return grad * (1 - y * y); }}),
       gradient("SiluBackward", {self}, {"{0} * silu'({1})", silu_gradient}),
@@ -108,10 +108,10 @@ std::vector<Operator> gradients() {
                 [](Val grad, Val x) { return select(x <= -3, 0, select(x < 3, grad * (x / 3 + 0.5), grad)); }}),
       {.name = "LogitGrad", .parameters = {self, tensor("gradOutput"), fill("eps", Form::kDouble), result("gradInput")},
        .body = elementwise({"{1} / ({0} * (1 - {0})), or 0 where Logit held {0} at {2}", logit_backward}),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "MaskedScale", .parameters = {self, mask("mask", kRealTypes), fill("scale", Form::kDouble)},
        .body = elementwise({"{0} * {1} * {2}", [](Val x, Val kept, Val scale) { return x * kept * scale; }}),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
   });
   // clang-format on
 }

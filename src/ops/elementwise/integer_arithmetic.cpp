@@ -34,7 +34,7 @@ Operator logical(const char* name, const Formula& formula, bool has_inplace_form
   return {.name = name,
           .parameters = {tensor("self"), tensor("other")},
           .body = elementwise(formula, {.rule = Rule::kCompare}),
-          .types = kUsualTypes,
+          .computes = kUsualTypes,
           .has_inplace_form = has_inplace_form};
 }
 
@@ -42,7 +42,7 @@ Operator of_two(const char* name, Form other, const Formula& formula, TypeSet ty
   return {.name = name,
           .parameters = {tensor("self"), {"other", other, Role::kOperand}},
           .body = elementwise(formula),
-          .types = types,
+          .computes = types,
           .has_inplace_form = has_inplace_form};
 }
 
@@ -61,7 +61,7 @@ std::vector<Operator> integer_arithmetic() {
   const Body by_mode = elementwise(formulas().div, {.rule = Rule::kDivide, .choose = quotient_by_mode});
   constexpr const char* kModes = "`mode` 1 truncates the quotient, and 2 takes its floor.";
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       logical("LogicalAnd", {"{0} != 0 && {1} != 0", [](Val x, Val y) { return not_equal(x, 0) * not_equal(y, 0); }}),
       logical("LogicalOr", {"{0} != 0 || {1} != 0", [](Val x, Val y) { return select(x, 1, not_equal(y, 0)); }}),
       logical("LogicalXor", {"({0} != 0) != ({1} != 0)", [](Val x, Val y) { return not_equal(equal(x, 0), equal(y, 0)); }}, false),
@@ -73,7 +73,7 @@ std::vector<Operator> integer_arithmetic() {
       of_two("BitwiseXorScalar", kScalar, bit_xor, kBits),
       {.name = "BitwiseNot", .parameters = {tensor("self")},
        .body = elementwise({"~{0}", [](Val x) { return x ^ -1; }}, {.rule = Rule::kSameType, .choose = logical_if_bool}),
-       .types = kBits},
+       .computes = kBits},
       of_two("LeftShift", kTensor, left, kIntegers, false),
       of_two("LeftShifts", kScalar, left, kIntegers, false),
       of_two("RightShift", kTensor, {"{0} >> {1}", [](Val x, Val y) { return x >> y; }}, kIntegers, false),
@@ -83,13 +83,13 @@ std::vector<Operator> integer_arithmetic() {
       of_two("RemainderTensorTensor", kTensor, modulo, kRealTypes),
       of_two("RemainderTensorScalar", kScalar, modulo, kRealTypes),
       {.name = "RemainderScalarTensor", .parameters = {scalar("self", kRealTypes), tensor("other")},
-       .body = elementwise(modulo), .types = kRealTypes},
+       .body = elementwise(modulo), .computes = kRealTypes},
       of_two("FloorDivide", kTensor, floored, kRealTypes),
       of_two("FloorDivides", kScalar, floored, kRealTypes),
       {.name = "DivMod", .parameters = {tensor("self"), tensor("other"), option("mode", Form::kInt)}, .body = by_mode,
-       .types = kRealTypes, .has_inplace_form = true, .note = kModes},
+       .computes = kRealTypes, .has_inplace_form = true, .note = kModes},
       {.name = "DivMods", .parameters = {tensor("self"), scalar("other", kRealTypes), option("mode", Form::kInt)},
-       .body = by_mode, .types = kRealTypes, .has_inplace_form = true, .note = kModes},
+       .body = by_mode, .computes = kRealTypes, .has_inplace_form = true, .note = kModes},
   });
   // clang-format on
 }

@@ -63,21 +63,21 @@ void round_decimals(In self, Int64 decimals, Out out) {
 
 std::vector<Operator> representations() {
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "Complex", .parameters = {"real", "imag", "out"}, .body = composite("out = real + imag * i", make_complex),
-       .types = {kFloat, kDouble}, .out_types = kComplexTypes},
+       .computes = {kFloat, kDouble}, .out_types = kComplexTypes},
       {.name = "Polar", .parameters = {"abs", "angle", "out"}, .body = composite("out = abs * exp(angle * i)", polar),
-       .types = {kFloat, kDouble}, .out_types = kComplexTypes},
-      {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle), .types = kUsualTypes,
+       .computes = {kFloat, kDouble}, .out_types = kComplexTypes},
+      {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle), .computes = kUsualTypes,
        .out_types = kFloatsAndDouble},
       {.name = "Signbit", .parameters = {"self", "out"}, .body = composite("out = signbit(self)", signbit),
-       .types = kRealTypes, .out_types = {kBool}},
+       .computes = kRealTypes, .out_types = {kBool}},
       {.name = "IsClose", .parameters = {"self", "other", "rtol", "atol", "equalNan", "out"},
-       .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", isclose), .types = kRealTypes,
+       .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", isclose), .computes = kRealTypes,
        .out_types = {kBool}, .note = "An infinity is close to itself alone."},
       {.name = "RoundDecimals", .parameters = {"self", "decimals", "out"},
        .body = composite("out = round(self * pow(10, decimals)) / pow(10, decimals)", round_decimals),
-       .types = kFloatsAndDouble, .has_inplace_form = true},
+       .computes = kFloatsAndDouble, .has_inplace_form = true},
   });
   // clang-format on
 }

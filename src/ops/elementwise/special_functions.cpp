@@ -65,7 +65,7 @@ Operator real_function(const char* name, const Formula& formula, std::vector<Par
   return {.name = name,
           .parameters = std::move(parameters),
           .body = elementwise(formula, {.rule = Rule::kToFloating}),
-          .types = kRealTypes,
+          .computes = kRealTypes,
           .out_types = kFloatsAndDouble,
           .has_inplace_form = has_inplace_form};
 }
@@ -74,7 +74,7 @@ Operator predicate(const char* name, const Formula& formula) {
   return {.name = name,
           .parameters = {tensor("self")},
           .body = elementwise(formula, {.rule = Rule::kCompare}),
-          .types = kRealTypes,
+          .computes = kRealTypes,
           .out_types = {kBool}};
 }
 
@@ -86,7 +86,7 @@ std::vector<Operator> special_functions() {
   const Parameter other = tensor("other");
   const Formula weighted_log{"{0} == 0 ? 0 : {0} * log({1})", xlogy};
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       real_function("Acos", function("acos", kAcos)),
       real_function("Asin", function("asin", kAsin)),
       real_function("Atan", function("atan", kAtan)),
@@ -117,10 +117,10 @@ std::vector<Operator> special_functions() {
       predicate("IsPosInf", {"{0} == infinity", [](Val x) { return equal(x.to(kDouble), kEndless); }}),
       predicate("IsNegInf", {"{0} == -infinity", [](Val x) { return equal(x.to(kDouble), -kEndless); }}),
       {.name = "Frac", .parameters = {self}, .body = elementwise({"{0} - trunc({0})", [](Val x) { return x - trunc(x); }}),
-       .types = kFloatsAndDouble, .has_inplace_form = true},
+       .computes = kFloatsAndDouble, .has_inplace_form = true},
       {.name = "NanToNum", .parameters = {self, fill("nan", Form::kFloat), fill("posinf", Form::kFloat), fill("neginf", Form::kFloat)},
        .body = elementwise({"{0}, with {1} for NaN, {2} for infinity and {3} for -infinity", nan_to_num}),
-       .types = kRealTypes, .has_inplace_form = true},
+       .computes = kRealTypes, .has_inplace_form = true},
   });
   // clang-format on
 }

@@ -159,17 +159,17 @@ std::vector<Operator> grids() {
   constexpr const char* kSampled = "out = input, at the coordinates in grid";
   constexpr const char* kGradients = "inputGrad, gridGrad = the gradients of that sampling";
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
-      {.name = "GridSampler2D", .parameters = forward, .body = composite(kSampled, grid_sampler<2>), .types = kFloatsAndDouble,
+  return known_from(Source::kPlugIn, {
+      {.name = "GridSampler2D", .parameters = forward, .body = composite(kSampled, grid_sampler<2>), .computes = kFloatsAndDouble,
        .note = "`interpolationMode` from 0 is bilinear, nearest and bicubic. `paddingMode` from 0 is zeros, border and reflection."},
-      {.name = "GridSampler3D", .parameters = forward, .body = composite(kSampled, grid_sampler<3>), .types = kFloatsAndDouble,
+      {.name = "GridSampler3D", .parameters = forward, .body = composite(kSampled, grid_sampler<3>), .computes = kFloatsAndDouble,
        .note = "The modes are those of GridSampler2D, without bicubic."},
       {.name = "GridSampler2DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<2>),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "GridSampler3DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<3>),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "AffineGrid", .parameters = {"theta", "size", "alignCorners", "out"},
-       .body = composite("out = theta @ (x, y, 1), for each point of an image of that size", affine_grid), .types = kFloatsAndDouble},
+       .body = composite("out = theta @ (x, y, 1), for each point of an image of that size", affine_grid), .computes = kFloatsAndDouble},
   });
   // clang-format on
 }

@@ -129,7 +129,7 @@ Operator zoom(const char* name, Body body, std::vector<Parameter> parameters, co
   return {.name = name,
           .parameters = std::move(parameters),
           .body = std::move(body),
-          .types = types,
+          .computes = types,
           .note = "A scale that is not above 0 is taken from the sizes."};
 }
 
@@ -159,11 +159,11 @@ std::vector<Operator> upsampling() {
   return with_guesses({
       {.name = "UpsampleNearest2d", .header = "upsample_nearest_2d", .parameters = {"self", "outputSize", "out"},
        .body = composite("out[i] = self[i * size of self / size of out], along both axes of the image", upsample_nearest2d),
-       .types = kFloatsAndDouble | kUInt8,
+       .computes = kFloatsAndDouble | kUInt8,
        .note = "The shape is [N, C, H, W], or [N, H, W, C] in the format NHWC.", .guessed = "the source index rounds down"},
   }, {
       {.name = "UpsampleNearest1d", .parameters = {"self", "outputSize", "out"},
-       .body = composite("out = the nearest element of self", upsample_nearest1d), .types = kFloatsAndDouble | kUInt8},
+       .body = composite("out = the nearest element of self", upsample_nearest1d), .computes = kFloatsAndDouble | kUInt8},
       nearest("UpsampleNearest1dV2", Upsample<kNearest, Float>::nearest),
       nearest("UpsampleNearest2dV2", Upsample<kNearest, Float, Float>::nearest),
       nearest("UpsampleNearest3d", Upsample<kNearest, D, D, D>::nearest),

@@ -222,19 +222,19 @@ void svd(In self, bool is_full, bool with_vectors, Out values_out, Out u_out, Ou
 std::vector<Operator> factorizations() {
   constexpr TypeSet kTypes{kFloat, kDouble};
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "Inverse", .parameters = {"self", "out"}, .body = composite("out @ self = the unit matrix", inverse),
-       .types = kFloatsAndDouble, .note = "A singular matrix gives numbers that are not finite."},
+       .computes = kFloatsAndDouble, .note = "A singular matrix gives numbers that are not finite."},
       {.name = "Slogdet", .parameters = {"self", "signOut", "logOut"},
-       .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .types = kTypes},
+       .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .computes = kTypes},
       {.name = "LinalgCholesky", .parameters = {"self", "upper", "out"},
-       .body = composite("out @ out^T = self, where out is a lower triangle; or the transposes", cholesky), .types = kTypes,
+       .body = composite("out @ out^T = self, where out is a lower triangle; or the transposes", cholesky), .computes = kTypes,
        .note = "A matrix that is not positive definite gives NaN."},
       {.name = "LinalgQr", .parameters = {"self", "mode", "Q", "R"},
-       .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .types = kTypes,
+       .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .computes = kTypes,
        .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone."},
       {.name = "Svd", .parameters = {"input", "fullMatrices", "computeUV", "sigma", "u", "v"},
-       .body = composite("u @ diag(sigma) @ v^T = input", svd), .types = kTypes,
+       .body = composite("u @ diag(sigma) @ v^T = input", svd), .computes = kTypes,
        .note = "The shorter side of a matrix is at most 8,192."},
   });
   // clang-format on

@@ -251,14 +251,14 @@ std::vector<Operator> inference_attention() {
   return with_guesses({
       {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
        .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", fused_infer_attention_score, v2),
-       .types = kHalves, .evidence = Evidence::kClient,
+       .computes = kHalves, .source = Source::kClient,
        .note = "It has the layouts BSH, BSND, BNSD, BNSD_BSND and TND, head groups, a mask in which non-zero hides a "
                "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The quantisation factors, "
                "the padding sizes and the shared prefix are refused, as are `pseShift` and `blockTable` with TND.",
        .guessed = "a query that sees no key, or lies past its valid length, gives zeros and a `softmaxLse` of -infinity"},
   }, {
       {.name = "FusedInferAttentionScoreV3",
-       .body = composite("as FusedInferAttentionScoreV2", fused_infer_attention_score, v3), .types = kHalves,
+       .body = composite("as FusedInferAttentionScoreV2", fused_infer_attention_score, v3), .computes = kHalves,
        .note = "Its three further tensors are refused."},
   });
   // clang-format on

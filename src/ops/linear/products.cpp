@@ -142,19 +142,19 @@ std::vector<Operator> products() {
   // clang-format off
   return {
       {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm),
-       .types = kFloats, .note = "[M, K] by [K, N]. The types may differ.", .guessed = kNoDepth},
+       .computes = kFloats, .note = "[M, K] by [K, N]. The types may differ.", .guessed = kNoDepth},
       {.name = "BatchMatMul", .header = "batch_matmul", .parameters = {"self", "mat2", "out", "cubeMathType"},
-       .body = composite("out = self @ mat2", bmm), .types = kFloats,
+       .body = composite("out = self @ mat2", bmm), .computes = kFloats,
        .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.", .guessed = kNoDepth},
       {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", matmul),
-       .types = kFloats,
+       .computes = kFloats,
        .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
        .guessed = kNoDepth},
       {.name = "Mv", .header = "mv", .parameters = {"self", "vec", "out", "cubeMathType"},
-       .body = composite("out = self @ vec", mv), .types = kFloats,
+       .body = composite("out = self @ vec", mv), .computes = kFloats,
        .note = "[N, M] by [M]. The tensors have one type.", .guessed = kNoDepth},
       {.name = "TransMatmulWeight", .header = "trans_matmul_weight", .parameters = {"mmWeightRef"},
-       .body = composite("mmWeightRef stays as it is", trans_matmul_weight), .types = kFloats | kInt8,
+       .body = composite("mmWeightRef stays as it is", trans_matmul_weight), .computes = kFloats | kInt8,
        .note = "The rank is 2, or up to 6 for INT8. The header also has `aclnnCalculateMatmulWeightSizeV2`, which gives "
                "the elements that a card would need for the weight.",
        .guessed = "FLOAT",
@@ -165,7 +165,7 @@ std::vector<Operator> products() {
                       {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
                       "antiquantGroupSize", {"y", kHalves | kInt8}},
        .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul),
-       .types = kHalves, .evidence = Evidence::kClient,
+       .computes = kHalves, .source = Source::kClient,
        .note = "[M, K] by [K, N]. An INT32 holds eight INT4, the first in its lowest bits. Scales are for the tensor, "
                "for each column, or for each column and group of `antiquantGroupSize` rows. `quantScale`, `quantOffset` "
                "and the INT8 `y` that goes with them are refused."},

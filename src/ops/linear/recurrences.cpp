@@ -402,26 +402,26 @@ std::vector<Operator> recurrences() {
   constexpr const char* kLimits =
       "The lists after the results are written only with `train`. `batchSizes` and dropout between layers are refused.";
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "LSTM",
-       .body = composite("output, hy, cy = those of PyTorch's LSTM", lstm, lstm_fields()), .types = kFloats, .note = kLimits},
+       .body = composite("output, hy, cy = those of PyTorch's LSTM", lstm, lstm_fields()), .computes = kFloats, .note = kLimits},
       {.name = "LstmBackward",
        .body = composite("dxOut, dhPrevOut, dcPrevOut, dparamsOut = the gradients of LSTM", lstm_backward, lstm_backward_fields()),
-       .types = kFloats},
+       .computes = kFloats},
       {.name = "GRU",
        .parameters = {"input", "params", "hx", packing, "hasBiases", "numLayers", "dropout", "train", "bidirectional",
                       "batchFirst", "output", "hy", "rOut", "zOut", "nOut", "hnOut", "hOut"},
-       .body = composite("output, hy = those of PyTorch's GRU", gru), .types = kFloats, .note = kLimits},
+       .body = composite("output, hy = those of PyTorch's GRU", gru), .computes = kFloats, .note = kLimits},
       {.name = "GRUBackward",
        .parameters = {"input", "params", "hx", "dy", "dh", "r", "z", "n", "hn", "h", packing, "hasBiases", "numLayers",
                       "bidirectional", "batchFirst", "dxOut", "dhPrevOut", "dparamsOut"},
-       .body = composite("dxOut, dhPrevOut, dparamsOut = the gradients of GRU", gru_backward), .types = kFloats},
+       .body = composite("dxOut, dhPrevOut, dparamsOut = the gradients of GRU", gru_backward), .computes = kFloats},
       {.name = "ThnnFusedLstmCell",
        .parameters = {"inputGates", "hiddenGates", "cx", "inputBias", "hiddenBias", "hyOut", "cyOut", "storageOut"},
-       .body = composite("hyOut, cyOut = one step of an LSTM; storageOut = its gates", fused_lstm_cell), .types = kFloats},
+       .body = composite("hyOut, cyOut = one step of an LSTM; storageOut = its gates", fused_lstm_cell), .computes = kFloats},
       {.name = "ThnnFusedLstmCellBackward",
        .parameters = {"gradHy", "gradCy", "cx", "cy", "storage", "hasBias", "gradGates", "gradCx", "gradBias"},
-       .body = composite("gradGates, gradCx, gradBias = the gradients of ThnnFusedLstmCell", fused_lstm_cell_backward), .types = kFloats},
+       .body = composite("gradGates, gradCx, gradBias = the gradients of ThnnFusedLstmCell", fused_lstm_cell_backward), .computes = kFloats},
   });
   // clang-format on
 }

@@ -90,26 +90,26 @@ std::vector<Operator> sums_of_products() {
   // clang-format off
   return with_guesses({
       {.name = "Gemm", .parameters = {"A", "B", "C", "alpha", "beta", "transA", "transB", "out", "cubeMathType"},
-       .body = composite("out = alpha * A @ B + beta * C, where transA and transB transpose", gemm), .types = kFloats,
-       .evidence = Evidence::kAnalogy},
+       .body = composite("out = alpha * A @ B + beta * C, where transA and transB transpose", gemm), .computes = kFloats,
+       .source = Source::kAnalogy},
   }, {
       {.name = "Addmm", .parameters = {"self", "mat1", "mat2", beta, alpha, "out", "cubeMathType"},
-       .body = composite("out = beta * self + alpha * mat1 @ mat2", addmm<2>), .types = kNumbers,
+       .body = composite("out = beta * self + alpha * mat1 @ mat2", addmm<2>), .computes = kNumbers,
        .note = "With a `beta` of 0, `self` is left out, here and in the operators like it."},
       {.name = "InplaceAddmm", .parameters = {"selfRef", "mat1", "mat2", beta, alpha, "cubeMathType"},
-       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", inplace_addmm), .types = kNumbers},
+       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", inplace_addmm), .computes = kNumbers},
       {.name = "Baddbmm", .parameters = batches, .body = composite("out = beta * self + alpha * batch1 @ batch2", addmm<3>),
-       .types = kNumbers},
+       .computes = kNumbers},
       {.name = "Addbmm", .parameters = batches, .body = composite("out = beta * self + alpha * sum(batch1 @ batch2)", addbmm),
-       .types = kNumbers},
+       .computes = kNumbers},
       {.name = "Addmv", .parameters = {"self", "mat", "vec", alpha, beta, "out", "cubeMathType"},
-       .body = composite("out = beta * self + alpha * mat @ vec", addmv), .types = kNumbers},
+       .body = composite("out = beta * self + alpha * mat @ vec", addmv), .computes = kNumbers},
       {.name = "Addr", .parameters = {"self", "vec1", "vec2", beta, alpha, "out"},
-       .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", addr), .types = kUsualTypes,
+       .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", addr), .computes = kUsualTypes,
        .has_inplace_form = true},
-      {.name = "Dot", .parameters = {"self", "tensor", "out"}, .body = composite("out = sum(self * tensor)", dot), .types = kNumbers},
+      {.name = "Dot", .parameters = {"self", "tensor", "out"}, .body = composite("out = sum(self * tensor)", dot), .computes = kNumbers},
       {.name = "LinalgCross", .parameters = {"self", "other", "dim", "out"},
-       .body = composite("out = the cross product of self and other", cross), .types = kNumbers},
+       .body = composite("out = the cross product of self and other", cross), .computes = kNumbers},
   });
   // clang-format on
 }

@@ -395,22 +395,22 @@ std::vector<Operator> training_attention() {
   // clang-format off
   return with_guesses({
       {.name = "FlashAttentionScore", .header = guessed("flash_attention_score"),
-       .body = composite(kForward, flash_attention_score, forward), .types = kFloats,
+       .body = composite(kForward, flash_attention_score, forward), .computes = kFloats,
        .note = "It has the layouts BSH, SBH, BSND and BNSD, head groups, a mask in which non-zero hides a key, and the "
                "sparse modes 0 to 4. The statistics are [B, N, S, 8], with each value 8 times. `paddingMask` and `prefix` "
                "are refused.",
        .guessed = "a query that sees no key gives zeros"},
       {.name = "FlashAttentionScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .body = composite(kBackward, flash_attention_score_grad, backward), .types = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, backward), .computes = kFloats},
   }, {
       {.name = "FlashAttentionVarLenScore", .header = guessed("flash_attention_score"),
-       .body = composite(kForward, flash_attention_score, with_lengths(forward)), .types = kFloats,
+       .body = composite(kForward, flash_attention_score, with_lengths(forward)), .computes = kFloats,
        .note = "The layout is TND, and the lengths are running totals. `realShift` is refused.",
        .guessed = "the statistics are [T, N, 8], but hold each sequence as [N, S, 8]"},
       {.name = "FlashAttentionUnpaddingScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .body = composite(kBackward, flash_attention_score_grad, with_lengths(backward)), .types = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, with_lengths(backward)), .computes = kFloats},
       {.name = "TransformBiasRescaleQkv", .parameters = {"qkv", "qkvBias", "numHeads", "qOut", "kOut", "vOut"},
-       .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", transform_bias_rescale_qkv), .types = kFloats},
+       .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", transform_bias_rescale_qkv), .computes = kFloats},
   });
   // clang-format on
 }

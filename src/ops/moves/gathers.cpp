@@ -39,25 +39,25 @@ void one_hot(In self, Int64 classes, In on, In off, Int64 axis, Out out) {
 }  // namespace
 
 std::vector<Operator> gathers() {
-  using enum Evidence;
+  using enum Source;
   const Parameter places = index_tensor("index");
   // clang-format off
   return {
       {.name = "IndexSelect", .header = "index_select", .parameters = {"self", "dim", places, "out"},
-       .body = composite("out[i] = self[index[i]]", index_select), .types = kUsualTypes,
+       .body = composite("out[i] = self[index[i]]", index_select), .computes = kUsualTypes,
        .note = "`index` has rank 0 or 1, and no negative value."},
       {.name = "GatherV2", .header = "gather_v2", .parameters = {"self", "dim", places, "out"},
-       .body = composite("out[i] = self[index[i]]", gather_v2), .types = kUsualTypes,
+       .body = composite("out[i] = self[index[i]]", gather_v2), .computes = kUsualTypes,
        .note = "The shape of `index` replaces the dimension. A negative index counts from the end."},
       {.name = "Gather", .parameters = {"self", "dim", places, "out"},
-       .body = composite("out[i, j] = self[index[i, j], j], for dim 0", gather), .types = kUsualTypes, .evidence = kPlugIn},
+       .body = composite("out[i, j] = self[index[i, j], j], for dim 0", gather), .computes = kUsualTypes, .source = kPlugIn},
       {.name = "Index", .parameters = {"self", "indices", "out"}, .body = composite("out = self[indices]", index),
-       .types = kUsualTypes, .evidence = kPlugIn,
+       .computes = kUsualTypes, .source = kPlugIn,
        .note = "A member of `indices` is INT32 or INT64, or has the shape [0] and takes its whole dimension."},
       {.name = "Take", .parameters = {"self", places, "out"},
-       .body = composite("out[i] = element index[i] of self, in row-major order", take), .types = kUsualTypes, .evidence = kPlugIn},
+       .body = composite("out[i] = element index[i] of self, in row-major order", take), .computes = kUsualTypes, .source = kPlugIn},
       {.name = "OneHot", .parameters = {{"self", kIntegers}, "numClasses", "onValue", "offValue", "axis", "out"},
-       .body = composite("out[i, c] = self[i] == c ? onValue : offValue", one_hot), .types = kRealTypes, .evidence = kPlugIn},
+       .body = composite("out[i, c] = self[i] == c ? onValue : offValue", one_hot), .computes = kRealTypes, .source = kPlugIn},
   };
   // clang-format on
 }

@@ -67,22 +67,22 @@ std::vector<Operator> pads() {
     return Operator{.name = name,
                     .parameters = {"self", "padding", "out"},
                     .body = composite(text, function),
-                    .types = kUsualTypes};
+                    .computes = kUsualTypes};
   };
   const auto backward = [](const char* name, auto* function) {
     return Operator{.name = name,
                     .parameters = {"gradOutput", "self", "padding", "gradInput"},
                     .body = composite("gradInput = the gradient of that padding", function),
-                    .types = kFloatsAndDouble};
+                    .computes = kFloatsAndDouble};
   };
   // clang-format off
   return with_guesses({
       {.name = "ConstantPadNd", .header = "constant_pad_nd", .parameters = {"self", "pad", "value", "out"},
-       .body = composite("out = self, with margins of value", constant_pad_nd), .types = kEveryType,
+       .body = composite("out = self, with margins of value", constant_pad_nd), .computes = kEveryType,
        .note = "`pad` has the margins before and after each dimension, the last dimension first.",
        .guessed = "a negative margin crops"},
       {.name = "ReflectionPad1d", .header = "reflection_pad1d", .parameters = {"self", "padding", "out"},
-       .body = composite(kMirrored, edge_pad<kReflected, 1>), .types = kRealTypes,
+       .body = composite(kMirrored, edge_pad<kReflected, 1>), .computes = kRealTypes,
        .note = "The rank is 2 or 3. The two paddings are below the last size.", .guessed = "a negative padding crops"},
   }, {
       forward("ReflectionPad2d", kMirrored, edge_pad<kReflected, 2>),

@@ -85,25 +85,25 @@ std::vector<Operator> repeats() {
   // clang-format off
   return with_guesses({
       {.name = "Repeat", .header = "repeat", .parameters = {"self", "repeats", "out"},
-       .body = composite("out = self, tiled repeats[i] times along dimension i", repeat), .types = kEveryType,
+       .body = composite("out = self, tiled repeats[i] times along dimension i", repeat), .computes = kEveryType,
        .note = "Further counts add leading dimensions."},
       {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
        .parameters = {"self", "repeats", "dim", "outputSize", "out"},
-       .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .types = kFloats | kIntegers | kBool,
+       .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .computes = kFloats | kIntegers | kBool,
        .note = "`outputSize` is the size of `out` along `dim`."},
       {.name = "Expand", .parameters = {"self", "size", "out"}, .body = composite("out = self, broadcast to size", expand),
-       .types = kUsualTypes, .evidence = Evidence::kAnalogy, .note = "A size of -1 stays as it is."},
+       .computes = kUsualTypes, .source = Source::kAnalogy, .note = "A size of -1 stays as it is."},
   }, {
       {.name = "RepeatInterleaveInt", .header = header, .parameters = {"self", "repeats", "outputSize", "out"},
-       .body = composite("out[i] = element i / repeats of self", repeat_interleave_int), .types = kUsualTypes},
+       .body = composite("out[i] = element i / repeats of self", repeat_interleave_int), .computes = kUsualTypes},
       {.name = "RepeatInterleaveWithDim", .header = header, .parameters = {"self", counts, "dim", "outputSize", "out"},
-       .body = composite("out = slice i of self, repeats[i] times, for each i", repeat_interleave_with_dim), .types = kUsualTypes},
+       .body = composite("out = slice i of self, repeats[i] times, for each i", repeat_interleave_with_dim), .computes = kUsualTypes},
       {.name = "RepeatInterleave", .header = header, .parameters = {"self", counts, "outputSize", "out"},
-       .body = composite("out = element i of self, repeats[i] times, for each i", repeat_interleave), .types = kUsualTypes},
+       .body = composite("out = element i of self, repeats[i] times, for each i", repeat_interleave), .computes = kUsualTypes},
       {.name = "RepeatInterleaveTensor", .header = header, .parameters = {"repeats", "outputSize", "out"},
-       .body = composite("out = i, repeats[i] times, for each i", repeat_interleave_tensor), .types = kIndexTypes},
+       .body = composite("out = i, repeats[i] times, for each i", repeat_interleave_tensor), .computes = kIndexTypes},
       {.name = "RepeatInterleaveGrad", .parameters = {"yGrad", counts, "axis", "out"},
-       .body = composite("out = the gradient of RepeatInterleaveWithDim", repeat_interleave_backward), .types = kFloatsAndDouble},
+       .body = composite("out = the gradient of RepeatInterleaveWithDim", repeat_interleave_backward), .computes = kFloatsAndDouble},
   });
   // clang-format on
 }

@@ -160,26 +160,26 @@ std::vector<Operator> selections() {
   const Parameter inverse{"inverseOut", {kInt64}};
   const Parameter counts{"countsOut", {kInt64}};
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "Nonzero", .parameters = {"self", "out"},
        .body = composite("out[i] = the coordinates of the i-th element of self that is not 0", nonzero<0>),
-       .types = kUsualTypes, .out_types = {kInt64}, .note = "`out` shrinks from [count, rank]."},
+       .computes = kUsualTypes, .out_types = {kInt64}, .note = "`out` shrinks from [count, rank]."},
       {.name = "NonzeroV2", .parameters = {"self", "out"},
        .body = composite("out[:, i] = the coordinates of the i-th element of self that is not 0", nonzero<1>),
-       .types = kUsualTypes, .out_types = {kInt64}, .note = "`out` shrinks from [rank, count]."},
+       .computes = kUsualTypes, .out_types = {kInt64}, .note = "`out` shrinks from [rank, count]."},
       {.name = "MaskedSelect", .parameters = {"self", mask_tensor("mask"), "out"},
-       .body = composite("out = self[mask]", masked_select), .types = kUsualTypes, .note = "`out` shrinks from [count]."},
+       .body = composite("out = self[mask]", masked_select), .computes = kUsualTypes, .note = "`out` shrinks from [count]."},
       {.name = "Unique", .parameters = {"self", "sorted", "returnInverse", "valueOut", inverse},
        .body = composite("valueOut = the distinct elements of self, in order; valueOut[inverseOut] = self", unique),
-       .types = kRealTypes, .note = "`valueOut` shrinks from [count]."},
+       .computes = kRealTypes, .note = "`valueOut` shrinks from [count]."},
       {.name = "Unique2", .parameters = {"self", "sorted", "returnInverse", "returnCounts", "valueOut", inverse, counts},
-       .body = composite("as Unique; countsOut = how often each occurs", unique2), .types = kRealTypes,
+       .body = composite("as Unique; countsOut = how often each occurs", unique2), .computes = kRealTypes,
        .note = "`returnCounts` asks for `inverseOut` too."},
       {.name = "UniqueDim", .parameters = {"self", "sorted", "returnInverse", "dim", "valueOut", inverse, counts},
-       .body = composite("as Unique2, for the slices along dim", unique_dim), .types = kRealTypes,
+       .body = composite("as Unique2, for the slices along dim", unique_dim), .computes = kRealTypes,
        .note = "All three outputs are always written."},
       {.name = "UniqueConsecutive", .parameters = {"self", "returnInverse", "returnCounts", "dim", "valueOut", inverse, counts},
-       .body = composite("as UniqueDim, but only equal neighbours merge", unique_consecutive), .types = kRealTypes,
+       .body = composite("as UniqueDim, but only equal neighbours merge", unique_consecutive), .computes = kRealTypes,
        .note = "A `dim` of 1000 means the elements."},
   });
   // clang-format on

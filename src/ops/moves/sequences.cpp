@@ -84,18 +84,18 @@ std::vector<Operator> sequences() {
   // clang-format off
   return with_guesses({
       {.name = "Arange", .header = "arange", .parameters = {"start", "end", "step", "out"},
-       .body = composite("out[i] = start + i * step", arange<false>), .types = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
+       .body = composite("out[i] = start + i * step", arange<false>), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
        .note = "It stops short of `end`. It computes in INT64 if `start` and `step` are integers, and otherwise in DOUBLE.",
        .guessed = "INT64; the count of `out` may be off by one"},
   }, {
       {.name = "Range", .parameters = {"start", "end", "step", "out"},
-       .body = composite("as Arange, but end is included", arange<true>), .types = kRealTypes},
+       .body = composite("as Arange, but end is included", arange<true>), .computes = kRealTypes},
       {.name = "Linspace", .parameters = {"start", "end", "steps", "out"},
-       .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linspace), .types = kUsualTypes,
+       .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linspace), .computes = kUsualTypes,
        .out_types = kUsualTypes.without(kBool)},
       {.name = "LogSpace", .parameters = {"start", "end", "steps", "base", "out"},
-       .body = composite("out = pow(base, Linspace)", logspace), .types = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
-      {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .types = kUsualTypes},
+       .body = composite("out = pow(base, Linspace)", logspace), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
+      {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .computes = kUsualTypes},
   });
   // clang-format on
 }

@@ -78,15 +78,15 @@ std::vector<Operator> triangles() {
   // clang-format off
   return {
       {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril_or_triu<false>), .types = kTypes,
+       .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril_or_triu<false>), .computes = kTypes,
        .has_inplace_form = true, .guessed = "BFLOAT16"},
       {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
-       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", tril_or_triu<true>), .types = kTypes,
+       .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", tril_or_triu<true>), .computes = kTypes,
        .has_inplace_form = true, .guessed = "types"},
       {.name = "TriangularSolve", .header = "triangular_solve",
        .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},
        .body = composite("one triangle of A @ xOut = self; mOut = A", triangular_solve),
-       .types = kComplexTypes | kFloat | kDouble,
+       .computes = kComplexTypes | kFloat | kDouble,
        .note = "`transpose` solves with the transposed triangle. `unitriangular` takes its diagonal as 1, for FLOAT "
                "alone. Batches broadcast, and the tensors have one type."},
   };

@@ -143,35 +143,35 @@ void batch_norm_backward_elemt(In grad, In input, In centre, In rstd, OptionalIn
 
 std::vector<Operator> batch_norms() {
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "BatchNorm",
        .parameters = {"input", "weight", "bias", "runningMean", "runningVar", "training", "momentum", "eps", "output",
                       "saveMean", "saveInvstd"},
        .body = composite("output = (input - saveMean) * saveInvstd * weight + bias, for each channel", batch_norm),
-       .types = kFloatsAndDouble,
+       .computes = kFloatsAndDouble,
        .note = "With `training` the statistics are those of the batch, and the running ones move towards them."},
       {.name = "BatchNormBackward",
        .parameters = {"gradOut", "input", "weight", "runningMean", "runningVar", "saveMean", "saveInvstd", "training", "eps",
                       "outputMask", "gradInput", "gradWeight", "gradBias"},
-       .body = composite("gradInput, gradWeight, gradBias = the gradients of BatchNorm", batch_norm_backward), .types = kFloatsAndDouble},
+       .body = composite("gradInput, gradWeight, gradBias = the gradients of BatchNorm", batch_norm_backward), .computes = kFloatsAndDouble},
       {.name = "BatchNormStats", .parameters = {"input", "eps", "mean", "invstd"},
-       .body = composite("mean, invstd = the statistics of each channel", batch_norm_stats), .types = kFloatsAndDouble},
+       .body = composite("mean, invstd = the statistics of each channel", batch_norm_stats), .computes = kFloatsAndDouble},
       {.name = "BatchNormGatherStatsWithCounts",
        .parameters = {"input", "mean", "invstd", "runningMean", "runningVar", "momentum", "eps", real_scalar("counts"),
                       "meanAll", "invstdAll"},
-       .body = composite("meanAll, invstdAll = the statistics of several batches together", batch_norm_gather_stats_with_counts), .types = kFloatsAndDouble},
+       .body = composite("meanAll, invstdAll = the statistics of several batches together", batch_norm_gather_stats_with_counts), .computes = kFloatsAndDouble},
       {.name = "BatchNormElemt", .parameters = {"input", "weight", "bias", "mean", "invstd", "eps", "output"},
-       .body = composite("output = (input - mean) * invstd * weight + bias", batch_norm_elemt), .types = kFloatsAndDouble},
+       .body = composite("output = (input - mean) * invstd * weight + bias", batch_norm_elemt), .computes = kFloatsAndDouble},
       {.name = "BatchNormReduceBackward",
        .parameters = {"gradOut", "input", "mean", "invstd", "weight", "inputG", "weightG", "biasG", "sumDy", "sumDyXmu",
                       "gradWeight", "gradBias"},
        .body = composite("sumDy = gradBias = sum(gradOut); sumDyXmu = sum(gradOut * (input - mean)); gradWeight = sumDyXmu * invstd",
                          batch_norm_backward_reduce),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "BatchNormElemtBackward",
        .parameters = {"gradOut", "input", "mean", "invstd", "weight", "sumDy", "sumDyXmu", real_scalar("counter"), "gradInput"},
        .body = composite("gradInput = the gradient of BatchNorm, from the sums over all batches", batch_norm_backward_elemt),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
   });
   // clang-format on
 }

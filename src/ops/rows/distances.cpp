@@ -83,29 +83,29 @@ void pdist(In self, Float p, Out out) {
 }  // namespace
 
 std::vector<Operator> distances() {
-  using enum Evidence;
+  using enum Source;
   // clang-format off
   return {
       {.name = "Norm", .header = "norm", .parameters = {"self", {"pScalar", {kFloat, kDouble, kInt64}}, "dim", "keepdim", "out"},
-       .body = composite("out = pow(sum(pow(abs(self), pScalar)), 1 / pScalar)", norm), .types = kFloats,
+       .body = composite("out = pow(sum(pow(abs(self), pScalar)), 1 / pScalar)", norm), .computes = kFloats,
        .note = "The infinite orders give the largest and the smallest magnitude.",
        .guessed = "order 0 counts the non-zeros; an empty `dim` means all; no elements give 0"},
       {.name = "LinalgVectorNorm", .parameters = {"self", real_scalar("ord"), "dims", "keepDims", "dtype", "out"},
-       .body = composite("out = the Norm of self, converted to dtype", vector_norm), .types = kFloatsAndDouble | kComplexTypes,
-       .out_types = kFloatsAndDouble, .evidence = kPlugIn},
+       .body = composite("out = the Norm of self, converted to dtype", vector_norm), .computes = kFloatsAndDouble | kComplexTypes,
+       .out_types = kFloatsAndDouble, .source = kPlugIn},
       {.name = "Renorm", .parameters = {"self", real_scalar("p"), "dim", real_scalar("maxNorm"), "out"},
        .body = composite("out = self, with each slice along dim scaled down to a norm of at most maxNorm", renorm),
-       .types = kFloatsAndDouble, .has_inplace_form = true, .evidence = kPlugIn},
+       .computes = kFloatsAndDouble, .has_inplace_form = true, .source = kPlugIn},
       {.name = "EmbeddingRenorm", .parameters = {"selfRef", index_tensor("indices"), "maxNorm", "normType"},
        .body = composite("each named row of selfRef is scaled down to a norm of at most maxNorm", embedding_renorm),
-       .types = kFloatsAndDouble, .evidence = kPlugIn},
+       .computes = kFloatsAndDouble, .source = kPlugIn},
       {.name = "Cdist", .parameters = {"x1", "x2", "p", "computeMode", "out"},
-       .body = composite("out[i, j] = norm(x1[i] - x2[j])", cdist), .types = kFloatsAndDouble, .evidence = kPlugIn},
+       .body = composite("out[i, j] = norm(x1[i] - x2[j])", cdist), .computes = kFloatsAndDouble, .source = kPlugIn},
       {.name = "CdistBackward", .parameters = {"grad", "x1", "x2", "cdist", "p", "out"},
-       .body = composite("out = the gradient of Cdist for x1", cdist_backward), .types = kFloatsAndDouble, .evidence = kPlugIn,
+       .body = composite("out = the gradient of Cdist for x1", cdist_backward), .computes = kFloatsAndDouble, .source = kPlugIn,
        .note = "A negative `p` stands for infinity."},
       {.name = "Pdist", .parameters = {"self", "p", "out"},
-       .body = composite("out = norm(self[i] - self[j]), for each i < j", pdist), .types = kFloatsAndDouble, .evidence = kPlugIn},
+       .body = composite("out = norm(self[i] - self[j]), for each i < j", pdist), .computes = kFloatsAndDouble, .source = kPlugIn},
   };
   // clang-format on
 }

@@ -69,32 +69,32 @@ std::vector<Operator> extremes() {
   const std::vector<Parameter> both{"self", "dim", "keepDim", "minOut", "maxOut"};
   constexpr const char* kBoth = "minOut = min(self); maxOut = max(self)";
   // clang-format off
-  std::vector<Operator> table = known_from(Evidence::kPlugIn, {
-      {.name = "Max", .parameters = {"self", "out"}, .body = composite("out = max(self)", max_or_min<kMax>), .types = kRealTypes},
-      {.name = "Min", .parameters = {"self", "out"}, .body = composite("out = min(self)", max_or_min<kMin>), .types = kRealTypes},
-      {.name = "Amax", .parameters = along, .body = composite("out = max(self)", amax_or_amin<kMax>), .types = kRealTypes},
-      {.name = "Amin", .parameters = along, .body = composite("out = min(self)", amax_or_amin<kMin>), .types = kRealTypes},
-      {.name = "Aminmax", .parameters = both, .body = composite(kBoth, aminmax), .types = kRealTypes},
-      {.name = "AminmaxDim", .parameters = both, .body = composite(kBoth, aminmax_dim), .types = kRealTypes},
-      {.name = "AminmaxAll", .parameters = {"self", "minOut", "maxOut"}, .body = composite(kBoth, aminmax_all), .types = kRealTypes},
+  std::vector<Operator> table = known_from(Source::kPlugIn, {
+      {.name = "Max", .parameters = {"self", "out"}, .body = composite("out = max(self)", max_or_min<kMax>), .computes = kRealTypes},
+      {.name = "Min", .parameters = {"self", "out"}, .body = composite("out = min(self)", max_or_min<kMin>), .computes = kRealTypes},
+      {.name = "Amax", .parameters = along, .body = composite("out = max(self)", amax_or_amin<kMax>), .computes = kRealTypes},
+      {.name = "Amin", .parameters = along, .body = composite("out = min(self)", amax_or_amin<kMin>), .computes = kRealTypes},
+      {.name = "Aminmax", .parameters = both, .body = composite(kBoth, aminmax), .computes = kRealTypes},
+      {.name = "AminmaxDim", .parameters = both, .body = composite(kBoth, aminmax_dim), .computes = kRealTypes},
+      {.name = "AminmaxAll", .parameters = {"self", "minOut", "maxOut"}, .body = composite(kBoth, aminmax_all), .computes = kRealTypes},
       {.name = "MaxDim", .parameters = with_positions,
-       .body = composite("out = max(self); indices = its position", max_or_min_dim<kMax>), .types = kRealTypes},
+       .body = composite("out = max(self); indices = its position", max_or_min_dim<kMax>), .computes = kRealTypes},
       {.name = "MinDim", .parameters = with_positions,
-       .body = composite("out = min(self); indices = its position", max_or_min_dim<kMin>), .types = kRealTypes},
+       .body = composite("out = min(self); indices = its position", max_or_min_dim<kMin>), .computes = kRealTypes},
       {.name = "ArgMin", .parameters = along,
        .body = composite("out = the position of the smallest of self", argmax_or_argmin<kMin>),
-       .types = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes},
+       .computes = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes},
       {.name = "Cummax", .parameters = running,
        .body = composite("valuesOut[i] = max(self[0], ..., self[i]); indicesOut[i] = its last position", cummax_or_cummin<kMax>),
-       .types = kRealTypes},
+       .computes = kRealTypes},
       {.name = "Cummin", .parameters = running,
        .body = composite("valuesOut[i] = min(self[0], ..., self[i]); indicesOut[i] = its last position", cummax_or_cummin<kMin>),
-       .types = kRealTypes},
+       .computes = kRealTypes},
   });
   table.push_back(
       {.name = "ArgMax", .header = "argmax", .parameters = along,
        .body = composite("out = the position of the largest of self", argmax_or_argmin<kMax>),
-       .types = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes,
+       .computes = kFloatsAndDouble | kIntegers, .out_types = kIndexTypes,
        .guessed = "the first of equals wins, and NaN is the largest"});
   // clang-format on
   return table;

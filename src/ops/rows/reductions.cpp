@@ -118,7 +118,7 @@ void var_or_std(In self, Ints dims, Int64 correction, bool keep_dims, Out out, M
 
 std::vector<Operator> reductions() {
   constexpr TypeSet kNumbers = kUsualTypes.without(kBool);
-  using enum Evidence;
+  using enum Source;
   const std::vector<Parameter> along{"self", "dim", "keepDim", "out"};
   const std::vector<Parameter> spread{"self", "dim", "correction", "keepDim", "out"};
   const std::vector<Parameter> with_mean{"self", "dim", "correction", "keepDim", "out", "meanOut"};
@@ -127,41 +127,41 @@ std::vector<Operator> reductions() {
   // clang-format off
   return {
       {.name = "ReduceSum", .header = "reduce_sum", .parameters = {"self", "dims", "keepDims", "dtype", "out"},
-       .body = composite("out = sum(self)", reduce_sum), .types = kUsualTypes, .note = "An empty `dims` means all.",
+       .body = composite("out = sum(self)", reduce_sum), .computes = kUsualTypes, .note = "An empty `dims` means all.",
        .guessed = "`self` converts to `dtype` first"},
       {.name = "Mean", .header = "mean", .parameters = {"self", "dim", "keepDim", "dtype", "out"},
-       .body = composite("out = mean(self)", reduce_mean), .types = kNumbers, .note = "`self` converts to `dtype` first.",
+       .body = composite("out = mean(self)", reduce_mean), .computes = kNumbers, .note = "`self` converts to `dtype` first.",
        .guessed = "an empty `dim` means all; an integer mean truncates"},
       {.name = "Cumsum", .header = "cumsum", .parameters = {{"self", kUsualTypes}, "dim", "dtype", "out"},
-       .body = composite("out[i] = self[0] + ... + self[i]", cumsum), .types = kNumbers, .note = "`out` has the type `dtype`.",
+       .body = composite("out[i] = self[0] + ... + self[i]", cumsum), .computes = kNumbers, .note = "`out` has the type `dtype`.",
        .guessed = "BOOL for `self`, which PyTorch's plug-in sends"},
       {.name = "ReduceNansum", .parameters = {"self", "dim", "keepDim", "dtype", "out"},
-       .body = composite("out = sum(self), with 0 for NaN", nansum), .types = kRealTypes, .evidence = kPlugIn},
+       .body = composite("out = sum(self), with 0 for NaN", nansum), .computes = kRealTypes, .source = kPlugIn},
       {.name = "Prod", .parameters = {"self", "dtype", "out"}, .body = composite("out = product(self)", prod),
-       .types = kUsualTypes, .evidence = kPlugIn},
+       .computes = kUsualTypes, .source = kPlugIn},
       {.name = "ProdDim", .parameters = {"self", "dim", "keepDim", "dtype", "out"},
-       .body = composite("out = product(self)", prod_dim), .types = kUsualTypes, .evidence = kPlugIn},
+       .body = composite("out = product(self)", prod_dim), .computes = kUsualTypes, .source = kPlugIn},
       {.name = "Cumprod", .parameters = {"self", {"dim", {kInt64}}, "dtype", "out"},
-       .body = composite("out[i] = self[0] * ... * self[i]", cumprod), .types = kUsualTypes, .evidence = kPlugIn},
+       .body = composite("out[i] = self[0] * ... * self[i]", cumprod), .computes = kUsualTypes, .source = kPlugIn},
       {.name = "All", .parameters = along, .body = composite("out = no element of self is 0", all_or_any<Primitive::kMin>),
-       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .evidence = kPlugIn},
+       .computes = kUsualTypes, .out_types = {kBool, kUInt8}, .source = kPlugIn},
       {.name = "Any", .parameters = along, .body = composite("out = some element of self is not 0", all_or_any<Primitive::kMax>),
-       .types = kUsualTypes, .out_types = {kBool, kUInt8}, .evidence = kPlugIn},
+       .computes = kUsualTypes, .out_types = {kBool, kUInt8}, .source = kPlugIn},
       {.name = "Equal", .parameters = {"self", "other", "out"},
-       .body = composite("out = self and other have the same shape and values", all_equal), .types = kRealTypes,
-       .out_types = {kBool}, .evidence = kPlugIn},
+       .body = composite("out = self and other have the same shape and values", all_equal), .computes = kRealTypes,
+       .out_types = {kBool}, .source = kPlugIn},
       {.name = "LogSumExp", .parameters = along, .body = composite("out = log(sum(exp(self)))", logsumexp),
-       .types = kRealTypes, .out_types = kFloatsAndDouble, .evidence = kPlugIn},
+       .computes = kRealTypes, .out_types = kFloatsAndDouble, .source = kPlugIn},
       {.name = "Trace", .parameters = {"self", "out"}, .body = composite("out = sum(self[i, i])", trace),
-       .types = kUsualTypes, .out_types = kNumbers, .evidence = kPlugIn},
+       .computes = kUsualTypes, .out_types = kNumbers, .source = kPlugIn},
       {.name = "VarCorrection", .parameters = spread, .body = composite(kVariance, &var_or_std<false>),
-       .types = kFloatsAndDouble, .evidence = kPlugIn},
+       .computes = kFloatsAndDouble, .source = kPlugIn},
       {.name = "VarMean", .parameters = with_mean, .body = composite(kVariance, &var_or_std<false, Out>),
-       .types = kFloatsAndDouble, .evidence = kPlugIn},
-      {.name = "Std", .parameters = spread, .body = composite(kDeviation, &var_or_std<true>), .types = kFloatsAndDouble,
-       .evidence = kPlugIn},
+       .computes = kFloatsAndDouble, .source = kPlugIn},
+      {.name = "Std", .parameters = spread, .body = composite(kDeviation, &var_or_std<true>), .computes = kFloatsAndDouble,
+       .source = kPlugIn},
       {.name = "StdMeanCorrection", .parameters = with_mean, .body = composite(kDeviation, &var_or_std<true, Out>),
-       .types = kFloatsAndDouble, .evidence = kPlugIn},
+       .computes = kFloatsAndDouble, .source = kPlugIn},
   };
   // clang-format on
 }

@@ -57,21 +57,21 @@ std::vector<Operator> softmaxes() {
   // clang-format off
   return with_guesses({
       {.name = "Softmax", .header = "softmax", .parameters = {"self", "dim", "out"},
-       .body = composite("out = exp(self) / sum(exp(self))", softmax), .types = kFloatsAndDouble,
+       .body = composite("out = exp(self) / sum(exp(self))", softmax), .computes = kFloatsAndDouble,
        .guessed = "a row of nothing but -infinity gives NaN"},
       {.name = "SoftmaxCrossEntropyWithLogits", .header = "softmax_cross_entropy_with_logits",
        .parameters = {"features", "labels", "loss", "backprop"},
        .body = composite("loss = -sum(labels * log(softmax(features))); backprop = softmax(features) - labels", softmax_cross_entropy_with_logits),
-       .types = kFloats, .note = "`loss` is [R] and the others are [R, C]. The tensors have one type."},
+       .computes = kFloats, .note = "`loss` is [R] and the others are [R, C]. The tensors have one type."},
   }, {
       {.name = "LogSoftmax", .header = guessed("logsoftmax"), .parameters = {"self", "dim", "out"},
-       .body = composite("out = self - log(sum(exp(self)))", log_softmax), .types = kFloatsAndDouble},
+       .body = composite("out = self - log(sum(exp(self)))", log_softmax), .computes = kFloatsAndDouble},
       {.name = "SoftmaxBackward", .parameters = {"gradOutput", "output", "dim", "out"},
-       .body = composite("out = output * (gradOutput - sum(gradOutput * output))", softmax_backward), .types = kFloatsAndDouble},
+       .body = composite("out = output * (gradOutput - sum(gradOutput * output))", softmax_backward), .computes = kFloatsAndDouble},
       {.name = "LogSoftmaxBackward", .header = guessed("logsoftmax_backward"), .parameters = {"gradOutput", "output", "dim", "out"},
-       .body = composite("out = gradOutput - exp(output) * sum(gradOutput)", log_softmax_backward), .types = kFloatsAndDouble},
+       .body = composite("out = gradOutput - exp(output) * sum(gradOutput)", log_softmax_backward), .computes = kFloatsAndDouble},
       {.name = "ScaledMaskedSoftmax", .parameters = {"x", mask_tensor("mask"), "scale", "fixedTriuMask", "y"},
-       .body = composite("y = softmax(mask ? -infinity : scale * x), along the last dimension", scaled_masked_softmax), .types = kFloats,
+       .body = composite("y = softmax(mask ? -infinity : scale * x), along the last dimension", scaled_masked_softmax), .computes = kFloats,
        .note = "`fixedTriuMask` is refused."},
   });
   // clang-format on

@@ -117,40 +117,40 @@ std::vector<Operator> sorting() {
   constexpr const char* kRank = "out = how many of sortedSequence are below self, or with right not above it";
   constexpr const char* kIsIn = "out = (element is among testElements) != invert";
   // clang-format off
-  std::vector<Operator> table = known_from(Evidence::kPlugIn, {
+  std::vector<Operator> table = known_from(Source::kPlugIn, {
       {.name = "Sort", .parameters = {"self", "stable", "dim", "descending", "valuesOut", indices},
-       .body = composite("valuesOut = self in order; indicesOut = their positions", sort), .types = kRealTypes,
+       .body = composite("valuesOut = self in order; indicesOut = their positions", sort), .computes = kRealTypes,
        .note = "It is always stable."},
       {.name = "Topk", .parameters = {"self", "k", "dim", "largest", "sorted", "valuesOut", indices},
        .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", topk),
-       .types = kRealTypes, .note = "They are always sorted."},
+       .computes = kRealTypes, .note = "They are always sorted."},
       {.name = "Kthvalue", .parameters = {"self", "k", "dim", "keepdim", "valuesOut", indices},
        .body = composite("valuesOut = the k-th smallest of self, counted from 1; indicesOut = its position", kthvalue),
-       .types = kRealTypes},
+       .computes = kRealTypes},
       {.name = "Median", .parameters = {"self", "out"},
-       .body = composite("out = the lower median of self", median<false>), .types = kRealTypes},
+       .body = composite("out = the lower median of self", median<false>), .computes = kRealTypes},
       {.name = "NanMedian", .parameters = {"self", "out"},
-       .body = composite("out = the lower median of the numbers in self", median<true>), .types = kRealTypes},
+       .body = composite("out = the lower median of the numbers in self", median<true>), .computes = kRealTypes},
       {.name = "MedianDim", .parameters = along,
-       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_dim<false>), .types = kRealTypes},
+       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_dim<false>), .computes = kRealTypes},
       {.name = "NanMedianDim", .parameters = along,
        .body = composite("valuesOut = the lower median of the numbers in self; indicesOut = its position", median_dim<true>),
-       .types = kRealTypes},
-      {.name = "SearchSorted", .parameters = search, .body = composite(kRank, searchsorted), .types = kRealTypes,
+       .computes = kRealTypes},
+      {.name = "SearchSorted", .parameters = search, .body = composite(kRank, searchsorted), .computes = kRealTypes,
        .out_types = kIndexTypes},
-      {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, searchsorted_scalar), .types = kRealTypes,
+      {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, searchsorted_scalar), .computes = kRealTypes,
        .out_types = kIndexTypes},
       {.name = "Bucketize", .parameters = {"self", "boundaries", "outInt32", "right", "out"},
        .body = composite("out = how many of boundaries are below self, or with right not above it", bucketize),
-       .types = kRealTypes, .out_types = kIndexTypes},
-      {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, isin_scalar_tensor), .types = kRealTypes,
+       .computes = kRealTypes, .out_types = kIndexTypes},
+      {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, isin_scalar_tensor), .computes = kRealTypes,
        .out_types = {kBool}},
-      {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, isin_tensor_scalar), .types = kRealTypes,
+      {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, isin_tensor_scalar), .computes = kRealTypes,
        .out_types = {kBool}},
   });
   table.push_back(
       {.name = "Argsort", .header = "argsort", .parameters = {"self", "dim", "descending", "out"},
-       .body = composite("out = the positions that put self in order", argsort), .types = kFloats | kIntegers,
+       .body = composite("out = the positions that put self in order", argsort), .computes = kFloats | kIntegers,
        .out_types = {kInt64}, .guessed = "the sort is stable, and NaN is the largest"});
   // clang-format on
   return table;

@@ -80,17 +80,17 @@ std::vector<Operator> class_losses() {
   constexpr const char* kLoss = "out = -weight[target] * self[target]; totalWeightOut = sum(weight[target])";
   constexpr const char* kGradient = "out = the gradient of that loss";
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
-      {.name = "NLLLoss", .parameters = forward, .body = composite(kLoss, nll_loss<false>), .types = kFloatsAndDouble,
+  return known_from(Source::kPlugIn, {
+      {.name = "NLLLoss", .parameters = forward, .body = composite(kLoss, nll_loss<false>), .computes = kFloatsAndDouble,
        .note = "Targets that equal `ignoreIndex` do not count, and the mean divides by `totalWeightOut`."},
-      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, nll_loss<true>), .types = kFloatsAndDouble},
+      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, nll_loss<true>), .computes = kFloatsAndDouble},
       {.name = "NLLLossBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<false>),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "NLLLoss2dBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<true>),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
       {.name = "MultilabelMarginLoss", .parameters = {"self", index_tensor("target"), "reduction", "out", "isTarget"},
        .body = composite("out = sum(max(0, 1 - self[a target] + self[another class])) / classes", multilabel_margin_loss),
-       .types = kFloatsAndDouble},
+       .computes = kFloatsAndDouble},
   });
   // clang-format on
 }

@@ -122,16 +122,16 @@ void ctc_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengt
 std::vector<Operator> ctc_losses() {
   const Parameter targets = index_tensor("targets");
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "CtcLoss",
        .parameters = {"logProbs", targets, "inputLengths", "targetLengths", "blank", "zeroInfinity", "negLogLikelihoodOut", "logAlphaOut"},
        .body = composite("negLogLikelihoodOut = -log(the probability of all paths that spell targets)", ctc_loss),
-       .types = {kFloat, kDouble}, .note = "`zeroInfinity` concerns only the gradient."},
+       .computes = {kFloat, kDouble}, .note = "`zeroInfinity` concerns only the gradient."},
       {.name = "CtcLossBackward",
        .parameters = {"gradOut", "logProbs", targets, "inputLengths", "targetLengths", "negLogLikelihood", "logAlpha", "blank",
                       "zeroInfinity", "out"},
        .body = composite("out = the gradient of CtcLoss, by the scores under the log-softmax", ctc_loss_backward),
-       .types = {kFloat, kDouble}},
+       .computes = {kFloat, kDouble}},
   });
   // clang-format on
 }

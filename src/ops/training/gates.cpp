@@ -123,31 +123,31 @@ std::vector<Operator> gates() {
   // clang-format off
   return with_guesses({
       {.name = "SwiGlu", .header = "swi_glu", .parameters = {"x", "dim", "out"},
-       .body = composite("out = silu(first half of x) * second half of x", swiglu), .types = kFloats,
+       .body = composite("out = silu(first half of x) * second half of x", swiglu), .computes = kFloats,
        .note = "The tensors have one type."},
       {.name = "GeGluV3", .header = "geglu",
        .parameters = {"self", "dim", "approximate", "activateLeft", "out", "outGelu"},
-       .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", geglu), .types = kFloats,
+       .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", geglu), .computes = kFloats,
        .note = "`activateLeft` puts the first half through gelu. `approximate` is 0 for erf and 1 for tanh. The tensors "
                "have one type.",
        .guessed = "`outGelu`"},
       {.name = "RotaryPositionEmbedding", .header = guessed("rotary_position_embedding"),
        .parameters = {"x", "cos", "sin", "mode", "out"},
-       .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary_position_embedding), .types = kFloats,
+       .body = composite("out = (a, b) * cos + (-b, a) * sin, for each pair (a, b) of x", rotary_position_embedding), .computes = kFloats,
        .note = "The rank is 4. Along the last dimension, mode 0 pairs the two halves, 1 neighbours, and 2 the quarters "
                "within each half. Mode 3 reads pairs as 1 does and writes them as 0 does."},
   }, {
       {.name = "Glu", .parameters = {"self", "dim", "out"},
-       .body = composite("out = first half of self * sigmoid(second half of self)", glu), .types = kFloatsAndDouble},
+       .body = composite("out = first half of self * sigmoid(second half of self)", glu), .computes = kFloatsAndDouble},
       {.name = "GluBackward", .parameters = {"gradOut", "self", "dim", "out"},
-       .body = composite("out = the gradient of Glu", glu_backward<false>), .types = kFloatsAndDouble},
+       .body = composite("out = the gradient of Glu", glu_backward<false>), .computes = kFloatsAndDouble},
       {.name = "SwiGluGrad", .parameters = {"yGrad", "x", "dim", "out"},
-       .body = composite("out = the gradient of SwiGlu", glu_backward<true>), .types = kFloats},
+       .body = composite("out = the gradient of SwiGlu", glu_backward<true>), .computes = kFloats},
       {.name = "RotaryPositionEmbeddingV2", .parameters = {"x", "cos", "sin", "mode", "rotate", "out"},
-       .body = composite("out = x * cos + (x @ rotate) * sin", rotary_position_embedding_v2), .types = kFloats,
+       .body = composite("out = x * cos + (x @ rotate) * sin", rotary_position_embedding_v2), .computes = kFloats,
        .note = "The rank is 3 or 4. Without `rotate` it is RotaryPositionEmbedding. With it, mode 3 is refused."},
       {.name = "RotaryPositionEmbeddingGrad", .parameters = {"dy", "cos", "sin", "x", "mode", "dxOut", "dcosOut", "dsinOut"},
-       .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_position_embedding_backward), .types = kFloats,
+       .body = composite("dxOut, dcosOut, dsinOut = the gradients of RotaryPositionEmbedding", rotary_position_embedding_backward), .computes = kFloats,
        .note = "The rank is 3 or 4. Without `x`, only `dxOut` is written."},
   });
   // clang-format on

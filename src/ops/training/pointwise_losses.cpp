@@ -111,7 +111,7 @@ Operator loss(const char* name, const Body& body, std::vector<Parameter> options
   return {.name = name,
           .parameters = std::move(options),
           .body = body,
-          .types = kFloatsAndDouble,
+          .computes = kFloatsAndDouble,
           .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum."};
 }
 
@@ -122,7 +122,7 @@ Operator loss_gradient(const char* name, Function function, std::vector<Paramete
   return {.name = name,
           .parameters = std::move(options),
           .body = composite("out = the gradient of that loss", function),
-          .types = kFloatsAndDouble};
+          .computes = kFloatsAndDouble};
 }
 
 }  // namespace
@@ -133,7 +133,7 @@ std::vector<Operator> pointwise_losses() {
   const std::vector<Parameter> twice_weighted{"weight", "posWeight", "reduction"};
   const std::vector<Parameter> logarithmic{"reduction", "logTarget"};
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       loss("MseLoss", composite("out = (self - target)^2", plain_loss<mse_loss>)),
       loss("L1Loss", composite("out = abs(self - target)", plain_loss<l1_loss>)),
       loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin_loss>)),

@@ -282,7 +282,7 @@ std::vector<Operator> random_numbers() {
     return before;
   };
   const auto draw = [](const char* name, List parameters, const Body& body, TypeSet types = kFloatsAndDouble) {
-    return Operator{.name = name, .parameters = std::move(parameters), .body = body, .types = types};
+    return Operator{.name = name, .parameters = std::move(parameters), .body = body, .computes = types};
   };
   constexpr const char* kUniform = "selfRef = uniform numbers, from `from` up to `to`";
   constexpr const char* kNormal = "normal numbers with that mean and standard deviation";
@@ -299,7 +299,7 @@ std::vector<Operator> random_numbers() {
   const Parameter mask{"out", {kUInt8}};
   const List normal = seeded({"mean", "std"}, {"out"});
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       draw("InplaceUniform", seeded({"selfRef", "from", "to"}), composite(kUniform, Direct::uniform)),
       draw("InplaceUniformTensor", in_graph({"selfRef", "from", "to"}), composite(kUniform, InGraph::uniform)),
       draw("InplaceNormal", seeded({"selfRef", "mean", "std"}), composite(kNormal, Direct::normal)),
@@ -317,12 +317,12 @@ std::vector<Operator> random_numbers() {
       draw("SimThreadExponential", seeded({"selfRef", "count", "lambd"}), composite("selfRef = exponential numbers with the rate lambd", exponential)),
       draw("Randperm", seeded({"n"}, {"out"}), composite("out = the numbers below n, in a random order", randperm), kFloatsAndDouble | kIntegers),
       {.name = "Multinomial", .parameters = seeded({"self", "numsamples", "replacement"}, {classes}),
-       .body = composite(kClasses, Direct::multinomial), .types = kFloatsAndDouble, .fault = kBadWeights},
+       .body = composite(kClasses, Direct::multinomial), .computes = kFloatsAndDouble, .fault = kBadWeights},
       {.name = "MultinomialTensor", .parameters = in_graph({"self", "numsamples", "replacement"}, {classes}),
-       .body = composite(kClasses, InGraph::multinomial), .types = kFloatsAndDouble, .fault = kBadWeights},
+       .body = composite(kClasses, InGraph::multinomial), .computes = kFloatsAndDouble, .fault = kBadWeights},
       {.name = "RReluWithNoise", .parameters = seeded({"self", "noise", real_scalar("lower"), real_scalar("upper"), "training"}, {"out"}),
        .body = composite("noise = self > 0 ? 1 : a number from lower to upper; out = self * noise", rrelu_with_noise),
-       .types = kFloatsAndDouble, .has_inplace_form = true, .note = "Without `training` it is their mean, and `noise` is left alone."},
+       .computes = kFloatsAndDouble, .has_inplace_form = true, .note = "Without `training` it is their mean, and `noise` is left alone."},
       draw("DropoutGenMask", seeded({"shape", "prob"}, {mask}), composite(kMask, dropout_gen_mask)),
       draw("DropoutGenMaskV2", seeded({"shape", "prob"}, {"probDataType", mask}), composite(kMask, Direct::mask)),
       draw("DropoutGenMaskV2Tensor", in_graph({"shape", "prob"}, {"probDataType", mask}), composite(kMask, InGraph::mask)),

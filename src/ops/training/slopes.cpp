@@ -75,24 +75,24 @@ std::vector<Operator> slopes() {
       "q = round(self / scale) + zeroPoint; out = (clamp(q, quantMin, quantMax) - zeroPoint) * scale; mask = q is in "
       "that range";
   // clang-format off
-  return known_from(Evidence::kPlugIn, {
+  return known_from(Source::kPlugIn, {
       {.name = "Prelu", .parameters = {"self", "weight", "out"},
-       .body = composite("out = self > 0 ? self : weight * self", prelu), .types = kFloatsAndDouble,
+       .body = composite("out = self > 0 ? self : weight * self", prelu), .computes = kFloatsAndDouble,
        .note = "`weight` has one element, or one for each index of dimension 1."},
       {.name = "PreluBackward", .parameters = {"gradOutput", "self", "weight", "gradInput", "gradWeight"},
-       .body = composite("gradInput, gradWeight = the gradients of Prelu", prelu_backward), .types = kFloatsAndDouble},
+       .body = composite("gradInput, gradWeight = the gradients of Prelu", prelu_backward), .computes = kFloatsAndDouble},
       {.name = "LogSigmoid", .header = guessed("logsigmoid"), .parameters = {"self", "out"},
-       .body = composite("out = log(sigmoid(self))", log_sigmoid), .types = kFloatsAndDouble},
+       .body = composite("out = log(sigmoid(self))", log_sigmoid), .computes = kFloatsAndDouble},
       {.name = "LogSigmoidForward", .header = guessed("logsigmoid"), .parameters = {"self", "out", "buffer"},
-       .body = composite("as LogSigmoid", log_sigmoid_forward), .types = kFloatsAndDouble, .note = "`buffer` is not touched."},
+       .body = composite("as LogSigmoid", log_sigmoid_forward), .computes = kFloatsAndDouble, .note = "`buffer` is not touched."},
       {.name = "LogSigmoidBackward", .header = guessed("logsigmoid_backward"), .parameters = {"gradOutput", "self", "buffer", "gradInput"},
-       .body = composite("gradInput = gradOutput * sigmoid(-self)", log_sigmoid_backward), .types = kFloatsAndDouble},
+       .body = composite("gradInput = gradOutput * sigmoid(-self)", log_sigmoid_backward), .computes = kFloatsAndDouble},
       {.name = "FakeQuantPerTensorAffineCachemask",
        .parameters = {"self", "scale", zero_point, "fakeQuantEnabled", "quantMin", "quantMax", "out", mask},
-       .body = composite(kQuantized, fake_quantize_per_tensor), .types = kFloats, .note = "With `fakeQuantEnabled` below 1, `out` is `self`."},
+       .body = composite(kQuantized, fake_quantize_per_tensor), .computes = kFloats, .note = "With `fakeQuantEnabled` below 1, `out` is `self`."},
       {.name = "FakeQuantPerChannelAffineCachemask",
        .parameters = {"self", "scale", zero_point, "axis", "quantMin", "quantMax", "out", mask},
-       .body = composite(kQuantized, fake_quantize_per_channel), .types = kFloats},
+       .body = composite(kQuantized, fake_quantize_per_channel), .computes = kFloats},
   });
   // clang-format on
 }
