@@ -1,4 +1,4 @@
-add_library(foothill_describe OBJECT describe.cpp pytorch_names.cpp pytorch_decompositions.cpp)
+add_library(foothill_describe OBJECT describe.cpp describe_cards.cpp pytorch_names.cpp pytorch_decompositions.cpp)
 target_link_libraries(foothill_describe PRIVATE foothill_internal)
 
 add_executable(foothill_generate generate/main.cpp generate/reference.cpp)

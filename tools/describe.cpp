@@ -22,11 +22,8 @@ std::string declaration(const Operator& op, const Parameter& parameter) {
 std::string types_of(const Operator& op, const Parameter& parameter) {
   if (parameter.types_with == nullptr) return to_text(listed_types(op, parameter));
   std::vector<std::string> cases;
-  for (size_t i = 0; i < kTypeCount; ++i) {
-    const auto list = static_cast<DType>(i);
-    if (op.computes.has(list))
-      cases.push_back(fmt::format("{} with {} lists", to_text(parameter.types_with(list)), name_of(list)));
-  }
+  for (const DType list : op.computes.members())
+    cases.push_back(fmt::format("{} with {} lists", to_text(parameter.types_with(list)), name_of(list)));
   return fmt::to_string(fmt::join(cases, "; "));
 }
 
@@ -111,15 +108,15 @@ std::string chips_of(const Operator& op) {
   return op.missing_on.empty() ? "all" : fmt::to_string(fmt::join(names, ", "));
 }
 
-std::string standing_of(const Operator& op) {
+std::string source_of(const Operator& op) {
   constexpr std::array kSources{"its whole page in the manual", "the manual, in part", "programs that call it",
-                                "its call in PyTorch's plug-in, with the types that PyTorch computes",
+                                "its call in PyTorch's plug-in, and what PyTorch computes",
                                 "the operators that resemble it"};
   std::vector<std::string_view> own;
   if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);
   if (op.header.guessed) own.emplace_back("the header's name");
-  const std::string known = fmt::format("Known from {}.", kSources[index_of(op.source)]);
+  const std::string known = fmt::format("Defined from {}.", kSources[index_of(op.source)]);
   return own.empty() ? known : fmt::format("{} Foothill's own: {}.", known, fmt::join(own, "; "));
 }
 

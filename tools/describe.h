@@ -13,7 +13,7 @@ std::string header_path(const ops::Operator& op);
 // The C parameters of phase one, up to workspaceSize.
 std::string operand_list(const ops::Operator& op);
 std::string formula_of(const ops::Operator& op);
-// Each line names the parameters that take the same types.
+// What Foothill computes. Each line names the parameters that have the same types.
 std::vector<std::string> type_lines(const ops::Operator& op);
 // Empty if every parameter is required.
 std::string nullable_of(const ops::Operator& op);
@@ -21,6 +21,6 @@ std::string nullable_of(const ops::Operator& op);
 std::string pytorch_line(const ops::Operator& op);
 std::string chips_of(const ops::Operator& op);
 // Which facts are the manual's, and which are not.
-std::string standing_of(const ops::Operator& op);
+std::string source_of(const ops::Operator& op);
 
 }  // namespace foothill::tools

@@ -1,6 +1,7 @@
 #include "core/profile.h"
 
 #include <fmt/ranges.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
@@ -109,7 +110,9 @@ class ProfileReader {
 
   template <class T>
   T choice(std::string_view column, std::span<const std::string_view> names) const {
-    const auto found = std::ranges::find(names, lower_case(cell(column)), lower_case);
+    const auto found = std::ranges::find_if(names, [given = cell(column)](std::string_view name) {
+      return name.size() == given.size() && strncasecmp(name.data(), given.data(), name.size()) == 0;
+    });
     if (found == names.end()) refuse_cell(column, fmt::format("one of {}", fmt::join(names, ", ")));
     return static_cast<T>(found - names.begin());
   }

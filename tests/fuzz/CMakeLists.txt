@@ -1,4 +1,4 @@
-foreach(name IN ITEMS calls graphs config settings suppressions)
+foreach(name IN ITEMS calls graphs config profile settings suppressions)
   if(NOT FOOTHILL_FUZZ)
     # Compiled all the same, so that the lint sees it.
     add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)

@@ -14,10 +14,19 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 import numpy as np  # noqa: E402
 import pytest  # noqa: E402
 from harness import library  # noqa: E402
+from harness.schema import SCHEMA, parameters_of  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
-def runtime():
+def runtime(tmp_path_factory):
+    """With the profile of a card that runs all that Foothill computes, so that no type goes untested."""
+    profile = tmp_path_factory.mktemp("card") / "profile.csv"
+    lines = ["foothill-profile: 1", "chip: imaginary", "operator,type,outcome,code,values,message"]
+    for name, entry in SCHEMA.items():
+        types = parameters_of(name)[entry["subject"]]["types"]
+        lines += [f"aclnn{name},{type},ran,0,unchecked" for type in types]
+    profile.write_text("\n".join(lines))
+    os.environ["FOOTHILL_PROFILE"] = str(profile)
     library.start()
     with np.errstate(all="ignore"):
         yield

@@ -1,4 +1,4 @@
-# The lowering layer by itself, whose plans run in the reference interpreter.
+# The layers below the runtime by themselves: rules, profiles and plans, which run in the reference interpreter.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(planning_tests ${sources})
 foothill_unity(planning_tests)

@@ -4,13 +4,15 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "../describe.h"
+#include "../describe_cards.h"
 #include "../pytorch_names.h"
 #include "backend/backend.h"
 #include "check/reporter.h"
 #include "commands.h"
+#include "core/profile.h"
+#include "core/table_text.h"
 #include "prefix.h"
 
 namespace foothill::tools {
@@ -20,14 +22,17 @@ void print_row(std::string_view name, std::string_view value) {
   if (!value.empty()) fmt::print("{:<27}{}\n", name, value);
 }
 
-void print_operator(const ops::Operator& op) {
+void print_operator(const ops::Operator& op, const Soc& soc) {
   fmt::print("{}GetWorkspaceSize({}, ...)\n", op.function, operand_list(op));
   for (const std::string& line : {formula_of(op), "#include \"" + header_path(op) + '"'}) fmt::print("  {}\n", line);
   for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
   for (const std::string& line : {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule),
-                                  std::string(op.note), "Chips: " + chips_of(op), standing_of(op)}) {
+                                  std::string(op.note), "Chips: " + chips_of(op), source_of(op)}) {
     if (!line.empty()) fmt::print("  {}\n", line);
   }
+  fmt::print("  On a card:\n");
+  for (const std::string& line : rule_lines(op)) fmt::print("    {}\n", line);
+  fmt::print("    {}\n", verdicts_line(op, soc, ops::Standing::kKnown));
 }
 
 // The function in torch.add, aten::add_.Tensor or torch.nn.Conv2d.
@@ -35,12 +40,11 @@ std::string bare_pytorch_name(std::string name) {
   if (name.starts_with("aten::")) name = name.substr(0, name.find('.'));
   name.erase(0, name.find_last_of(".:") + 1);
   if (name.ends_with('_') && !name.ends_with("__")) name.pop_back();
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return name;
+  return lower_case(name);
 }
 
 // Returns false if there is no operator behind it.
-bool print_behind_pytorch(const std::string& name) {
+bool print_behind_pytorch(const std::string& name, const Soc& soc) {
   std::vector<std::string> wanted{name, "native_" + name, '_' + name, "linalg_" + name};
   const auto decompositions = pytorch_decompositions();
   if (const auto parts = decompositions.find(name); parts != decompositions.end()) {
@@ -51,7 +55,7 @@ bool print_behind_pytorch(const std::string& name) {
   for (const ops::Operator& op : ops::catalog()) {
     const std::vector<std::string> names = pytorch_names_of(op);
     if (std::ranges::find_first_of(names, wanted) == names.end()) continue;
-    print_operator(op);
+    print_operator(op, soc);
     found = true;
   }
   return found;
@@ -65,6 +69,11 @@ int info_command() {
   print_row("version", FOOTHILL_VERSION);
   print_row("libraries", library_folder().string());
   print_row("chip", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.chip)));
+  print_row("name that programs see", settings.soc_name != settings.soc.name ? settings.soc_name : "");
+  if (const Profile* profile = settings.soc.profile.get()) {
+    print_row("profile", fmt::format("{}: {} trials on {}, toolkit {}", environment("FOOTHILL_PROFILE"),
+                                     profile->trials.size(), profile->chip, profile->toolkit));
+  }
   print_row("back end", settings.backend == BackendKind::kCuda ? "cuda" : "cpu");
   const std::vector<int> visible = settings.visible(backend->device_count());
   print_row("devices", std::to_string(visible.size()));
@@ -84,15 +93,16 @@ int info_command() {
 }
 
 int ops_command(const std::string& name) {
+  const Soc soc = Settings::from_environment().soc;
   for (const ops::Operator& op : ops::catalog()) {
     if (name.empty()) fmt::print("{:<37} {}\n", op.function, formula_of(op));
     for (const std::string& spelling : {op.name, op.function, op.function + "GetWorkspaceSize"}) {
       if (strcasecmp(spelling.c_str(), name.c_str()) != 0) continue;
-      print_operator(op);
+      print_operator(op, soc);
       return 0;
     }
   }
-  if (name.empty() || print_behind_pytorch(bare_pytorch_name(name))) return 0;
+  if (name.empty() || print_behind_pytorch(bare_pytorch_name(name), soc)) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "../describe.h"
+#include "../describe_cards.h"
 #include "../pytorch_names.h"
 #include "ops/families.h"
 
@@ -44,9 +45,13 @@ from similar operators. Their entries and headers say so. A guess that turns out
 Each has two functions. `aclnnXGetWorkspaceSize` takes the parameters shown, then `uint64_t* workspaceSize` and
 `aclOpExecutor** executor`. `aclnnX` takes `void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
 aclrtStream stream`. An element-wise formula is computed in the order written, except where it has [a bound](accuracy.md): Sigmoid,
-Silu, Softplus and Gelu, for example, take forms that neither overflow nor lose their tails. Types are those of Atlas A2: chips
-older than that have no BFLOAT16. Promotion, rounding and the treatment of special values are Foothill's own throughout, as
-[behaviour.md](behaviour.md) sets out.
+Silu, Softplus and Gelu, for example, take forms that neither overflow nor lose their tails. Promotion, rounding and the treatment
+of special values are Foothill's own throughout, as [behaviour.md](behaviour.md) sets out.
+
+An entry gives the types that Foothill computes for each parameter, and then [what a card accepts](cards.md) of them. On Atlas A2:
+
+{3}
+The plug-in's documents and tests are those of Huawei's Ascend/pytorch and Ascend/op-plugin, [credited here](cards.md#sources).
 
 | Family | Operators |
 |---|---|
@@ -71,6 +76,8 @@ The forward pass of each becomes some of the names above, as its arguments need.
 |---|---|
 )";
 
+const Soc kDefaultSoc{"Ascend910B3", Chip::kA2};
+
 std::string entry_of(const Operator& op) {
   std::string text = fmt::format("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name,
                                  formula_of(op), op.function, operand_list(op), header_path(op));
@@ -81,7 +88,10 @@ std::string entry_of(const Operator& op) {
        {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule), std::string(op.note)}) {
     if (!line.empty()) text += fmt::format("- {}\n", line);
   }
-  return text + fmt::format("- Chips: {}. {}\n", chips_of(op), standing_of(op));
+  for (const std::string& line : rule_lines(op)) text += fmt::format("- {}\n", line);
+  if (const std::string line = verdicts_line(op, kDefaultSoc, Standing::kPresumed); !line.empty())
+    text += fmt::format("- {}\n", line);
+  return text + fmt::format("- Chips: {}. {}\n", chips_of(op), source_of(op));
 }
 
 std::string link_to(const Page& page, std::string name) {
@@ -102,7 +112,7 @@ void write_page(const std::filesystem::path& path, const std::string& text) {
 void write_reference(const std::filesystem::path& folder) {
   std::string index =
       fmt::format(kIntroduction, catalog().size(), std::ranges::count_if(catalog(), &Operator::has_guessed_signature),
-                  std::ranges::count(catalog(), Source::kPlugIn, &Operator::source));
+                  std::ranges::count(catalog(), Source::kPlugIn, &Operator::source), evidence_table(kDefaultSoc));
   std::map<std::string, std::vector<std::string>> by_pytorch_name;
   auto family = kFamilies.begin();
   for (auto page = kPages.begin(); page != kPages.end(); ++page) {

@@ -94,9 +94,13 @@ std::vector<const CardRule*> rules_for(const Operator& op, Chip chip) {
   return rules;
 }
 
+std::string cited(const CardRule& rule) {
+  const std::string_view name = name_of(rule.evidence);
+  return *rule.citation != '\0' ? fmt::format("{} ({})", name, rule.citation) : std::string(name);
+}
+
 std::string grounds_of(const CardRule& rule, Chip chip) {
-  std::string text(name_of(rule.evidence));
-  if (*rule.citation != '\0') text += fmt::format(" ({})", rule.citation);
+  std::string text = cited(rule);
   if (rule.lender != nullptr) text += fmt::format(" for aclnn{}", rule.lender);
   if (!rule.chips.has(chip)) text += fmt::format(" on {}", name_of(Chip::kA2));
   return text;

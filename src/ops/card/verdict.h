@@ -30,7 +30,9 @@ TypeSet types_standing(const Operator& op, const Soc& soc, Standing best, Standi
 
 // The chip's own rules, strongest first, and then A2's unless it has a whole list of its own.
 std::vector<const CardRule*> rules_for(const Operator& op, Chip chip);
-// "a card's message (owner/repo#7)", and whose rule it is if it is borrowed.
+// "a card's message (owner/repo#7)".
+std::string cited(const CardRule& rule);
+// That, and whose rule it is if it is borrowed.
 std::string grounds_of(const CardRule& rule, Chip chip);
 // Of a rule of the chip that lists the type.
 Verdict verdict_by(const CardRule& rule, Chip chip);
