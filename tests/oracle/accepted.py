@@ -45,9 +45,9 @@ def accepts(operators, types, /, optional="", **exceptions):
         ACCEPTED[operator] = Accepted(types, exceptions, set(optional.split()))
 
 
-accepts("TriangularSolve", "COMPLEX DOUBLE FLOAT")
+accepts("LinalgQr Slogdet TriangularSolve", "COMPLEX DOUBLE FLOAT")
 
-accepts("LinalgCholesky LinalgQr Slogdet Svd", "DOUBLE FLOAT")
+accepts("LinalgCholesky Svd", "DOUBLE FLOAT")
 accepts("Complex Polar", "DOUBLE FLOAT", out="COMPLEX")
 accepts("CtcLoss CtcLossBackward", "DOUBLE FLOAT", targets="INDICES")
 
@@ -137,11 +137,11 @@ accepts(
     "AdaptiveAvgPool2d AdaptiveAvgPool2dBackward AdaptiveAvgPool3d AdaptiveAvgPool3dBackward AffineGrid "
     "AvgPool2dBackward AvgPool3d AvgPool3dBackward BatchNormStats Cdist CdistBackward Frac GeluBackward "
     "GeluBackwardV2 Glu GluBackward GridSampler2D GridSampler3D HardsigmoidBackward HardswishBackward "
-    "HardswishBackwardV2 Im2colBackward InplaceAcos InplaceAcosh InplaceAsin InplaceAsinh InplaceAtan "
-    "InplaceAtanh InplaceCosh InplaceErf InplaceErfc InplaceErfinv InplaceExp2 InplaceExpm1 InplaceFrac "
-    "InplaceLog10 InplaceLog1p InplaceLog2 InplaceMish InplaceNormal InplaceRoundDecimals InplaceSinc "
-    "InplaceSinh InplaceTan InplaceUniform Inverse KlDiv KlDivBackward KlDivTargetBackward L1Loss "
-    "L1LossBackward LogSigmoid LogSigmoidForward LogSoftmax LogSoftmaxBackward LogitGrad Mish MishBackward "
+    "HardswishBackwardV2 Im2colBackward InplaceAcos InplaceAsin InplaceAtan "
+    "InplaceErf InplaceErfc InplaceErfinv InplaceExp2 InplaceExpm1 InplaceFrac "
+    "InplaceLog1p InplaceMish InplaceRoundDecimals InplaceSinc "
+    "Inverse KlDiv KlDivBackward KlDivTargetBackward "
+    "LogSigmoid LogSigmoidForward LogSoftmax LogSoftmaxBackward LogitGrad Mish MishBackward "
     "MseLoss MseLossBackward NormalFloatFloat NormalFloatTensor NormalTensorFloat NormalTensorTensor Pdist "
     "Prelu PreluBackward ReflectionPad1dBackward ReflectionPad2dBackward ReflectionPad3dBackward "
     "ReplicationPad1dBackward ReplicationPad2dBackward ReplicationPad3dBackward RoundDecimals SigmoidBackward "
@@ -185,6 +185,7 @@ accepts("Hardshrink HardshrinkBackward Softshrink SoftshrinkBackward", "FLOATS_A
 accepts("HardtanhBackward", "FLOATS_AND_DOUBLE", min="REAL", max="REAL")
 accepts("InplaceAtan2 InplaceXLogYScalarOther InplaceXLogYTensor", "FLOATS_AND_DOUBLE", other="REAL")
 accepts("InplaceRReluWithNoise RReluWithNoise", "FLOATS_AND_DOUBLE", lower="REAL", upper="REAL")
+accepts("L1LossBackward", "FLOATS_AND_DOUBLE", target="FLOATS_AND_DOUBLE INT64")
 accepts("LeakyReluBackward", "FLOATS_AND_DOUBLE", negativeSlope="REAL")
 accepts("LogSigmoidBackward", "FLOATS_AND_DOUBLE", optional="buffer")
 accepts("MaskedScale", "FLOATS_AND_DOUBLE", mask="REAL")
@@ -197,7 +198,13 @@ accepts("RepeatInterleaveGrad", "FLOATS_AND_DOUBLE", repeats="INDICES")
 accepts("SoftplusBackward", "FLOATS_AND_DOUBLE", beta="REAL", threshold="REAL")
 accepts("ThresholdBackward", "FLOATS_AND_DOUBLE", threshold="REAL")
 
+accepts(
+    "InplaceAcosh InplaceAsinh InplaceAtanh InplaceCosh InplaceLog10 InplaceLog2 InplaceSinh InplaceTan",
+    "FLOATS_AND_DOUBLE COMPLEX",
+)
 accepts("LinalgVectorNorm", "FLOATS_AND_DOUBLE COMPLEX", ord="REAL", out="FLOATS_AND_DOUBLE")
+
+accepts("L1Loss", "FLOATS_AND_DOUBLE INT64")
 
 accepts("AddRelu InplaceAddRelu", "FLOATS_AND_DOUBLE INDICES", alpha="REAL")
 
@@ -229,8 +236,8 @@ accepts(
 )
 
 accepts("DropoutGenMaskV2Tensor", "INT64", probDataType="FLOATS_AND_DOUBLE", out="UINT8")
-accepts("InplaceNormalTensor InplaceUniformTensor", "INT64", selfRef="FLOATS_AND_DOUBLE")
-accepts("InplaceRandomTensor InplaceRandomWithoutFromToTensor", "INT64", selfRef="REAL")
+accepts("InplaceUniformTensor", "INT64", selfRef="NUMBERS")
+accepts("InplaceNormalTensor InplaceRandomTensor InplaceRandomWithoutFromToTensor", "INT64", selfRef="REAL")
 accepts("MultinomialTensor", "INT64", self="FLOATS_AND_DOUBLE")
 
 accepts("Gcd LeftShift LeftShifts RightShift", "INTEGERS")
@@ -247,7 +254,7 @@ accepts("Argsort", "INTEGERS FLOATS", out="INT64")
 
 accepts("RepeatInterleaveIntWithDim", "INTEGERS FLOATS BOOL")
 
-accepts("Histc Randperm", "NUMBERS")
+accepts("Histc InplaceUniform Randperm", "NUMBERS")
 accepts("ArgMax ArgMin", "NUMBERS", out="INDICES")
 accepts("Hardtanh", "NUMBERS", clipValueMin="EVERY", clipValueMax="EVERY")
 accepts("MaxPool2dWithIndices MaxPool3dWithArgmax MaxUnpool2d MaxUnpool3d", "NUMBERS", indices="INDICES")
@@ -263,12 +270,12 @@ accepts(
     "FmodTensor InplaceDivMod InplaceDivMods InplaceFloorDivide InplaceFloorDivides InplaceFmodScalar "
     "InplaceFmodTensor InplaceNanToNum InplaceRandom InplaceRandomWithoutFromTo InplaceRemainderTensorScalar "
     "InplaceRemainderTensorTensor Max Median Min NanMedian NanToNum Range ReduceNansum ReflectionPad1d "
-    "RemainderScalarTensor RemainderTensorScalar RemainderTensorTensor",
+    "RemainderScalarTensor RemainderTensorScalar RemainderTensorTensor InplaceNormal LogAddExp",
     "REAL",
 )
 accepts(
-    "Acos Acosh Asin Asinh Atan Atan2 Atanh Cosh Erf Erfc Erfinv Exp2 Expm1 Log10 Log1p Log2 LogAddExp "
-    "LogAddExp2 LogSumExp Logit Sinc Sinh Tan XLogYScalarOther XLogYScalarSelf XLogYTensor",
+    "Acos Asin Atan Atan2 Erf Erfc Erfinv Exp2 Expm1 Log1p LogAddExp2 LogSumExp Logit Sinc "
+    "XLogYScalarOther XLogYScalarSelf XLogYTensor",
     "REAL",
     out="FLOATS_AND_DOUBLE",
 )
@@ -294,11 +301,12 @@ accepts("DropoutGenMask", "UINT8")
 
 accepts(
     "AddV3 Addr ChannelShuffle Expand Eye Flip Index IndexPutImpl InplaceAddr InplaceFillDiagonal "
-    "InplaceFillTensor InplaceLogicalAnd InplaceLogicalOr LogicalAnd LogicalOr LogicalXor Prod ProdDim "
+    "InplaceFillTensor InplaceLogicalAnd InplaceLogicalOr Linspace LogicalAnd LogicalOr LogicalXor Prod ProdDim "
     "ReduceSum ReflectionPad2d ReflectionPad3d RepeatInterleaveInt ReplicationPad1d ReplicationPad2d "
     "ReplicationPad3d SliceV2 SplitTensor SplitWithSize Stack UnfoldGrad",
     "USUAL",
 )
+accepts("Acosh Asinh Atanh Cosh Log10 Log2 Sinh Tan", "USUAL", out="FLOATS_AND_DOUBLE COMPLEX")
 accepts("All Any", "USUAL", out="MASKS")
 accepts("AngleV2", "USUAL", out="FLOATS_AND_DOUBLE")
 accepts("Cumprod", "USUAL", dim="INT64")
@@ -311,6 +319,6 @@ accepts(
 )
 accepts("InplaceMaskedFillTensor", "USUAL", mask="BOOL", value="EVERY")
 accepts("InplaceMaskedScatter MaskedSelect", "USUAL", mask="MASKS")
-accepts("Linspace Trace", "USUAL", out="NUMBERS COMPLEX")
+accepts("Trace", "USUAL", out="NUMBERS COMPLEX")
 accepts("Nonzero NonzeroV2", "USUAL", out="INT64")
 accepts("RepeatInterleave RepeatInterleaveWithDim", "USUAL", repeats="INDICES")

@@ -1,4 +1,4 @@
-"""Singular vectors have no one right value, so these check what they must satisfy."""
+"""Singular vectors, and the factors of a singular matrix, have no one right value. So these check their properties."""
 
 import numpy as np
 import pytest
@@ -48,3 +48,16 @@ def test_equal_tiny_and_zero_singular_values(size, with_vectors):
         for vectors in (u, v):
             assert abs(vectors.swapaxes(1, 2) @ vectors - np.eye(size)).max() < 1e-13
         assert (abs(u * values[:, None] @ v.swapaxes(1, 2) - x).max((1, 2)) <= 1e-13 * expected[:, 0]).all()
+
+
+@pytest.mark.parametrize("size", [1, 2, 22])
+def test_complex_qr_of_hard_matrices(size):
+    """Some have nothing below the diagonal to clear, which must become real all the same."""
+    turns = np.exp(1j * np.arange(1, size + 1))
+    x = np.concatenate([hard_matrices(size) * turn for turn in (1, 1j, np.outer(turns, turns))])
+    outputs = (exactly(np.zeros(x.shape), "COMPLEX128") for _ in range(2))
+    with Call("LinalgQr", (array(x, "COMPLEX128"), 0, *outputs)) as call:
+        q, r = call.plan().launch().results().values()
+    assert abs(q.conj().swapaxes(1, 2) @ q - np.eye(size)).max() < 1e-13
+    assert (abs(q @ r - x).max((1, 2)) <= 1e-13 * abs(x).max((1, 2))).all()
+    assert not np.tril(r, -1).any() and not np.diagonal(r, 0, 1, 2).imag.any()

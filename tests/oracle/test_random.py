@@ -77,12 +77,27 @@ def test_whole_numbers_stay_within_their_bounds_when_they_are_rounded(type, low,
         ("InplaceRandom", (room("FLOAT16", (4,)), 0, 10**5, 7, 0), "range of FLOAT16"),
         ("InplaceRandom", (room("BFLOAT16", (4,)), 257, 258, 7, 0), "holds no number between"),
         ("InplaceUniform", (room("FLOAT16", (4,)), 0.0, 1e5, 7, 0), "finite in FLOAT16"),
+        ("InplaceUniform", (room("UINT8", (4,)), -1.0, 5.0, 7, 0), "range of UINT8"),
+        ("InplaceUniform", (room("INT8", (4,)), 0.0, 128.5, 7, 0), "range of INT8"),
+        ("InplaceUniform", (room("INT8", (4,)), 128.0, 128.0, 7, 0), "range of INT8"),
         ("Randperm", (258, 7, 0, room("BFLOAT16", (258,))), "does not hold all"),
     ],
 )
 def test_bounds_that_the_type_cannot_hold_are_refused(operator, arguments, cause):
     with pytest.raises(Failure, match=cause):
         drawn(operator, *arguments)
+
+
+@pytest.mark.parametrize(("type", "low", "high"), [("INT8", -128, 128), ("UINT8", 0, 256), ("INT64", -5, -2)])
+def test_uniform_integers_are_equally_likely(type, low, high):
+    values, counts = np.unique(drawn("InplaceUniform", room(type), float(low), float(high), 7, 0), return_counts=True)
+    assert values.tolist() == list(range(low, high))
+    assert abs(counts - counts.mean()).max() < 5 * math.sqrt(counts.mean())
+
+
+def test_normal_integers_keep_their_mean_and_saturate():
+    assert abs(drawn("InplaceNormal", room("INT32"), 3.25, 2.0, 7, 0).mean() - 3.25) < 5 * 2 / math.sqrt(COUNT)
+    assert (drawn("InplaceNormal", room("INT8"), 200.0, 2.0, 7, 0) == 127).all()
 
 
 def test_neighbouring_offsets_and_seeds_share_no_numbers():

@@ -41,7 +41,7 @@ enum class Rule : uint8_t {
   kSameType,    // likewise, and the output has it too
   kToFloating,  // integers and BOOL compute in DOUBLE for a DOUBLE or COMPLEX128 output, otherwise in FLOAT
   kToFloat,     // integers and BOOL compute in FLOAT
-  kDivide,      // as kToFloating, but an integer or BOOL output gets the truncated quotient
+  kTruncate,    // as kToFloating, but an integer or BOOL output gets the truncated result
   kCompare,     // the result is BOOL, and a scalar is rounded to the deduced type first
   kConvert,     // nothing is deduced: inputs keep their types, and any type converts to any other
 };

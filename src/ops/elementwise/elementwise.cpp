@@ -23,7 +23,7 @@ DType formula_type(const Call& call, const In& out, Rule rule) {
 
   const DType deduced = deduced_type(tensors, scalars);
   if (!is_integral(deduced)) return deduced;
-  if (rule == Rule::kToFloating || (rule == Rule::kDivide && !is_integral(out.type())))
+  if (rule == Rule::kToFloating || (rule == Rule::kTruncate && !is_integral(out.type())))
     return out.type() == DType::kDouble || out.type() == DType::kComplex128 ? DType::kDouble : DType::kFloat;
   return rule == Rule::kToFloat ? DType::kFloat : deduced;
 }
@@ -77,7 +77,8 @@ const char* in_words(Rule rule) {
     case Rule::kToFloating:
       return "Integers and BOOL compute in FLOAT, or in DOUBLE for a DOUBLE or COMPLEX128 output.";
     case Rule::kToFloat: return "Integers and BOOL compute in FLOAT.";
-    case Rule::kDivide: return "Integers divide truly into a floating output, and truncate into an integer one.";
+    case Rule::kTruncate:
+      return "Integers give a floating output the true result, and an integer output the truncated one.";
     case Rule::kCompare: return "The result is 1 or 0.";
     case Rule::kConvert: return "Any listed type converts to any other.";
   }

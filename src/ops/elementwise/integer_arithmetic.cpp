@@ -58,7 +58,7 @@ std::vector<Operator> integer_arithmetic() {
   const Formula rest{"{0} - {1} * trunc({0} / {1})", [](Val x, Val y) { return fmod(x, y); }};
   const Formula modulo{"{0} - {1} * floor({0} / {1})", remainder};
   const Formula floored{"floor({0} / {1})", floored_quotient};
-  const Body by_mode = elementwise(formulas().div, {.rule = Rule::kDivide, .choose = quotient_by_mode});
+  const Body by_mode = elementwise(formulas().div, {.rule = Rule::kTruncate, .choose = quotient_by_mode});
   constexpr const char* kModes = "`mode` 1 truncates the quotient, and 2 takes its floor.";
   // clang-format off
   return known_from(Source::kPlugIn, {

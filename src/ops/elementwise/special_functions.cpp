@@ -1,4 +1,4 @@
-// The functions of one or two real numbers that only PyTorch's plug-in calls.
+// The functions of one or two numbers that only PyTorch's plug-in calls.
 #include <limits>
 #include <numbers>
 
@@ -19,14 +19,21 @@ Val with_sign_of(const Val& x, const Val& magnitude) {
   return select(equal(x, 0), x, select(x < 0, -magnitude, magnitude));
 }
 
-Val acosh(Val x) { return select(x > kDwarfsOne, log(x) + ln2, log1p((x - 1) + sqrt(x - 1) * sqrt(x + 1))); }
+Val acosh(Val x) {
+  if (is_complex(x.type())) return x.apply(Primitive::kAcosh);
+  return select(x > kDwarfsOne, log(x) + ln2, log1p((x - 1) + sqrt(x - 1) * sqrt(x + 1)));
+}
 
 Val asinh(Val x) {
+  if (is_complex(x.type())) return x.apply(Primitive::kAsinh);
   const Val a = abs(x);
   return with_sign_of(x, select(a > kDwarfsOne, log(a) + ln2, log1p(a + a * a / (1 + sqrt(1 + a * a)))));
 }
 
-Val atanh(Val x) { return with_sign_of(x, 0.5 * log1p(2 * abs(x) / (1 - abs(x)))); }
+Val atanh(Val x) {
+  if (is_complex(x.type())) return x.apply(Primitive::kAtanh);
+  return with_sign_of(x, 0.5 * log1p(2 * abs(x) / (1 - abs(x))));
+}
 
 // Winitzki's estimate, which is within 0.2%, and three steps of Halley's method.
 Val erfinv(Val x) {
@@ -45,7 +52,13 @@ Val erfinv(Val x) {
 Val sinc(Val x) { return select(equal(x, 0), 1, sin(pi * x) / (pi * x)); }
 
 // Equal infinities have no difference.
-Val logaddexp(Val x, Val y) { return select(equal(x, y), x + ln2, max(x, y) + log1p(exp(-abs(x - y)))); }
+Val logaddexp(Val first, Val second) {
+  const DType type = is_integral(first.type()) ? kDouble : first.type();
+  const Val x = first.to(type);
+  const Val y = second.to(type);
+  return select(equal(x, y), x + ln2, max(x, y) + log1p(exp(-abs(x - y)))).to(first.type());
+}
+
 Val logaddexp2(Val x, Val y) { return select(equal(x, y), x + 1, max(x, y) + log1p(pow(2, -abs(x - y))) / ln2); }
 
 Val xlogy(Val x, Val y) { return select(equal(x, 0) > is_nan(y), 0, x * log(y)); }
@@ -70,6 +83,13 @@ Operator real_function(const char* name, const Formula& formula, std::vector<Par
           .has_inplace_form = has_inplace_form};
 }
 
+Operator complex_function(const char* name, const Formula& formula) {
+  Operator op = real_function(name, formula);
+  op.computes = kUsualTypes;
+  op.out_types = kFloatsAndDouble | kComplexTypes;
+  return op;
+}
+
 Operator predicate(const char* name, const Formula& formula) {
   return {.name = name,
           .parameters = {tensor("self")},
@@ -90,23 +110,25 @@ std::vector<Operator> special_functions() {
       real_function("Acos", function("acos", kAcos)),
       real_function("Asin", function("asin", kAsin)),
       real_function("Atan", function("atan", kAtan)),
-      real_function("Tan", function("tan", kTan)),
-      real_function("Cosh", function("cosh", kCosh)),
-      real_function("Sinh", function("sinh", kSinh)),
-      real_function("Acosh", {"acosh({0})", acosh}),
-      real_function("Asinh", {"asinh({0})", asinh}),
-      real_function("Atanh", {"atanh({0})", atanh}),
+      complex_function("Tan", function("tan", kTan)),
+      complex_function("Cosh", function("cosh", kCosh)),
+      complex_function("Sinh", function("sinh", kSinh)),
+      complex_function("Acosh", {"acosh({0})", acosh}),
+      complex_function("Asinh", {"asinh({0})", asinh}),
+      complex_function("Atanh", {"atanh({0})", atanh}),
       real_function("Erf", function("erf", kErf)),
       real_function("Erfc", function("erfc", kErfc)),
       real_function("Erfinv", {"erfinv({0})", erfinv}),
       real_function("Exp2", {"pow(2, {0})", [](Val x) { return pow(2, x); }}),
       real_function("Expm1", function("expm1", kExpm1)),
-      real_function("Log2", function("log2", kLog2)),
-      real_function("Log10", function("log10", kLog10)),
+      complex_function("Log2", function("log2", kLog2)),
+      complex_function("Log10", function("log10", kLog10)),
       real_function("Log1p", function("log1p", kLog1p)),
       real_function("Sinc", {"sin(pi * {0}) / (pi * {0})", sinc}),
       real_function("Atan2", {"atan2({0}, {1})", [](Val y, Val x) { return y.apply(kAtan2, {x}); }}, {self, other}),
-      real_function("LogAddExp", {"log(exp({0}) + exp({1}))", logaddexp}, {self, other}, false),
+      {.name = "LogAddExp", .parameters = {self, other},
+       .body = elementwise({"log(exp({0}) + exp({1}))", logaddexp}, {.rule = Rule::kTruncate}), .computes = kRealTypes,
+       .note = "For an integer or BOOL output it computes in DOUBLE."},
       real_function("LogAddExp2", {"log2(pow(2, {0}) + pow(2, {1}))", logaddexp2}, {self, other}, false),
       real_function("XLogYTensor", weighted_log, {self, other}),
       real_function("XLogYScalarOther", weighted_log, {self, scalar("other", kRealTypes)}),

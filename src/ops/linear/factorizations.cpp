@@ -1,9 +1,11 @@
-// Factorisations of batches of real matrices. They work in DOUBLE, with a few tasks for each column, each of which goes
-// through what is left of the matrix. So memory sets their speed, and large ones take far longer than with LAPACK.
+// Factorisations of batches of matrices. They work in DOUBLE or COMPLEX128, with a few tasks for each column, each of
+// which goes through what is left of the matrix. So memory sets their speed, and large ones take far longer than with
+// LAPACK.
 #include <bit>
 
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
+#include "ops/elementwise/formulas.h"
 #include "ops/linear/bidiagonal_svd.h"
 
 namespace foothill::ops {
@@ -12,26 +14,38 @@ namespace {
 Val rows_from(const Val& x, int64_t first) { return x.slice(-2, first, x.size(-2) - first); }
 Val columns_from(const Val& x, int64_t first) { return x.slice(-1, first, x.size(-1) - first); }
 
-// With the batch of x.
+Val in_double_precision(const Val& x) { return x.to(*promote(kDouble, x.type())); }
+Val real_part(const Val& x) { return x.to(kDouble); }
+Val modulus(const Val& x) { return real_part(abs(x)); }
+
+Val conjugate(const Val& x) {
+  if (!is_complex(x.type())) return x;
+  const Val real = real_part(x).to(x.type());
+  return real - (x - real);
+}
+
+Val squared_modulus(const Val& x) { return real_part(x * conjugate(x)); }
+
+// With the batch and the type of x.
 Val unit_matrices(const Val& x, int64_t rows, int64_t columns) {
-  const Val unit = equal(positions(rows).unsqueeze(-1), positions(columns)).to(kDouble);
+  const Val unit = equal(positions(rows).unsqueeze(-1), positions(columns)).to(x.type());
   return unit.broadcast(joined(Dims(x.shape()).first(x.rank() - 2), Shape{rows, columns}));
 }
 
 Val checked_squares(const In& x) {
   require_rank(x, 2, kMaxRank);
   require_shape(x, x.shape_with(-1, x.size(-2)));
-  return x.to(kDouble);
+  return in_double_precision(x);
 }
 
 // Gauss-Jordan elimination with partial pivoting, in place: the first columns become the unit matrix. Returns the
 // pivots as [..., 1, rows], negated where rows changed places, so their product is the determinant.
 Val eliminate(const Val& work) {
   const int64_t size = work.size(-2);
-  const Val pivots = scratch(work.shape_with(-1, size), kDouble).slice(-2, 0, std::min<int64_t>(size, 1));
+  const Val pivots = scratch(work.shape_with(-1, size), work.type()).slice(-2, 0, std::min<int64_t>(size, 1));
   for (int64_t k = 0; k < size; ++k) {
     const Val rest = columns_from(work, k);
-    const Val sizes = abs(rows_from(rest, k).slice(-1, 0, 1));
+    const Val sizes = modulus(rows_from(rest, k).slice(-1, 0, 1));
     const Val best = stored_copy(first_place_of(largest(sizes, {-2}), sizes, positions_along(sizes, -2), {-2}) + k);
     const Val row = stored_copy(pick(rest, {{-2, best}}));
     store(pick(rest, {{-2, best}}), stored_copy(rest.slice(-2, k, 1)));
@@ -52,9 +66,9 @@ void inverse(In self, Out out) {
 
 void slogdet(In self, Out sign_out, Out log_out) {
   const Val pivots = eliminate(stored_copy(checked_squares(self)));
-  const Val sign = reduce(Primitive::kMul, (pivots > 0) - (pivots < 0), {-2, -1});
-  sign_out = sign.squeeze({-2, -1}).to(self.type());
-  log_out = select(smallest(abs(pivots), {-2, -1}), sum(log(abs(pivots)), {-2, -1}), log(sign.number(0)))
+  const Val sizes = modulus(pivots);
+  sign_out = reduce(Primitive::kMul, sign(pivots), {-2, -1}).squeeze({-2, -1}).to(self.type());
+  log_out = select(smallest(sizes, {-2, -1}), sum(log(sizes), {-2, -1}), log(sizes.number(0)))
                 .squeeze({-2, -1})
                 .to(self.type());
 }
@@ -87,17 +101,28 @@ Val mirror_for(const Val& block) {
   // Past the rank of a matrix its columns shrink until their squares underflow, and the mirror is the same at any
   // scale.
   const Val given = block.slice(-1, 0, 1);
-  const Val scale = stored_copy(largest(abs(given), {-2}));
-  const Val column = select(scale, given / scale, 0);
+  const Val scale = stored_copy(largest(modulus(given), {-2}));
+  const Val column = where(scale, given / scale.to(given.type()), 0);
   const Val first = column.slice(-2, 0, 1);
-  const Val below = stored_copy(sum(rows_from(column * column, 1), {-2}));
-  const Val length = sqrt(first * first + below);
-  const Val tip = first + select(first < 0, -length, length);
+  const Val below = stored_copy(sum(rows_from(squared_modulus(column), 1), {-2}));
+  const Val length = sqrt(squared_modulus(first) + below);
+  const Val tip = first + select(real_part(first) < 0, -length, length).to(first.type());
   const Val direction = where(positions_along(column, -2), column, tip);
-  return stored_copy(select(below, direction / sqrt(length * abs(tip)), 0));
+  const Val is_needed = is_complex(first.type()) ? below + modulus(first - conjugate(first)) : below;
+  return stored_copy(where(is_needed, direction / sqrt(length * modulus(tip)).to(tip.type()), 0));
 }
 
-void reflect(const Val& block, const Val& mirror) { store(block, block - mirror * sum(mirror * block, {-2})); }
+// A complex reflection also turns by the phase of its mirror's top, which leaves a real number on the diagonal. So
+// unlike a real one it is not its own inverse.
+void reflect(const Val& block, const Val& mirror, bool is_undone = false) {
+  Val along = sum(conjugate(mirror) * block, {-2});
+  if (is_complex(block.type())) {
+    const Val top = mirror.slice(-2, 0, 1);
+    const Val phase = stored_copy(sign(where(real_part(top) < 0, -top, top)));
+    along = along * (is_undone ? phase : conjugate(phase));
+  }
+  store(block, block - mirror * along);
+}
 
 Orthogonalized orthogonalized(const Val& x, int64_t columns) {
   const Val r = stored_by_columns(x);
@@ -107,8 +132,10 @@ Orthogonalized orthogonalized(const Val& x, int64_t columns) {
     reflect(block, mirrors.emplace_back(mirror_for(block)));
   }
   const Val q = stored_by_columns(unit_matrices(x, x.size(-2), columns));
-  for (int64_t k = std::ssize(mirrors); k-- > 0 && columns > 0;) reflect(columns_from(rows_from(q, k), k), mirrors[k]);
-  return {q, where(positions_along(r, -1) >= positions_along(r, -2), r, 0)};
+  for (int64_t k = std::ssize(mirrors); k-- > 0 && columns > 0;)
+    reflect(columns_from(rows_from(q, k), k), mirrors[k], true);
+  const Val past_diagonal = positions_along(r, -1) - positions_along(r, -2);
+  return {q, where(past_diagonal > 0, r, where(past_diagonal, 0, real_part(r).to(r.type())))};
 }
 
 void qr(In self, Int64 mode, Out q_out, Out r_out) {
@@ -116,7 +143,7 @@ void qr(In self, Int64 mode, Out q_out, Out r_out) {
   require_rank(self, 2, kMaxRank);
   const int64_t inner =
       require_between(mode, kReduced, kWithoutQ) == kComplete ? self.size(-2) : std::min(self.size(-2), self.size(-1));
-  const auto [q, r] = orthogonalized(self.to(kDouble), mode == kWithoutQ ? 0 : inner);
+  const auto [q, r] = orthogonalized(in_double_precision(self), mode == kWithoutQ ? 0 : inner);
   if (mode != kWithoutQ) q_out = q.to(self.type());
   r_out = r.slice(-2, 0, inner).to(self.type());
 }
@@ -226,13 +253,14 @@ std::vector<Operator> factorizations() {
       {.name = "Inverse", .parameters = {"self", "out"}, .body = composite("out @ self = the unit matrix", inverse),
        .computes = kFloatsAndDouble, .note = "A singular matrix gives numbers that are not finite."},
       {.name = "Slogdet", .parameters = {"self", "signOut", "logOut"},
-       .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .computes = kTypes},
+       .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .computes = kTypes | kComplexTypes,
+       .note = "Both outputs have the type of `self`, as PyTorch's plug-in makes them. So a complex `logOut` has an imaginary part of 0."},
       {.name = "LinalgCholesky", .parameters = {"self", "upper", "out"},
        .body = composite("out @ out^T = self, where out is a lower triangle; or the transposes", cholesky), .computes = kTypes,
        .note = "A matrix that is not positive definite gives NaN."},
       {.name = "LinalgQr", .parameters = {"self", "mode", "Q", "R"},
-       .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .computes = kTypes,
-       .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone."},
+       .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .computes = kTypes | kComplexTypes,
+       .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone. The diagonal of `R` is real."},
       {.name = "Svd", .parameters = {"input", "fullMatrices", "computeUV", "sigma", "u", "v"},
        .body = composite("u @ diag(sigma) @ v^T = input", svd), .computes = kTypes,
        .note = "The shorter side of a matrix is at most 8,192."},

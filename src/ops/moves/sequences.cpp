@@ -62,8 +62,8 @@ Val evenly_spaced_for_integers(const ScalarIn& start, const ScalarIn& end, Int64
 }
 
 Val spaced_for(DType type, const ScalarIn& start, const ScalarIn& end, Int64 steps) {
-  return is_integral(type) ? evenly_spaced_for_integers(start, end, steps, type)
-                           : evenly_spaced(start, end, steps, *promote(kDouble, type));
+  return category_of(type) == Category::kInteger ? evenly_spaced_for_integers(start, end, steps, type)
+                                                 : evenly_spaced(start, end, steps, *promote(kDouble, type));
 }
 
 void linspace(ScalarIn start, ScalarIn end, Int64 steps, Out out) {
@@ -92,7 +92,7 @@ std::vector<Operator> sequences() {
        .body = composite("as Arange, but end is included", arange<true>), .computes = kRealTypes},
       {.name = "Linspace", .parameters = {"start", "end", "steps", "out"},
        .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linspace), .computes = kUsualTypes,
-       .out_types = kUsualTypes.without(kBool)},
+       .note = "For an integer `out` the ends are truncated first. A BOOL `out` says which of the numbers are not 0."},
       {.name = "LogSpace", .parameters = {"start", "end", "steps", "base", "out"},
        .body = composite("out = pow(base, Linspace)", logspace), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
       {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .computes = kUsualTypes},

@@ -30,7 +30,6 @@ using Pointwise = Val (*)(const Val& x, const Val& t);
 
 Val mse_loss(const Val& x, const Val& t) { return (x - t) * (x - t); }
 Val mse_loss_slope(const Val& x, const Val& t) { return 2 * (x - t); }
-Val l1_loss(const Val& x, const Val& t) { return abs(x - t); }
 Val l1_loss_slope(const Val& x, const Val& t) { return sign(x - t); }
 Val soft_margin_loss(const Val& x, const Val& t) { return soft_relu(-x * t); }
 Val soft_margin_loss_slope(const Val& x, const Val& t) { return -t * sigmoid(-x * t); }
@@ -45,6 +44,12 @@ template <Pointwise kSlope>
 void plain_loss_backward(In grad, In self, In target, Int64 reduction, Out out) {
   const Compared pair(self, target, grad.shape());
   out.assign(pair.upstream(grad, reduction) * kSlope(pair.x, pair.t));
+}
+
+void l1_loss(In self, In target, Int64 reduction, Out out) {
+  const auto [x, t] = Compared(self, target);
+  if (self.type() != kInt64 || target.type() != kInt64) return out.assign(reduced_loss(abs(x - t), reduction));
+  out.assign(reduced_loss(abs(self - target).to(compute_type(out.type())), reduction));
 }
 
 void smooth_l1_loss(In self, In target, Int64 reduction, Float beta, Out out) {
@@ -135,7 +140,10 @@ std::vector<Operator> pointwise_losses() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       loss("MseLoss", composite("out = (self - target)^2", plain_loss<mse_loss>)),
-      loss("L1Loss", composite("out = abs(self - target)", plain_loss<l1_loss>)),
+      {.name = "L1Loss", .parameters = {"self", "target", "reduction", "out"},
+       .body = composite("out = abs(self - target)", l1_loss), .computes = kFloatsAndDouble | kInt64,
+       .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum. If all the tensors are INT64 it is exact, and "
+               "the mean is truncated."},
       loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin_loss>)),
       loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1_loss), smooth),
       loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_cross_entropy), weighted),
@@ -143,7 +151,8 @@ std::vector<Operator> pointwise_losses() {
            composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", binary_cross_entropy_with_logits), twice_weighted),
       loss("KlDiv", composite("out = target * (log(target) - self)", kl_div), logarithmic),
       loss_gradient("MseLossBackward", plain_loss_backward<mse_loss_slope>),
-      loss_gradient("L1LossBackward", plain_loss_backward<l1_loss_slope>),
+      {.name = "L1LossBackward", .parameters = {"gradOutput", "self", {"target", kFloatsAndDouble | kInt64}, "reduction", "out"},
+       .body = composite("out = the gradient of that loss", plain_loss_backward<l1_loss_slope>), .computes = kFloatsAndDouble},
       loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_loss_slope>),
       loss_gradient("SmoothL1LossBackward", smooth_l1_loss_backward, smooth),
       loss_gradient("BinaryCrossEntropyBackward", binary_cross_entropy_backward, weighted),

@@ -63,39 +63,51 @@ bool is_finite_as(double number, DType type) {
   return std::isfinite(convert(convert(Value::of(number), kDouble, type), type, kDouble).as<double>());
 }
 
+// How many whole numbers from 0 the type holds without a gap.
+uint64_t whole_numbers_in(DType type) {
+  if (!is_integral(type)) return (uint64_t{1} << digits_of(type)) + 1;
+  return type == kBool ? 2 : uint64_t{1} << (8 * size_of(type) - (type == kUInt8 ? 0 : 1));
+}
+
+// The type of the numbers that are drawn for a tensor of this one. Integers are rounded from them.
+DType drawn_type(DType type) { return is_integral(type) ? kDouble : type; }
+
+// Whether the type holds each number from `low` up to `high`, after rounding.
+bool holds_uniform(DType type, double low, double high) {
+  if (!is_integral(type)) return is_finite_as(low, type) && is_finite_as(high, type);
+  const auto end = static_cast<double>(whole_numbers_in(type));
+  return low >= (type == kUInt8 ? 0 : -end) && low < end && high <= end;
+}
+
 void store_uniform(const Out& out, const Double& from, const Double& to, const Generator& generator) {
-  enum Bounds : uint8_t { kOutOfOrder, kInfinite, kFarApart, kUsual };
-  const auto classify = [type = out.type()](const Scalar& low, const Scalar& high) {
+  enum Bounds : uint8_t { kOutOfOrder, kOutOfRange, kFarApart, kUsual };
+  const DType type = drawn_type(out.type());
+  const auto classify = [type, stored = out.type()](const Scalar& low, const Scalar& high) {
     if (!(low.real() <= high.real())) return kOutOfOrder;
-    if (!is_finite_as(low.real(), type) || !is_finite_as(high.real(), type)) return kInfinite;
+    if (!holds_uniform(stored, low.real(), high.real())) return kOutOfRange;
     // The 2 leaves room for the rounding of the bounds.
     return is_finite_as(2 * (high.real() - low.real()), compute_type(type)) ? kUsual : kFarApart;
   };
   const Bounds bounds = from.ask(classify, to);
   if (bounds == kOutOfOrder)
     refuse("from is {}, but it may not be above to, {}", from.inspect().real(), to.inspect().real());
-  if (bounds == kInfinite) {
-    refuse("from and to are {} and {}, but they must be finite in {}", from.inspect().real(), to.inspect().real(),
-           name_of(out.type()));
+  if (bounds == kOutOfRange) {
+    refuse("from and to are {} and {}, but they must be {} {}", from.inspect().real(), to.inspect().real(),
+           is_integral(out.type()) ? "in the range of" : "finite in", name_of(out.type()));
   }
-  const Val unit = generator.uniform(out.shape(), out.type());
+  const Val unit = generator.uniform(out.shape(), type);
   const Val low = from.to(unit.type());
   const Val high = to.to(unit.type());
   const Val exact = bounds == kUsual ? low + unit * (high - low) : 2 * (low / 2 + unit * (high / 2 - low / 2));
-  const Val drawn = exact.to(out.type()).widened();
+  const Val drawn = exact.to(type).widened();
   // Rounding may reach the upper bound, which is excluded.
-  store(out, select(drawn < to.to(out.type()).widened(), drawn, low));
+  const Val inside = select(drawn < to.to(type).widened(), drawn, low);
+  store(out, is_integral(out.type()) ? floor(inside) : inside);
 }
 
 // The bounds are INT64, and `end` is excluded. Their distance may wrap.
 void store_integers(const Out& out, const Val& first, const Val& end, const Generator& generator) {
   store(out, fmod(generator.bits(out.shape()).to(kUInt64), (end - first).to(kUInt64)).to(kInt64) + first);
-}
-
-// How many whole numbers from 0 the type holds without a gap.
-uint64_t whole_numbers_in(DType type) {
-  if (!is_integral(type)) return (uint64_t{1} << digits_of(type)) + 1;
-  return type == kBool ? 2 : uint64_t{1} << (8 * size_of(type) - (type == kUInt8 ? 0 : 1));
 }
 
 int64_t integer_of(const Scalar& number) { return number.value.as<int64_t>(); }
@@ -182,8 +194,9 @@ struct Draw {
     store_uniform(self, from, to, {source...});
   }
   static void normal(Out self, Float centre, Float deviation, Source... source) {
-    const Val unit = Generator(source...).normal(self.shape(), self.type());
-    store(self, centre.to(unit.type()) + deviation.to(unit.type()) * unit);
+    const Val unit = Generator(source...).normal(self.shape(), drawn_type(self.type()));
+    const Val drawn = centre.to(unit.type()) + deviation.to(unit.type()) * unit;
+    store(self, is_integral(self.type()) ? round(drawn) : drawn);
   }
   static void integers(Out self, Int64Value from, Int64Value to, Source... source) {
     const auto are_all_held = [type = self.type()](const Scalar& first, const Scalar& end) {
@@ -281,11 +294,16 @@ std::vector<Operator> random_numbers() {
     before.insert(before.end(), after.begin(), after.end());
     return before;
   };
-  const auto draw = [](const char* name, List parameters, const Body& body, TypeSet types = kFloatsAndDouble) {
-    return Operator{.name = name, .parameters = std::move(parameters), .body = body, .computes = types};
+  const auto draw = [](const char* name, List parameters, const Body& body, TypeSet types = kFloatsAndDouble,
+                       const char* note = "") {
+    return Operator{.name = name, .parameters = std::move(parameters), .body = body, .computes = types, .note = note};
   };
   constexpr const char* kUniform = "selfRef = uniform numbers, from `from` up to `to`";
   constexpr const char* kNormal = "normal numbers with that mean and standard deviation";
+  constexpr const char* kFloored =
+      "An integer is a DOUBLE draw rounded down, so between whole bounds each is as likely as another.";
+  constexpr const char* kRounded =
+      "An integer is a DOUBLE draw rounded to nearest, which saturates. A BOOL says whether that is not 0.";
   constexpr const char* kWhole = "selfRef = uniform whole numbers, from `from` up to `to`";
   constexpr const char* kAnyWhole =
       "selfRef = uniform whole numbers, from 0 to the last that its type holds without a gap";
@@ -300,10 +318,10 @@ std::vector<Operator> random_numbers() {
   const List normal = seeded({"mean", "std"}, {"out"});
   // clang-format off
   return known_from(Source::kPlugIn, {
-      draw("InplaceUniform", seeded({"selfRef", "from", "to"}), composite(kUniform, Direct::uniform)),
-      draw("InplaceUniformTensor", in_graph({"selfRef", "from", "to"}), composite(kUniform, InGraph::uniform)),
-      draw("InplaceNormal", seeded({"selfRef", "mean", "std"}), composite(kNormal, Direct::normal)),
-      draw("InplaceNormalTensor", in_graph({"selfRef", "mean", "std"}), composite(kNormal, InGraph::normal)),
+      draw("InplaceUniform", seeded({"selfRef", "from", "to"}), composite(kUniform, Direct::uniform), kFloatsAndDouble | kIntegers, kFloored),
+      draw("InplaceUniformTensor", in_graph({"selfRef", "from", "to"}), composite(kUniform, InGraph::uniform), kFloatsAndDouble | kIntegers, kFloored),
+      draw("InplaceNormal", seeded({"selfRef", "mean", "std"}), composite(kNormal, Direct::normal), kRealTypes, kRounded),
+      draw("InplaceNormalTensor", in_graph({"selfRef", "mean", "std"}), composite(kNormal, InGraph::normal), kRealTypes, kRounded),
       draw("NormalFloatFloat", normal, composite(kNormal, normal_out<Float, Float>)),
       draw("NormalFloatTensor", normal, composite(kNormal, normal_out<Float, In>)),
       draw("NormalTensorFloat", normal, composite(kNormal, normal_out<In, Float>)),

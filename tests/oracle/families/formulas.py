@@ -1,10 +1,11 @@
 """The element-wise operators that are known from PyTorch's plug-in alone."""
 
 import math
+import re
 
 import numpy as np
 import torch
-from harness.arrays import FLOATING, INTEGER, array, cast, close, exactly, kind, promoted
+from harness.arrays import COMPLEX, FLOATING, INTEGER, array, cast, close, exactly, kind, promoted
 from harness.samples import samples
 
 SPECIALS = (0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan, 1e-30, 1e30)
@@ -16,7 +17,7 @@ def operand(draw, shape=None, type=None, specials=SPECIALS):
 
 
 def floating_result(draw, x, values, **tolerance):
-    type = x.type if kind(x.type) == FLOATING else draw.type_of("out")
+    type = x.type if kind(x.type) >= FLOATING else draw.type_of("out", holding="FLOAT")
     return close(values, type, **{"scale": 0, "units": 16} | tolerance)
 
 
@@ -39,6 +40,9 @@ FUNCTIONS["Erfinv"] = erfinv
 @samples(*FUNCTIONS)
 def function(draw):
     x = operand(draw, specials=SPECIALS[:-1] if draw.operator == "Sinc" else SPECIALS)
+    if kind(x.type) == COMPLEX:
+        exact = getattr(np, re.sub("^a", "arc", draw.operator.lower()))(x.values.astype(np.clongdouble))
+        return x, floating_result(draw, x, exact.astype(np.complex128))
     return x, floating_result(draw, x, FUNCTIONS[draw.operator](x.wide), scale=int(draw.operator == "Sinc"))
 
 
@@ -59,6 +63,8 @@ def function_of_two(draw):
     values = OF_TWO[draw.operator](x.wide, y.wide)
     if draw.in_place:
         return x, y, close(values, x.type, scale, computed_in=x.type if type == x.type else "FLOAT")
+    if draw.operator == "LogAddExp" and kind(type) <= INTEGER and draw.chance():
+        return x, y, close(values.trunc(), type)
     return x, y, floating_result(draw, x.but(type=type), values, scale=scale)
 
 

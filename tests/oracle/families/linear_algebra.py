@@ -2,7 +2,7 @@
 
 import numpy as np
 import torch
-from harness.arrays import array, close, exactly, zeros
+from harness.arrays import array, close, exactly, promoted, zeros
 from harness.samples import samples
 
 
@@ -84,7 +84,7 @@ def matrices(draw, square=False):
     """Far from singular."""
     rows = draw.size(17)
     shape = (*[draw.size(3)] * draw.sizes.randint(0, 2), rows, rows if square else draw.size(17))
-    u, s, v = torch.linalg.svd(draw.numbers(shape, "DOUBLE").wide, full_matrices=False)
+    u, s, v = torch.linalg.svd(draw.numbers(shape, promoted(draw.type, "DOUBLE")).wide, full_matrices=False)
     return array(u * torch.linspace(3, 1, s.shape[-1]).double() @ v, draw.type)
 
 
@@ -100,7 +100,7 @@ def log_determinant(draw):
     if draw.chance(0.2):
         x = x.but(values=x.values * (np.arange(x.shape[-1]) != 1).astype(x.values.dtype))
     sign, logarithm = x.wide.slogdet()
-    return x, close(sign, x.type, units=0), close(logarithm, x.type, 16)
+    return x, close(sign, x.type, units=1024 * sign.is_complex()), close(logarithm, x.type, 16)
 
 
 @samples("LinalgCholesky")

@@ -39,12 +39,25 @@ def pointwise_call(draw, name, reduction):
     return x, target, [reduction], lambda x, t: function(x, t, **how)
 
 
+def integer_l1_loss(draw, reduction):
+    """The distances are small, and the numbers are too large for a DOUBLE to tell apart."""
+    shape = draw.shape(empty=False)
+    x, target = (draw.integers(shape, 2**60, 2**60 + 99, "INT64") for _ in range(2))
+    distances = abs(x.values - target.values)
+    value = [distances, distances.sum() // distances.size, distances.sum()][reduction]
+    return x, target, reduction, exactly(value, "INT64")
+
+
 @samples(*POINTWISE, *(name + "Backward" for name in POINTWISE), "KlDivTargetBackward")
 def pointwise(draw):
     reduction = draw.randint(0, 2)
+    if draw.type == "INT64":
+        return integer_l1_loss(draw, reduction)
     x, target, options, loss = pointwise_call(
         draw, draw.operator.removesuffix("Backward").removesuffix("Target"), reduction
     )
+    if draw.operator.startswith("L1Loss") and draw.chance(0.2):
+        target = draw.small(target.shape, "INT64")
     value = loss(x.wide, target.wide)
     if "Backward" not in draw.operator:
         return x, target, *options, close(value, x.type, 4 * (x.values.size if reduction == 2 else 1))

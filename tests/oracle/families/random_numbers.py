@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from harness.arrays import FLOATING, array, cast, close, exactly, host_type, kind, zeros
+from harness.arrays import FLOATING, INTEGER, array, cast, close, exactly, host_type, kind, zeros
 from harness.samples import samples
 
 U = np.uint64
@@ -56,6 +56,15 @@ def target(draw):
 @samples("Uniform", "UniformTensor")
 def uniform(draw):
     x, source = target(draw)
+    if kind(x.type) == INTEGER:
+        low = 0 if x.type == "UINT8" else -3
+        return (
+            x,
+            float(low),
+            low + 8.0,
+            *source.arguments,
+            exactly(low + source.bits(x.shape, 50, 3).astype(int), x.type),
+        )
     values = cast(8 * source.uniform(x.shape, x.type), x.type)
     return x, 0.0, 8.0, *source.arguments, exactly(np.where(values < 8, values, 0), x.type)
 
@@ -68,6 +77,8 @@ def normal_result(values, type):
 @samples("Normal", "NormalTensor")
 def normal(draw):
     x, source = target(draw)
+    if kind(x.type) <= INTEGER:
+        return x, 1.0, 2.0, *source.arguments, exactly(np.rint(1 + 2 * source.normal(x.shape)), x.type)
     return x, 1.0, 2.0, *source.arguments, normal_result(1 + 2 * source.normal(x.shape), x.type)
 
 

@@ -166,7 +166,7 @@ def spaced(draw):
     start, end, type = draw.scalar("start", 0), draw.scalar("end", 4.75), draw.type_of("out")
     steps = draw.choice([0, 1, 2, 5, 2 ** draw.randint(1, 9) + 1])
     last = float(end.values.real)
-    values = np.linspace(0, int(last) if kind(type) <= INTEGER else last, steps)
+    values = np.linspace(0, int(last) if kind(type) == INTEGER else last, steps)
     if draw.operator == "Linspace":
         return start, end, steps, close(values, type)
     return start, end, steps, 2.0, close(2**values, type)
