@@ -1,4 +1,5 @@
-# Runs a PyTorch suite with no card, and fails each test that has a stream bug.
+# Runs a PyTorch suite with no card, and fails each test that has a stream bug. The log ends with the calls that
+# no card is known to run; --foothill-require-proven would fail their tests too.
 name: tests on npu
 on: [push, pull_request]
 env:
@@ -21,4 +22,9 @@ jobs:
           sudo apt-get install -y libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev libgloo-dev
       - run: pip install torch_npu==2.13.0 "$FOOTHILL"
       - run: foothill doctor
-      - run: pytest --foothill-check
+      - run: pytest --foothill-check --foothill-json=portability.json
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: portability
+          path: portability.json

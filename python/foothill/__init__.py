@@ -6,14 +6,15 @@ import sys
 from pathlib import Path
 from typing import List, NoReturn
 
+COMMAND = str(Path(__file__).parent / "prefix" / "bin" / "foothill")
+
 
 def become_command(arguments: List[str]) -> NoReturn:
     """Replaces this process with the `foothill` command."""
     # Python ignores these, and what it starts would too.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
-    command = str(Path(__file__).parent / "prefix" / "bin" / "foothill")
-    os.execv(command, [command, *arguments])
+    os.execv(COMMAND, [COMMAND, *arguments])
 
 
 def main() -> NoReturn:

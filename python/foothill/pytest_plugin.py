@@ -1,4 +1,4 @@
-"""pytest's --foothill and --foothill-check. Without them it does nothing."""
+"""pytest's --foothill, --foothill-check and their kin. Without them it does nothing."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from typing import Any, Generator, Iterator, List
 import pytest
 
 from foothill import become_command
-from foothill.findings import ErrorLog
+from foothill.findings import CheckLog
 
 RESTARTED = "FOOTHILL_PYTEST_RESTARTED"
 
@@ -16,7 +16,17 @@ def pytest_addoption(parser: "pytest.Parser") -> None:
     group = parser.getgroup("foothill")
     group.addoption("--foothill", action="store_true", help="run the tests on Foothill, in place of an Ascend card")
     group.addoption(
-        "--foothill-check", action="store_true", help="the same, and fail each test that has a stream or memory bug"
+        "--foothill-check",
+        action="store_true",
+        help="the same, and fail each test that has a stream or memory bug, and say how much a card is known to run",
+    )
+    group.addoption(
+        "--foothill-require-proven",
+        action="store_true",
+        help="as --foothill-check, and also fail each test with an operator call that is not known to run on the chip",
+    )
+    group.addoption(
+        "--foothill-json", metavar="FILE", help="as --foothill-check, and write the whole portability report to FILE"
     )
 
 
@@ -31,12 +41,13 @@ def own_command_line() -> List[str]:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: "pytest.Config") -> Iterator[None]:
     options = early_config.known_args_namespace
-    if (options.foothill or options.foothill_check) and RESTARTED not in os.environ:
+    checks = options.foothill_check or options.foothill_require_proven or options.foothill_json
+    if (options.foothill or checks) and RESTARTED not in os.environ:
         # The loader reads its path only when a process starts.
         os.environ[RESTARTED] = "1"
         sys.stdout.flush()
         become_command(["run", "--", *own_command_line()])
-    if options.foothill_check:
+    if checks:
         early_config.pluginmanager.register(Checker(early_config))
     yield
 
@@ -44,11 +55,27 @@ def pytest_load_initial_conftests(early_config: "pytest.Config") -> Iterator[Non
 class Checker:
     def __init__(self, config: "pytest.Config") -> None:
         os.environ["FOOTHILL_CHECK"] = "1"
+        if config.known_args_namespace.foothill_require_proven:
+            os.environ["FOOTHILL_CHECK_REQUIRE_PROVEN"] = "1"
         # PyTorch's plug-in then makes each call at once, and so within the test behind it.
         os.environ.setdefault("TASK_QUEUE_ENABLE", "0")
-        self.log = ErrorLog()
+        self.log = CheckLog()
         self.outside_tests: List[str] = []
+        self.portability = ""
         config.add_cleanup(self.log.close)
+
+    def report_portability(self, config: "pytest.Config") -> None:
+        if hasattr(config, "workerinput"):
+            return
+        try:
+            self.portability = self.log.portability(config.option.foothill_json, config.invocation_params.dir)
+        except OSError as error:
+            pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+
+    def pytest_sessionstart(self, session: "pytest.Session") -> None:
+        # A file that cannot be written comes out before the tests have run.
+        if session.config.option.foothill_json:
+            self.report_portability(session.config)
 
     def pytest_runtest_logstart(self) -> None:
         self.outside_tests += self.log.take()
@@ -73,6 +100,7 @@ class Checker:
         getattr(session.config, "workeroutput", {})["foothill"] = self.outside_tests
         if self.outside_tests and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        self.report_portability(session.config)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -82,3 +110,6 @@ class Checker:
         if self.outside_tests:
             terminalreporter.section("Foothill found errors outside the tests", red=True)
             terminalreporter.write("".join(self.outside_tests))
+        if self.portability:
+            terminalreporter.section("Foothill's portability report")
+            terminalreporter.write(self.portability)

@@ -108,7 +108,12 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       if (state.settings.stop_at_nan && !runtime::capture_of(**target)) watch.emplace(launched, *target);
       due = runtime::submit_tasks(
           *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
-          [&] { return check_launch(launched, workspace, **target, staged); });
+          [&] {
+            std::vector<check::Access> accesses = check_launch(launched, workspace, **target, staged);
+            // It has no proof if it was planned before check mode was turned on.
+            if (launched.site != nullptr) runtime::observer::launched(executor, launched.bound->plan->proof);
+            return accesses;
+          });
       host_inputs.keep_until_used(*target);
       if (watch) watch->look_at_outputs();
     } catch (...) {

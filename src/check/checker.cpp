@@ -33,18 +33,25 @@ void Checker::report(Mistake mistake, const std::string& message, std::vector<Si
 }
 
 void Checker::report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
-  const bool is_shown = reporter_.report(mistake, message, sides);
+  const bool is_shown = reporter_.report(kind_of(mistake), message, sides);
   const bool stops = mistake == Mistake::kNotFinite || (stops_at_errors_ && kind_of(mistake).is_error);
-  if (!is_shown || !stops) return;
+  if (is_shown && stops) stop_program();
+}
+
+void Checker::stop_program() {
   reporter_.flush();
   std::fputs("foothill: stopping the program here\n", stderr);
   std::fflush(stdout);
   std::_Exit(1);
 }
 
-void Checker::created(const void* handle, const char* noun) { live_[bits_of(handle)] = {here(), noun}; }
+void Checker::created(const void* handle, const char* noun) {
+  live_[bits_of(handle)] = {here(), noun};
+  if (!note_.empty()) notes_of_handles_[handle] = note_;
+}
 
 void Checker::destroyed(const void* handle) {
+  notes_of_handles_.erase(handle);
   const auto object = live_.extract(bits_of(handle));
   graves_.push_front({ByteRange::of(handle, object && object.mapped().bytes > 0 ? object.mapped().bytes : 1), here()});
   if (graves_.size() > kMostGraves) graves_.pop_back();
@@ -236,6 +243,12 @@ std::vector<Side> Checker::origin_of(uintptr_t address) const {
   return {{grave->site, "ended it"}};
 }
 
+void Checker::launched(const void* executor, std::string_view chip, const Proof& proof) {
+  const auto of_phase_one = notes_of_handles_.find(executor);
+  const std::string& note = of_phase_one != notes_of_handles_.end() ? of_phase_one->second : note_;
+  if (portability_.add(chip, proof, note, here()) && stops_at_errors_) stop_program();
+}
+
 void Checker::refused(const Error& error) {
   if (error.mistake() == Mistake::kNone) return;
   // The plug-in calls aclFinalize before Python frees its last objects, such as a model whose futures hold events.
@@ -244,6 +257,7 @@ void Checker::refused(const Error& error) {
 }
 
 void Checker::not_portable(const std::string& message, const void* address) {
+  if (note_.empty()) note_ = message;
   report(Mistake::kNotPortable, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
 }
 
@@ -272,7 +286,7 @@ void Checker::report_leaks(bool has_failed) {
   }
   for (const auto& [address, object] : leaks) {
     const std::string size = object.asked > 0 ? fmt::format(" ({} bytes)", object.asked) : "";
-    reporter_.report(Mistake::kLeak,
+    reporter_.report(kind_of(Mistake::kLeak),
                      fmt::format("the {}{} from {} was never released", object.noun, size, object.site->call),
                      {{object.site, "was called"}});
   }

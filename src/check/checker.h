@@ -7,6 +7,7 @@
 
 #include "backend/backend.h"
 #include "check/order.h"
+#include "check/portability.h"
 #include "check/reporter.h"
 #include "check/unwritten.h"
 #include "check/uploads.h"
@@ -20,6 +21,7 @@ class Checker {
   void enter(const char* call) {
     call_ = call;
     site_ = origin_ = nullptr;
+    note_.clear();
   }
   // And it carries out what was prepared there, perhaps on another thread.
   void continue_from(const Site* origin) { origin_ = origin; }
@@ -63,6 +65,8 @@ class Checker {
     return true;
   }
 
+  // The call has queued an operator's work.
+  void launched(const void* executor, std::string_view chip, const Proof& proof);
   void refused(const Error& error);
   // With an address, the report also shows where its memory was allocated or freed.
   void not_portable(const std::string& message, const void* address = nullptr);
@@ -87,6 +91,7 @@ class Checker {
 
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
   void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  [[noreturn]] void stop_program();
   void report_fault(Mistake mistake, const std::string& message, std::vector<Side> others);
   void report_changed(const std::vector<Upload>& uploads);
   void end_uploads_under(const Work& work);
@@ -100,9 +105,12 @@ class Checker {
   const char* call_ = "";
   const Site* site_ = nullptr;
   const Site* origin_ = nullptr;
+  std::string note_;                                     // the first thing that was not portable about the call
+  std::map<const void*, std::string> notes_of_handles_;  // that of the call which made each, if it had one
   bool stops_at_errors_ = false;
   Sites sites_;
   Reporter reporter_{sites_};
+  Portability portability_{sites_, reporter_};
   Order order_;
   Uses uses_;
   Uploads uploads_;

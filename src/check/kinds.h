@@ -37,7 +37,12 @@ inline constexpr auto kKinds = std::to_array<Kind>({
     {Mistake::kNotPortable, "not-portable", false,
      "change the call before it runs on a card, where it may fail or give other results"},
     {Mistake::kLeak, "leak", false, "destroy or free it before aclFinalize"},
+    {Mistake::kNone, "unproven", true,
+     "change the call to one that `foothill ops NAME` has evidence for, or ask a card with `foothill probe`"},
 });
+
+// It is no mistake, and so a finding only for a user who asks for that.
+inline constexpr const Kind& kUnproven = kKinds.back();
 
 inline const Kind& kind_of(Mistake mistake) { return kKinds[static_cast<size_t>(mistake) - 1]; }
 

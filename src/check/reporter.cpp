@@ -16,9 +16,6 @@ namespace {
 
 std::string_view severity(const Kind& kind) { return kind.is_error ? "error" : "warning"; }
 
-// One write for each line, so that those of several processes don't mix.
-void append(std::ofstream& log, const nlohmann::json& record) { log << json_text(record) + '\n' << std::flush; }
-
 // Of a long run of frames in one library or package, the middle is left out.
 std::string lines_of(std::vector<StackFrame> frames) {
   constexpr ptrdiff_t kShownAtEachEnd = 2;
@@ -54,18 +51,29 @@ std::string error_destination() {
   return std::filesystem::read_symlink("/proc/self/fd/2", closed);
 }
 
+nlohmann::json json_of(const StackFrame& frame) {
+  return {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module}};
+}
+
 Reporter::Reporter(Sites& sites)
     : sites_(sites),
       logs_repeats_(!environment(kRepeatsVariable).empty()),
       process_(fmt::format("{}@{}", getpid(), std::chrono::steady_clock::now().time_since_epoch().count())) {
   if (const std::string path(environment(kSuppressVariable)); !path.empty()) suppressions_ = read_suppressions(path);
   if (const std::string path(environment(kLogVariable)); !path.empty()) log_.open(path, std::ios::app);
-  append(log_, {{"process", process_}});
+  log(nlohmann::json::object());
 }
 
-bool Reporter::report(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
-  Finding*& finding = by_sites_[{mistake, sides}];
-  if (finding == nullptr) finding = &finding_for(mistake, message, sides);
+void Reporter::log(nlohmann::json record) {
+  record["process"] = process_;
+  // One write for each line, so that those of several processes don't mix.
+  log_ << json_text(record) + '\n' << std::flush;
+}
+
+bool Reporter::report(const Kind& kind, const std::string& message, const std::vector<Side>& sides,
+                      const std::string& subject) {
+  Finding*& finding = by_sites_[{&kind, sides, subject}];
+  if (finding == nullptr) finding = &finding_for(kind, message, sides, subject);
   ++finding->count;
   // A process that is killed still leaves a count within a factor of two.
   const bool logs = std::has_single_bit(finding->count) || (logs_repeats_ && finding->kind->is_error);
@@ -73,15 +81,15 @@ bool Reporter::report(Mistake mistake, const std::string& message, const std::ve
   return !finding->suppressed;
 }
 
-Reporter::Finding& Reporter::finding_for(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
-  const Kind& kind = kind_of(mistake);
+Reporter::Finding& Reporter::finding_for(const Kind& kind, const std::string& message, const std::vector<Side>& sides,
+                                         const std::string& subject) {
   const bool suppressed = is_suppressed(kind, sides);
-  std::string key = suppressed ? "suppressed" : "";
+  std::string key = subject + (suppressed ? "suppressed" : "");
   for (const Side& side : sides) {
     key += side.site->call;
     for (const StackFrame& frame : sites_.frames(side.site)) key += frame.folded ? "" : frame.to_text();
   }
-  Finding& finding = findings_[{mistake, key}];
+  Finding& finding = findings_[{&kind, key}];
   if (finding.kind != nullptr) return finding;
   finding = {.number = findings_.size(), .kind = &kind, .message = message, .suppressed = suppressed};
   announce(finding, sides);
@@ -91,11 +99,9 @@ Reporter::Finding& Reporter::finding_for(Mistake mistake, const std::string& mes
 bool Reporter::is_suppressed(const Kind& kind, const std::vector<Side>& sides) {
   bool suppressed = false;
   for (const Suppression& rule : suppressions_) {
-    const auto matches = [&](const Side& side) {
-      return rule.matches(kind.name, side.site->call, sites_.frames(side.site));
-    };
-    if (std::ranges::none_of(sides, matches)) continue;
-    append(log_, {{"process", process_}, {"rule", rule.line}});
+    const auto matches = [&](const Side& side) { return rule.matches(side.site->call, sites_.frames(side.site)); };
+    if (!rule.is_for(kind.name) || std::ranges::none_of(sides, matches)) continue;
+    log({{"rule", rule.line}});
     suppressed = true;
   }
   return suppressed;
@@ -115,29 +121,24 @@ void Reporter::announce(const Finding& finding, const std::vector<Side>& sides) 
   for (const Side& side : sides) {
     nlohmann::json stack = nlohmann::json::array();
     for (const StackFrame& frame : sites_.frames(side.site)) {
-      if (frame.folded) continue;
-      stack.push_back(
-          {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module}});
+      if (!frame.folded) stack.push_back(json_of(frame));
     }
     calls.push_back({{"call", side.site->call}, {"stack", stack}});
   }
-  append(log_, {{"process", process_},
-                {"number", finding.number},
-                {"pid", getpid()},
-                {"severity", severity(kind)},
-                {"kind", kind.name},
-                {"message", finding.message},
-                {"fix", kind.fix},
-                {"calls", calls},
-                {"suppressed", finding.suppressed},
-                {"text", text},
-                {"printed_to", error_destination()},
-                {"count", 1}});
+  log({{"number", finding.number},
+       {"pid", getpid()},
+       {"severity", severity(kind)},
+       {"kind", kind.name},
+       {"message", finding.message},
+       {"fix", kind.fix},
+       {"calls", calls},
+       {"suppressed", finding.suppressed},
+       {"text", text},
+       {"printed_to", error_destination()},
+       {"count", 1}});
 }
 
-void Reporter::log_count(const Finding& finding) {
-  append(log_, {{"process", process_}, {"number", finding.number}, {"count", finding.count}});
-}
+void Reporter::log_count(const Finding& finding) { log({{"number", finding.number}, {"count", finding.count}}); }
 
 void Reporter::flush() {
   for (auto& [key, finding] : findings_) {

@@ -3,7 +3,9 @@
 
 #include <fstream>
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "check/kinds.h"
@@ -16,10 +18,13 @@ namespace foothill::check {
 inline constexpr const char* kLogVariable = "FOOTHILL_CHECK_LOG";
 // For the pytest plug-in, which has to know in which test each repeat of an error came.
 inline constexpr const char* kRepeatsVariable = "FOOTHILL_CHECK_LOG_REPEATS";
+inline constexpr const char* kRequireProvenVariable = "FOOTHILL_CHECK_REQUIRE_PROVEN";
 inline constexpr const char* kSuppressVariable = "FOOTHILL_SUPPRESS";
 
 // Names the file, pipe or terminal that this process's standard error leads to.
 std::string error_destination();
+
+nlohmann::json json_of(const StackFrame& frame);
 
 struct Side {
   const Site* site;
@@ -32,8 +37,14 @@ class Reporter {
  public:
   explicit Reporter(Sites& sites);
 
-  // A repeat from the same lines is only counted. Returns false if the finding is suppressed.
-  bool report(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  // A repeat from the same lines is only counted, unless it has another `subject`. Returns false if the finding is
+  // suppressed.
+  bool report(const Kind& kind, const std::string& message, const std::vector<Side>& sides,
+              const std::string& subject = "");
+  bool is_suppressed(const Kind& kind, const std::vector<Side>& sides);
+  bool has_log() const { return log_.is_open(); }
+  // It is in the file when this returns, so a process that is killed loses nothing.
+  void log(nlohmann::json record);
   // Tells of the repeats so far.
   void flush();
 
@@ -47,8 +58,8 @@ class Reporter {
     size_t count_told = 1;
   };
 
-  Finding& finding_for(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
-  bool is_suppressed(const Kind& kind, const std::vector<Side>& sides);
+  Finding& finding_for(const Kind& kind, const std::string& message, const std::vector<Side>& sides,
+                       const std::string& subject);
   void announce(const Finding& finding, const std::vector<Side>& sides);
   void log_count(const Finding& finding);
 
@@ -57,8 +68,8 @@ class Reporter {
   std::ofstream log_;
   bool logs_repeats_ = false;
   std::string process_;
-  std::map<std::pair<Mistake, std::string>, Finding> findings_;  // by the text of their frames
-  std::map<std::pair<Mistake, std::vector<Side>>, Finding*> by_sites_;
+  std::map<std::pair<const Kind*, std::string>, Finding> findings_;  // by their subject and the text of their frames
+  std::map<std::tuple<const Kind*, std::vector<Side>, std::string>, Finding*> by_sites_;
 };
 
 }  // namespace foothill::check

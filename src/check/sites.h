@@ -18,6 +18,13 @@ struct Site {
   auto operator<=>(const Site&) const = default;
 };
 
+// The one frame of a stack that the user can best act on.
+struct UsersLine {
+  StackFrame frame{};
+  std::optional<StackFrame> through{};  // where a library made the call on that line's behalf
+  bool is_near = false;
+};
+
 // Taking a stack is cheap. Symbols are looked up only for a report.
 class Sites {
  public:
@@ -28,10 +35,13 @@ class Sites {
   const Site* here(const char* call, const NativeStack* native, const Site* origin);
   // Innermost first: the native frames, and then Python's.
   const std::vector<StackFrame>& frames(const Site* site);
+  // For the site of the call in progress. Under Python it looks up no symbols.
+  UsersLine users_line(const Site* site);
 
  private:
   std::map<Site, std::optional<std::vector<StackFrame>>> sites_;
   const PythonStack* latest_python_ = nullptr;
+  const PythonStack* latest_unfolded_ = nullptr;  // the latest that was not all a framework's
   Symbols symbols_;
 };
 

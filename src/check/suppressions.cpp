@@ -34,8 +34,7 @@ Suppression parse_rule(std::string_view rule, std::string_view origin, int line)
 
 }  // namespace
 
-bool Suppression::matches(std::string_view finding_kind, const char* call,
-                          const std::vector<StackFrame>& frames) const {
+bool Suppression::matches(const char* call, const std::vector<StackFrame>& frames) const {
   const auto fits = [&](const std::string& name) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; };
   // Any number of leading folders may be left out.
   const auto fits_path = [&](const std::string& path) {
@@ -45,7 +44,7 @@ bool Suppression::matches(std::string_view finding_kind, const char* call,
     return fits(frame.function) || fits(frame.function.substr(0, frame.function.rfind('('))) || fits(frame.module) ||
            fits_path(frame.file) || fits_path(fmt::format("{}:{}", frame.file, frame.line));
   };
-  return (kind == "*" || kind == finding_kind) && (fits(call) || std::ranges::any_of(frames, fits_frame));
+  return fits(call) || std::ranges::any_of(frames, fits_frame);
 }
 
 std::vector<Suppression> parse_suppressions(std::string_view text, std::string_view origin) {

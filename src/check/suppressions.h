@@ -14,8 +14,9 @@ struct Suppression {
   std::string pattern;
   int line = 0;
 
+  bool is_for(std::string_view finding_kind) const { return kind == "*" || kind == finding_kind; }
   // The pattern is a shell wildcard for the acl call, or for a frame's function, file, file:line or library.
-  bool matches(std::string_view finding_kind, const char* call, const std::vector<StackFrame>& frames) const;
+  bool matches(const char* call, const std::vector<StackFrame>& frames) const;
 };
 
 // Both refuse a bad line, naming it and the cause. `origin` is for those messages.

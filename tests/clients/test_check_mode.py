@@ -1,4 +1,4 @@
-"""Check mode under PyTorch's plug-in: quiet on real training, and loud on a read that comes too early."""
+"""Check mode under PyTorch's plug-in: quiet on real training, loud on an early read, and true to the user's lines."""
 
 import subprocess
 import sys
@@ -30,6 +30,21 @@ torch.npu.synchronize()
 assert fetched.tolist() == [0, 1, 2]
 """
 
+GELU = """import torch, torch_npu
+x = torch.ones(4).npu().requires_grad_()
+total = torch.nn.GELU()(x).sum()
+total.backward()
+torch.npu.synchronize()
+"""
+
+PROFILE = """foothill-profile: 1
+chip: Ascend910B3
+toolkit: 8.0
+operator,type,outcome,code,values,message
+aclnnGelu,FLOAT,ran,0,differ,
+aclnnGeluBackward,FLOAT,ran,0,differ,
+"""
+
 
 def start_checked(*arguments):
     command = ["timeout", "300", "foothill", "check", "--devices", "2", "--", sys.executable, *arguments]
@@ -47,3 +62,12 @@ def test_a_read_before_the_wait_is_found_at_its_line():
     report = start_checked("-X", "faulthandler", "-c", EARLY_READ).communicate()[1]
     assert "the host touched it at\n    <string>:3 " in report and "summary: 1 error," in report, report
     assert "Traceback" not in report, report
+
+
+def test_the_portability_report_has_the_users_lines_from_the_plug_ins_threads(tmp_path, monkeypatch):
+    (tmp_path / "profile").write_text(PROFILE)
+    monkeypatch.setenv("FOOTHILL_PROFILE", str(tmp_path / "profile"))
+    monkeypatch.setenv("TASK_QUEUE_ENABLE", "1")
+    report = start_checked("-c", GELU).communicate()[1]
+    assert "aclnnGelu (FLOAT) at <string>:3\n" in report, report
+    assert "aclnnGeluBackward (FLOAT) near <string>:4\n" in report, report

@@ -11,6 +11,7 @@
 #include "check/reporter.h"
 #include "commands.h"
 #include "core/json_text.h"
+#include "portability.h"
 #include "process.h"
 
 namespace foothill::tools {
@@ -41,20 +42,22 @@ struct Outcome {
   json findings = json::array();
   std::string unseen;        // the text of findings that were printed elsewhere, as under a test runner
   std::set<int> used_rules;  // by line
+  PortabilityReport portability;
   size_t processes = 0;
   size_t errors = 0;
   size_t warnings = 0;
   size_t suppressed = 0;
 };
 
-// A record announces a process, names a suppression that matched, gives a finding, or updates a finding's count.
-Outcome read_log(const std::string& path) {
-  Outcome outcome;
+// A record announces a process, gives an operator's call or a finding, updates a finding's count, or names a
+// suppression that matched.
+void read_log(const std::string& path, Outcome& outcome) {
   std::map<json, size_t> positions;
   std::ifstream log(path);
   for (std::string line; std::getline(log, line);) {
     json record = json::parse(line, nullptr, false);
     if (!record.is_object()) continue;  // cut short by the end of its process
+    if (outcome.portability.add(record)) continue;
     const json key = json::array({record["process"], record["number"]});
     if (record.contains("rule")) {
       outcome.used_rules.insert(record["rule"].get<int>());
@@ -72,7 +75,6 @@ Outcome read_log(const std::string& path) {
       outcome.findings.push_back(std::move(record));
     }
   }
-  return outcome;
 }
 
 std::string counted(size_t count, const char* one, const char* many) {
@@ -87,7 +89,7 @@ void print_summary(const Outcome& outcome, int status) {
   if (outcome.processes == 0)
     text = "foothill: summary: nothing was checked, since no process started Foothill's runtime";
   if (status != 0) text += fmt::format("; the command failed with status {}", status);
-  fmt::print(stderr, "{}{}\n", outcome.unseen, text);
+  fmt::print(stderr, "{}{}{}\n", outcome.unseen, outcome.portability.text("--json"), text);
 }
 
 void write_report(const std::string& path, const json& report) {
@@ -112,11 +114,13 @@ int check_command(const Machine& machine, const CheckOptions& options, const std
   setenv("FOOTHILL_CHECK", "1", 1);
   if (options.stop_at_error) setenv("FOOTHILL_STOP_AT_ERROR", "1", 1);
   if (options.stop_at_nan) setenv("FOOTHILL_STOP_AT_NAN", "1", 1);
+  if (options.require_proven) setenv(check::kRequireProvenVariable, "1", 1);
   // PyTorch's plug-in then makes each call on the thread that runs the Python line behind it.
   setenv("TASK_QUEUE_ENABLE", "0", 0);
   setenv(check::kLogVariable, log.path().c_str(), 1);
   const int status = run_child(command);
-  const Outcome outcome = read_log(log.path());
+  Outcome outcome;
+  read_log(log.path(), outcome);
   json unused = json::array();
   for (const check::Suppression& rule : rules) {
     if (outcome.used_rules.contains(rule.line)) continue;
@@ -131,10 +135,21 @@ int check_command(const Machine& machine, const CheckOptions& options, const std
                               {"warnings", outcome.warnings},
                               {"suppressed", outcome.suppressed},
                               {"unused_suppressions", unused},
-                              {"findings", outcome.findings}});
+                              {"findings", outcome.findings},
+                              {"portability", outcome.portability.to_json()}});
   if (status != 0) return status;
   if (options.fail_if_unchecked && outcome.processes == 0) return 1;
   return outcome.errors > 0 || (options.warnings_as_errors && outcome.warnings > 0) ? 1 : 0;
+}
+
+int portability_command(const std::string& folder, const std::string& json_path) {
+  Outcome outcome;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_regular_file()) read_log(entry.path(), outcome);
+  }
+  write_report(json_path, {{"portability", outcome.portability.to_json()}});
+  fmt::print("{}", outcome.portability.text("--foothill-json"));
+  return 0;
 }
 
 }  // namespace foothill::tools

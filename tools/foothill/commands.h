@@ -19,6 +19,7 @@ struct CheckOptions {
   std::string json;
   std::string suppress;
   bool warnings_as_errors = false;
+  bool require_proven = false;
   bool stop_at_error = false;
   bool stop_at_nan = false;
   bool fail_if_unchecked = false;
@@ -28,6 +29,8 @@ int run_command(const Machine& machine, const std::vector<std::string>& command)
 int env_command(const Machine& machine);
 int doctor_command(const std::string& python);
 int check_command(const Machine& machine, const CheckOptions& options, const std::vector<std::string>& command);
+// For the pytest plug-in: the portability report of the logs in a folder, and in those below it.
+int portability_command(const std::string& folder, const std::string& json_path);
 int trace_command(const std::string& output, const std::vector<std::string>& command);
 int info_command();
 int ops_command(const std::string& name);

@@ -44,11 +44,15 @@ int main(int argc, char** argv) {
   doctor->add_option("--python", python, "The Python whose PyTorch to look at")->option_text("FILE")->take_last();
 
   CheckOptions options;
-  CLI::App* check = add_runner(app, "check", "Run a program and report its stream, memory and handle mistakes");
-  check->add_option("--json", options.json, "Also write the findings to FILE")->option_text("FILE");
+  CLI::App* check =
+      add_runner(app, "check", "Run a program, report its mistakes, and say how much of it a card is known to run");
+  check->add_option("--json", options.json, "Also write the findings and every operator call to FILE")
+      ->option_text("FILE");
   check->add_option("--suppress", options.suppress, "Ignore what FILE lists, a KIND or KIND:PATTERN on each line")
       ->option_text("FILE");
   check->add_flag("--warnings-as-errors", options.warnings_as_errors, "Fail after a warning too");
+  check->add_flag("--require-proven", options.require_proven,
+                  "Make an error of each operator call that is not known to run on the chip");
   check->add_flag("--stop-at-error", options.stop_at_error, "End the program at the first error");
   check->add_flag("--stop-at-nan", options.stop_at_nan,
                   "End it at the first operator that makes a NaN or an infinity of finite inputs");
@@ -58,6 +62,10 @@ int main(int argc, char** argv) {
   std::string word;
   CLI::App* trace = add_runner(app, "trace", "Run a program and write a timeline that Perfetto opens");
   trace->add_option("-o,--output", word, "Where to write it")->required()->option_text("FILE");
+  // With no group, the help leaves it out.
+  CLI::App* portability = app.add_subcommand("portability")->group("");
+  portability->add_option("FOLDER", word)->required();
+  portability->add_option("--json", options.json);
   CLI::App* info = app.add_subcommand("info", "Show the back end, the devices and the settings");
   CLI::App* ops = app.add_subcommand("ops", "List the operators, or show one with its types and chips");
   ops->add_option("NAME", word, "Such as Muls, aclnnMuls, or PyTorch's layer_norm");
@@ -74,6 +82,7 @@ int main(int argc, char** argv) {
     if (!command.empty()) throw std::runtime_error("only run, check and trace take a command");
     if (*env) return env_command(machine);
     if (*doctor) return doctor_command(python);
+    if (*portability) return portability_command(word, options.json);
     if (*info) return info_command();
     return *ops ? ops_command(word) : missing_command(binaries);
   } catch (const CLI::ParseError& error) {

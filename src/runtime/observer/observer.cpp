@@ -60,6 +60,10 @@ void continues_from(const check::Site* origin) {
   if (checker != nullptr) checker->continue_from(origin);
 }
 
+void launched(const void* executor, const Proof& proof) {
+  if (checker != nullptr) checker->launched(executor, state().settings.soc.name, proof);
+}
+
 HostSpan::HostSpan(const char* category, size_t bytes)
     : trace_(run != nullptr ? run->trace : nullptr),
       category_(category),

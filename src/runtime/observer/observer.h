@@ -9,6 +9,7 @@
 
 #include "check/access.h"
 #include "check/order.h"
+#include "core/evidence.h"
 #include "runtime/observer/late_copies.h"
 #include "runtime/stream/stream.h"
 
@@ -44,6 +45,8 @@ void refused(const std::exception_ptr& failure) noexcept;
 const check::Site* here();
 // The call carries out what was prepared there, perhaps on another thread.
 void continues_from(const check::Site* origin);
+// Phase two has accepted the executor, and has said what is not portable about it.
+void launched(const void* executor, const Proof& proof);
 
 // A stretch of the calling thread's time, which starts with the lock and may end without it.
 class HostSpan {

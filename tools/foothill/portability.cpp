@@ -1,0 +1,183 @@
+#include "portability.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+namespace foothill::tools {
+namespace {
+
+using nlohmann::json;
+using NamedCall = PortabilityReport::Calls::value_type;
+
+constexpr size_t kMostCallsShown = 8;
+// Of a list that has to be cut, so that one reason cannot crowd out the others.
+constexpr size_t kMostForOneReason = 3;
+constexpr size_t kMostLinesOfCall = 2;
+
+// The place that speaks for an unproven call.
+const json& chief_place(const DistinctCall& call) { return call.places.begin()->second; }
+
+std::map<Evidence, size_t> known_by_evidence(const PortabilityReport::Calls& calls) {
+  std::map<Evidence, size_t> counts;
+  for (const auto& [name, call] : calls) {
+    if (call.places.empty()) ++counts[call.evidence];
+  }
+  return counts;
+}
+
+std::string short_path(const std::string& file) {
+  constexpr std::string_view kPackages = "-packages/";
+  if (const size_t at = file.rfind(kPackages); at != std::string::npos) return file.substr(at + kPackages.size());
+  std::error_code removed;
+  const std::string here = std::filesystem::current_path(removed).string() + '/';
+  return here != "/" && file.starts_with(here) ? file.substr(here.size()) : file;
+}
+
+std::string text_of_frame(const json& frame) {
+  const std::string file = frame.at("file");
+  if (!file.empty()) return fmt::format("{}:{}", short_path(file), frame.at("line").get<int>());
+  const std::string function = frame.at("function");
+  const std::string module = frame.at("module");
+  return function.empty() ? module : fmt::format("{} in {}", function.substr(0, function.rfind('(')), module);
+}
+
+// The lines where the call was unproven in the same way as at its chief place.
+std::string text_of_places(const DistinctCall& call) {
+  const json& chief = chief_place(call);
+  std::vector<std::string> lines;
+  for (const auto& [key, place] : call.places) {
+    if (place.at("suppressed") == true || place.at("not_portable") != chief.at("not_portable")) break;
+    lines.push_back(fmt::format("{} {}", place.at("near") == true ? "near" : "at", text_of_frame(place)));
+  }
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  if (!chief.at("through").is_null()) lines[0] += fmt::format(" (through {})", text_of_frame(chief.at("through")));
+  if (const size_t all = lines.size(); all > kMostLinesOfCall + 1) {
+    lines.resize(kMostLinesOfCall);
+    lines.push_back(fmt::format("and at {} more lines", all - kMostLinesOfCall));
+  }
+  return fmt::format("{}", fmt::join(lines, ", "));
+}
+
+struct Reason {
+  bool not_portable;
+  std::string text;
+  std::vector<const NamedCall*> calls;
+};
+
+// Of the unproven calls that are not suppressed. The doubtful come first, and of each sort those with the most calls.
+std::vector<Reason> reasons_of(const PortabilityReport::Calls& calls) {
+  std::map<std::pair<bool, std::string>, std::vector<const NamedCall*>> groups;
+  for (const NamedCall& named : calls) {
+    if (named.second.places.empty()) continue;
+    const json& place = chief_place(named.second);
+    if (place.at("suppressed") == true) continue;
+    groups[{place.at("not_portable").get<bool>(), place.at("reason").get<std::string>()}].push_back(&named);
+  }
+  std::vector<Reason> reasons;
+  reasons.reserve(groups.size());
+  for (auto& [key, members] : groups) reasons.push_back({key.first, key.second, std::move(members)});
+  std::ranges::sort(reasons, {}, [](const Reason& each) {
+    return std::tuple(!each.not_portable, -std::ssize(each.calls), each.calls[0]->first);
+  });
+  return reasons;
+}
+
+std::string list_of(const std::vector<Reason>& reasons, size_t unproven, std::string_view json_option) {
+  size_t listed = 0;
+  size_t doubtful = 0;
+  for (const Reason& reason : reasons) {
+    listed += reason.calls.size();
+    if (reason.not_portable) doubtful += reason.calls.size();
+  }
+  std::string text;
+  size_t shown = 0;
+  for (const Reason& reason : reasons) {
+    if (shown == kMostCallsShown || (!reason.not_portable && shown < doubtful)) break;
+    const size_t all = reason.calls.size();
+    const bool is_cut = (reason.not_portable ? doubtful : listed) > kMostCallsShown;
+    const size_t count = std::min({all, kMostCallsShown - shown, is_cut ? kMostForOneReason : all});
+    text += fmt::format("  {}{}: {}\n", reason.not_portable ? "not portable" : "unproven",
+                        count < all ? fmt::format(" ({} calls)", all) : "", reason.text);
+    for (size_t c = 0; c < count; ++c) {
+      const auto& [name, call] = *reason.calls[c];
+      text += fmt::format("    {} ({}) {}\n", name.first, name.second, text_of_places(call));
+    }
+    shown += count;
+  }
+  std::vector<std::string> rest;
+  if (listed > shown) {
+    rest.push_back(fmt::format("{} more{}", listed - shown,
+                               doubtful > shown ? fmt::format(" ({} not portable)", doubtful - shown) : ""));
+  }
+  if (unproven > listed) rest.push_back(fmt::format("{} suppressed", unproven - listed));
+  if (!rest.empty()) text += fmt::format("  and {}; {} FILE lists every call\n", fmt::join(rest, " and "), json_option);
+  return text;
+}
+
+}  // namespace
+
+bool PortabilityReport::add(const json& record) {
+  if (!record.contains("operator")) return false;
+  DistinctCall& call = chips_[record.at("chip").get<std::string>()]
+                             [{record.at("operator").get<std::string>(), record.at("types").get<std::string>()}];
+  call.evidence = std::max(call.evidence, record.at("evidence").get<Evidence>());
+  if (!record.contains("place")) return true;
+  json place = record.at("place");
+  for (const char* field : {"reason", "not_portable", "suppressed"}) place[field] = record.at(field);
+  const DistinctCall::PlaceKey key{place.at("suppressed") == true,          place.at("not_portable") == false,
+                                   place.at("file").get<std::string>(),     place.at("line").get<int>(),
+                                   place.at("function").get<std::string>(), place.at("module").get<std::string>()};
+  call.places.try_emplace(key, std::move(place));
+  return true;
+}
+
+std::string PortabilityReport::text(std::string_view json_option) const {
+  std::string text;
+  std::string example;
+  for (const auto& [chip, calls] : chips_) {
+    size_t known = 0;
+    std::vector<std::string> shares;
+    for (const auto& [evidence, count] : known_by_evidence(calls)) {
+      known += count;
+      shares.push_back(fmt::format("{} by {}", count, name_of(evidence)));
+    }
+    text += fmt::format("foothill: portability: {} of {} distinct operator {} known to run on {}{}{}\n", known,
+                        calls.size(), calls.size() == 1 ? "call is" : "calls are", chip, known > 0 ? ": " : "",
+                        fmt::join(shares, ", "));
+    const std::vector<Reason> reasons = reasons_of(calls);
+    text += list_of(reasons, calls.size() - known, json_option);
+    if (example.empty() && !reasons.empty()) example = reasons[0].calls[0]->first.first;
+  }
+  if (example.empty()) return text;
+  return text + fmt::format("  `foothill ops {}` shows the rules, and `foothill probe` asks a real card\n", example);
+}
+
+json PortabilityReport::to_json() const {
+  json chips = json::array();
+  for (const auto& [chip, calls] : chips_) {
+    json known = json::array();
+    json unproven = json::array();
+    for (const auto& [name, call] : calls) {
+      json entry{{"operator", name.first}, {"types", name.second}};
+      if (call.places.empty()) {
+        entry["evidence"] = name_of(call.evidence);
+        known.push_back(std::move(entry));
+        continue;
+      }
+      for (const char* field : {"reason", "not_portable", "suppressed"}) entry[field] = chief_place(call).at(field);
+      for (const auto& [key, place] : call.places) entry["places"].push_back(place);
+      unproven.push_back(std::move(entry));
+    }
+    json evidence = json::object();
+    for (const auto& [strength, count] : known_by_evidence(calls)) evidence[std::string(name_of(strength))] = count;
+    chips.push_back(
+        {{"chip", chip}, {"calls", calls.size()}, {"evidence", evidence}, {"known", known}, {"unproven", unproven}});
+  }
+  return chips;
+}
+
+}  // namespace foothill::tools
