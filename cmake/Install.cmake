@@ -11,7 +11,7 @@ install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase footh
 if(TARGET foothill_gloo)
   install(TARGETS foothill_gloo LIBRARY DESTINATION lib64)
 endif()
-install(TARGETS foothill_npu_smi RUNTIME DESTINATION bin)
+install(TARGETS foothill_npu_smi foothill_probe RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
 # ASCEND_OPP_PATH names it, and clients look there for custom operators.

@@ -17,3 +17,4 @@ set_target_properties(foothill_command PROPERTIES OUTPUT_NAME foothill EXPORT_NA
                       INSTALL_RPATH "$ORIGIN/../lib64;$ORIGIN/../lib64/foothill")
 
 add_subdirectory(npu_smi)
+add_subdirectory(probe)

@@ -13,6 +13,9 @@ for binary in "$prefix"/bin/* "$prefix"/lib64/lib{opapi,hccl,foothill_gloo}.so; 
   [[ -z $outside ]] || fail "the package needs $outside"
 done
 
+# The probe must find a card's libraries, and not those beside it.
+expect 2 'cannot load libascendcl.so' env -u LD_LIBRARY_PATH "$prefix/bin/foothill" probe
+
 cmake -S . -B found -G Ninja -DCMAKE_PREFIX_PATH="$prefix" >/dev/null
 cmake --build found >/dev/null
 expect_example found/app

@@ -24,6 +24,7 @@ expect_example foothill run -- ./app
 expect 127 'libascendcl.so' ./app
 expect 0 '0 errors' foothill check -- ./app
 expect 0 'from Foothill' foothill run -- npu-smi info
+expect 0 ' has 15 calls' foothill run -- foothill probe --only Add
 expect 0 '^ok +Foothill .* is in' python -m foothill doctor
 expect 141 '^$' bash -c 'set -o pipefail; echo; foothill run -- yes | true'
 expect 2 'cannot make .* XDG_CACHE_HOME' env XDG_CACHE_HOME=/dev/null foothill run -- true

@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "core/settings.h"
+#include "process.h"
 
 using namespace foothill::tools;
 
@@ -73,8 +74,11 @@ int main(int argc, char** argv) {
       app.add_subcommand("missing", "List what programs and the libraries under them need and Foothill lacks");
   std::vector<std::string> binaries;
   missing->add_option("BINARY", binaries)->required();
+  app.add_subcommand("probe", "Record what a real card runs and refuses, or compare that with Foothill");
 
   try {
+    // That program reads its own options.
+    if (argc > 1 && argv[1] == std::string_view("probe")) return become_probe({argv + 2, end});
     app.parse(static_cast<int>(dashes - argv), argv);
     if (*run) return run_command(machine, command);
     if (*check) return check_command(machine, options, command);

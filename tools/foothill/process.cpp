@@ -71,6 +71,12 @@ int become(const std::vector<std::string>& command) {
   return cannot_run(command[0], errno);
 }
 
+int become_probe(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), std::filesystem::canonical("/proc/self/exe").replace_filename("foothill-probe"));
+  execv(arguments[0].c_str(), words_of(arguments).data());
+  return cannot_run(arguments[0], errno);
+}
+
 int run_child(const std::vector<std::string>& command) {
   prepare_for_children();
   struct sigaction action{};

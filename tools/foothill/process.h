@@ -15,4 +15,7 @@ int become(const std::vector<std::string>& command);
 // Likewise, but returns what it wrote to its standard output and error.
 std::string output_of(const std::vector<std::string>& command);
 
+// Replaces this process with foothill-probe, and leaves the environment alone so that it finds a card's libraries.
+int become_probe(std::vector<std::string> arguments);
+
 }  // namespace foothill::tools
