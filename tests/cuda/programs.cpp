@@ -165,6 +165,8 @@ std::vector<NamedProgram> operator_programs() {
       if (!keep(programs_of(op, sample.arguments), op.name))
         ADD_FAILURE() << "a sample of " << op.name << " was refused";
     }
+    // The samples are real, and a formula may take other primitives for complex numbers.
+    if (sampled && !op.body.is_composite() && op.computes.has(kComplex64)) add(op, kComplex64, kComplex64);
     if (sampled) continue;
     TypeSet covered;
     for (const DType type : kTypes) {

@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <numbers>
+
 #include "aclnnop/aclnn_ops_math.h"
 #include "operators/model.h"
+#include "support/bounds.h"
 
 namespace foothill::test {
 namespace {
@@ -68,7 +71,82 @@ TEST(Complex, ZeroToAPositivePowerIsZero) {
   EXPECT_TRUE(holds(x, {0}));
 }
 
-// C leaves signs open beside a NaN, and where the exponential vanishes at an unknown angle.
+struct ComplexFunction {
+  const char* name;
+  Number (*exact)(const Number&);
+};
+
+// Their references are the C library's, in long double.
+constexpr auto kAccurateInEachPart = std::to_array<ComplexFunction>({
+    {"Log", std::log},
+    {"Log2", [](const Number& z) { return std::log(z) / std::numbers::ln2_v<Real>; }},
+    {"Log10", [](const Number& z) { return std::log(z) / std::numbers::ln10_v<Real>; }},
+    {"Sin", std::sin},
+    {"Cos", std::cos},
+    {"Tan", std::tan},
+    {"Sinh", std::sinh},
+    {"Cosh", std::cosh},
+    {"Asinh", std::asinh},
+    {"Acosh", std::acosh},
+    {"Atanh", std::atanh},
+});
+
+// Both sides of each cut, the neighbours of branch points and poles, the unit circle, and parts of any two sizes.
+Numbers delicate_arguments(aclDataType type) {
+  const Real step = unit_in_last_place(1, type);
+  Numbers numbers = extremes(type);
+  for (const Number z : all_pairs({0, unit_in_last_place(0, type), 1e-30, step, 1 - step / 2, 1, 1 + step,
+                                   std::numbers::pi / 2, std::numbers::pi, 19, 21, 45, 360, 2e8, 3e8}))
+    numbers.push_back(z);
+  Random random;
+  const auto part = [&] {
+    const double reach = random.pick(std::array{2, 40, facts(type).max_exponent - 1});
+    return random.uniform(-1, 1) * std::exp2(random.uniform(-reach, reach));
+  };
+  for (int i = 0; i < 500; ++i) {
+    const Number anywhere{part(), part()};
+    const Number near_zero = std::polar<Real>(std::exp2(random.uniform(-50, 0)), random.uniform(-4, 4));
+    const Number point = random.pick(std::to_array<Number>({{1, 0}, {-1, 0}, {0, 1}, {0, -1}}));
+    numbers.insert(numbers.end(), {anywhere, point + near_zero, std::polar<Real>(1, part())});
+  }
+  return numbers;
+}
+
+bool is_accurate_part(Real actual, Real exact, aclDataType type) {
+  if (identical(actual, convert(exact, type))) return true;
+  const double ulps = type == ACL_COMPLEX64 ? kComplex64PartUlps : kComplex128PartUlps;
+  return exact != 0 && std::signbit(actual) == std::signbit(exact) &&
+         std::abs(actual - exact) <= ulps * unit_in_last_place(std::abs(exact), type);
+}
+
+TEST(Complex, FunctionsKeepTheirBoundInEachPart) {
+  for (const aclDataType type : kComplex) {
+    const View x = vector_of(type, delicate_arguments(type));
+    const View out = dense(type, x.shape);
+    const Numbers arguments = x.read();
+    for (const auto& [name, function] : kAccurateInEachPart) {
+      ASSERT_EQ(call_by_name(name, {x, out}), ACLNN_SUCCESS);
+      const Numbers results = out.read();
+      for (size_t i = 0; i < results.size(); ++i) {
+        const Number exact = function(arguments[i]);
+        ASSERT_TRUE(is_accurate_part(results[i].real(), exact.real(), type) &&
+                    is_accurate_part(results[i].imag(), exact.imag(), type))
+            << name << "(" << to_text(arguments[i]) << ") is " << to_text(results[i]) << ", not " << to_text(exact);
+      }
+    }
+  }
+}
+
+TEST(Complex, LogarithmsAreExactAtThePowersOfTheirBase) {
+  const View twos = vector_of(ACL_COMPLEX128, {0x1p29, 0x1p-1074});
+  const View tens = vector_of(ACL_COMPLEX128, {1e3, 1e15});
+  ASSERT_EQ(call_by_name("InplaceLog2", {twos}), ACLNN_SUCCESS);
+  ASSERT_EQ(call_by_name("InplaceLog10", {tens}), ACLNN_SUCCESS);
+  EXPECT_TRUE(holds(twos, {29, -1074}));
+  EXPECT_TRUE(holds(tens, {3, 15}));
+}
+
+// C leaves signs open beside a NaN, and where a part vanishes at an unknown angle.
 bool same_special_value(Number actual, Number expected, bool signs_matter) {
   if (signs_matter) return identical(actual, expected);
   return identical({std::abs(actual.real()), std::abs(actual.imag())},
@@ -76,9 +154,9 @@ bool same_special_value(Number actual, Number expected, bool signs_matter) {
 }
 
 TEST(Complex, FunctionsHaveTheSpecialValuesOfC) {
-  const std::initializer_list<std::pair<const char*, Number (*)(const Number&)>> functions{
-      {"Sqrt", std::sqrt}, {"Exp", std::exp}, {"Log", std::log}, {"Sin", std::sin}, {"Cos", std::cos}};
-  Numbers arguments = all_pairs({0, 1, INFINITY, NAN});
+  std::vector<ComplexFunction> functions{{"Sqrt", std::sqrt}, {"Exp", std::exp}};
+  functions.insert(functions.end(), kAccurateInEachPart.begin(), kAccurateInEachPart.end());
+  Numbers arguments = all_pairs({0, 1, 2, INFINITY, NAN});
   std::erase_if(arguments, [](Number z) { return Value{z}.finite() && z != Number(0); });
   for (const auto& [name, function] : functions) {
     const View x = vector_of(ACL_COMPLEX64, arguments);
@@ -87,7 +165,8 @@ TEST(Complex, FunctionsHaveTheSpecialValuesOfC) {
     for (size_t i = 0; i < results.size(); ++i) {
       const Number z = arguments[i];
       const Number expected = convert(function(z), ACL_COMPLEX64);
-      const bool vanishes = expected == Number(0) && !std::isfinite(z.imag());
+      const bool vanishes = name == std::string_view("Tan") ? !std::isfinite(z.real())
+                                                            : expected == Number(0) && !std::isfinite(z.imag());
       const bool open = vanishes || std::isnan(expected.real()) || std::isnan(expected.imag());
       EXPECT_TRUE(same_special_value(results[i], expected, !open))
           << name << "(" << to_text(z) << ") is " << to_text(results[i]) << ", not " << to_text(expected);

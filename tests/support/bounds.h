@@ -9,6 +9,9 @@ namespace foothill::test {
 inline constexpr double kTranscendentalUlps = 2;
 // Of the result's modulus.
 inline constexpr double kComplexUlps = 4;
+// Of each part by itself, for the functions that promise that. COMPLEX64 is computed in DOUBLE and rounded once.
+inline constexpr double kComplex128PartUlps = 10;
+inline constexpr double kComplex64PartUlps = 1;
 
 inline constexpr double kSigmoidUlps = 4;
 inline constexpr double kSiluUlps = 5;
