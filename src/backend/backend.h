@@ -120,6 +120,8 @@ class Backend {
   virtual int device_count() const = 0;
   // One line for `foothill info`.
   virtual std::string describe(int device) const = 0;
+  // What every process of this machine calls the device, whichever others it sees.
+  virtual std::string identity(int device) const = 0;
 
   struct Memory {
     size_t free = 0;

@@ -78,10 +78,14 @@ Joiner parse_rank_table(std::string_view text, std::string_view origin, uint32_t
   std::map<uint32_t, std::string> places;
   std::string root_host;
   for (const nlohmann::json& server : servers) {
+    std::set<uint32_t> taken;
     for (const nlohmann::json& device : read.list(server, "device")) {
       const uint32_t its_rank = read.number(device, "rank_id");
-      const std::string place = fmt::format("{} {}", read.text(server, "server_id"), read.number(device, "device_id"));
+      const uint32_t id = read.number(device, "device_id");
+      const std::string place = fmt::format("{} {}", read.text(server, "server_id"), id);
       if (!places.emplace(its_rank, place).second) read.refuse(fmt::format("lists rank {} twice", its_rank));
+      if (!taken.insert(id).second)
+        read.refuse(fmt::format("gives device {} of one server to two ranks, but each needs its own", id));
       if (its_rank == 0)
         root_host = read.text(server, is_address(read.text(server, "host_ip")) ? "host_ip" : "server_id");
     }

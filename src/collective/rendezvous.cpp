@@ -52,6 +52,7 @@ class Meeting {
   void hold() noexcept {
     try {
       while (joined_.empty() || std::ssize(joined_) < ranks_) listen_once();
+      require_own_devices();
       for (const auto& [rank, guest] : joined_) {
         json addresses = json::array();
         for (const auto& [peer, other] : joined_) addresses.push_back(other->hello["addresses"][rank]);
@@ -116,6 +117,22 @@ class Meeting {
       if (is_spread_ && is_loopback(other->hello.at("host")))
         fail(HCCL_E_PARA, "rank {} listens on loopback, but the ranks are on several machines; {}", each,
              kNeedsAddress);
+    }
+  }
+
+  // Not before all have joined, so that each is told. A machine is known by the address that its ranks listen on.
+  void require_own_devices() const {
+    std::map<std::pair<std::string, std::string>, int> owners;
+    for (const auto& [rank, guest] : joined_) {
+      const std::string host = guest->hello.at("host");
+      const std::string device = guest->hello.at("device");
+      const auto [owner, is_new] = owners.emplace(std::pair(host, device), rank);
+      if (is_new) continue;
+      fail(HCCL_E_PARA,
+           "ranks {} and {} are both on {} of the machine at {}, which a card refuses "
+           "(vllm-project/vllm-ascend#1544); give each its own first, with aclrtSetDevice or "
+           "torch.npu.set_device(local_rank); FOOTHILL_DEVICES sets how many the CPU back end has",
+           owner->second, rank, device, host);
     }
   }
 
@@ -213,10 +230,13 @@ std::unique_ptr<Links> join(const Joiner& joiner, const Options& options, std::s
   std::unique_ptr<Links> links = open_links(host, joiner.rank, joiner.ranks, options.connect_timeout);
   std::vector<std::string> addresses(joiner.ranks);
   for (int peer = 0; peer < joiner.ranks; ++peer) addresses[peer] = peer != joiner.rank ? links->address_for(peer) : "";
+  const json hello{{"rank", joiner.rank},
+                   {"ranks", joiner.ranks},
+                   {"host", host},
+                   {"device", joiner.device},
+                   {"addresses", addresses}};
   // The root's own time runs out first, and it knows who is absent.
-  const json answer = ask_root(
-      joiner, socket, {{"rank", joiner.rank}, {"ranks", joiner.ranks}, {"host", host}, {"addresses", addresses}},
-      now() + options.connect_timeout + 2s);
+  const json answer = ask_root(joiner, socket, hello, now() + options.connect_timeout + 2s);
   if (answer.contains("error"))
     fail(answer["code"].get<int>(), "rank {} has no communicator: {}", joiner.rank, answer["error"].get<std::string>());
   connect_all(*links, joiner.rank, answer.at("addresses"), options.connect_timeout);

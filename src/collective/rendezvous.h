@@ -32,6 +32,7 @@ struct Joiner {
   Root root;
   int rank = 0;
   int ranks = 0;
+  std::string device{};             // by the back end's identity()
   bool root_may_be_late = false;    // it need not be listening yet
   bool root_shows_the_way = false;  // with no address chosen, this rank listens on the one that leads to the root
 };

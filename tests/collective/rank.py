@@ -54,7 +54,7 @@ class Rank:
     def __init__(self, rank, ranks):
         self.rank, self.ranks, self.comm, self.stream = rank, ranks, c.c_void_p(), c.c_void_p()
         ok(acl.aclInit(None))
-        ok(acl.aclrtSetDevice(0))
+        ok(acl.aclrtSetDevice(int(os.environ.get("DEVICE", rank))))
         ok(acl.aclrtCreateStream(c.byref(self.stream)))
 
     def root_info(self, name="root"):

@@ -176,6 +176,14 @@ def one_process(_):
         assert buffers[device].read() == [7]
 
 
+def shared_device(me):
+    info = me.root_info()
+    if me.rank == 0:
+        time.sleep(0.3)  # A rank that comes after those two is told as well.
+    fails(me.join(info), os.environ["SHARED"], "set_device", "FOOTHILL_DEVICES", code=E_PARA)
+    me.meet("told")  # The root's process lives until then.
+
+
 def engine_is_loaded_only_for_a_communicator(me):
     assert "gloo" not in Path("/proc/self/maps").read_text() and not sockets()
     ok(me.join())

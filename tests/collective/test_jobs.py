@@ -22,15 +22,15 @@ class Jobs(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def job(self, scenario, ranks, statuses=None, launcher=(), **settings):
-        """Returns what the ranks printed."""
+    def job(self, scenario, ranks, statuses=None, launcher=(), each=None, **settings):
+        """Returns what the ranks printed. `each` gives a rank further settings. It takes the device of its number."""
         own = {name: value for name, value in os.environ.items() if not name.startswith("HCCL_")}
         processes = [
             subprocess.Popen(
                 [*launcher, sys.executable, "-B", SCENARIOS, scenario, str(rank), str(ranks)],
                 text=True,
                 cwd=self.folder,
-                env=own | settings,
+                env=own | {"FOOTHILL_DEVICES": str(ranks)} | settings | (each(rank) if each else {}),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
             )
@@ -77,6 +77,25 @@ class Jobs(unittest.TestCase):
 
     def test_two_devices_of_one_process(self):
         self.job("one_process", 1, FOOTHILL_DEVICES="2")
+
+    def test_two_ranks_on_one_device_are_refused_on_every_rank(self):
+        self.job("shared_device", 3, each=lambda rank: {"DEVICE": "011"[rank]}, SHARED="1 and 2 are both on device 1")
+
+    def test_one_device_is_shared_whatever_number_each_rank_knows_it_by(self):
+        seen = [{"ASCEND_RT_VISIBLE_DEVICES": "1", "DEVICE": "0"}, {}]
+        self.job("shared_device", 2, each=seen.__getitem__, SHARED="0 and 1 are both on device 1")
+
+    def test_each_rank_may_see_its_own_device_as_the_first(self):
+        self.job("one_sum", 2, each=lambda rank: {"ASCEND_RT_VISIBLE_DEVICES": str(rank)}, DEVICE="0")
+
+    def test_ranks_at_different_addresses_are_on_different_machines(self):
+        self.job("one_sum", 2, each=lambda rank: {"HCCL_IF_IP": f"127.0.0.{rank + 1}"}, DEVICE="0")
+
+    def test_ranks_of_a_table_need_their_own_devices_too(self):
+        (self.folder / "table0.json").write_text(json.dumps(table(0, 1)))
+        with self.listener() as spare:
+            port = spare.getsockname()[1]
+        self.job("refused_rank_table", 2, HCCL_IF_BASE_PORT=str(port), DEVICE="0", CAUSE="are both on device 0")
 
     def test_no_engine_and_no_socket_without_a_call(self):
         self.job("engine_is_loaded_only_for_a_communicator", 1)
@@ -152,6 +171,7 @@ class Jobs(unittest.TestCase):
             ("{", "is not JSON"),
             ("[]", "lacks a server_list"),
             (json.dumps(table(0, 0)), "lists rank 0 twice"),
+            (json.dumps(table(0, 1)).replace('"device_id": "1"', '"device_id": "0"'), "to two ranks"),
             (json.dumps(table(0, 2)), "must count from 0"),
             (json.dumps(table("first")), "must be a whole number"),
             (json.dumps(table(0, status="initializing")), "initializing"),
@@ -180,7 +200,7 @@ class Jobs(unittest.TestCase):
         self.assertRegex(output, r"(?s)\[collective\].*waited 1 s for rank 1.*scenarios\.py")
 
     def test_the_trace_has_all_ranks_on_one_timeline(self):
-        ranks = 'for rank in 0 1 2; do RANK=$rank "$@" $rank 3 & done; wait'
+        ranks = 'for rank in 0 1 2; do FOOTHILL_DEVICES=3 RANK=$rank "$@" $rank 3 & done; wait'
         job = ["sh", "-c", ranks, "sh", sys.executable, "-B", SCENARIOS, "one_sum"]
         subprocess.run(["foothill", "trace", "-o", "trace.json", "--", *job], cwd=self.folder, check=True, timeout=120)
         events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]

@@ -17,7 +17,8 @@ ip link add first type veth peer name second netns "$second"
 ip -batch - <<<$'address add 10.0.0.1/24 dev first\nlink set first up\nlink set lo up'
 on_second ip -batch - <<<$'address add 10.0.0.2/24 dev second\nlink set second up\nlink set lo up'
 
-export HCCL_CONNECT_TIMEOUT=20
+# Each machine has a device 0 of its own.
+export HCCL_CONNECT_TIMEOUT=20 DEVICE=0
 # job SCENARIO FIRST_SETTING SECOND_SETTING
 job() {
   env "$2" python3 -B "$scenarios" "$1" 0 2 &

@@ -34,6 +34,8 @@ struct Spelled<T> {
 template <>
 struct Spelled<CUDA_MEMCPY2D> : std::type_identity<Copy2D> {};
 template <>
+struct Spelled<CUuuid> : std::type_identity<Uuid> {};
+template <>
 struct Spelled<CUmemAllocationProp> : std::type_identity<MemoryProperties> {};
 template <>
 struct Spelled<CUmemAccessDesc> : std::type_identity<MemoryAccess> {};
@@ -69,7 +71,7 @@ constexpr size_t kDriverFunctions =
     CHECKED(Driver::init, cuInit) + CHECKED(Driver::get_version, cuDriverGetVersion) +
     CHECKED(Driver::device_count, cuDeviceGetCount) + CHECKED(Driver::device_at, cuDeviceGet) +
     CHECKED(Driver::device_name, cuDeviceGetName) + CHECKED(Driver::device_attribute, cuDeviceGetAttribute) +
-    CHECKED(Driver::retain_context, cuDevicePrimaryCtxRetain) +
+    CHECKED(Driver::device_uuid, cuDeviceGetUuid_v2) + CHECKED(Driver::retain_context, cuDevicePrimaryCtxRetain) +
     CHECKED(Driver::can_access_peer, cuDeviceCanAccessPeer) + CHECKED(Driver::reserve, cuMemAddressReserve) +
     CHECKED(Driver::unreserve, cuMemAddressFree) + CHECKED(Driver::create_physical, cuMemCreate) +
     CHECKED(Driver::release_physical, cuMemRelease) + CHECKED(Driver::map, cuMemMap) +
@@ -91,6 +93,7 @@ constexpr size_t kDriverFunctions =
     CHECKED(Driver::load_module, cuModuleLoadData) + CHECKED(Driver::unload_module, cuModuleUnload) +
     CHECKED(Driver::find_kernel, cuModuleGetFunction) + CHECKED(Driver::launch, cuLaunchKernel);
 static_assert(sizeof(Driver) == sizeof(Library) + kDriverFunctions + 2 * sizeof(int));
+static_assert(sizeof(Uuid) == sizeof(CUuuid));
 
 constexpr size_t kNvrtcFunctions =
     CHECKED(Nvrtc::get_version, nvrtcVersion) + CHECKED(Nvrtc::architecture_count, nvrtcGetNumSupportedArchs) +

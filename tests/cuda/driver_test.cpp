@@ -117,6 +117,7 @@ TEST_F(Double, OnlyAGpuInUseGetsAContext) {
   const auto backend = start();
   EXPECT_EQ(backend->device_count(), 2);
   EXPECT_EQ(backend->describe(1), "Test double (sm_90), driver for CUDA 13.0, NVRTC 13.4, cuBLASLt");
+  EXPECT_EQ(backend->identity(1), "the GPU a1a1a1a1a1a1a1a1a1a1a1a1a1a1a1a1");
   EXPECT_EQ(controls().live_objects, 0);
   backend->make_queue(1);
   EXPECT_EQ(controls().calls["cuDevicePrimaryCtxRetain"], 1);

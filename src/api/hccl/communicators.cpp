@@ -64,10 +64,12 @@ collective::Root root_in(const HcclRootInfo& info) {
   return root;
 }
 
-void join_as(const collective::Joiner& joiner, Options options, bool is_from_table, HcclComm* comm) {
+void join_as(collective::Joiner joiner, Options options, bool is_from_table, HcclComm* comm) {
+  const int ordinal = current_ordinal();
+  joiner.device = runtime::state().backend->identity(ordinal);
   // The token is a secret.
   if (options.name.empty()) options.name = fmt::format("foothill_{:016x}", std::hash<std::string>()(joiner.root.token));
-  const auto create = [=, ordinal = current_ordinal()] {
+  const auto create = [=] {
     if (is_from_table && joiner.rank == 0) collective::start_root(joiner.root, 1, options.connect_timeout);
     std::string host;
     std::unique_ptr<collective::Links> links = collective::join(joiner, options, host);
@@ -175,10 +177,12 @@ HcclResult HcclCommInitAll(uint32_t ndev, int32_t* devices, HcclComm* comms) {
     root.endpoint = collective::start_root(root, 1, options.connect_timeout);
     std::vector<Creation> creations;
     for (int rank = 0; rank < std::ssize(ids); ++rank) {
-      const auto create = [=, ranks = static_cast<int>(ndev), ordinal = runtime::device_at(ids[rank]).ordinal] {
+      const int ordinal = runtime::device_at(ids[rank]).ordinal;
+      const collective::Joiner joiner{root, rank, static_cast<int>(ndev), runtime::state().backend->identity(ordinal)};
+      const auto create = [=] {
         std::string host;
-        std::unique_ptr<collective::Links> links = collective::join({root, rank, ranks}, options, host);
-        return Member{std::make_shared<Communicator>(std::move(links), rank, ranks, options), ordinal, host};
+        std::unique_ptr<collective::Links> links = collective::join(joiner, options, host);
+        return Member{std::make_shared<Communicator>(std::move(links), rank, joiner.ranks, options), ordinal, host};
       };
       creations.push_back({create, &comms[rank]});
     }

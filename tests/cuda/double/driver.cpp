@@ -109,6 +109,13 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice) {
   return anywhere(__func__, [&] { std::strncpy(name, "Test double", length); });
 }
 
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
+  return anywhere(__func__, [&] {
+    require(device >= kFirstDevice, CUDA_ERROR_INVALID_DEVICE);
+    std::memset(uuid, 0xa0 + device - kFirstDevice, sizeof *uuid);
+  });
+}
+
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return anywhere(__func__, [&] {
     require(device >= kFirstDevice, CUDA_ERROR_INVALID_DEVICE);

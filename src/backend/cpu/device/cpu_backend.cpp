@@ -27,6 +27,7 @@ class CpuBackend final : public Backend, private VirtualMemory {
   std::string describe(int /*device*/) const override {
     return fmt::format("CPU, SIMD {}, threads {}", name_of(engine_.instruction_set().simd), engine_.threads());
   }
+  std::string identity(int device) const override { return fmt::format("device {}", device); }
 
   Memory memory(int device) override {
     const std::lock_guard lock(mutex_);

@@ -1,6 +1,8 @@
 // The CUDA back end: its GPUs and their memory.
 #include "backend/backend.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -40,6 +42,11 @@ class CudaBackend final : public Backend {
     return fmt::format("{} (sm_{}), driver for CUDA {}.{}, NVRTC {}.{}, {}", name.data(), architecture_of(device),
                        driver_->version / 1000, driver_->version % 1000 / 10, nvrtc_.major, nvrtc_.minor,
                        cublaslt_ ? "cuBLASLt" : "no cuBLASLt");
+  }
+  std::string identity(int device) const override {
+    Uuid uuid{};
+    driver_->device_uuid(&uuid, driver_->handle_of(device));
+    return fmt::format("the GPU {:02x}", fmt::join(uuid.bytes, ""));
   }
 
   Memory memory(int device) override {

@@ -2,6 +2,7 @@
 // tests/cuda/abi_test.cpp holds every name, type and number to cuda.h.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 
@@ -71,6 +72,10 @@ struct MemoryAccess {
   int flags = 3;
 };
 
+struct Uuid {
+  std::array<unsigned char, 16> bytes;
+};
+
 struct Copy2D {
   struct Side {
     size_t x = 0;
@@ -107,6 +112,7 @@ struct Driver {
   Function<"cuDeviceGetCount", int*> device_count{this};
   Function<"cuDeviceGet", int*, int> device_at{this};
   Function<"cuDeviceGetName", char*, int, int> device_name{this};
+  Function<"cuDeviceGetUuid_v2", Uuid*, int> device_uuid{this};
   Function<"cuDeviceGetAttribute", int*, int, int> device_attribute{this};
   Function<"cuDeviceCanAccessPeer", int*, int, int> can_access_peer{this};
   Function<"cuDevicePrimaryCtxRetain", CUctx_st**, int> retain_context{this};
