@@ -15,15 +15,21 @@ class In : public Val {
   // For a struct of arguments, until the call is read into it.
   In() : Val(nullptr, {}) {}
   In(const Call& call, size_t p, size_t member = 0)
-      : Val(call.tensor(p, member)), name_(label(call.parameter(p), member)), tensor_(call[p].tensors[member]) {}
+      : Val(call.tensor(p, member)),
+        name_(label(call.parameter(p), member)),
+        tensor_(call[p].tensors[member]),
+        soc_(&call.soc) {}
 
   const std::string& name() const { return name_; }
   aclFormat format() const { return tensor_->format(); }
   bool contiguous() const { return tensor_->contiguous(); }
+  // The chip that it lies on, for that chip's limits.
+  const Soc& soc() const { return *soc_; }
 
  private:
   std::string name_;
   const Tensor* tensor_ = nullptr;
+  const Soc* soc_ = nullptr;
 };
 
 // A tensor that is written.
@@ -90,7 +96,6 @@ struct Integer {
 };
 using Int64 = Integer<Form::kInt64>;
 using Int = Integer<Form::kInt>;
-using Int8 = Integer<Form::kInt8>;
 
 // An aclIntArray.
 struct Ints {

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "lower/values/effects.h"
-
 namespace foothill::ops {
 namespace {
 
@@ -232,18 +230,6 @@ Val converted_for(const Out& out, const Val& value, DType deduced) {
 
 void refuse_present(std::string_view parameter, std::string_view feature) {
   refuse("{} is not null, but Foothill does not have {}", parameter, feature);
-}
-
-void note_if_strided(const In& x) {
-  if (!x.contiguous()) note_not_portable(x.name() + " is not contiguous, which the manual excludes for this operator");
-}
-
-void note_if_empty(const In& x) {
-  if (x.count() == 0) note_not_portable(x.name() + " is empty, which the manual excludes for this operator");
-}
-
-void note_if_above(std::string_view what, int64_t value, int64_t most) {
-  if (value > most) note_not_portable(fmt::format("{} is {}, but the manual allows at most {}", what, value, most));
 }
 
 }  // namespace foothill::ops

@@ -53,8 +53,6 @@ int64_t require_between(Integer<form> option, int64_t least, int64_t most = kLar
   return require_between(option.name, option.value, least, most);
 }
 void require_divisor(Int64 divisor, std::string_view what, int64_t whole);
-// All five values are permissions to lose precision, which Foothill does not take.
-inline void require_cube_math_type(Int8 type) { require_between(type, 0, 4); }
 
 // A tensor of rank 0 counts as a vector of one element.
 inline Val at_least_vector(const Val& x) { return x.rank() == 0 ? x.reshape({1}) : x; }
@@ -77,10 +75,5 @@ Val converted_for(const Out& out, const Val& value, DType deduced);
 inline void require_absent(const std::optional<In>& x, std::string_view feature) {
   if (x) refuse_present(x->name(), feature);
 }
-
-// For check mode, where a page excludes these.
-void note_if_strided(const In& x);
-void note_if_empty(const In& x);
-void note_if_above(std::string_view what, int64_t value, int64_t most);
 
 }  // namespace foothill::ops

@@ -1,5 +1,6 @@
 // The means of windows.
-#include "ops/composite/composite.h"
+#include "ops/card/limits.h"
+#include "ops/composite/cube_math_type.h"
 #include "ops/images/taps.h"
 #include "ops/images/windows.h"
 
@@ -45,9 +46,8 @@ void store_average_gradient(const In& grad, const In& self, const Averaging& poo
 }
 
 void avg_pool2d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding, Int64 divisor,
-                Int8 cube_math_type, Out out) {
-  require_cube_math_type(cube_math_type);
-  note_if_empty(self);
+                CubeMathType /*narrowing*/, Out out) {
+  kManualLimits.note_if_empty(self);
   store_averages(self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor), out);
 }
 
@@ -57,8 +57,7 @@ void avg_pool3d(In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mod
 }
 
 void avg_pool2d_backward(In grad, In self, Ints kernel, Ints strides, Ints paddings, bool ceil_mode, bool count_padding,
-                         Int64 divisor, Int8 cube_math_type, Out out) {
-  require_cube_math_type(cube_math_type);
+                         Int64 divisor, CubeMathType /*narrowing*/, Out out) {
   store_average_gradient(grad, self, averaging(self, 2, kernel, strides, paddings, ceil_mode, count_padding, divisor),
                          out);
 }
@@ -106,6 +105,7 @@ std::vector<Operator> average_pools() {
                       "cubeMathType", "out"},
        .body = composite(kMeans, avg_pool2d), .computes = kFloats,
        .note = "The rank is 3 or 4. A padding is at most half the kernel, and a `divisorOverride` of 0 means none.",
+       .limits = kCubeMathLimits,
        .guessed = "empty `strides` are the kernel's size"},
   }, {
       {.name = "AvgPool3d",
@@ -114,7 +114,8 @@ std::vector<Operator> average_pools() {
       {.name = "AvgPool2dBackward", .header = "avgpool2d_backward",
        .parameters = {"gradOutput", "self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad",
                       "divisorOverride", "cubeMathType", "gradInput"},
-       .body = composite(kGradient, avg_pool2d_backward), .computes = kFloatsAndDouble},
+       .body = composite(kGradient, avg_pool2d_backward), .computes = kFloatsAndDouble,
+       .limits = kCubeMathLimits},
       {.name = "AvgPool3dBackward",
        .parameters = {"gradOutput", "self", "kernelSize", "stride", "padding", "ceilMode", "countIncludePad",
                       "divisorOverride", "gradInput"},

@@ -1,7 +1,7 @@
 // Convolutions and their gradients.
 #include <algorithm>
 
-#include "ops/composite/composite.h"
+#include "ops/composite/cube_math_type.h"
 #include "ops/images/correlation.h"
 
 namespace foothill::ops {
@@ -60,8 +60,7 @@ struct Convolution {
 Val sum_by_channel(const Val& x) { return sum(x.widened().move_axis(1, 0), axes_between(1, x.rank())).flat(); }
 
 Convolution checked(const In& input, const In& weight, const Ints& stride, const Ints& padding, const Ints& dilation,
-                    bool transposed, const Ints& output_padding, Int64 groups, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+                    bool transposed, const Ints& output_padding, Int64 groups) {
   require_rank(input, 3, 5);
   require_rank(weight, input.rank());
   for (const In& tensor : {input, weight}) require_channels_first(tensor);
@@ -90,18 +89,17 @@ Convolution checked(const In& input, const In& weight, const Ints& stride, const
 }
 
 void convolution(In input, In weight, OptionalIn bias, Ints stride, Ints padding, Ints dilation, bool transposed,
-                 Ints output_padding, Int64 groups, Out output, Int8 cube_math_type) {
+                 Ints output_padding, Int64 groups, Out output, CubeMathType /*narrowing*/) {
   require_channels_first(output);
-  const Convolution work =
-      checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups);
   work.store_result(bias, output.expect(work.shape, output.type()));
 }
 
 void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_sizes*/, Ints stride, Ints padding,
                           Ints dilation, bool transposed, Ints output_padding, Int64 groups, OutputMask mask,
-                          Int8 cube_math_type, OptionalOut input_grad, OptionalOut weight_grad, OptionalOut bias_grad) {
-  const Convolution work =
-      checked(input, weight, stride, padding, dilation, transposed, output_padding, groups, cube_math_type);
+                          CubeMathType /*narrowing*/, OptionalOut input_grad, OptionalOut weight_grad,
+                          OptionalOut bias_grad) {
+  const Convolution work = checked(input, weight, stride, padding, dilation, transposed, output_padding, groups);
   require_shape(grad, work.shape);
   if (const Out* out = mask.wanted(0, 3, input_grad))
     work.store_input_gradient(grad, out->expect(input.shape(), out->type()));
@@ -110,19 +108,18 @@ void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_size
 }
 
 void conv_depthwise2d(In input, In weight, Ints kernel, OptionalIn bias, Ints stride, Ints padding, Ints dilation,
-                      Out out, Int8 cube_math_type) {
+                      Out out, CubeMathType /*narrowing*/) {
   for (const In& x : {input, weight}) require_rank(x, 4);
   require_length(kernel, {2});
   require_shape(weight, {weight.size(0), 1, kernel[0], kernel[1]});
   convolution(input, weight, bias, stride, padding, dilation, false, {}, {"the channels of self", input.size(1)}, out,
-              cube_math_type);
+              {});
 }
 
 // From [time, batch, channel].
 Val time_last(const Val& x) { return x.move_axis(0, 2); }
 
-Convolution along_time(const In& input, const In& weight, Int64 padding, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+Convolution along_time(const In& input, const In& weight, Int64 padding) {
   for (const In& x : {input, weight}) require_rank(x, 3);
   require_shape(weight, weight.shape_with(1, input.size(2)));
   const int64_t steps = require_between("the first size of the input", input.size(0), 1, INT32_MAX) +
@@ -136,14 +133,14 @@ Convolution along_time(const In& input, const In& weight, Int64 padding, Int8 cu
           {input.size(1), weight.size(2), steps - window.size + 1}};
 }
 
-void conv_tbc(In input, In weight, In bias, Int64 padding, Out out, Int8 cube_math_type) {
-  const Convolution work = along_time(input, weight, padding, cube_math_type);
+void conv_tbc(In input, In weight, In bias, Int64 padding, Out out, CubeMathType /*narrowing*/) {
+  const Convolution work = along_time(input, weight, padding);
   work.store_result(bias, time_last(out.expect({work.shape[2], work.shape[0], work.shape[1]}, out.type())));
 }
 
-void conv_tbc_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, Int8 cube_math_type, Out input_grad,
-                       Out weight_grad, Out bias_grad) {
-  const Convolution work = along_time(input, weight, padding, cube_math_type);
+void conv_tbc_backward(In grad, In input, In weight, In /*bias*/, Int64 padding, CubeMathType /*narrowing*/,
+                       Out input_grad, Out weight_grad, Out bias_grad) {
+  const Convolution work = along_time(input, weight, padding);
   require_shape(grad, {work.shape[2], work.shape[0], work.shape[1]});
   work.store_input_gradient(time_last(grad), time_last(input_grad.expect(input.shape(), input_grad.type())));
   weight_grad.assign(work.weight_gradient(time_last(grad)).permute({2, 1, 0}));
@@ -198,6 +195,7 @@ std::vector<Operator> convolutions() {
        .computes = kFloats,
        .note = "It has 1, 2 or 3 dimensions, with the shapes of PyTorch. An array has a value for each, or one for all. "
                "The types may differ.",
+       .limits = kCubeMathLimits,
        .guessed = "BFLOAT16"},
       {.name = "Im2col", .header = "im2col", .parameters = {"self", "kernelSize", "dilation", "padding", "stride", "out"},
        .body = composite("column i of out = window i of self", im2col), .computes = kFloats,
@@ -206,16 +204,20 @@ std::vector<Operator> convolutions() {
       {.name = "ConvolutionBackward",
        .parameters = {"gradOutput", "input", "weight", "biasSizes", "stride", "padding", "dilation", "transposed",
                       "outputPadding", "groups", "outputMask", "cubeMathType", "gradInput", "gradWeight", "gradBias"},
-       .body = composite("gradInput, gradWeight, gradBias = the gradients of Convolution", convolution_backward), .computes = kFloats},
+       .body = composite("gradInput, gradWeight, gradBias = the gradients of Convolution", convolution_backward), .computes = kFloats,
+       .limits = kCubeMathLimits},
       {.name = "ConvDepthwise2d", .header = guessed("convolution"),
        .parameters = {"self", "weight", "kernelSize", "bias", "stride", "padding", "dilation", "out", "cubeMathType"},
-       .body = composite("as Convolution, with a group for each channel", conv_depthwise2d), .computes = kFloats},
+       .body = composite("as Convolution, with a group for each channel", conv_depthwise2d), .computes = kFloats,
+       .limits = kCubeMathLimits},
       {.name = "ConvTbc", .header = guessed("convolution"), .parameters = {"self", "weight", "bias", "pad", "output", "cubeMathType"},
-       .body = composite("as Convolution, of [time, batch, channel] by [kernel, channel, filter]", conv_tbc), .computes = kFloats},
+       .body = composite("as Convolution, of [time, batch, channel] by [kernel, channel, filter]", conv_tbc), .computes = kFloats,
+       .limits = kCubeMathLimits},
       {.name = "ConvTbcBackward", .header = guessed("convolution_backward"),
        .parameters = {"self", "input", "weight", "bias", "pad", "cubeMathType", "gradInput", "gradWeight", "gradBias"},
        .body = composite("gradInput, gradWeight, gradBias = the gradients of ConvTbc, whose own is self", conv_tbc_backward),
-       .computes = kFloats},
+       .computes = kFloats,
+       .limits = kCubeMathLimits},
       {.name = "Im2colBackward", .parameters = {"gradOutput", "inputSize", "kernelSize", "dilation", "padding", "stride", "out"},
        .body = composite("out = 0; window i of out += column i of gradOutput", col2im), .computes = kFloatsAndDouble},
   });

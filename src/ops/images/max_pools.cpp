@@ -1,7 +1,9 @@
 // The largest elements of windows. An element's place is its row-major position in its own image, and the first of
 // equals wins.
+#include <algorithm>
 #include <bit>
 
+#include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/images/windows.h"
 
@@ -49,6 +51,7 @@ struct MaxWindows {
       sizes.push_back(windows[d].size);
     }
     counts = window_counts(self, windows);
+    kPlugInLimits.note_if_above("a dilation", std::ranges::max(dilations.values), 1);
   }
 
   Val terms(const Val& x) const {
@@ -178,6 +181,7 @@ std::vector<Operator> max_pools() {
       "out = the largest of each of outputSize windows that cover self; indices = its position in its image";
   constexpr const char* kGradient = "gradInput = 0; gradInput[indices] += gradOutput";
   constexpr const char* kUnpooled = "out = 0; out[indices] = self, in each image";
+  constexpr const char* kUndilated = "By the plug-in's documents, `dilation` is 1.";
   // clang-format off
   return with_guesses({
       {.name = "MaxPool", .header = "max_pool",
@@ -187,17 +191,24 @@ std::vector<Operator> max_pools() {
                "`autoPad` is 0, and dilations are 1.",
        .guessed = "BFLOAT16; four `pads` are top, left, bottom and right"},
   }, {
-      {.name = "MaxPool2dWithIndices", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<2>), .computes = kNumbers},
-      {.name = "MaxPool3dWithArgmax", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<3>), .computes = kNumbers},
+      {.name = "MaxPool2dWithIndices", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<2>), .computes = kNumbers,
+       .limits = kUndilated},
+      {.name = "MaxPool3dWithArgmax", .parameters = forward(places), .body = composite(kLargest, max_pool_with_indices<3>), .computes = kNumbers,
+       .limits = kUndilated},
       {.name = "MaxPool2dWithMask", .parameters = forward(mask),
        .body = composite("out = the largest of each window of self; indices = a mask for the backward operator", max_pool2d_with_mask),
-       .computes = kNumbers, .guessed = "the contents of `indices`, which is [..., kH * kW, 32 * (ceil(oH * oW / 16) + 1)]"},
+       .computes = kNumbers,
+       .limits = kUndilated,
+       .guessed = "the contents of `indices`, which is [..., kH * kW, 32 * (ceil(oH * oW / 16) + 1)]"},
       {.name = "MaxPool2dWithIndicesBackward", .parameters = backward(places),
-       .body = composite(kGradient, max_pool_with_indices_backward<2>), .computes = kFloatsAndDouble},
+       .body = composite(kGradient, max_pool_with_indices_backward<2>), .computes = kFloatsAndDouble,
+       .limits = kUndilated},
       {.name = "MaxPool3dWithArgmaxBackward", .parameters = backward(places),
-       .body = composite(kGradient, max_pool_with_indices_backward<3>), .computes = kFloatsAndDouble},
+       .body = composite(kGradient, max_pool_with_indices_backward<3>), .computes = kFloatsAndDouble,
+       .limits = kUndilated},
       {.name = "MaxPool2dWithMaskBackward", .parameters = backward(mask), .body = composite(kGradient, max_pool2d_with_mask_backward),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble,
+       .limits = kUndilated},
       {.name = "AdaptiveMaxPool2d", .parameters = {"self", "outputSize", "out", places},
        .body = composite(kAdaptive, adaptive_max_pool<2>), .computes = kFloatsAndDouble},
       {.name = "AdaptiveMaxPool3d", .parameters = {"self", "outputSize", "out", places},

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/card/limits.h"
 #include "ops/composite/fields.h"
 #include "ops/linear/attention_inputs.h"
+#include "ops/linear/attention_limits.h"
 
 namespace foothill::ops {
 namespace {
@@ -35,6 +37,7 @@ struct Cache {
     if (block_table) return product(block_table->size(1), members[0].size(2));
     return members[members.size() > 1 ? entry : 0].size(2);
   }
+  int64_t depth() const { return members[0].size(3); }
   // `entries` is above 1 only for the whole of one tensor.
   Val rows(int64_t entry, int64_t entries, RowRange range) const {
     if (block_table) return paged_rows(members[0], block_table->at(0, entry), range.count);
@@ -43,17 +46,17 @@ struct Cache {
   }
 };
 
-Cache cache_of(const std::vector<In>& list, const Val& query, HeadLayout layout, Int64 heads, OptionalIn block_table,
+Cache cache_of(const std::vector<In>& list, int64_t entries, HeadLayout layout, Int64 heads, OptionalIn block_table,
                Int64 block_size) {
   Cache cache{.members = {}, .block_table = block_table};
   for (const In& member : list) {
-    note_if_strided(member);
+    kManualLimits.note_if_strided(member);
     const Val& rows = cache.members.emplace_back(block_table ? by_blocks(member, layout, heads, block_size)
                                                              : by_heads(member, layout, heads));
-    const int64_t batch = list.size() == 1 ? query.size(0) : 1;
-    if ((!block_table && rows.size(0) != batch) || rows.size(3) != query.size(3)) {
+    const int64_t batch = list.size() == 1 ? entries : 1;
+    if ((!block_table && rows.size(0) != batch) || rows.size(3) != cache.depth()) {
       refuse("{} has shape {}, but it must have a batch of {} and heads of size {}", member.name(),
-             to_text(member.shape()), batch, query.size(3));
+             to_text(member.shape()), batch, cache.depth());
     }
   }
   return cache;
@@ -68,7 +71,11 @@ void check_caches(const In& query, const std::vector<In>& key, const std::vector
   for (size_t m = 0; m < key.size(); ++m) {
     require_same_type(key[m], query);
     require_same_type(value[m], query);
-    require_same_shape(value[m], key[m]);
+    require_rank(key[m], 3, 4);
+    require_rank(value[m], key[m].rank());
+    // Its heads may have another size, if neither is empty.
+    const bool has_depths = key[m].size(-1) > 0 && value[m].size(-1) > 0;
+    require_shape(value[m], key[m].shape_with(-1, (has_depths ? value : key)[m].size(-1)));
   }
 }
 
@@ -106,20 +113,6 @@ struct Heads {
   }
 };
 
-void note_limits(const Val& query, int64_t key_heads, Int64 inner_precise, OptionalIn block_table, Int64 block_size) {
-  const bool one_query = query.size(2) == 1;
-  note_if_above("the number of heads", query.size(1), 256);
-  note_if_above("the number of heads that share a key", query.size(1) / key_heads, 64);
-  note_if_above("the size of a head", query.size(3), 512);
-  if (one_query) note_if_above("with one query, innerPrecise", inner_precise, 1);
-  if (!one_query && query.size(3) % 16 != 0)
-    note_not_portable(fmt::format("the size of a head is {}, but the manual asks for a multiple of 16", query.size(3)));
-  const int64_t unit = one_query ? 16 : 128;
-  if (block_table && (block_size % unit != 0 || block_size > 512))
-    note_not_portable(
-        fmt::format("blockSize is {}, but the manual asks for a multiple of {} up to 512", block_size.value, unit));
-}
-
 struct InferenceArguments {
   In query;
   std::vector<In> key, value;
@@ -144,6 +137,20 @@ void check_options(const InferenceArguments& given) {
   require_between(given.inner_precise, 0, 3);
 }
 
+void note_options(const InferenceArguments& given, const AttentionSizes& sizes, bool reads_mask) {
+  kManualLimits.note_if_strided(given.query);
+  if (reads_mask) note_inference_mask(*given.mask, sizes);
+  if (given.block_table) {
+    note_paging(given.block_size, product(given.block_table->size(1), given.block_size),
+                {reads_mask ? given.mask : std::nullopt, given.pse_shift}, sizes);
+  }
+  if (sizes.by_tokens || sizes.queries != 1) return;
+  kPlugInLimits.note_if_above("with one query, innerPrecise", given.inner_precise, 1);
+  if (given.pse_shift)
+    kPlugInLimits.note_unless_multiple("with one query and pseShift, the size of a head", sizes.depth, 16);
+  if (given.layout.value == "BNSD_BSND") kPlugInLimits.note("inputLayout is BNSD_BSND", "that needs several queries");
+}
+
 void fused_infer_attention_score(const InferenceArguments& given) {
   check_options(given);
   require_between(given.query_heads, 1);
@@ -166,10 +173,12 @@ void fused_infer_attention_score(const InferenceArguments& given) {
     require_shape(*given.block_table, given.block_table->shape_with(0, batch));
   }
   check_caches(given.query, given.key, given.value, given.block_table ? 1 : batch);
-  const Cache keys = cache_of(given.key, q, layouts.input, key_heads, given.block_table, given.block_size);
-  const Cache values = cache_of(given.value, q, layouts.input, key_heads, given.block_table, given.block_size);
-  note_if_strided(given.query);
-  note_limits(q, key_heads, given.inner_precise, given.block_table, given.block_size);
+  const Cache keys = cache_of(given.key, batch, layouts.input, key_heads, given.block_table, given.block_size);
+  const Cache values = cache_of(given.value, batch, layouts.input, key_heads, given.block_table, given.block_size);
+  if (keys.depth() != q.size(3))
+    refuse("{}, but it must have heads of size {}, as query has", shape_text(given.key[0]), q.size(3));
+  if (by_tokens) require_all_queries(given.query, *given.query_lengths);
+  if (!by_tokens && given.key_lengths) require_all_entries(given.query, *given.key_lengths, batch);
 
   Shape rooms(batch);
   for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
@@ -179,10 +188,20 @@ void fused_infer_attention_score(const InferenceArguments& given) {
       by_tokens ? token_rows(*given.query_lengths, q.size(2))
                 : valid_rows(q.size(2) > 1 ? given.query_lengths : std::nullopt, Shape(batch, q.size(2)));
   const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
+  const AttentionSizes sizes{.by_tokens = by_tokens,
+                             .batch = std::ssize(key_rows),
+                             .heads = given.query_heads,
+                             .key_heads = key_heads,
+                             .queries = q.size(2),
+                             .keys = given.block_table || rooms.empty() ? scores[3] : std::ranges::max(rooms),
+                             .depth = keys.depth(),
+                             .value_depth = values.depth()};
+  check_inference_sizes(given.query, sizes);
 
   require_same_type(given.out, given.query);
   Heads heads{q,
-              by_heads(given.out.in_shape(shape_in(layouts.output, q.shape())), layouts.output, given.query_heads),
+              by_heads(given.out.in_shape(shape_in(layouts.output, q.shape_with(3, values.depth()))), layouts.output,
+                       given.query_heads),
               {},
               {},
               Sparsity(
@@ -198,6 +217,7 @@ void fused_infer_attention_score(const InferenceArguments& given) {
     require_same_type(*given.pse_shift, given.query);
     heads.bias = bias_for(*given.pse_shift, scores);
   }
+  note_options(given, sizes, heads.sparsity.mask.has_value());
   if (q.count() == 0) return;
 
   const auto all_alike = [](const std::vector<RowRange>& rows) {
@@ -208,10 +228,8 @@ void fused_infer_attention_score(const InferenceArguments& given) {
   const int64_t entries = at_once ? batch : 1;
   for (int64_t b = 0; b < std::ssize(query_rows); b += entries)
     heads.attend_to(keys.rows(b, entries, key_rows[b]), values.rows(b, entries, key_rows[b]), b, query_rows[b]);
-  for (int64_t b = 0; b < batch; ++b) {
-    const RowRange last = by_tokens ? query_rows.back() : query_rows[b];
-    heads.clear_rows_from(b, last.first + last.count);
-  }
+  if (by_tokens) return;
+  for (int64_t b = 0; b < batch; ++b) heads.clear_rows_from(b, query_rows[b].count);
 }
 
 Fields<InferenceArguments> inference_fields() {
@@ -251,15 +269,21 @@ std::vector<Operator> inference_attention() {
   return with_guesses({
       {.name = "FusedInferAttentionScoreV2", .header = "fused_infer_attention_score_v2",
        .body = composite("attentionOut = softmax(scaleValue * query @ key^T + pseShift) @ value", fused_infer_attention_score, v2),
-       .computes = kHalves, .source = Source::kClient,
+       .computes = kHalves,
+       .accepts = {manual()},
+       .source = Source::kClient,
        .note = "It has the layouts BSH, BSND, BNSD, BNSD_BSND and TND, head groups, a mask in which non-zero hides a "
-               "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The quantisation factors, "
-               "the padding sizes and the shared prefix are refused, as are `pseShift` and `blockTable` with TND.",
+               "key, valid lengths, the sparse modes 0 to 4, a paged cache and `softmaxLse`. The heads of `value` may "
+               "have another size than those of `key`. The quantisation factors, the padding sizes and the shared "
+               "prefix are refused, as are `pseShift` and `blockTable` with TND.",
+       .limits = kInferenceAttentionLimits,
        .guessed = "a query that sees no key, or lies past its valid length, gives zeros and a `softmaxLse` of -infinity"},
   }, {
       {.name = "FusedInferAttentionScoreV3",
        .body = composite("as FusedInferAttentionScoreV2", fused_infer_attention_score, v3), .computes = kHalves,
-       .note = "Its three further tensors are refused."},
+       .accepts = {documented(kHalves)},
+       .note = "Its three further tensors are refused.",
+       .limits = kInferenceAttentionLimits},
   });
   // clang-format on
 }

@@ -2,29 +2,34 @@
 #include "ops/linear/products.h"
 
 #include "lower/values/kinds.h"
-#include "ops/composite/composite.h"
+#include "ops/card/limits.h"
+#include "ops/composite/cube_math_type.h"
 
 namespace foothill::ops {
 namespace {
 
-void mm(In self, In mat2, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+void mm(In self, In mat2, Out out, CubeMathType /*narrowing*/) {
   require_rank(self, 2);
   require_rank(mat2, 2);
   out = checked_product(self, mat2, self, mat2, out.type());
 }
 
-void bmm(In self, In mat2, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+void bmm(In self, In mat2, Out out, CubeMathType /*narrowing*/) {
   require_rank(self, 3);
   require_rank(mat2, 3);
-  out = checked_product(self, mat2, self, mat2, out.type());
+  const Val result = checked_product(self, mat2, self, mat2, out.type());
+  if (out.rank() == 3 && out.size(0) != result.size(0)) {
+    refuse_as_card(reported("InternLM/lmdeploy#2769"), out.soc(), shape_text(out),
+                   fmt::format("it must have the batch that the inputs broadcast to, {}", result.size(0)));
+  }
+  out = result;
 }
 
-void matmul(In self, In mat2, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
-  require_rank(self, 1, 6);
-  require_rank(mat2, 1, 6);
+void matmul(In self, In mat2, Out out, CubeMathType /*narrowing*/) {
+  for (const In& x : {self, mat2}) {
+    if (x.rank() > 6) refuse_as_card({Evidence::kManual}, x.soc(), shape_text(x), "its rank must be from 1 to 6");
+    require_rank(x, 1, 6);
+  }
   const DType deduced = deduced_type({self, mat2});
   const DType type = deduced == kFloat16 && out.type() == kFloat ? kFloat : deduced;
   Axes added;
@@ -35,8 +40,7 @@ void matmul(In self, In mat2, Out out, Int8 cube_math_type) {
   out = checked_product(self, mat2, left, right, type).squeeze(added);
 }
 
-void mv(In self, In vec, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+void mv(In self, In vec, Out out, CubeMathType /*narrowing*/) {
   require_rank(self, 2);
   require_rank(vec, 1);
   require_same_type(vec, self);
@@ -83,7 +87,7 @@ Dequantization dequantization(const Val& weight, const In& scale, const std::opt
     refuse("{} is {}, but it must be 0, or a multiple of 32 below the inner size, {}", group_size.name,
            group_size.value, depth);
   }
-  note_if_above(group_size.name, group_size, depth - 1);
+  kPlugInLimits.note_if_above(group_size.name, group_size, depth - 1);
   require_shape(scale, {(depth - 1) / group_size + 1, weight.size(1)});
   return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
 }
@@ -101,9 +105,9 @@ void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In
     refuse("{} has shape {} and {} has {}, but their inner sizes must be equal", x.name(), to_text(x.shape()),
            packed.name(), to_text(packed.shape()));
   }
-  note_if_empty(x);
-  note_if_empty(packed);
-  for (const int64_t size : weight.shape()) note_if_above("a size of weight", size, 65535);
+  for (const In& factor : {x, packed}) kPlugInLimits.note_if_empty(factor);
+  for (const int64_t size : weight.shape()) kPlugInLimits.note_if_above("a size of weight", size, 65535);
+  if (!x.contiguous()) kPlugInLimits.note_if_above("with x not contiguous, its number of rows", x.size(0), 65535);
 
   const Dequantization integers = dequantization(weight, scale, offset, group_size);
   if (!bias) return y = matmul(x, weight, x.type(), integers);
@@ -142,17 +146,24 @@ std::vector<Operator> products() {
   // clang-format off
   return {
       {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm),
-       .computes = kFloats, .note = "[M, K] by [K, N]. The types may differ.", .guessed = kNoDepth},
+       .computes = kFloats, .note = "[M, K] by [K, N]. The types may differ.",
+       .limits = kCubeMathLimits,
+       .guessed = kNoDepth},
       {.name = "BatchMatMul", .header = "batch_matmul", .parameters = {"self", "mat2", "out", "cubeMathType"},
        .body = composite("out = self @ mat2", bmm), .computes = kFloats,
-       .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.", .guessed = kNoDepth},
+       .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.",
+       .limits = "An `out` without the broadcast batch is refused (InternLM/lmdeploy#2769). `cubeMathType` is as in Mm.",
+       .guessed = kNoDepth},
       {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", matmul),
        .computes = kFloats,
        .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
+       .limits = "A rank above 6 is refused (the manual). `cubeMathType` is as in Mm.",
        .guessed = kNoDepth},
       {.name = "Mv", .header = "mv", .parameters = {"self", "vec", "out", "cubeMathType"},
        .body = composite("out = self @ vec", mv), .computes = kFloats,
-       .note = "[N, M] by [M]. The tensors have one type.", .guessed = kNoDepth},
+       .note = "[N, M] by [M]. The tensors have one type.",
+       .limits = kCubeMathLimits,
+       .guessed = kNoDepth},
       {.name = "TransMatmulWeight", .header = "trans_matmul_weight", .parameters = {"mmWeightRef"},
        .body = composite("mmWeightRef stays as it is", trans_matmul_weight), .computes = kFloats | kInt8,
        .note = "The rank is 2, or up to 6 for INT8. The header also has `aclnnCalculateMatmulWeightSizeV2`, which gives "
@@ -165,10 +176,14 @@ std::vector<Operator> products() {
                       {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
                       "antiquantGroupSize", {"y", kHalves | kInt8}},
        .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul),
-       .computes = kHalves, .source = Source::kClient,
+       .computes = kHalves,
+       .accepts = {manual(), documented({kFloat16}).on({Chip::kInference})},
+       .source = Source::kClient,
        .note = "[M, K] by [K, N]. An INT32 holds eight INT4, the first in its lowest bits. Scales are for the tensor, "
                "for each column, or for each column and group of `antiquantGroupSize` rows. `quantScale`, `quantOffset` "
-               "and the INT8 `y` that goes with them are refused."},
+               "and the INT8 `y` that goes with them are refused.",
+       .limits = "By the plug-in's documents: K and N go to 65,535, and so does M if `x` is transposed; a group is "
+                 "smaller than K; nothing is empty."},
   };
   // clang-format on
 }

@@ -1,5 +1,5 @@
 // Products that are scaled and added to something, and the small products of vectors.
-#include "ops/composite/composite.h"
+#include "ops/composite/cube_math_type.h"
 #include "ops/linear/products.h"
 
 namespace foothill::ops {
@@ -18,27 +18,25 @@ void store_sum(const In& self, const Val& product, const ScalarIn& beta, const S
   out = (select(share, share * self.to(product.type()), 0) + alpha.to(product.type()) * product).to(out.type());
 }
 
-Val product_for(const Out& out, const In& left, const In& right, size_t rank, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+Val product_for(const Out& out, const In& left, const In& right, size_t rank) {
   for (const In& x : {left, right}) require_rank(x, rank);
   return checked_product(left, right, left, right, summed_as(out, {left, right}));
 }
 
 template <size_t kRank>
-void addmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
-  store_sum(self, product_for(out, left, right, kRank, cube_math_type), beta, alpha, out);
+void addmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, CubeMathType /*narrowing*/) {
+  store_sum(self, product_for(out, left, right, kRank), beta, alpha, out);
 }
 
-void inplace_addmm(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, Int8 cube_math_type) {
-  addmm<2>(self, left, right, beta, alpha, self, cube_math_type);
+void inplace_addmm(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, CubeMathType /*narrowing*/) {
+  addmm<2>(self, left, right, beta, alpha, self, {});
 }
 
-void addbmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, Int8 cube_math_type) {
-  store_sum(self, sum(product_for(out, left, right, 3, cube_math_type), {0}).squeeze({0}), beta, alpha, out);
+void addbmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, CubeMathType /*narrowing*/) {
+  store_sum(self, sum(product_for(out, left, right, 3), {0}).squeeze({0}), beta, alpha, out);
 }
 
-void addmv(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+void addmv(In self, In matrix, In vector, ScalarIn alpha, ScalarIn beta, Out out, CubeMathType /*narrowing*/) {
   require_rank(matrix, 2);
   require_rank(vector, 1);
   const Val image =
@@ -52,8 +50,8 @@ void addr(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out) {
   store_sum(self, left.to(type).unsqueeze(-1) * right.to(type), beta, alpha, out);
 }
 
-void gemm(In a, In b, In c, Float alpha, Float beta, Int64 turns_a, Int64 turns_b, Out out, Int8 cube_math_type) {
-  require_cube_math_type(cube_math_type);
+void gemm(In a, In b, In c, Float alpha, Float beta, Int64 turns_a, Int64 turns_b, Out out,
+          CubeMathType /*narrowing*/) {
   for (const In& x : {a, b}) require_rank(x, 2);
   store_sum(c, checked_product(a, b, turns_a != 0 ? transposed(a) : a, turns_b != 0 ? transposed(b) : b, kFloat), beta,
             alpha, out);
@@ -91,19 +89,25 @@ std::vector<Operator> sums_of_products() {
   return with_guesses({
       {.name = "Gemm", .parameters = {"A", "B", "C", "alpha", "beta", "transA", "transB", "out", "cubeMathType"},
        .body = composite("out = alpha * A @ B + beta * C, where transA and transB transpose", gemm), .computes = kFloats,
-       .source = Source::kAnalogy},
+       .source = Source::kAnalogy,
+       .limits = kCubeMathLimits},
   }, {
       {.name = "Addmm", .parameters = {"self", "mat1", "mat2", beta, alpha, "out", "cubeMathType"},
        .body = composite("out = beta * self + alpha * mat1 @ mat2", addmm<2>), .computes = kNumbers,
-       .note = "With a `beta` of 0, `self` is left out, here and in the operators like it."},
+       .note = "With a `beta` of 0, `self` is left out, here and in the operators like it.",
+       .limits = kCubeMathLimits},
       {.name = "InplaceAddmm", .parameters = {"selfRef", "mat1", "mat2", beta, alpha, "cubeMathType"},
-       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", inplace_addmm), .computes = kNumbers},
+       .body = composite("selfRef = beta * selfRef + alpha * mat1 @ mat2", inplace_addmm), .computes = kNumbers,
+       .limits = kCubeMathLimits},
       {.name = "Baddbmm", .parameters = batches, .body = composite("out = beta * self + alpha * batch1 @ batch2", addmm<3>),
-       .computes = kNumbers},
+       .computes = kNumbers,
+       .limits = kCubeMathLimits},
       {.name = "Addbmm", .parameters = batches, .body = composite("out = beta * self + alpha * sum(batch1 @ batch2)", addbmm),
-       .computes = kNumbers},
+       .computes = kNumbers,
+       .limits = kCubeMathLimits},
       {.name = "Addmv", .parameters = {"self", "mat", "vec", alpha, beta, "out", "cubeMathType"},
-       .body = composite("out = beta * self + alpha * mat @ vec", addmv), .computes = kNumbers},
+       .body = composite("out = beta * self + alpha * mat @ vec", addmv), .computes = kNumbers,
+       .limits = kCubeMathLimits},
       {.name = "Addr", .parameters = {"self", "vec1", "vec2", beta, alpha, "out"},
        .body = composite("out[i, j] = beta * self[i, j] + alpha * vec1[i] * vec2[j]", addr), .computes = kUsualTypes,
        .has_inplace_form = true},

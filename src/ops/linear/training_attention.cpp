@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/card/limits.h"
 #include "ops/composite/fields.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/linear/attention_inputs.h"
+#include "ops/linear/attention_limits.h"
 #include "ops/training/dropout_mask.h"
 
 namespace foothill::ops {
@@ -21,6 +23,14 @@ HeadLayout layout_named(Text text, bool has_lengths) {
     if (!has_lengths && text.value == name) return layout;
   }
   refuse("{} is \"{}\", but it must be {}", text.name, text.value, has_lengths ? "TND" : "BSH, SBH, BSND or BNSD");
+}
+
+// Without a mask every key is seen, whatever the mode.
+Int64 mode_in_force(Int64 mode, bool has_mask) {
+  require_between(mode, 0, 8);
+  if (!has_mask) return {mode.name, 0};
+  if (mode > 4) refuse("{} is {}, but Foothill does not have the modes 5 to 8", mode.name, mode.value);
+  return mode;
 }
 
 // A whole batch, or one of the sequences that lie end to end.
@@ -79,8 +89,11 @@ class TrainingAttention {
         key_(by_heads(given.key, layout_, key_heads_).unsqueeze(2)),
         value_(by_heads(given.value, layout_, key_heads_).unsqueeze(2)),
         sequences_(find_sequences()),
-        sparsity_(given.mask, given.sparse_mode, given.pre_tokens, given.next_tokens,
-                  [&](const In& mask) { return covering(mask); }) {
+        sparsity_(given.mask, mode_in_force(given.sparse_mode, given.mask.has_value()), given.pre_tokens,
+                  given.next_tokens, [&](const In& mask) {
+                    check_training_mask(mask, longest_scores(), given.has_lengths());
+                    return covering(mask);
+                  }) {
     require_absent(given.padding_mask, "that mask");
     if (given.prefix && given.prefix->size() > 0) refuse_present(given.prefix->name, "prefixes");
     require_between(given.inner_precise, 0, 3);
@@ -101,6 +114,7 @@ class TrainingAttention {
     if (kept_ < 1) require_dropout_bits(*given.dropout_mask, sequences_.back().first_bit + bits_of(sequences_.back()));
     if (given.bias && layout_ == HeadLayout::kTnd) refuse_present(given.bias->name(), "that together with TND");
     if (given.bias) bias_ = covering(*given.bias);
+    note_limits();
   }
 
   void forward(const Out& largest_out, const Out& total_out, const Out& out) const {
@@ -160,12 +174,31 @@ class TrainingAttention {
     return heads;
   }
 
+  void note_limits() const {
+    for (const In& x : {given_.query, given_.key}) kPlugInLimits.note_if_empty(x);
+    note_training_sizes({.by_tokens = given_.has_lengths(),
+                         .batch = given_.has_lengths() ? std::ssize(given_.query_totals.values) : query_.size(0),
+                         .heads = given_.heads,
+                         .key_heads = key_heads_,
+                         .queries = query_.size(3),
+                         .keys = key_.size(3),
+                         .depth = key_.size(4),
+                         .value_depth = value_.size(4)});
+    if (given_.bias) note_training_bias(*given_.bias, longest_scores());
+  }
+
   std::vector<Sequence> find_sequences() const {
     if (!given_.has_lengths()) return {{{0, query_.size(3)}, {0, key_.size(3)}, 0}};
-    const std::vector<RowRange> queries = token_rows(given_.query_totals, query_.size(3));
-    require_length(given_.key_totals, {std::max<size_t>(queries.size(), 1)});
-    const std::vector<RowRange> keys = token_rows(given_.key_totals, key_.size(3));
-    require_length(given_.query_totals, {keys.size()});
+    require_length(given_.key_totals, {std::max<size_t>(given_.query_totals.size(), 1)});
+    require_length(given_.query_totals, {given_.key_totals.size()});
+    // Totals of 0 at the end are of sequences that take no part.
+    size_t count = given_.query_totals.size();
+    while (count > 1 && given_.query_totals[count - 1] == 0 && given_.key_totals[count - 1] == 0) --count;
+    const auto rows_of = [&](const Ints& totals, const Val& x) {
+      return token_rows({totals.name, totals.values.first(count)}, x.size(3));
+    };
+    const std::vector<RowRange> queries = rows_of(given_.query_totals, query_);
+    const std::vector<RowRange> keys = rows_of(given_.key_totals, key_);
     std::vector<Sequence> all;
     all.reserve(queries.size() + 1);
     for (size_t s = 0; s < queries.size(); ++s)
@@ -188,14 +221,19 @@ class TrainingAttention {
   }
   Band band_of(const Sequence& sequence) const { return sparsity_.band(sequence.queries.count, sequence.keys.count); }
 
-  // A mask or a bias, for the longest sequence.
-  Val covering(const In& x) const {
+  // As [batch, head, query, key].
+  Shape longest_scores() const {
     Shape scores{query_.size(0), given_.heads, 0, 0};
-    for (const Sequence& sequence : sequences_) {
-      if (sequence.keys.count > 0 || layout_ != HeadLayout::kTnd)
-        scores[2] = std::max(scores[2], sequence.queries.count);
+    for (const Sequence& sequence : std::span(sequences_).first(sequences_.size() - (given_.has_lengths() ? 1 : 0))) {
+      scores[2] = std::max(scores[2], sequence.queries.count);
       scores[3] = std::max(scores[3], sequence.keys.count);
     }
+    return scores;
+  }
+
+  // A mask or a bias.
+  Val covering(const In& x) const {
+    const Shape scores = longest_scores();
     if ((x.rank() != 2 && x.rank() != 4) || x.size(-1) != scores[3] || broadcast_shape(x.shape(), scores) != scores)
       refuse("{} has shape {}, but it must have rank 2 or 4, a column for each key, and broadcast to {}", x.name(),
              to_text(x.shape()), to_text(scores));
@@ -392,23 +430,33 @@ std::vector<Operator> training_attention() {
   constexpr const char* kForward =
       "attentionOutOut = dropout(softmax(scaleValue * (query @ key^T + realShift))) @ value";
   constexpr const char* kBackward = "dqOut, dkOut, dvOut, dpseOut = the gradients of that attention";
+  const auto alike = [](CardRule rule) { return rule.with("realShift", rule.types); };
   // clang-format off
   return with_guesses({
       {.name = "FlashAttentionScore", .header = guessed("flash_attention_score"),
        .body = composite(kForward, flash_attention_score, forward), .computes = kFloats,
+       .accepts = {alike(tested({kFloat16})), alike(documented({kBFloat16})), alike(documented({kFloat}))},
        .note = "It has the layouts BSH, SBH, BSND and BNSD, head groups, a mask in which non-zero hides a key, and the "
-               "sparse modes 0 to 4. The statistics are [B, N, S, 8], with each value 8 times. `paddingMask` and `prefix` "
-               "are refused.",
+               "sparse modes 0 to 4. Without a mask the mode is ignored. The statistics are [B, N, S, 8], with each "
+               "value 8 times. `paddingMask` and `prefix` are refused.",
+       .limits = kTrainingAttentionLimits,
        .guessed = "a query that sees no key gives zeros"},
       {.name = "FlashAttentionScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .body = composite(kBackward, flash_attention_score_grad, backward), .computes = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, backward), .computes = kFloats,
+       .accepts = {tested({kFloat16}), like("FlashAttentionScore")},
+       .limits = kTrainingAttentionLimits},
   }, {
       {.name = "FlashAttentionVarLenScore", .header = guessed("flash_attention_score"),
        .body = composite(kForward, flash_attention_score, with_lengths(forward)), .computes = kFloats,
-       .note = "The layout is TND, and the lengths are running totals. `realShift` is refused.",
+       .accepts = {tested({kFloat16}), documented(kFloats)},
+       .note = "The layout is TND, and the lengths are running totals, which may repeat, and may end in zeros for "
+               "sequences that take no part. `realShift` is refused.",
+       .limits = kPackedTrainingAttentionLimits,
        .guessed = "the statistics are [T, N, 8], but hold each sequence as [N, S, 8]"},
       {.name = "FlashAttentionUnpaddingScoreGrad", .header = guessed("flash_attention_score_grad"),
-       .body = composite(kBackward, flash_attention_score_grad, with_lengths(backward)), .computes = kFloats},
+       .body = composite(kBackward, flash_attention_score_grad, with_lengths(backward)), .computes = kFloats,
+       .accepts = {tested({kFloat16}), like("FlashAttentionVarLenScore")},
+       .limits = kPackedTrainingAttentionLimits},
       {.name = "TransformBiasRescaleQkv", .parameters = {"qkv", "qkvBias", "numHeads", "qOut", "kOut", "vOut"},
        .body = composite("qOut * sqrt(D), kOut, vOut = the thirds of qkv + qkvBias, as [B, N, S, D]", transform_bias_rescale_qkv), .computes = kFloats},
   });

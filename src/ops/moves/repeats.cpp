@@ -1,6 +1,7 @@
 // Operators that repeat a tensor, or each of its slices.
 #include <algorithm>
 
+#include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {
@@ -18,8 +19,10 @@ void repeat(In self, Ints repeats, Out out) {
     tiles.insert(tiles.end(), {repeats[d].value, tile[d]});
     one_tile.insert(one_tile.end(), {1, tile[d]});
   }
-  note_if_above("the number of repeated dimensions",
-                std::ranges::count_if(repeats.values, [](int64_t n) { return n > 1; }), 4);
+  const int64_t repeated = std::ranges::count_if(repeats.values, [](int64_t n) { return n > 1; });
+  kManualLimits.note_if_above("the number of repeated dimensions", repeated, 4);
+  if (repeated == 4 && repeats[0] <= 1)
+    kPlugInLimits.note("4 dimensions are repeated", "that is one too many unless the first is among them");
   store(out.expect(whole, self.type()).reshape(tiles), self.reshape(one_tile));
 }
 
@@ -86,7 +89,9 @@ std::vector<Operator> repeats() {
   return with_guesses({
       {.name = "Repeat", .header = "repeat", .parameters = {"self", "repeats", "out"},
        .body = composite("out = self, tiled repeats[i] times along dimension i", repeat), .computes = kEveryType,
-       .note = "Further counts add leading dimensions."},
+       .note = "Further counts add leading dimensions.",
+       .limits = "At most 4 dimensions are repeated (the manual), or 3 if the first is not among them (the plug-in's "
+                 "documents)."},
       {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
        .parameters = {"self", "repeats", "dim", "outputSize", "out"},
        .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .computes = kFloats | kIntegers | kBool,

@@ -1,4 +1,5 @@
 // Normalisations of each sample by itself, and their gradients.
+#include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/rows/standardization.h"
 
@@ -14,7 +15,10 @@ void store_rms_norm(const Val& x, const Axes& axes, const Val& gamma, Double eps
 }
 
 void rms_norm(In x, In gamma, Double epsilon, Out y, Out rstd_out) {
-  store_rms_norm(x, require_tail_shape(gamma.name(), gamma.shape(), x), gamma, epsilon, y, rstd_out);
+  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x);
+  if (x.soc().chip == Chip::kInference && x.size(-1) < 32 / size_of(x.type()))
+    kPlugInLimits.note(shape_text(x), "its rows have at least 32 bytes on Atlas inference");
+  store_rms_norm(x, axes, gamma, epsilon, y, rstd_out);
 }
 
 // The sum is stored first, so it is rounded before it is normalised, and y may take its place.
@@ -22,8 +26,7 @@ void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, O
   require_same_type(x2, x1);
   require_same_shape(x2, x1);
   const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x1);
-  note_if_empty(x1);
-  for (const In& x : {x1, x2}) note_if_strided(x);
+  kPlugInLimits.note_if_empty(x1);
   const Val unspoiled_gamma = stored_copy(gamma);
   x_out = (x1.widened() + x2.widened()).to(x1.type());
   end_step();
@@ -160,15 +163,24 @@ Parameter lenient(const char* name) {
 
 std::vector<Operator> norms() {
   const Parameter rstd{"rstdOut", {kFloat}};
+  const auto alike = [](CardRule rule) { return rule.with("gamma", rule.types); };
+  constexpr ChipSet kOlder{Chip::kTraining, Chip::kInference};
   // clang-format off
   return with_guesses({
       {.name = "RmsNorm", .header = "rms_norm", .parameters = {"x", "gamma", "epsilon", "yOut", rstd},
        .body = composite("rstdOut = 1 / sqrt(mean(x * x) + epsilon); yOut = x * rstdOut * gamma", rms_norm),
-       .computes = kFloats, .note = "`gamma` has the last sizes of `x`. The mean is over those, and `rstdOut` has 1 for each."},
+       .computes = kFloats,
+       .accepts = {tested({kFloat16, kFloat}).with("gamma", {kFloat}), documented({kFloat16}).with("gamma", {kFloat16, kFloat}),
+                   documented({kBFloat16}).with("gamma", {kBFloat16, kFloat}),
+                   alike(documented({kFloat16})).on(kOlder), alike(documented({kFloat})).on(kOlder)},
+       .note = "`gamma` has the last sizes of `x`. The mean is over those, and `rstdOut` has 1 for each.",
+       .limits = "By the plug-in's documents, a row has at least 32 bytes on Atlas inference."},
       {.name = "AddRmsNorm", .header = "add_rms_norm",
        .parameters = {"x1", "x2", "gamma", "epsilon", "yOut", rstd, "xOut"},
        .body = composite("xOut = x1 + x2; yOut and rstdOut are the RmsNorm of xOut", add_rms_norm), .computes = kFloats,
-       .note = "The sum is rounded to its type first."},
+       .accepts = {alike(tested({kFloat16})), alike(tested({kFloat})), alike(documented({kBFloat16}))},
+       .note = "The sum is rounded to its type first.",
+       .limits = "By the plug-in's documents, nothing is empty."},
       {.name = "LayerNorm", .header = "layer_norm",
        .parameters = {"input", "normalizedShape", "weight", "bias", "eps", "out", "meanOut", "rstdOut"},
        .body = composite("rstdOut = 1 / sqrt(variance(input) + eps); out = (input - meanOut) * rstdOut * weight + bias", layer_norm),
@@ -186,7 +198,8 @@ std::vector<Operator> norms() {
       {.name = "FastLayerNorm", .parameters = {"input", "normalizedShape", "weight", "bias", "eps", "out", "meanOut", "rstdOut"},
        .body = composite("as LayerNorm", layer_norm), .computes = kFloats},
       {.name = "RmsNormGrad", .parameters = {"dy", "x", {"rstd", {kFloat}}, "gamma", "dxOut", "dgammaOut"},
-       .body = composite("dxOut, dgammaOut = the gradients of RmsNorm", rms_norm_backward), .computes = kFloats},
+       .body = composite("dxOut, dgammaOut = the gradients of RmsNorm", rms_norm_backward), .computes = kFloats,
+       .accepts = {tested({kFloat}), like("RmsNorm")}},
       {.name = "LayerNormBackward",
        .parameters = {"gradOut", "input", "normalizedShape", "mean", "rstd", "weight", "bias", "outputMask", "gradInputOut",
                       "gradWeightOut", "gradBiasOut"},

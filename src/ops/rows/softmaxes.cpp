@@ -1,6 +1,7 @@
 // Softmax, its logarithm and their gradients.
 #include <cmath>
 
+#include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 
 namespace foothill::ops {
@@ -36,6 +37,10 @@ void scaled_masked_softmax(In x, In mask, Double scale, bool hides_later_keys, O
   require_rank(x, 2, kMaxRank);
   require_broadcast_to(mask, x.shape());
   if (hides_later_keys) refuse("fixedTriuMask is true, but Foothill does not have that option");
+  const auto is_whole_tiles = [](int64_t size) { return size >= 32 && size <= 4096 && size % 32 == 0; };
+  if (!is_whole_tiles(x.size(-2)) || !is_whole_tiles(x.size(-1)))
+    kPlugInLimits.note(shape_text(x), "its last two sizes are multiples of 32, from 32 to 4096");
+  if (mask.type() != kBool) kPlugInLimits.note(fmt::format("mask is {}", name_of(mask.type())), "it is BOOL");
   out = softmax_of(where(mask, -HUGE_VAL, x.widened() * scale.to(kFloat)), {-1}).to(x.type());
 }
 
@@ -72,7 +77,9 @@ std::vector<Operator> softmaxes() {
        .body = composite("out = gradOutput - exp(output) * sum(gradOutput)", log_softmax_backward), .computes = kFloatsAndDouble},
       {.name = "ScaledMaskedSoftmax", .parameters = {"x", mask_tensor("mask"), "scale", "fixedTriuMask", "y"},
        .body = composite("y = softmax(mask ? -infinity : scale * x), along the last dimension", scaled_masked_softmax), .computes = kFloats,
-       .note = "`fixedTriuMask` is refused."},
+       .note = "`fixedTriuMask` is refused.",
+       .limits = "By the plug-in's documents, the last two sizes are multiples of 32 from 32 to 4,096, and `mask` is "
+                 "BOOL."},
   });
   // clang-format on
 }

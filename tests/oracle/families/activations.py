@@ -6,6 +6,8 @@ import torch.nn.functional as F
 from harness.arrays import array, close, exactly, gradients, zeros
 from harness.samples import samples
 
+from .gates import is_usual_rotation
+
 
 def inputs(draw, shape=None):
     return draw.numbers(draw.shape() if shape is None else shape, scale=draw.choice([1, 5]))
@@ -184,6 +186,7 @@ def rotary_gradient(draw):
     x, grad = (draw.numbers((*outer, depth)) for _ in range(2))
     shape = (*draw.ones_in(outer), depth)
     cos, sin = draw.numbers(shape), draw.numbers(shape)
+    draw.not_portable_if(not is_usual_rotation(x, cos, mode))
     found = [close(each, x.type) for each in gradients(lambda *given: rotated(*given, mode), [x, cos, sin], grad)]
     return (
         (grad, cos, sin, x, mode, *found)

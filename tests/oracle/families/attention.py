@@ -65,13 +65,13 @@ def laid_out(x, layout, lengths=None):
 
 def paged(draw, caches, lengths, layout):
     """The keys and the values in shuffled blocks, the table of those, and their size."""
-    batch, heads, rows, depth = caches[0].shape
+    batch, heads, rows, _ = caches[0].shape
     size = draw.choice([16, 48, 128, 128])
     each = max(math.ceil(rows / size), 1)
     table = draw.numpy.permutation(batch * each + 2)[2:].reshape(batch, each)
     pools = []
     for cache in caches:
-        pool = np.full((table.size + 2, heads, size, depth), np.nan, cache.dtype)
+        pool = np.full((table.size + 2, heads, size, cache.shape[3]), np.nan, cache.dtype)
         for b, row in itertools.product(range(batch), range(0, rows, size)):
             pool[table[b, row // size], :, : rows - row] = cache[b, :, row : row + size]
         pools.append(pool)
@@ -137,7 +137,7 @@ def attention(draw):
     heads = key_heads * draw.sizes.choice([1, 1, 2, 3] if draw.large else [1, 1, 2, 3, 8])
     queries = 1 if draw.sizes.random() < 0.3 else draw.size(129 if draw.large else 33)
     keys = draw.size((4099 if queries == 1 else 513) if draw.large else 257)
-    depth = draw.sizes.choice([16, 16, 32, 64, 80, 128, 5, 40])
+    depth, value_depth = draw.sizes.choice([(n, n) for n in (16, 16, 32, 64, 80, 128, 5, 40)] + [(192, 128), (16, 24)])
     layout = draw.choice(
         ["BSH", "BSND", "BNSD"] + ["BNSD_BSND"] * (queries > 1) + ["TND"] * (queries > 1 and batch > 0)
     )
@@ -155,7 +155,7 @@ def attention(draw):
         sparseMode=mode,
         innerPrecise=draw.randint(0, 1 if queries == 1 else 3),
     )
-    draw.not_portable_if(queries != 1 and depth % 16 != 0)
+    draw.not_portable_if(depth not in (64, 128, 192) if by_tokens else depth % 8 != 0 or value_depth != depth)
 
     query_lengths, arguments["actualSeqLengths"] = valid_lengths(draw, batch, queries, by_tokens)
     key_lengths, arguments["actualSeqLengthsKv"] = valid_lengths(draw, batch, keys, by_tokens or storage == "paged")
@@ -165,7 +165,6 @@ def attention(draw):
     if by_tokens:
         arguments["actualSeqLengths"] = list(itertools.accumulate(query_lengths))
         arguments["actualSeqLengthsKv"] = list(itertools.accumulate(key_lengths))
-        draw.not_portable_if(sum(query_lengths) == 1 and arguments["innerPrecise"] > 1)
     elif storage == "list" and draw.chance():
         rooms, arguments["actualSeqLengthsKv"] = key_lengths, None
 
@@ -174,6 +173,7 @@ def attention(draw):
     if not by_tokens and draw.chance():
         arguments["pseShift"] = draw_bias(draw, *scores)
         bias = arguments["pseShift"].wide[..., :queries, :keys]
+        draw.not_portable_if(queries == 1 and depth % 16 != 0)
     if mode >= 2 and queries != 1:
         arguments["attenMask"] = fixed_mask(draw)
     elif not by_tokens and (draw.chance() or (mode == 1 and queries != 1)):
@@ -181,8 +181,9 @@ def attention(draw):
     bias, allowed = bias.expand(scores), torch.from_numpy(~hidden[..., :queries, :keys]).expand(scores)
 
     q = draw.numbers((batch, heads, queries, depth))
-    k, v = (draw.numbers((batch, key_heads, keys, depth)) for _ in range(2))
-    results = [np.zeros(q.shape), np.zeros(q.shape), np.full((*scores[:3], 1), -np.inf), np.zeros((*scores[:3], 1))]
+    k, v = (draw.numbers((batch, key_heads, keys, size)) for size in (depth, value_depth))
+    results = [np.zeros((*scores[:3], size)) for size in (value_depth, value_depth, 1, 1)]
+    results[2] -= np.inf
     seen = np.zeros((batch, 1, keys, 1), bool)
     for b, (rows, columns) in enumerate(zip(query_lengths, key_lengths, strict=True)):
         own_bias = bias[b, :, :rows, :columns]
@@ -201,6 +202,8 @@ def attention(draw):
     if storage == "paged":
         lists, arguments["blockTable"], arguments["blockSize"] = paged(draw, caches, key_lengths, inner)
         draw.not_portable_if(queries != 1 and arguments["blockSize"] % 128 != 0)
+        room = arguments["blockTable"].shape[1] * arguments["blockSize"]
+        draw.not_portable_if(any(arguments[x].shape[-1] < room for x in ("pseShift", "attenMask") if x in arguments))
     elif storage == "list":
         lists = [[laid_out(x[b : b + 1, :, :room], inner) for b, room in enumerate(rooms)] for x in caches]
     else:

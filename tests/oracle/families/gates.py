@@ -1,5 +1,7 @@
 """Gated activations and rotary positions."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from harness.arrays import UNDERFLOW, rounding, sum_error, within
@@ -44,14 +46,22 @@ def rotated(x, mode):
     return x, torch.cat([-parts[i + 1] if i % 2 == 0 else parts[i - 1] for i in range(len(parts))], -1)
 
 
+def is_usual_rotation(x, cos, mode):
+    """It is BSND or TND, small, and has factors of its type that are shared by the heads and the batch."""
+    shared = (1, x.shape[-3], 1, x.shape[-1])[-x.rank :]
+    return mode < 2 and (cos.shape, cos.type) == (shared, x.type) and math.prod(x.shape[:-3]) * x.shape[-2] < 1000
+
+
 @samples("RotaryPositionEmbedding", "RotaryPositionEmbeddingV2", weight=1)
 def rotary(draw):
     is_v2, mode = "rotate" in draw.parameters, draw.randint(0, 3)
     depth = 2 * draw.size(65)
     shape = (draw.size(3), draw.size(65), draw.size(9), depth + (depth % 4 if mode == 2 else 0))
-    x = draw.numbers(shape[1:] if is_v2 and draw.chance(0.3) else shape)
+    x = draw.numbers(shape[1:] if draw.chance(0.3) else shape)
     angles = (*draw.ones_in(x.shape[:-1], 0.5), x.shape[-1])
-    cos, sin = (draw.numbers(angles, draw.type_of(name)) for name in ("cos", "sin"))
+    mixes = draw.chance(0.3)
+    cos, sin = (draw.numbers(angles, draw.type_of(name) if mixes else x.type) for name in ("cos", "sin"))
+    draw.not_portable_if(sin.type != x.type or not is_usual_rotation(x, cos, mode))
     straight, turned = rotated(x.wide, mode)
     matrix, product_error = None, 0
     if is_v2 and mode != 3 and draw.chance(0.7):

@@ -198,6 +198,8 @@ def softmax_gradient(draw):
 
 @samples("ScaledMaskedSoftmax")
 def masked_softmax(draw):
-    x = draw.numbers(draw.shape(2))
+    in_tiles = not draw.large and draw.sizes.random() < 0.4
+    x = draw.numbers((draw.size(2), 1, 32, draw.sizes.choice([32, 96])) if in_tiles else draw.shape(2))
     mask = draw.integers(draw.ones_in(x.shape), 0, 1, draw.type_of("mask"))
+    draw.not_portable_if(not in_tiles or mask.type != "BOOL")
     return x, mask, 0.5, False, close((x.wide / 2).masked_fill(mask.exact.bool(), -math.inf).softmax(-1), x.type, 0)

@@ -21,6 +21,7 @@ def last_axes(draw, x):
 def rms_norm_of(draw, x):
     axes, tail = last_axes(draw, x)
     gamma, eps = draw.numbers(tail, draw.type_of("gamma")), epsilon(draw)
+    draw.not_portable_if(gamma.type != x.type and (gamma.type, draw.operator) != ("FLOAT", "RmsNorm"))
     rstd = (x.wide.square().mean(axes, keepdim=True) + eps).rsqrt()
     y, error = x.wide * rstd * gamma.wide, sum_error(math.prod(tail))
     return gamma, eps, within(error * y.abs(), y, x.type), within(error * rstd, rstd, "FLOAT")

@@ -76,6 +76,7 @@ def mask_of(places, width, kernel, stride, padding, dilation):
 )
 def largest(draw):
     x, *options = windows(draw, 2)
+    draw.not_portable_if(max(options[-1]) > 1)
     x = draw.sprinkled(x, -math.inf, 1, share=0.4) if kind(x.type) == FLOATING and draw.chance() else x
     pool, ceil_mode = getattr(F, f"max_pool{axes_of(draw)}d"), draw.chance()
     values, places = pool(x.wide, *options, ceil_mode, True)

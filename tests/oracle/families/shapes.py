@@ -52,7 +52,7 @@ def repeat(draw):
     repeats = [1] * draw.randint(x.rank, min(x.rank + 2, 8))
     for axis in draw.sample(range(len(repeats)), min(len(repeats), 1 if draw.large else draw.randint(1, 8))):
         repeats[axis] = 0 if draw.chance(0.03) else draw.randint(1, 3 if math.prod(repeats) < 8 else 2)
-    draw.not_portable_if(sum(n > 1 for n in repeats) > 4)
+    draw.not_portable_if(sum(n > 1 for n in repeats[1:]) > 3)
     return x, repeats, exactly(np.tile(x.values, repeats), x.type)
 
 

@@ -34,6 +34,8 @@ def attention(draw):
         [draw.size(1025 if draw.large and not by_tokens else 33, empty=False) for _ in range(2)]
         for _ in range(3 if by_tokens else 1)
     ]
+    if by_tokens and draw.sizes.random() < 0.3:
+        lengths[1][0] = 0
     depth, value_depth = draw.size(17, empty=False), draw.size(17, empty=False)
     totals = [list(itertools.accumulate(column)) for column in zip(*lengths, strict=True)]
     q, k, v = (
@@ -55,8 +57,15 @@ def attention(draw):
             draw.type_of("attenMask"),
         )
     )
-    mask = None if mode == 0 and draw.chance() else mask
+    if draw.chance(0.5 if mode == 0 else 0.1):
+        mask, mode = None, draw.randint(0, 8)
     bias = None if by_tokens else draw.maybe(draw.numbers((*draw.ones_in((batch, heads, longest[0])), longest[1])))
+    draw.not_portable_if(batch == 0 or value_depth > depth)
+    if mask is not None and mask.rank == 4:
+        draw.not_portable_if(by_tokens or mask.shape[:2] not in [(batch, heads), (batch, 1), (1, 1)])
+    if bias is not None:
+        rows = longest[0]
+        draw.not_portable_if(bias.shape[:3] not in [(batch, heads, rows), (batch, heads, 1), (1, heads, rows)])
     bits = draw.numbers((sum(batch * heads * a * b for a, b in lengths) // 8 + 1,), "UINT8")
     statistics = [[], []]
 
@@ -90,7 +99,10 @@ def attention(draw):
     shape = (totals[0][-1], heads, 1) if by_tokens else (batch, heads, totals[0][-1], 1)
     saved = [torch.cat(parts).reshape(shape).expand(*shape[:-1], 8) for parts in statistics]
     tensors, masks = [array(laid_out(x), type) for x in (q, k, v)], [bias, bits if keep < 1 else None, None, mask]
-    options = [draw.maybe([]), *totals * by_tokens, 0.5, keep, before, after, heads, layout, draw.randint(0, 3), mode]
+    # An empty sequence repeats a total, and those that take no part have the total 0.
+    repeats, idle = draw.choice([0, 0, 1]), draw.choice([0, 0, 2])
+    sent = [each[:1] * repeats + each + [0] * idle for each in totals]
+    options = [draw.maybe([]), *sent * by_tokens, 0.5, keep, before, after, heads, layout, draw.randint(0, 3), mode]
     reserved = draw.maybe(zeros((1,), type))
     if "Grad" not in draw.operator:
         return (
