@@ -118,6 +118,28 @@ def test_a_copy_needs_only_the_c_library():
     assert answer(rows_of()["aclnnNeg", "FLOAT"]) == ("ran", 0, "agree")
 
 
+def test_a_toolkit_that_tells_no_version_is_known_by_its_record():
+    shutil.copytree(MOCK, "toolkit/lib64", symlinks=True)
+    Path("toolkit/ascend_toolkit_install.info").write_text("package_name=toolkit\nversion=8.0.RC3\n")
+    probe(Path("toolkit/lib64").resolve(), "--only", "Neg")
+    assert "\ntoolkit: 8.0.RC3\n" in Path(FILE).read_text()
+
+
+def test_progress_goes_to_no_other_place():
+    probe(MOCK, "--only", "Neg", before=lambda: os.closerange(0, 3))
+    probe(MOCK, "--only", "Abs", before=lambda: os.close(2))
+    assert len(rows_of()) == 2 * TYPE_COUNT
+
+    screen, terminal = os.openpty()
+    probe(MOCK, "--only", "Erf", before=lambda: os.dup2(terminal, 2))
+    os.close(terminal)
+    shown = b""
+    while not shown.endswith(b"\r\x1b[K"):
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    assert b"\r1 of 15: aclnnErf in BOOL\x1b[K\r2 of 15: " in shown
+
+
 def test_each_misbehaviour_is_recorded_against_its_own_call():
     def allow_core_dumps():
         resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
@@ -254,6 +276,7 @@ def test_trouble_that_is_no_operators_is_not_recorded():
     assert "cannot load libascendcl.so" in probe("", status=2).stderr
     assert "aclrtSetDevice failed with 107001. there are two devices" in probe(MOCK, "--device", "2", status=2).stderr
     assert "there is no operator Nonesuch" in probe(MOCK, "--only", "Neg,Nonesuch", status=2).stderr
+    assert "must be above 0" in probe(MOCK, "--time-limit", "nan", status=2).stderr
     assert "not a regular file" in probe(MOCK, "-o", ".", status=2).stderr
     assert os.listdir() == []
     assert "aclrtMalloc failed with 207001" in probe(MOCK, "--only", "Neg", status=2, MOCK_FULL="1").stderr

@@ -1,9 +1,12 @@
 #include "card.h"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <functional>
 
 #include "acl/acl.h"
@@ -31,6 +34,21 @@ void require_success(const Libraries& libraries, const char* function, int statu
 
 #define FOOTHILL_REQUIRE(name, ...) require_success(libraries_, #name, FOOTHILL_CALL(libraries_, name)(__VA_ARGS__))
 
+// From the record that the toolkit's installer leaves beside the folder of libraries.
+std::string installed_version(const std::filesystem::path& library) {
+  constexpr std::string_view kKey = "version=";
+  std::error_code unreadable;
+  const std::filesystem::path root = std::filesystem::canonical(library, unreadable).parent_path().parent_path();
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(root, unreadable)) {
+    if (fnmatch("ascend_*_install.info", path.filename().c_str(), 0) != 0) continue;
+    std::ifstream record(path);
+    for (std::string line; std::getline(record, line);) {
+      if (line.starts_with(kKey)) return line.substr(kKey.size());
+    }
+  }
+  return "unknown";
+}
+
 std::string toolkit_version(const Libraries& libraries) {
   const auto get = reinterpret_cast<decltype(&aclsysGetCANNVersion)>(libraries.find("aclsysGetCANNVersion"));
   for (const aclCANNPackageName package : {ACL_PKG_NAME_CANN, ACL_PKG_NAME_TOOLKIT, ACL_PKG_NAME_RUNTIME}) {
@@ -38,7 +56,7 @@ std::string toolkit_version(const Libraries& libraries) {
     if (get != nullptr && get(package, &found) == ACL_SUCCESS && found.version[0] != '\0')
       return {found.version, strnlen(found.version, sizeof found.version)};
   }
-  return "unknown";
+  return installed_version(libraries.paths().front());
 }
 
 // A call's device memory and descriptors. They are left alone after a failure, since the process then ends.

@@ -6,14 +6,19 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
-#include <cstring>
 
 namespace foothill::probe {
 namespace {
 
-// A message is one packet, in which each part follows its length.
-constexpr size_t kLongestMessage = 1 << 17;
+// A message is the number of its parts, and then each part after its length.
 using Length = uint32_t;
+// A library may have overwritten the memory of the process that sends.
+constexpr Length kLargestLength = 1 << 24;
+
+void append_length(std::string& bytes, size_t size) {
+  const auto length = static_cast<Length>(size);
+  bytes.append(reinterpret_cast<const char*>(&length), sizeof length);
+}
 
 bool wait_for_input(int socket, Clock::time_point deadline) {
   for (pollfd input{socket, POLLIN, 0};;) {
@@ -23,30 +28,46 @@ bool wait_for_input(int socket, Clock::time_point deadline) {
   }
 }
 
+bool receive_bytes(int socket, void* bytes, size_t size, Clock::time_point deadline) {
+  for (size_t done = 0; done < size;) {
+    if (!wait_for_input(socket, deadline)) return false;
+    const ssize_t received = recv(socket, static_cast<char*>(bytes) + done, size - done, 0);
+    if (received <= 0) return false;
+    done += received;
+  }
+  return true;
+}
+
+std::optional<Length> receive_length(int socket, Clock::time_point deadline) {
+  Length length = 0;
+  if (!receive_bytes(socket, &length, sizeof length, deadline) || length > kLargestLength) return std::nullopt;
+  return length;
+}
+
 }  // namespace
 
 void send_message(int socket, const Message& message) {
-  std::string packet;
+  std::string bytes;
+  append_length(bytes, message.size());
   for (const std::string& part : message) {
-    const auto length = static_cast<Length>(part.size());
-    packet.append(reinterpret_cast<const char*>(&length), sizeof length).append(part);
+    append_length(bytes, part.size());
+    bytes += part;
   }
-  while (send(socket, packet.data(), packet.size(), MSG_NOSIGNAL) < 0 && errno == EINTR) continue;
+  for (size_t done = 0; done < bytes.size();) {
+    const ssize_t sent = send(socket, bytes.data() + done, bytes.size() - done, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return;
+    done += std::max<ssize_t>(sent, 0);
+  }
 }
 
 std::optional<Message> receive_message(int socket, Clock::time_point deadline) {
-  static std::string packet(kLongestMessage, '\0');
-  const ssize_t size = wait_for_input(socket, deadline) ? recv(socket, packet.data(), packet.size(), 0) : 0;
-  if (size <= 0) return std::nullopt;
+  const std::optional<Length> parts = receive_length(socket, deadline);
+  if (!parts) return std::nullopt;
   Message message;
-  for (std::string_view rest(packet.data(), size); !rest.empty();) {
-    Length length = 0;
-    if (rest.size() < sizeof length) return std::nullopt;
-    std::memcpy(&length, rest.data(), sizeof length);
-    rest.remove_prefix(sizeof length);
-    if (rest.size() < length) return std::nullopt;
-    message.emplace_back(rest.substr(0, length));
-    rest.remove_prefix(length);
+  while (message.size() < *parts) {
+    const std::optional<Length> length = receive_length(socket, deadline);
+    if (!length || !receive_bytes(socket, message.emplace_back(*length, '\0').data(), *length, deadline))
+      return std::nullopt;
   }
   return message;
 }

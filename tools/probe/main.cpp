@@ -1,5 +1,7 @@
 // foothill-probe, which `foothill probe` runs. It is a program of its own so that it can be copied to a card's machine.
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
@@ -10,8 +12,11 @@
 int main(int argc, char** argv) {
   using namespace foothill::probe;
   constexpr int kTrouble = 2;
-  constexpr double kLongestTimeLimit = 86400;
   if (argc == 3 && argv[1] == std::string_view(kWorkerWord)) serve(std::stoi(argv[2]));
+  // The profile would take the place of a standard stream that is closed, and get what is printed there.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
 
   CLI::App app("Tries each operator in each data type on a card, and writes what happens to a profile.",
                "foothill probe");
@@ -35,7 +40,6 @@ int main(int argc, char** argv) {
                ->check(CLI::Range(0, INT_MAX))
                ->option_text("N"),
            app.add_option("--time-limit", options.time_limit, fmt::format("For one call ({})", options.time_limit))
-               ->check(CLI::Range(0.001, kLongestTimeLimit))
                ->option_text("SECONDS"),
        }) {
     option->excludes(compare);

@@ -109,6 +109,11 @@ void summarize(const std::string& path, const Profile& profile) {
 }  // namespace
 
 int probe_command(const ProbeOptions& options) {
+  constexpr double kLongestLimit = 86400;
+  if (const bool in_range = options.time_limit > 0 && options.time_limit <= kLongestLimit; !in_range) {
+    throw std::runtime_error(fmt::format("--time-limit is {}, but it must be above 0 and at most {} seconds",
+                                         options.time_limit, kLongestLimit));
+  }
   const std::vector<const ops::Operator*> operators = chosen_operators(options.operators);
   ProfileFile file(options.output);
   Worker worker(options.device, std::chrono::duration<double>(options.time_limit));

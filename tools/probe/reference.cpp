@@ -15,6 +15,7 @@ class PlannedCall final : TaskSink {
  public:
   PlannedCall(const Call& call, const Soc& soc, bool checking) {
     std::vector<ops::Argument> arguments;
+    arguments.reserve(call.arguments.size());
     for (const Argument& argument : call.arguments) arguments.push_back(resolved(argument));
     plan_ = ops::make_plan({*call.op, arguments, soc, checking});
   }

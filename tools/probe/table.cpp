@@ -74,7 +74,7 @@ GluBackward,SwiGluGrad gradOut,yGrad[4,8]
 GeGluV3 approximate=1 out[4,8] outGelu[4,8]?
 
 # Reductions
-All,Any self=0,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1 out[4]
+All,Any self[4,2]=0,0,0,1,1,1 out[4]
 Amax,Amin,Aminmax,AminmaxDim,LogSumExp,Std,VarCorrection,VarMean,StdMeanCorrection [4] self[4,16] correction=1
 Max,Min,AminmaxAll,Median,NanMedian [] self[4,16]
 ArgMax,ArgMin,MaxDim,MinDim,MedianDim,NanMedianDim,Kthvalue [4] self[4,16]=1..64 k=3
@@ -105,9 +105,9 @@ Pdist p=2 out[6]
 SoftmaxBackward <Softmax output=@out
 LogSoftmaxBackward <LogSoftmax output=@out
 ScaledMaskedSoftmax [1,1,32,32] mask=0,0,1 scale=0.5
-LayerNorm,FastLayerNorm normalizedShape=16 weight,bias[16] meanOut,rstdOut[4,1]
+LayerNorm,FastLayerNorm normalizedShape=16 weight,bias[16] meanOut,rstdOut[4,1]:statistic
 LayerNormBackward <LayerNorm input,weight,bias=@ normalizedShape=16 mean:statistic=@meanOut rstd:statistic=@rstdOut
-  outputMask=1,1,1 gradInputOut gradWeightOut,gradBiasOut[16]
+  outputMask=1,1,1 gradInputOut gradWeightOut,gradBiasOut[16]:statistic
 RmsNorm,AddRmsNorm gamma[16] rstdOut[4,1]
 RmsNormGrad <RmsNorm x,gamma=@ rstd=@rstdOut dgammaOut[16]:statistic
 GroupNorm [2,4,4,4] gamma,beta[4] N=2 C=4 HxW=16 group=2 meanOut,rstdOut[2,2]
@@ -115,8 +115,8 @@ GroupNormBackward <GroupNorm [2,4,4,4] input=@self mean=@meanOut rstd=@rstdOut g
   outputMask=1,1,1 gradInput gradGammaOut,gradBetaOut[4]
 BatchNorm [4] input,output[2,4,4,4] weight,bias,runningMean:statistic runningVar:statistic=0.5..2 training=1
   saveMean:statistic saveInvstd:statistic?
-BatchNormBackward <BatchNorm [4] gradOut,input,gradInput[2,4,4,4] weight,runningMean,gradWeight,gradBias:statistic
-  runningVar:statistic=0.5..2 saveMean,saveInvstd:statistic=@ outputMask=1,1,1
+BatchNormBackward [4] gradOut,input,gradInput[2,4,4,4] weight,runningMean,gradWeight,gradBias:statistic
+  runningVar,saveInvstd:statistic=0.5..2 saveMean:statistic outputMask=1,1,1
 BatchNormStats input[2,4,4,4] mean,invstd[4]:statistic
 BatchNormElemt [4] input,output[2,4,4,4] weight,bias,mean:statistic invstd:statistic=0.5..2
 BatchNormElemtBackward [4] gradOut,input,gradInput[2,4,4,4] mean,weight,sumDy,sumDyXmu:statistic invstd:statistic=0.5..2
@@ -138,7 +138,7 @@ LinalgCross [4,3]
 WeightQuantBatchMatmulV2 x,y[16,64] weight[64,64]:INT8 antiquantScale[1,64]=0.125..0.25
 TransMatmulWeight mmWeightRef[32,32]?
 Inverse,LinalgCholesky [3,3] self=4,1,0,1,4,1,0,1,4
-Slogdet self[3,3]=4,1,0,1,4,1,0,1,4 signOut[] logOut[]:real
+Slogdet self[3,3]=4,1,0,1,4,1,0,1,4 signOut,logOut[]
 TriangularSolve [3,2] A[3,3]=4,1,2,0,4,1,0,0,4 upper=1 mOut[3,3]?
 # The signs of their vectors are free.
 LinalgQr [4,4] Q,R?
@@ -173,8 +173,8 @@ ThnnFusedLstmCellBackward <ThnnFusedLstmCell [2,16] gradHy,gradCy cx=@ cy=@cyOut
   gradGates[2,64] gradBias[64]
 
 # Convolutions and pools
-Convolution,ConvDepthwise2d input[1,4,6,6] self[1,4,6,6] output,out[1,4,3,3] bias[4] weight[4,1,2,2] groups=4
-  outputPadding=0,0
+Convolution input[1,4,6,6] weight[4,4,2,2] bias[4] outputPadding=0,0 groups=1 output[1,4,3,3]
+ConvDepthwise2d self[1,4,6,6] weight[4,1,2,2] bias[4] out[1,4,3,3]
 ConvolutionBackward gradOutput[1,4,3,3] input,gradInput[1,4,6,6] weight,gradWeight[4,4,2,2] biasSizes=4 outputPadding=0,0
   groups=1 outputMask=1,1,1 gradBias[4]
 ConvTbc self[6,2,4] weight[3,4,4] bias[4] output[4,2,4]

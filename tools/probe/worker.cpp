@@ -114,7 +114,7 @@ Worker::Worker(int device, std::chrono::duration<double> time_limit)
 
 Identity Worker::start() {
   std::array<int, 2> sockets{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data()) != 0)
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a socket");
   const pid_t parent = getpid();
   const pid_t child = fork();
