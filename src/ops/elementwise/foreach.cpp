@@ -10,6 +10,7 @@ using enum Source;
 
 constexpr TypeSet kFloatsAndInt32 = kFloats | kInt32;
 constexpr size_t kShortList = 50;
+constexpr const char* kPlugInItself = "PyTorch's plug-in";
 // The pages of the V2 forms exclude strided and empty members.
 constexpr Particulars kDenseOnly{.check = note_strided_lists};
 
@@ -43,12 +44,13 @@ Parameter copies() {
 
 // `op` holds whatever else there is to say of it.
 Operator foreach_op(const std::string& name, std::vector<Parameter> parameters, const Formula& formula, TypeSet types,
-                    Source source, Particulars particulars = {}, Operator op = {}) {
+                    Source source, std::vector<CardRule> accepts, Particulars particulars = {}, Operator op = {}) {
   op.name = "Foreach" + name;
   op.header = foreach_header(name, source != kPage);
   op.parameters = std::move(parameters);
   op.body = memberwise(formula, particulars);
   op.computes = types;
+  op.accepts = std::move(accepts);
   op.source = source;
   return op;
 }
@@ -117,79 +119,102 @@ std::vector<Operator> foreach_forms() {
   const Parameter x2 = list("x2");
   const Parameter x3 = list("x3");
 
-  std::vector<Operator> all{
-      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kFloats, kPage, {.check = check_sqrt_on_950},
-                 {.accepts = {manual().on(kEveryChip)}, .shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("Abs", {x}, function("abs", kAbs), kFloats, kClient),
-      foreach_op("Acos", {x}, function("acos", kAcos), kFloats, kClient),
-      foreach_op("Asin", {x}, function("asin", kAsin), kFloats, kClient),
-      foreach_op("Atan", {x}, function("atan", kAtan), kFloats, kClient),
-      foreach_op("Cos", {x}, function("cos", kCos), kFloats, kClient),
-      foreach_op("Cosh", {x}, function("cosh", kCosh), kFloats, kClient),
-      foreach_op("Erf", {x}, function("erf", kErf), kFloats, kClient),
-      foreach_op("Erfc", {x}, function("erfc", kErfc), kFloats, kClient),
-      foreach_op("Exp", {x}, function("exp", kExp), kFloats, kClient),
-      foreach_op("Expm1", {x}, function("expm1", kExpm1), kFloats, kClient),
-      foreach_op("Log", {x}, function("log", kLog), kFloats, kClient),
-      foreach_op("Log10", {x}, function("log10", kLog10), kFloats, kClient),
-      foreach_op("Log1p", {x}, function("log1p", kLog1p), kFloats, kClient),
-      foreach_op("Log2", {x}, function("log2", kLog2), kFloats, kClient),
-      foreach_op("Reciprocal", {x}, f.reciprocal, kFloats, kClient),
-      foreach_op("Sigmoid", {x}, f.sigmoid, kFloats, kClient),
-      foreach_op("Sin", {x}, function("sin", kSin), kFloats, kClient),
-      foreach_op("Sinh", {x}, function("sinh", kSinh), kFloats, kClient),
-      foreach_op("Tan", {x}, function("tan", kTan), kFloats, kClient),
-      foreach_op("Tanh", {x}, function("tanh", kTanh), kFloats, kClient),
-      foreach_op("Neg", {x}, f.neg, kFloatsAndInt32, kClient),
-      foreach_op("Sign", {x}, f.sign, kFloatsAndInt32 | kInt8 | kInt64, kClient),
-      foreach_op("Copy", {x, copies()}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual, {.rule = Rule::kConvert},
+  return {
+      foreach_op("Sqrt", {x}, function("sqrt", kSqrt), kFloats, kPage, {tested(kFloats), manual().on(kEveryChip)},
+                 {.check = check_sqrt_on_950}, {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
+      foreach_op("Abs", {x}, function("abs", kAbs), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Acos", {x}, function("acos", kAcos), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Asin", {x}, function("asin", kAsin), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Atan", {x}, function("atan", kAtan), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Cos", {x}, function("cos", kCos), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Cosh", {x}, function("cosh", kCosh), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Erf", {x}, function("erf", kErf), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Erfc", {x}, function("erfc", kErfc), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Exp", {x}, function("exp", kExp), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Expm1", {x}, function("expm1", kExpm1), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Log", {x}, function("log", kLog), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Log10", {x}, function("log10", kLog10), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Log1p", {x}, function("log1p", kLog1p), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Log2", {x}, function("log2", kLog2), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Reciprocal", {x}, f.reciprocal, kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Sigmoid", {x}, f.sigmoid, kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Sin", {x}, function("sin", kSin), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Sinh", {x}, function("sinh", kSinh), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Tan", {x}, function("tan", kTan), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Tanh", {x}, function("tanh", kTanh), kFloats, kClient, {tested(kFloats)}),
+      foreach_op("Neg", {x}, f.neg, kFloatsAndInt32, kClient, {tested(kFloats), sent({kInt32}, kPlugInItself)}),
+      foreach_op("Sign", {x}, f.sign, kFloatsAndInt32 | kInt8 | kInt64, kClient,
+                 {tested(kFloats | kIndexTypes | kInt8)}),
+      foreach_op("Copy", {x, copies()}, f.identity, kRealTypes | kUInt16 | kUInt32, kManual,
+                 {tested(kFloatsAndDouble | kIndexTypes | kBool), manual()}, {.rule = Rule::kConvert},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("ZeroInplace", {filled(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {},
+      foreach_op("ZeroInplace", {filled(x)}, f.zero, kFloatsAndInt32 | kInt16, kManual, {tested(kFloats), manual()}, {},
                  {.shape_code = ACLNN_ERR_INNER_TILING_ERROR}),
-      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kFloatsAndInt32, kPage, kDenseOnly,
-                 {.accepts = {manual()}, .missing_on = {Chip::kAscend950}, .mutable_output = true}),
-      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kFloatsAndInt32, kClient, {}, {.guessed = "types"}),
-      foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kFloatsAndInt32, kManual, kDenseOnly),
-      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kFloatsAndInt32, kClient, {}, {.guessed = "types"}),
-      foreach_op("MulList", {x1, x2}, f.mul, kFloatsAndInt32, kClient),
-      foreach_op("DivList", {x1, x2}, f.div, kFloats, kClient),
-      foreach_op("MaximumList", {x1, x2}, f.maximum, kFloatsAndInt32, kClient),
-      foreach_op("MinimumList", {x1, x2}, f.minimum, kFloatsAndInt32, kClient),
-      foreach_op("PowList", {x1, x2}, f.power, kFloatsAndInt32, kClient),
-      foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kFloatsAndInt32, kManual),
-      foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kFloatsAndInt32, kManual, kDenseOnly),
-      foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kFloatsAndInt32, kManual),
-      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kFloatsAndInt32, kClient, {},
-                 {.guessed = "types"}),
-      foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kFloats, kManual, kDenseOnly),
-      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kFloats, kClient, {}, {.guessed = "types"}),
-      foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kFloats, kManual),
-      foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kFloats, kManual),
-      foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kFloats, kManual),
+      foreach_op("AddListV2", {x1, x2, v2("alpha")}, f.add, kFloatsAndInt32, kPage, {tested(kFloatsAndInt32), manual()},
+                 kDenseOnly, {.missing_on = {Chip::kAscend950}, .mutable_output = true}),
+      foreach_op("AddList", {x1, x2, held("alpha")}, f.add, kFloatsAndInt32, kClient, {like("ForeachAddListV2")}),
+      foreach_op("SubListV2", {x1, x2, v2("alpha")}, f.sub, kFloatsAndInt32, kManual,
+                 {tested(kFloatsAndInt32), manual()}, kDenseOnly),
+      foreach_op("SubList", {x1, x2, held("alpha")}, f.sub, kFloatsAndInt32, kClient, {like("ForeachSubListV2")}),
+      foreach_op("MulList", {x1, x2}, f.mul, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)}),
+      foreach_op("DivList", {x1, x2}, f.div, kFloats, kClient, {tested(kFloats)}),
+      foreach_op("MaximumList", {x1, x2}, f.maximum, kFloatsAndInt32, kClient, {sent(kFloatsAndInt32, kPlugInItself)}),
+      foreach_op("MinimumList", {x1, x2}, f.minimum, kFloatsAndInt32, kClient, {sent(kFloatsAndInt32, kPlugInItself)}),
+      foreach_op("PowList", {x1, x2}, f.power, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)}),
+      foreach_op("PowScalarAndTensor", {wide("scalar"), x}, f.power, kFloatsAndInt32, kManual,
+                 {tested(kFloats), manual()}),
+      foreach_op("AddcmulScalarV2", {x1, x2, x3, v2("scalar")}, f.addcmul, kFloatsAndInt32, kManual,
+                 {tested(kFloats), manual()}, kDenseOnly),
+      foreach_op("AddcmulScalar", {x1, x2, x3, held("scalar")}, f.addcmul, kFloatsAndInt32, kManual, {manual()}),
+      foreach_op("AddcmulScalarList", {x1, x2, x3, each_held()}, f.addcmul, kFloatsAndInt32, kClient,
+                 {tested(kFloats)}),
+      foreach_op("AddcdivScalarV2", {x1, x2, x3, v2("scalar")}, f.addcdiv, kFloats, kManual,
+                 {tested(kFloats), manual()}, kDenseOnly),
+      foreach_op("AddcdivScalar", {x1, x2, x3, held("scalar")}, f.addcdiv, kFloats, kClient,
+                 {like("ForeachAddcdivScalarV2")}),
+      foreach_op("AddcdivScalarList", {x1, x2, x3, each_held()}, f.addcdiv, kFloats, kManual,
+                 {tested(kFloats), manual()}),
+      foreach_op("LerpScalar", {x1, x2, wide("weight")}, f.lerp, kFloats, kManual, {tested(kFloats), manual()}),
+      foreach_op("LerpList", {x1, x2, list("weight")}, f.lerp, kFloats, kManual, {tested(kFloats), manual()}),
       foreach_op("RoundOffNumberV2", {x, option("roundMode", Form::kScalar, {kInt8, kInt64})}, round_off, kFloats,
-                 kManual, {.choose = rounding_by_mode, .check = note_strided_lists}, {.note = kModesNote}),
+                 kManual, {tested(kFloats), manual()}, {.choose = rounding_by_mode, .check = note_strided_lists},
+                 {.note = kModesNote}),
       foreach_op("RoundOffNumber", {x, {"roundMode", Form::kTensor, Role::kCoefficient, {kInt8}}}, round_off, kFloats,
-                 kManual, {}, {.note = kModesNote, .guessed = "any other mode copies x"}),
+                 kManual, {manual()}, {}, {.note = kModesNote, .guessed = "any other mode copies x"}),
+      foreach_op("AddScalarV2", {x, v2("scalar")}, f.sum, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)},
+                 kDenseOnly),
+      foreach_op("AddScalar", {x, held("scalar")}, f.sum, kFloatsAndInt32, kClient, {like("ForeachAddScalarV2")}),
+      foreach_op("AddScalarList", {x, each()}, f.sum, kFloatsAndInt32, kManual, {tested(kFloats), manual()}),
+      foreach_op("SubScalarV2", {x, v2("scalar")}, f.difference, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)},
+                 kDenseOnly),
+      foreach_op("SubScalar", {x, held("scalar")}, f.difference, kFloatsAndInt32, kManual, {manual()}),
+      foreach_op("SubScalarList", {x, each()}, f.difference, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)}),
+      foreach_op("MulScalarV2", {x, v2("scalar")}, f.mul, kFloatsAndInt32, kManual, {tested(kFloatsAndInt32), manual()},
+                 kDenseOnly),
+      foreach_op("MulScalar", {x, held("scalar")}, f.mul, kFloatsAndInt32, kManual, {manual()}),
+      foreach_op("MulScalarList", {x, each()}, f.mul, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)}),
+      foreach_op("DivScalarV2", {x, v2("scalar")}, f.div, kFloats, kClient, {tested(kFloats)}, kDenseOnly),
+      foreach_op("DivScalar", {x, held("scalar")}, f.div, kFloats, kManual, {like("ForeachDivScalarV2")}),
+      foreach_op("DivScalarList", {x, each()}, f.div, kFloats, kManual, {tested(kFloats), manual()},
+                 {.check = note_over_fifty}),
+      foreach_op("MaximumScalarV2", {x, v2("scalar")}, f.maximum, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)}, kDenseOnly),
+      foreach_op("MaximumScalar", {x, held("scalar")}, f.maximum, kFloatsAndInt32, kClient,
+                 {like("ForeachMaximumScalarV2")}),
+      foreach_op("MaximumScalarList", {x, each()}, f.maximum, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)}),
+      foreach_op("MinimumScalarV2", {x, v2("scalar")}, f.minimum, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)}, kDenseOnly),
+      foreach_op("MinimumScalar", {x, held("scalar")}, f.minimum, kFloatsAndInt32, kManual, {manual()}),
+      foreach_op("MinimumScalarList", {x, each()}, f.minimum, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)}),
+      foreach_op("PowScalarV2", {x, v2("scalar")}, f.power, kFloatsAndInt32, kClient,
+                 {tested(kFloats), sent({kInt32}, kPlugInItself)},
+                 {.choose = square_if_two, .check = note_strided_lists}),
+      foreach_op("PowScalar", {x, held("scalar")}, f.power, kFloatsAndInt32, kManual, {manual()}),
+      foreach_op("PowScalarList", {x, each()}, f.power, kFloatsAndInt32, kManual, {tested(kFloats), manual()}),
   };
-
-  // One number for the call, as a scalar or in a tensor, or one for each member.
-  const auto scalar_forms = [&](const std::string& name, const Formula& formula, TypeSet types,
-                                std::array<Source, 3> source, Particulars of_v2 = kDenseOnly,
-                                Particulars of_list = {}) {
-    all.push_back(foreach_op(name + "ScalarV2", {x, v2("scalar")}, formula, types, source[0], of_v2));
-    all.push_back(foreach_op(name + "Scalar", {x, held("scalar")}, formula, types, source[1]));
-    all.push_back(foreach_op(name + "ScalarList", {x, each()}, formula, types, source[2], of_list));
-  };
-  scalar_forms("Add", f.sum, kFloatsAndInt32, {kClient, kClient, kManual});
-  scalar_forms("Sub", f.difference, kFloatsAndInt32, {kClient, kManual, kClient});
-  scalar_forms("Mul", f.mul, kFloatsAndInt32, {kManual, kManual, kClient});
-  scalar_forms("Div", f.div, kFloats, {kClient, kManual, kManual}, kDenseOnly, {.check = note_over_fifty});
-  scalar_forms("Maximum", f.maximum, kFloatsAndInt32, {kClient, kClient, kClient});
-  scalar_forms("Minimum", f.minimum, kFloatsAndInt32, {kClient, kManual, kClient});
-  scalar_forms("Pow", f.power, kFloatsAndInt32, {kClient, kManual, kManual},
-               {.choose = square_if_two, .check = note_strided_lists});
-
-  return all;
 }
 
 }  // namespace foothill::ops

@@ -30,19 +30,23 @@ const Formula* logical_if_bool(const Call& call) {
   return call[0].tensor().type() == kBool ? &logical_not : nullptr;
 }
 
-Operator logical(const char* name, const Formula& formula, bool has_inplace_form = true) {
+Operator logical(const char* name, const Formula& formula, std::vector<CardRule> accepts,
+                 bool has_inplace_form = true) {
   return {.name = name,
           .parameters = {tensor("self"), tensor("other")},
           .body = elementwise(formula, {.rule = Rule::kCompare}),
           .computes = kUsualTypes,
+          .accepts = std::move(accepts),
           .has_inplace_form = has_inplace_form};
 }
 
-Operator of_two(const char* name, Form other, const Formula& formula, TypeSet types, bool has_inplace_form = true) {
+Operator of_two(const char* name, Form other, const Formula& formula, TypeSet types, std::vector<CardRule> accepts,
+                bool has_inplace_form = true) {
   return {.name = name,
           .parameters = {tensor("self"), {"other", other, Role::kOperand}},
           .body = elementwise(formula),
           .computes = types,
+          .accepts = std::move(accepts),
           .has_inplace_form = has_inplace_form};
 }
 
@@ -50,7 +54,6 @@ Operator of_two(const char* name, Form other, const Formula& formula, TypeSet ty
 
 std::vector<Operator> integer_arithmetic() {
   using Form::kScalar, Form::kTensor;
-  constexpr TypeSet kBits = kIntegers | kBool;
   const Formula bit_and{"{0} & {1}", [](Val x, Val y) { return x & y; }};
   const Formula bit_or{"{0} | {1}", [](Val x, Val y) { return x | y; }};
   const Formula bit_xor{"{0} ^ {1}", [](Val x, Val y) { return x ^ y; }};
@@ -62,34 +65,53 @@ std::vector<Operator> integer_arithmetic() {
   constexpr const char* kModes = "`mode` 1 truncates the quotient, and 2 takes its floor.";
   // clang-format off
   return known_from(Source::kPlugIn, {
-      logical("LogicalAnd", {"{0} != 0 && {1} != 0", [](Val x, Val y) { return not_equal(x, 0) * not_equal(y, 0); }}),
-      logical("LogicalOr", {"{0} != 0 || {1} != 0", [](Val x, Val y) { return select(x, 1, not_equal(y, 0)); }}),
-      logical("LogicalXor", {"({0} != 0) != ({1} != 0)", [](Val x, Val y) { return not_equal(equal(x, 0), equal(y, 0)); }}, false),
-      of_two("BitwiseAndTensor", kTensor, bit_and, kBits),
-      of_two("BitwiseAndScalar", kScalar, bit_and, kBits),
-      of_two("BitwiseOrTensor", kTensor, bit_or, kBits),
-      of_two("BitwiseOrScalar", kScalar, bit_or, kBits),
-      of_two("BitwiseXorTensor", kTensor, bit_xor, kBits),
-      of_two("BitwiseXorScalar", kScalar, bit_xor, kBits),
+      logical("LogicalAnd", {"{0} != 0 && {1} != 0", [](Val x, Val y) { return not_equal(x, 0) * not_equal(y, 0); }},
+              {tested({kBool}), documented(kUsualTypes.without(kDouble))}),
+      logical("LogicalOr", {"{0} != 0 || {1} != 0", [](Val x, Val y) { return select(x, 1, not_equal(y, 0)); }},
+              {tested({kBool}), documented(kUsualTypes.without(kDouble))}),
+      logical("LogicalXor", {"({0} != 0) != ({1} != 0)", [](Val x, Val y) { return not_equal(equal(x, 0), equal(y, 0)); }},
+              {tested({kBool}), documented(kFloat16And32 | kIntegersAndBool | kComplexTypes)}, false),
+      of_two("BitwiseAndTensor", kTensor, bit_and, kIntegersAndBool,
+             {tested({kUInt8, kInt16, kInt32, kBool}), documented(kIntegersAndBool)}),
+      of_two("BitwiseAndScalar", kScalar, bit_and, kIntegersAndBool,
+             {tested({kInt16, kInt32}), documented(kIntegersAndBool)}),
+      of_two("BitwiseOrTensor", kTensor, bit_or, kIntegersAndBool,
+             {tested(kIntegersAndBool.without(kInt64)), documented(kIntegersAndBool)}),
+      of_two("BitwiseOrScalar", kScalar, bit_or, kIntegersAndBool,
+             {tested({kInt8, kInt16, kInt32, kBool}), documented(kIntegersAndBool)}),
+      of_two("BitwiseXorTensor", kTensor, bit_xor, kIntegersAndBool,
+             {tested(kIntegersAndBool.without(kInt64)), documented(kIntegersAndBool)}),
+      of_two("BitwiseXorScalar", kScalar, bit_xor, kIntegersAndBool,
+             {tested(kIntegersAndBool.without(kInt64)), documented(kIntegersAndBool)}),
       {.name = "BitwiseNot", .parameters = {tensor("self")},
        .body = elementwise({"~{0}", [](Val x) { return x ^ -1; }}, {.rule = Rule::kSameType, .choose = logical_if_bool}),
-       .computes = kBits},
-      of_two("LeftShift", kTensor, left, kIntegers, false),
-      of_two("LeftShifts", kScalar, left, kIntegers, false),
-      of_two("RightShift", kTensor, {"{0} >> {1}", [](Val x, Val y) { return x >> y; }}, kIntegers, false),
-      of_two("Gcd", kTensor, {"gcd({0}, {1})", gcd}, kIntegers, false),
-      of_two("FmodTensor", kTensor, rest, kRealTypes),
-      of_two("FmodScalar", kScalar, rest, kRealTypes),
-      of_two("RemainderTensorTensor", kTensor, modulo, kRealTypes),
-      of_two("RemainderTensorScalar", kScalar, modulo, kRealTypes),
+       .computes = kIntegersAndBool, .accepts = {tested(kIndexTypes | kInt16 | kBool), documented(kIntegersAndBool)}},
+      of_two("LeftShift", kTensor, left, kIntegers, {tested({kInt16, kInt32}), documented(kIntegers)}, false),
+      of_two("LeftShifts", kScalar, left, kIntegers, {documented(kIntegers)}, false),
+      of_two("RightShift", kTensor, {"{0} >> {1}", [](Val x, Val y) { return x >> y; }}, kIntegers,
+             {tested({kInt16, kInt32})}, false),
+      of_two("Gcd", kTensor, {"gcd({0}, {1})", gcd}, kIntegers, {tested({kInt64})}, false),
+      of_two("FmodTensor", kTensor, rest, kRealTypes,
+             {tested(kFloat16And32 | kUInt8), documented(kFloats | kIntegers.without(kInt16))}),
+      of_two("FmodScalar", kScalar, rest, kRealTypes,
+             {tested(kFloat16And32), documented(kFloats | kIntegers.without(kInt16))}),
+      of_two("RemainderTensorTensor", kTensor, modulo, kRealTypes,
+             {tested(kFloat16And32), documented(kFloat16And32 | kIndexTypes | kInt16)}),
+      of_two("RemainderTensorScalar", kScalar, modulo, kRealTypes,
+             {tested(kFloat16And32), documented(kFloat16And32 | kIndexTypes | kInt16)}),
       {.name = "RemainderScalarTensor", .parameters = {scalar("self", kRealTypes), tensor("other")},
-       .body = elementwise(modulo), .computes = kRealTypes},
-      of_two("FloorDivide", kTensor, floored, kRealTypes),
-      of_two("FloorDivides", kScalar, floored, kRealTypes),
+       .body = elementwise(modulo), .computes = kRealTypes,
+       .accepts = {tested({kFloat}), documented(kFloat16And32 | kIndexTypes | kInt16)}},
+      of_two("FloorDivide", kTensor, floored, kRealTypes,
+             {tested({kFloat, kInt8, kUInt8, kInt32}), documented(kFloat16And32 | kIntegers)}),
+      of_two("FloorDivides", kScalar, floored, kRealTypes,
+             {tested(kIndexTypes | kFloat | kBool), documented(kFloat16And32 | kIntegers)}),
       {.name = "DivMod", .parameters = {tensor("self"), tensor("other"), option("mode", Form::kInt)}, .body = by_mode,
-       .computes = kRealTypes, .has_inplace_form = true, .note = kModes},
+       .computes = kRealTypes, .accepts = {tested(kFloat16And32), documented(kRealTypes)},
+       .has_inplace_form = true, .note = kModes},
       {.name = "DivMods", .parameters = {tensor("self"), scalar("other", kRealTypes), option("mode", Form::kInt)},
-       .body = by_mode, .computes = kRealTypes, .has_inplace_form = true, .note = kModes},
+       .body = by_mode, .computes = kRealTypes, .accepts = {tested(kFloat16And32 | kInt32), like("DivMod")},
+       .has_inplace_form = true, .note = kModes},
   });
   // clang-format on
 }

@@ -65,19 +65,20 @@ std::vector<Operator> representations() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "Complex", .parameters = {"real", "imag", "out"}, .body = composite("out = real + imag * i", make_complex),
-       .computes = {kFloat, kDouble}, .out_types = kComplexTypes},
+       .computes = {kFloat, kDouble}, .out_types = kComplexTypes, .accepts = {tested({kFloat})}},
       {.name = "Polar", .parameters = {"abs", "angle", "out"}, .body = composite("out = abs * exp(angle * i)", polar),
-       .computes = {kFloat, kDouble}, .out_types = kComplexTypes},
+       .computes = {kFloat, kDouble}, .out_types = kComplexTypes, .accepts = {tested({kFloat}), documented({kFloat})}},
       {.name = "AngleV2", .parameters = {"self", "out"}, .body = composite("out = arg(self)", angle), .computes = kUsualTypes,
-       .out_types = kFloatsAndDouble},
+       .out_types = kFloatsAndDouble, .accepts = {documented(kFloat16And32 | kIntegersAndBool | kComplex64)}},
       {.name = "Signbit", .parameters = {"self", "out"}, .body = composite("out = signbit(self)", signbit),
        .computes = kRealTypes, .out_types = {kBool}},
       {.name = "IsClose", .parameters = {"self", "other", "rtol", "atol", "equalNan", "out"},
        .body = composite("out = abs(self - other) <= atol + rtol * abs(other)", isclose), .computes = kRealTypes,
-       .out_types = {kBool}, .note = "An infinity is close to itself alone."},
+       .out_types = {kBool}, .accepts = {tested(kFloats | kInt32), documented(kFloat16And32 | kIntegersAndBool)},
+       .note = "An infinity is close to itself alone."},
       {.name = "RoundDecimals", .parameters = {"self", "decimals", "out"},
        .body = composite("out = round(self * pow(10, decimals)) / pow(10, decimals)", round_decimals),
-       .computes = kFloatsAndDouble, .has_inplace_form = true},
+       .computes = kFloatsAndDouble, .accepts = {documented(kFloatsAndDouble)}, .has_inplace_form = true},
   });
   // clang-format on
 }

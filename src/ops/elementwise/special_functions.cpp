@@ -73,29 +73,31 @@ Val nan_to_num(Val x, Val nan, Val highest, Val lowest) {
   return select(is_nan(x), nan, select(equal(x, kEndless), highest, select(equal(x, -kEndless), lowest, x)));
 }
 
-Operator real_function(const char* name, const Formula& formula, std::vector<Parameter> parameters = {tensor("self")},
-                       bool has_inplace_form = true) {
+Operator real_function(const char* name, const Formula& formula, std::vector<CardRule> accepts,
+                       std::vector<Parameter> parameters = {tensor("self")}, bool has_inplace_form = true) {
   return {.name = name,
           .parameters = std::move(parameters),
           .body = elementwise(formula, {.rule = Rule::kToFloating}),
           .computes = kRealTypes,
           .out_types = kFloatsAndDouble,
+          .accepts = std::move(accepts),
           .has_inplace_form = has_inplace_form};
 }
 
-Operator complex_function(const char* name, const Formula& formula) {
-  Operator op = real_function(name, formula);
+Operator complex_function(const char* name, const Formula& formula, std::vector<CardRule> accepts) {
+  Operator op = real_function(name, formula, std::move(accepts));
   op.computes = kUsualTypes;
   op.out_types = kFloatsAndDouble | kComplexTypes;
   return op;
 }
 
-Operator predicate(const char* name, const Formula& formula) {
+Operator predicate(const char* name, const Formula& formula, std::vector<CardRule> accepts) {
   return {.name = name,
           .parameters = {tensor("self")},
           .body = elementwise(formula, {.rule = Rule::kCompare}),
           .computes = kRealTypes,
-          .out_types = {kBool}};
+          .out_types = {kBool},
+          .accepts = std::move(accepts)};
 }
 
 }  // namespace
@@ -107,42 +109,59 @@ std::vector<Operator> special_functions() {
   const Formula weighted_log{"{0} == 0 ? 0 : {0} * log({1})", xlogy};
   // clang-format off
   return known_from(Source::kPlugIn, {
-      real_function("Acos", function("acos", kAcos)),
-      real_function("Asin", function("asin", kAsin)),
-      real_function("Atan", function("atan", kAtan)),
-      complex_function("Tan", function("tan", kTan)),
-      complex_function("Cosh", function("cosh", kCosh)),
-      complex_function("Sinh", function("sinh", kSinh)),
-      complex_function("Acosh", {"acosh({0})", acosh}),
-      complex_function("Asinh", {"asinh({0})", asinh}),
-      complex_function("Atanh", {"atanh({0})", atanh}),
-      real_function("Erf", function("erf", kErf)),
-      real_function("Erfc", function("erfc", kErfc)),
-      real_function("Erfinv", {"erfinv({0})", erfinv}),
-      real_function("Exp2", {"pow(2, {0})", [](Val x) { return pow(2, x); }}),
-      real_function("Expm1", function("expm1", kExpm1)),
-      complex_function("Log2", function("log2", kLog2)),
-      complex_function("Log10", function("log10", kLog10)),
-      real_function("Log1p", function("log1p", kLog1p)),
-      real_function("Sinc", {"sin(pi * {0}) / (pi * {0})", sinc}),
-      real_function("Atan2", {"atan2({0}, {1})", [](Val y, Val x) { return y.apply(kAtan2, {x}); }}, {self, other}),
+      real_function("Acos", function("acos", kAcos), {tested({kFloat}), documented(kRealTypes.without(kBFloat16))}),
+      real_function("Asin", function("asin", kAsin), {tested({kFloat}), documented(kRealTypes)}),
+      real_function("Atan", function("atan", kAtan), {tested({kFloat}), documented(kRealTypes)}),
+      complex_function("Tan", function("tan", kTan), {tested({kFloat}), documented(kUsualTypes)}),
+      complex_function("Cosh", function("cosh", kCosh), {tested(kFloat16And32), documented(kUsualTypes)}),
+      complex_function("Sinh", function("sinh", kSinh), {tested(kFloat16And32), documented(kFloat16And32 | kDouble)}),
+      complex_function("Acosh", {"acosh({0})", acosh}, {tested({kFloat}), documented(kUsualTypes)}),
+      complex_function("Asinh", {"asinh({0})", asinh},
+                       {tested({kFloat}), documented(kFloat16And32 | kIntegersAndBool | kComplexTypes)}),
+      complex_function("Atanh", {"atanh({0})", atanh},
+                       {tested({kFloat}), documented(kFloat16And32 | kIntegersAndBool | kComplexTypes)}),
+      real_function("Erf", function("erf", kErf), {tested({kFloat}), documented(kFloatsAndDouble | kInt64 | kBool)}),
+      real_function("Erfc", function("erfc", kErfc), {tested({kFloat}), documented(kFloat16And32 | kInt64 | kBool)}),
+      real_function("Erfinv", {"erfinv({0})", erfinv}, {tested(kFloat16And32), documented(kFloats | kIntegersAndBool)}),
+      real_function("Exp2", {"pow(2, {0})", [](Val x) { return pow(2, x); }},
+                    {tested(kFloat16And32), documented(kFloats | kIntegersAndBool)}),
+      real_function("Expm1", function("expm1", kExpm1),
+                    {printed(kFloats | kInt64 | kBool, "sgl-project/sglang#29011")}),
+      complex_function("Log2", function("log2", kLog2), {tested(kFloat16And32), documented(kUsualTypes)}),
+      complex_function("Log10", function("log10", kLog10), {tested(kFloat16And32), documented(kUsualTypes)}),
+      real_function("Log1p", function("log1p", kLog1p),
+                    {tested(kFloat16And32), documented(kFloat16And32 | kIntegersAndBool)}),
+      real_function("Sinc", {"sin(pi * {0}) / (pi * {0})", sinc}, {tested(kFloat16And32)}),
+      real_function("Atan2", {"atan2({0}, {1})", [](Val y, Val x) { return y.apply(kAtan2, {x}); }},
+                    {tested(kFloat16And32), documented(kFloat16And32 | kIntegersAndBool)}, {self, other}),
       {.name = "LogAddExp", .parameters = {self, other},
        .body = elementwise({"log(exp({0}) + exp({1}))", logaddexp}, {.rule = Rule::kTruncate}), .computes = kRealTypes,
+       .accepts = {tested(kFloat16And32), documented(kFloat16And32 | kIndexTypes | kInt16 | kBool)},
        .note = "For an integer or BOOL output it computes in DOUBLE."},
-      real_function("LogAddExp2", {"log2(pow(2, {0}) + pow(2, {1}))", logaddexp2}, {self, other}, false),
-      real_function("XLogYTensor", weighted_log, {self, other}),
-      real_function("XLogYScalarOther", weighted_log, {self, scalar("other", kRealTypes)}),
-      real_function("XLogYScalarSelf", weighted_log, {scalar("self", kRealTypes), other}, false),
+      real_function("LogAddExp2", {"log2(pow(2, {0}) + pow(2, {1}))", logaddexp2},
+                    {tested(kFloat16And32), documented(kFloat16And32)}, {self, other}, false),
+      real_function("XLogYTensor", weighted_log, {tested({kFloat}), documented(kFloat16And32 | kIntegersAndBool)},
+                    {self, other}),
+      real_function("XLogYScalarOther", weighted_log, {tested({kFloat}), documented(kFloat16And32 | kIntegersAndBool)},
+                    {self, scalar("other", kRealTypes)}),
+      real_function("XLogYScalarSelf", weighted_log, {tested({kFloat}), documented(kFloat16And32 | kIntegersAndBool)},
+                    {scalar("self", kRealTypes), other}, false),
       real_function("Logit", {"log(p / (1 - p)), where p is {0}, kept {1} from 0 and 1 unless that is negative", logit},
+                    {tested({kFloat}), documented(kFloats)},
                     {self, fill("eps", Form::kDouble)}, false),
-      predicate("IsFinite", {"isfinite({0})", is_finite}),
-      predicate("IsPosInf", {"{0} == infinity", [](Val x) { return equal(x.to(kDouble), kEndless); }}),
-      predicate("IsNegInf", {"{0} == -infinity", [](Val x) { return equal(x.to(kDouble), -kEndless); }}),
+      predicate("IsFinite", {"isfinite({0})", is_finite},
+                {tested(kIndexTypes | kFloat | kInt16), documented(kRealTypes)}),
+      predicate("IsPosInf", {"{0} == infinity", [](Val x) { return equal(x.to(kDouble), kEndless); }},
+                {tested({kFloat}), documented(kFloats | kIntegersAndBool)}),
+      predicate("IsNegInf", {"{0} == -infinity", [](Val x) { return equal(x.to(kDouble), -kEndless); }},
+                {tested({kFloat}), documented(kFloats | kIntegersAndBool)}),
       {.name = "Frac", .parameters = {self}, .body = elementwise({"{0} - trunc({0})", [](Val x) { return x - trunc(x); }}),
-       .computes = kFloatsAndDouble, .has_inplace_form = true},
+       .computes = kFloatsAndDouble, .accepts = {tested({kFloat}), documented(kFloat16And32)},
+       .has_inplace_form = true},
       {.name = "NanToNum", .parameters = {self, fill("nan", Form::kFloat), fill("posinf", Form::kFloat), fill("neginf", Form::kFloat)},
        .body = elementwise({"{0}, with {1} for NaN, {2} for infinity and {3} for -infinity", nan_to_num}),
-       .computes = kRealTypes, .has_inplace_form = true},
+       .computes = kRealTypes, .accepts = {tested(kFloats), documented(kFloats | kIntegersAndBool)},
+       .has_inplace_form = true},
   });
   // clang-format on
 }

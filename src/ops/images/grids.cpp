@@ -161,15 +161,18 @@ std::vector<Operator> grids() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "GridSampler2D", .parameters = forward, .body = composite(kSampled, grid_sampler<2>), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), documented(kFloat16And32 | kDouble)},
        .note = "`interpolationMode` from 0 is bilinear, nearest and bicubic. `paddingMode` from 0 is zeros, border and reflection."},
       {.name = "GridSampler3D", .parameters = forward, .body = composite(kSampled, grid_sampler<3>), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), documented(kFloat16And32 | kDouble)},
        .note = "The modes are those of GridSampler2D, without bicubic."},
       {.name = "GridSampler2DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<2>),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble, .accepts = {tested(kFloat16And32), like("GridSampler2D")}},
       {.name = "GridSampler3DBackward", .parameters = backward, .body = composite(kGradients, grid_sampler_backward<3>),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble, .accepts = {tested(kFloat16And32), like("GridSampler3D")}},
       {.name = "AffineGrid", .parameters = {"theta", "size", "alignCorners", "out"},
-       .body = composite("out = theta @ (x, y, 1), for each point of an image of that size", affine_grid), .computes = kFloatsAndDouble},
+       .body = composite("out = theta @ (x, y, 1), for each point of an image of that size", affine_grid), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), documented(kFloat16And32)}},
   });
   // clang-format on
 }

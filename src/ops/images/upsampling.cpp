@@ -121,7 +121,8 @@ void upsample_nearest2d(In self, Ints output_size, Out out) {
 }
 
 // The parameters that the function has besides these are its scales.
-Operator zoom(const char* name, Body body, std::vector<Parameter> parameters, const char* out, TypeSet types) {
+Operator zoom(const char* name, Body body, std::vector<Parameter> parameters, const char* out, TypeSet types,
+              std::vector<CardRule> accepts) {
   const size_t axes = body.signature.size() - parameters.size() - 1;
   const std::array scales{"scalesD", "scalesH", "scalesW"};
   parameters.insert(parameters.end(), scales.end() - axes, scales.end());
@@ -130,6 +131,7 @@ Operator zoom(const char* name, Body body, std::vector<Parameter> parameters, co
           .parameters = std::move(parameters),
           .body = std::move(body),
           .computes = types,
+          .accepts = std::move(accepts),
           .note = "A scale that is not above 0 is taken from the sizes."};
 }
 
@@ -139,56 +141,72 @@ std::vector<Operator> upsampling() {
   using enum Filter;
   using D = Double;
   constexpr const char* kGradient = "gradInput = the gradient of that resampling";
-  const auto nearest = [](const char* name, auto* function) {
+  const auto nearest = [](const char* name, auto* function, std::vector<CardRule> accepts) {
     return zoom(name, composite("out = the nearest element of self", function), {"self", "outputSize"}, "out",
-                kFloatsAndDouble | kUInt8);
+                kFloatsAndDouble | kUInt8, std::move(accepts));
   };
-  const auto nearest_back = [](const char* name, auto* function) {
+  const auto nearest_back = [](const char* name, auto* function, std::vector<CardRule> accepts) {
     return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize"}, "gradInput",
-                kFloatsAndDouble);
+                kFloatsAndDouble, std::move(accepts));
   };
-  const auto blend = [](const char* name, auto* function) {
+  const auto blend = [](const char* name, auto* function, std::vector<CardRule> accepts) {
     return zoom(name, composite("out = self, interpolated", function), {"self", "outputSize", "alignCorners"}, "out",
-                kFloatsAndDouble);
+                kFloatsAndDouble, std::move(accepts));
   };
-  const auto blend_back = [](const char* name, auto* function) {
+  const auto blend_back = [](const char* name, auto* function, std::vector<CardRule> accepts) {
     return zoom(name, composite(kGradient, function), {"gradOutput", "outputSize", "inputSize", "alignCorners"},
-                "gradInput", kFloatsAndDouble);
+                "gradInput", kFloatsAndDouble, std::move(accepts));
   };
   // clang-format off
   return with_guesses({
       {.name = "UpsampleNearest2d", .header = "upsample_nearest_2d", .parameters = {"self", "outputSize", "out"},
        .body = composite("out[i] = self[i * size of self / size of out], along both axes of the image", upsample_nearest2d),
-       .computes = kFloatsAndDouble | kUInt8,
+       .computes = kFloatsAndDouble | kUInt8, .accepts = {manual()},
        .note = "The shape is [N, C, H, W], or [N, H, W, C] in the format NHWC.", .guessed = "the source index rounds down"},
   }, {
       {.name = "UpsampleNearest1d", .parameters = {"self", "outputSize", "out"},
-       .body = composite("out = the nearest element of self", upsample_nearest1d), .computes = kFloatsAndDouble | kUInt8},
-      nearest("UpsampleNearest1dV2", Upsample<kNearest, Float>::nearest),
-      nearest("UpsampleNearest2dV2", Upsample<kNearest, Float, Float>::nearest),
-      nearest("UpsampleNearest3d", Upsample<kNearest, D, D, D>::nearest),
-      nearest("UpsampleNearestExact1d", Upsample<kNearestCentre, D>::nearest),
-      nearest("UpsampleNearestExact2d", Upsample<kNearestCentre, D, D>::nearest),
-      nearest("UpsampleNearestExact3d", Upsample<kNearestCentre, D, D, D>::nearest),
-      nearest_back("UpsampleNearest1dBackward", Upsample<kNearest, D>::nearest_backward),
-      nearest_back("UpsampleNearest2dBackward", Upsample<kNearest, D, D>::nearest_backward),
-      nearest_back("UpsampleNearest3dBackward", Upsample<kNearest, D, D, D>::nearest_backward),
-      nearest_back("UpsampleNearestExact1dBackward", Upsample<kNearestCentre, D>::nearest_backward),
-      nearest_back("UpsampleNearestExact2dBackward", Upsample<kNearestCentre, D, D>::nearest_backward),
-      nearest_back("UpsampleNearestExact3dBackward", Upsample<kNearestCentre, D, D, D>::nearest_backward),
-      blend("UpsampleLinear1d", Upsample<kLinear, D>::forward),
-      blend("UpsampleBilinear2d", Upsample<kLinear, D, D>::forward),
-      blend("UpsampleTrilinear3d", Upsample<kLinear, D, D, D>::forward),
-      blend("UpsampleBicubic2d", Upsample<kCubic, D, D>::forward),
-      blend("UpsampleBilinear2dAA", Upsample<kSmoothLinear, D, D>::forward),
-      blend("UpsampleBicubic2dAA", Upsample<kSmoothCubic, D, D>::forward),
-      blend_back("UpsampleLinear1dBackward", Upsample<kLinear, D>::backward),
-      blend_back("UpsampleBilinear2dBackward", Upsample<kLinear, D, D>::backward),
-      blend_back("UpsampleBilinear2dBackwardV2", Upsample<kLinear, D, D>::backward),
-      blend_back("UpsampleTrilinear3dBackward", Upsample<kLinear, D, D, D>::backward),
-      blend_back("UpsampleBicubic2dBackward", Upsample<kCubic, D, D>::backward),
-      blend_back("UpsampleBilinear2dAABackward", Upsample<kSmoothLinear, D, D>::backward),
-      blend_back("UpsampleBicubic2dAAGrad", Upsample<kSmoothCubic, D, D>::backward),
+       .body = composite("out = the nearest element of self", upsample_nearest1d), .computes = kFloatsAndDouble | kUInt8,
+       .accepts = {like("UpsampleNearest1dV2")}},
+      nearest("UpsampleNearest1dV2", Upsample<kNearest, Float>::nearest,
+              {tested(kFloat16And32 | kDouble | kUInt8), documented(kFloatsAndDouble)}),
+      nearest("UpsampleNearest2dV2", Upsample<kNearest, Float, Float>::nearest,
+              {tested(kFloat16And32), documented(kFloatsAndDouble)}),
+      nearest("UpsampleNearest3d", Upsample<kNearest, D, D, D>::nearest,
+              {tested(kFloat16And32), documented(kFloatsAndDouble)}),
+      nearest("UpsampleNearestExact1d", Upsample<kNearestCentre, D>::nearest, {tested(kFloats)}),
+      nearest("UpsampleNearestExact2d", Upsample<kNearestCentre, D, D>::nearest, {tested(kFloats)}),
+      nearest("UpsampleNearestExact3d", Upsample<kNearestCentre, D, D, D>::nearest, {tested(kFloats)}),
+      nearest_back("UpsampleNearest1dBackward", Upsample<kNearest, D>::nearest_backward,
+                   {tested({kFloat}), like("UpsampleNearest1dV2")}),
+      nearest_back("UpsampleNearest2dBackward", Upsample<kNearest, D, D>::nearest_backward,
+                   {tested(kFloat16And32), like("UpsampleNearest2dV2")}),
+      nearest_back("UpsampleNearest3dBackward", Upsample<kNearest, D, D, D>::nearest_backward,
+                   {tested(kFloat16And32), like("UpsampleNearest3d")}),
+      nearest_back("UpsampleNearestExact1dBackward", Upsample<kNearestCentre, D>::nearest_backward,
+                   {tested(kFloats), like("UpsampleNearestExact1d")}),
+      nearest_back("UpsampleNearestExact2dBackward", Upsample<kNearestCentre, D, D>::nearest_backward,
+                   {tested(kFloats), like("UpsampleNearestExact2d")}),
+      nearest_back("UpsampleNearestExact3dBackward", Upsample<kNearestCentre, D, D, D>::nearest_backward,
+                   {tested(kFloats), like("UpsampleNearestExact3d")}),
+      blend("UpsampleLinear1d", Upsample<kLinear, D>::forward, {tested(kFloat16And32), documented(kFloatsAndDouble)}),
+      blend("UpsampleBilinear2d", Upsample<kLinear, D, D>::forward, {tested(kFloat16And32), documented(kFloats)}),
+      blend("UpsampleTrilinear3d", Upsample<kLinear, D, D, D>::forward,
+            {tested(kFloat16And32), documented(kFloatsAndDouble)}),
+      blend("UpsampleBicubic2d", Upsample<kCubic, D, D>::forward, {documented(kFloatsAndDouble)}),
+      blend("UpsampleBilinear2dAA", Upsample<kSmoothLinear, D, D>::forward, {tested(kFloats)}),
+      blend("UpsampleBicubic2dAA", Upsample<kSmoothCubic, D, D>::forward, {tested(kFloats)}),
+      blend_back("UpsampleLinear1dBackward", Upsample<kLinear, D>::backward,
+                 {tested(kFloat16And32), like("UpsampleLinear1d")}),
+      blend_back("UpsampleBilinear2dBackward", Upsample<kLinear, D, D>::backward, {like("UpsampleBilinear2d")}),
+      blend_back("UpsampleBilinear2dBackwardV2", Upsample<kLinear, D, D>::backward,
+                 {tested(kFloat16And32), like("UpsampleBilinear2d")}),
+      blend_back("UpsampleTrilinear3dBackward", Upsample<kLinear, D, D, D>::backward,
+                 {tested(kFloat16And32), like("UpsampleTrilinear3d")}),
+      blend_back("UpsampleBicubic2dBackward", Upsample<kCubic, D, D>::backward, {like("UpsampleBicubic2d")}),
+      blend_back("UpsampleBilinear2dAABackward", Upsample<kSmoothLinear, D, D>::backward,
+                 {tested(kFloats), like("UpsampleBilinear2dAA")}),
+      blend_back("UpsampleBicubic2dAAGrad", Upsample<kSmoothCubic, D, D>::backward,
+                 {tested(kFloats), like("UpsampleBicubic2dAA")}),
   });
   // clang-format on
 }

@@ -251,18 +251,21 @@ std::vector<Operator> factorizations() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "Inverse", .parameters = {"self", "out"}, .body = composite("out @ self = the unit matrix", inverse),
-       .computes = kFloatsAndDouble, .note = "A singular matrix gives numbers that are not finite."},
+       .computes = kFloatsAndDouble, .accepts = {tested({kFloat16})},
+       .note = "A singular matrix gives numbers that are not finite."},
       {.name = "Slogdet", .parameters = {"self", "signOut", "logOut"},
        .body = composite("signOut * exp(logOut) = the determinant of self", slogdet), .computes = kTypes | kComplexTypes,
+       .accepts = {tested({kFloat}), documented(kComplexTypes | kFloat)},
        .note = "Both outputs have the type of `self`, as PyTorch's plug-in makes them. So a complex `logOut` has an imaginary part of 0."},
       {.name = "LinalgCholesky", .parameters = {"self", "upper", "out"},
        .body = composite("out @ out^T = self, where out is a lower triangle; or the transposes", cholesky), .computes = kTypes,
-       .note = "A matrix that is not positive definite gives NaN."},
+       .accepts = {documented({kFloat})}, .note = "A matrix that is not positive definite gives NaN."},
       {.name = "LinalgQr", .parameters = {"self", "mode", "Q", "R"},
        .body = composite("Q @ R = self, where Q has orthonormal columns and R is an upper triangle", qr), .computes = kTypes | kComplexTypes,
+       .accepts = {tested({kFloat}), documented(kComplexTypes | kFloat | kDouble)},
        .note = "`mode` is 0 for the reduced form, 1 for the complete one and 2 for `R` alone. The diagonal of `R` is real."},
       {.name = "Svd", .parameters = {"input", "fullMatrices", "computeUV", "sigma", "u", "v"},
-       .body = composite("u @ diag(sigma) @ v^T = input", svd), .computes = kTypes,
+       .body = composite("u @ diag(sigma) @ v^T = input", svd), .computes = kTypes, .accepts = {tested({kFloat})},
        .note = "The shorter side of a matrix is at most 8,192."},
   });
   // clang-format on

@@ -120,21 +120,26 @@ std::vector<Operator> embeddings() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "Embedding", .parameters = {"weight", indices, "out"},
-       .body = composite("out[i] = weight[indices[i]]", embedding), .computes = kUsualTypes},
+       .body = composite("out[i] = weight[indices[i]]", embedding), .computes = kUsualTypes,
+       .accepts = {tested(kFloat16And32), sent({kBFloat16, kInt32}, "transformers")}},
       {.name = "EmbeddingDenseBackward", .parameters = {"grad", indices, "numWeights", "paddingIdx", "scaleGradByFreq", "out"},
-       .body = composite("out = 0; out[indices[i]] += grad[i], apart from paddingIdx", embedding_dense_backward), .computes = kFloatsAndDouble},
+       .body = composite("out = 0; out[indices[i]] += grad[i], apart from paddingIdx", embedding_dense_backward), .computes = kFloatsAndDouble,
+       .accepts = {tested({kFloat}), sent(kHalves, "transformers"), like("Embedding")}},
       {.name = "EmbeddingBag",
        .parameters = {"weight", indices, index_tensor("offsets"), "scaleGradByFreq", "mode", "sparse", "perSampleWeights",
                       "includeLastOffset", "paddingIdx", "output", index_tensor("offset2bag"), index_tensor("bagSize"),
                       index_tensor("maxIndices")},
        .body = composite("output[b] = the sum, mean or largest of the weight[indices[i]] from offsets[b] on", embedding_bag),
-       .computes = kFloatsAndDouble, .note = "`scaleGradByFreq` and `sparse` concern only the gradient."},
+       .computes = kFloatsAndDouble, .accepts = {tested({kFloat})},
+       .note = "`scaleGradByFreq` and `sparse` concern only the gradient."},
       {.name = "Bincount", .parameters = {{"self", kIntegers}, "weights", "minlength", "out"},
        .body = composite("out = 0; out[self[i]] += weights[i], or 1", bincount), .computes = kRealTypes,
-       .out_types = {kInt32, kInt64, kFloat, kDouble}},
+       .out_types = {kInt32, kInt64, kFloat, kDouble}, .accepts = {tested({kInt8}), documented(kIntegers)}},
       {.name = "Histc", .parameters = {"self", "bins", "min", "max", "out"},
        .body = composite("out[b] = how many of self are in part b of the range from min to max", histc),
-       .computes = kFloatsAndDouble | kIntegers, .note = "If `min` equals `max`, the range is that of `self`."},
+       .computes = kFloatsAndDouble | kIntegers,
+       .accepts = {tested({kFloat}), documented(kFloat16And32), sent({kInt32}, "transformers")},
+       .note = "If `min` equals `max`, the range is that of `self`."},
   });
   // clang-format on
 }

@@ -63,39 +63,54 @@ std::vector<Operator> pads() {
   using enum Edge;
   constexpr const char* kMirrored = "out = self, mirrored at its edges, which are not repeated";
   constexpr const char* kExtended = "out = self, with its edges repeated";
-  const auto forward = [](const char* name, const char* text, auto* function) {
+  const auto forward = [](const char* name, const char* text, auto* function, std::vector<CardRule> accepts) {
     return Operator{.name = name,
                     .parameters = {"self", "padding", "out"},
                     .body = composite(text, function),
-                    .computes = kUsualTypes};
+                    .computes = kUsualTypes,
+                    .accepts = std::move(accepts)};
   };
-  const auto backward = [](const char* name, auto* function) {
+  const auto backward = [](const char* name, auto* function, std::vector<CardRule> accepts) {
     return Operator{.name = name,
                     .parameters = {"gradOutput", "self", "padding", "gradInput"},
                     .body = composite("gradInput = the gradient of that padding", function),
-                    .computes = kFloatsAndDouble};
+                    .computes = kFloatsAndDouble,
+                    .accepts = std::move(accepts)};
   };
   // clang-format off
   return with_guesses({
       {.name = "ConstantPadNd", .header = "constant_pad_nd", .parameters = {"self", "pad", "value", "out"},
        .body = composite("out = self, with margins of value", constant_pad_nd), .computes = kEveryType,
+       .accepts = {tested(kFloat16And32 | kInt8 | kInt32), manual()},
        .note = "`pad` has the margins before and after each dimension, the last dimension first.",
        .guessed = "a negative margin crops"},
       {.name = "ReflectionPad1d", .header = "reflection_pad1d", .parameters = {"self", "padding", "out"},
        .body = composite(kMirrored, edge_pad<kReflected, 1>), .computes = kRealTypes,
+       .accepts = {tested(kFloat16And32), manual()},
        .note = "The rank is 2 or 3. The two paddings are below the last size.", .guessed = "a negative padding crops"},
   }, {
-      forward("ReflectionPad2d", kMirrored, edge_pad<kReflected, 2>),
-      forward("ReflectionPad3d", kMirrored, edge_pad<kReflected, 3>),
-      forward("ReplicationPad1d", kExtended, edge_pad<kReplicated, 1>),
-      forward("ReplicationPad2d", kExtended, edge_pad<kReplicated, 2>),
-      forward("ReplicationPad3d", kExtended, edge_pad<kReplicated, 3>),
-      backward("ReflectionPad1dBackward", edge_pad_backward<kReflected, 1>),
-      backward("ReflectionPad2dBackward", edge_pad_backward<kReflected, 2>),
-      backward("ReflectionPad3dBackward", edge_pad_backward<kReflected, 3>),
-      backward("ReplicationPad1dBackward", edge_pad_backward<kReplicated, 1>),
-      backward("ReplicationPad2dBackward", edge_pad_backward<kReplicated, 2>),
-      backward("ReplicationPad3dBackward", edge_pad_backward<kReplicated, 3>),
+      forward("ReflectionPad2d", kMirrored, edge_pad<kReflected, 2>,
+              {tested(kFloat16And32), documented(kFloat16And32 | kDouble)}),
+      forward("ReflectionPad3d", kMirrored, edge_pad<kReflected, 3>,
+              {tested({kFloat}), documented(kFloat16And32 | kDouble)}),
+      forward("ReplicationPad1d", kExtended, edge_pad<kReplicated, 1>,
+              {tested(kFloat16And32), documented(kFloat16And32 | kComplexTypes | kDouble)}),
+      forward("ReplicationPad2d", kExtended, edge_pad<kReplicated, 2>,
+              {tested(kFloat16And32), documented(kFloat16And32 | kComplexTypes | kDouble)}),
+      forward("ReplicationPad3d", kExtended, edge_pad<kReplicated, 3>,
+              {tested({kFloat}), documented(kFloat16And32 | kDouble)}),
+      backward("ReflectionPad1dBackward", edge_pad_backward<kReflected, 1>,
+               {tested(kFloat16And32), like("ReflectionPad1d")}),
+      backward("ReflectionPad2dBackward", edge_pad_backward<kReflected, 2>,
+               {tested(kFloat16And32), like("ReflectionPad2d")}),
+      backward("ReflectionPad3dBackward", edge_pad_backward<kReflected, 3>,
+               {tested({kFloat}), like("ReflectionPad3d")}),
+      backward("ReplicationPad1dBackward", edge_pad_backward<kReplicated, 1>,
+               {tested(kFloat16And32), like("ReplicationPad1d")}),
+      backward("ReplicationPad2dBackward", edge_pad_backward<kReplicated, 2>,
+               {tested(kFloat16And32), like("ReplicationPad2d")}),
+      backward("ReplicationPad3dBackward", edge_pad_backward<kReplicated, 3>,
+               {tested({kFloat}), like("ReplicationPad3d")}),
   });
   // clang-format on
 }

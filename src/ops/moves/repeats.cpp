@@ -89,26 +89,33 @@ std::vector<Operator> repeats() {
   return with_guesses({
       {.name = "Repeat", .header = "repeat", .parameters = {"self", "repeats", "out"},
        .body = composite("out = self, tiled repeats[i] times along dimension i", repeat), .computes = kEveryType,
+       .accepts = {tested(kFloat16And32 | kIndexTypes | kBool), manual()},
        .note = "Further counts add leading dimensions.",
        .limits = "At most 4 dimensions are repeated (the manual), or 3 if the first is not among them (the plug-in's "
                  "documents)."},
       {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
        .parameters = {"self", "repeats", "dim", "outputSize", "out"},
        .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .computes = kFloats | kIntegers | kBool,
+       .accepts = {printed(kFloats | kIntegersAndBool, "huggingface/diffusers#10820")},
        .note = "`outputSize` is the size of `out` along `dim`."},
       {.name = "Expand", .parameters = {"self", "size", "out"}, .body = composite("out = self, broadcast to size", expand),
        .computes = kUsualTypes, .source = Source::kAnalogy, .note = "A size of -1 stays as it is."},
   }, {
       {.name = "RepeatInterleaveInt", .header = header, .parameters = {"self", "repeats", "outputSize", "out"},
-       .body = composite("out[i] = element i / repeats of self", repeat_interleave_int), .computes = kUsualTypes},
+       .body = composite("out[i] = element i / repeats of self", repeat_interleave_int), .computes = kUsualTypes,
+       .accepts = {tested(kFloats), documented(kFloat16And32 | kIndexTypes | kInt16 | kBool)}},
       {.name = "RepeatInterleaveWithDim", .header = header, .parameters = {"self", counts, "dim", "outputSize", "out"},
-       .body = composite("out = slice i of self, repeats[i] times, for each i", repeat_interleave_with_dim), .computes = kUsualTypes},
+       .body = composite("out = slice i of self, repeats[i] times, for each i", repeat_interleave_with_dim), .computes = kUsualTypes,
+       .accepts = {tested(kFloats), documented(kFloat16And32 | kIndexTypes | kInt16 | kBool)}},
       {.name = "RepeatInterleave", .header = header, .parameters = {"self", counts, "outputSize", "out"},
-       .body = composite("out = element i of self, repeats[i] times, for each i", repeat_interleave), .computes = kUsualTypes},
+       .body = composite("out = element i of self, repeats[i] times, for each i", repeat_interleave), .computes = kUsualTypes,
+       .accepts = {tested(kFloats), like("RepeatInterleaveWithDim")}},
       {.name = "RepeatInterleaveTensor", .header = header, .parameters = {"repeats", "outputSize", "out"},
-       .body = composite("out = i, repeats[i] times, for each i", repeat_interleave_tensor), .computes = kIndexTypes},
+       .body = composite("out = i, repeats[i] times, for each i", repeat_interleave_tensor), .computes = kIndexTypes,
+       .accepts = {tested(kIndexTypes)}},
       {.name = "RepeatInterleaveGrad", .parameters = {"yGrad", counts, "axis", "out"},
-       .body = composite("out = the gradient of RepeatInterleaveWithDim", repeat_interleave_backward), .computes = kFloatsAndDouble},
+       .body = composite("out = the gradient of RepeatInterleaveWithDim", repeat_interleave_backward), .computes = kFloatsAndDouble,
+       .accepts = {like("RepeatInterleaveWithDim")}},
   });
   // clang-format on
 }

@@ -85,17 +85,23 @@ std::vector<Operator> sequences() {
   return with_guesses({
       {.name = "Arange", .header = "arange", .parameters = {"start", "end", "step", "out"},
        .body = composite("out[i] = start + i * step", arange<false>), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIndexTypes,
+       .accepts = {tested(kFloat16And32 | kIndexTypes), documented(kFloatsAndDouble | kIndexTypes)},
        .note = "It stops short of `end`. It computes in INT64 if `start` and `step` are integers, and otherwise in DOUBLE.",
-       .guessed = "INT64; the count of `out` may be off by one"},
+       .guessed = "the count of `out` may be off by one"},
   }, {
       {.name = "Range", .parameters = {"start", "end", "step", "out"},
-       .body = composite("as Arange, but end is included", arange<true>), .computes = kRealTypes},
+       .body = composite("as Arange, but end is included", arange<true>), .computes = kRealTypes,
+       .accepts = {tested({kFloat, kInt32})}},
       {.name = "Linspace", .parameters = {"start", "end", "steps", "out"},
        .body = composite("out[i] = start + i * (end - start) / (steps - 1)", linspace), .computes = kUsualTypes,
+       .accepts = {tested({kFloat, kInt32}),
+                   documented(kFloatsAndDouble | kIndexTypes | kComplexTypes | kInt16 | kBool)},
        .note = "For an integer `out` the ends are truncated first. A BOOL `out` says which of the numbers are not 0."},
       {.name = "LogSpace", .parameters = {"start", "end", "steps", "base", "out"},
-       .body = composite("out = pow(base, Linspace)", logspace), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIntegers},
-      {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .computes = kUsualTypes},
+       .body = composite("out = pow(base, Linspace)", logspace), .computes = kRealTypes, .out_types = kFloatsAndDouble | kIntegers,
+       .accepts = {tested(kFloat16And32)}},
+      {.name = "Eye", .parameters = {"n", "m", "out"}, .body = composite("out[i, j] = i == j", eye), .computes = kUsualTypes,
+       .accepts = {tested({kFloat16, kBool}), documented(kFloats | kIntegersAndBool)}},
   });
   // clang-format on
 }

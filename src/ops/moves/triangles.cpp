@@ -79,14 +79,17 @@ std::vector<Operator> triangles() {
   return {
       {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
        .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril_or_triu<false>), .computes = kTypes,
-       .has_inplace_form = true, .guessed = "BFLOAT16"},
+       .accepts = {tested(kFloat16And32), manual(kRealTypes.without(kBFloat16) | kWideUnsigned),
+                   documented({kBFloat16})},
+       .has_inplace_form = true},
       {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
        .body = composite("out[i, j] = j >= i + diagonal ? self[i, j] : 0", tril_or_triu<true>), .computes = kTypes,
-       .has_inplace_form = true, .guessed = "types"},
+       .accepts = {tested(kFloat16And32), documented(kFloats | kIntegersAndBool), presumed(kWideUnsigned | kDouble)},
+       .has_inplace_form = true},
       {.name = "TriangularSolve", .header = "triangular_solve",
        .parameters = {"self", "A", "upper", "transpose", "unitriangular", "xOut", "mOut"},
        .body = composite("one triangle of A @ xOut = self; mOut = A", triangular_solve),
-       .computes = kComplexTypes | kFloat | kDouble,
+       .computes = kComplexTypes | kFloat | kDouble, .accepts = {tested({kFloat}), manual()},
        .note = "`transpose` solves with the transposed triangle. `unitriangular` takes its diagonal as 1, for FLOAT "
                "alone. Batches broadcast, and the tensors have one type."},
   };

@@ -54,13 +54,14 @@ std::vector<Operator> list_reductions() {
       {.name = "ForeachNorm", .header = foreach_header("Norm"),
        .parameters = {"x", {"scalar", Form::kScalar, Role::kCoefficient, kEveryType, wide_scalar_types}, "out"},
        .body = on_lists(composite("out = pow(sum(pow(abs(x), scalar)), 1 / scalar)", foreach_norm, check_lists)),
-       .computes = kFloats,
+       .computes = kFloats, .accepts = {tested(kFloats), manual()},
        .note = "It writes the first element of each member of `out`. The order may be any number, 0 and the "
                "infinities too.",
        .guessed = "orders other than 1 and 2; an empty member gives 0"},
       {.name = "ForeachNonFiniteCheckAndUnscale", .header = foreach_header("NonFiniteCheckAndUnscale"),
        .parameters = {"scaledGrads", {"foundInf", {kFloat}}, {"invScale", {kFloat}}},
        .body = on_lists(composite("scaledGrads = scaledGrads * invScale", non_finite_check_and_unscale, check_unscale)), .computes = kFloats,
+       .accepts = {tested({kFloat}), manual()},
        .note = "`foundInf` becomes 1 if any element was infinite or NaN, and otherwise keeps its value."},
   };
   // clang-format on

@@ -120,26 +120,30 @@ std::vector<Operator> sorting() {
   std::vector<Operator> table = known_from(Source::kPlugIn, {
       {.name = "Sort", .parameters = {"self", "stable", "dim", "descending", "valuesOut", indices},
        .body = composite("valuesOut = self in order; indicesOut = their positions", sort), .computes = kRealTypes,
-       .note = "It is always stable."},
+       .accepts = {tested(kFloat16And32 | kInt64), documented(kFloats | kIntegers)}, .note = "It is always stable."},
       {.name = "Topk", .parameters = {"self", "k", "dim", "largest", "sorted", "valuesOut", indices},
        .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", topk),
-       .computes = kRealTypes, .note = "They are always sorted."},
+       .computes = kRealTypes, .accepts = {tested(kFloat16And32), documented(kFloatsAndDouble | kIntegers)},
+       .note = "They are always sorted."},
       {.name = "Kthvalue", .parameters = {"self", "k", "dim", "keepdim", "valuesOut", indices},
        .body = composite("valuesOut = the k-th smallest of self, counted from 1; indicesOut = its position", kthvalue),
-       .computes = kRealTypes},
+       .computes = kRealTypes, .accepts = {tested({kFloat}), documented(kFloat16And32 | kInt32)}},
       {.name = "Median", .parameters = {"self", "out"},
-       .body = composite("out = the lower median of self", median<false>), .computes = kRealTypes},
+       .body = composite("out = the lower median of self", median<false>), .computes = kRealTypes,
+       .accepts = {tested({kFloat16}), documented(kFloats | kIntegers)}},
       {.name = "NanMedian", .parameters = {"self", "out"},
        .body = composite("out = the lower median of the numbers in self", median<true>), .computes = kRealTypes},
       {.name = "MedianDim", .parameters = along,
-       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_dim<false>), .computes = kRealTypes},
+       .body = composite("valuesOut = the lower median of self; indicesOut = its position", median_dim<false>), .computes = kRealTypes,
+       .accepts = {tested({kFloat16}), documented(kFloats | kIntegers)}},
       {.name = "NanMedianDim", .parameters = along,
        .body = composite("valuesOut = the lower median of the numbers in self; indicesOut = its position", median_dim<true>),
        .computes = kRealTypes},
       {.name = "SearchSorted", .parameters = search, .body = composite(kRank, searchsorted), .computes = kRealTypes,
-       .out_types = kIndexTypes},
+       .out_types = kIndexTypes,
+       .accepts = {tested(kIndexTypes | kFloat | kDouble), documented(kFloat16And32 | kIntegers | kDouble)}},
       {.name = "SearchSorteds", .parameters = search, .body = composite(kRank, searchsorted_scalar), .computes = kRealTypes,
-       .out_types = kIndexTypes},
+       .out_types = kIndexTypes, .accepts = {tested(kIndexTypes | kFloat), like("SearchSorted")}},
       {.name = "Bucketize", .parameters = {"self", "boundaries", "outInt32", "right", "out"},
        .body = composite("out = how many of boundaries are below self, or with right not above it", bucketize),
        .computes = kRealTypes, .out_types = kIndexTypes},
@@ -151,7 +155,7 @@ std::vector<Operator> sorting() {
   table.push_back(
       {.name = "Argsort", .header = "argsort", .parameters = {"self", "dim", "descending", "out"},
        .body = composite("out = the positions that put self in order", argsort), .computes = kFloats | kIntegers,
-       .out_types = {kInt64}, .guessed = "the sort is stable, and NaN is the largest"});
+       .out_types = {kInt64}, .accepts = {manual()}, .guessed = "the sort is stable, and NaN is the largest"});
   // clang-format on
   return table;
 }

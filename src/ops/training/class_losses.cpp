@@ -82,15 +82,18 @@ std::vector<Operator> class_losses() {
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "NLLLoss", .parameters = forward, .body = composite(kLoss, nll_loss<false>), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), documented(kFloat16And32), sent({kBFloat16}, "transformers")},
        .note = "Targets that equal `ignoreIndex` do not count, and the mean divides by `totalWeightOut`."},
-      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, nll_loss<true>), .computes = kFloatsAndDouble},
+      {.name = "NLLLoss2d", .parameters = forward, .body = composite(kLoss, nll_loss<true>), .computes = kFloatsAndDouble,
+       .accepts = {tested({kFloat}), documented(kFloat16And32)}},
       {.name = "NLLLossBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<false>),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), sent({kBFloat16}, "transformers"), like("NLLLoss")}},
       {.name = "NLLLoss2dBackward", .parameters = backward, .body = composite(kGradient, nll_loss_backward<true>),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble, .accepts = {tested({kFloat}), like("NLLLoss2d")}},
       {.name = "MultilabelMarginLoss", .parameters = {"self", index_tensor("target"), "reduction", "out", "isTarget"},
        .body = composite("out = sum(max(0, 1 - self[a target] + self[another class])) / classes", multilabel_margin_loss),
-       .computes = kFloatsAndDouble},
+       .computes = kFloatsAndDouble, .accepts = {tested(kFloat16And32), documented(kFloat16And32)}},
   });
   // clang-format on
 }

@@ -126,12 +126,13 @@ std::vector<Operator> ctc_losses() {
       {.name = "CtcLoss",
        .parameters = {"logProbs", targets, "inputLengths", "targetLengths", "blank", "zeroInfinity", "negLogLikelihoodOut", "logAlphaOut"},
        .body = composite("negLogLikelihoodOut = -log(the probability of all paths that spell targets)", ctc_loss),
-       .computes = {kFloat, kDouble}, .note = "`zeroInfinity` concerns only the gradient."},
+       .computes = {kFloat, kDouble}, .accepts = {tested({kFloat}), documented({kFloat, kDouble})},
+       .note = "`zeroInfinity` concerns only the gradient."},
       {.name = "CtcLossBackward",
        .parameters = {"gradOut", "logProbs", targets, "inputLengths", "targetLengths", "negLogLikelihood", "logAlpha", "blank",
                       "zeroInfinity", "out"},
        .body = composite("out = the gradient of CtcLoss, by the scores under the log-softmax", ctc_loss_backward),
-       .computes = {kFloat, kDouble}},
+       .computes = {kFloat, kDouble}, .accepts = {like("CtcLoss")}},
   });
   // clang-format on
 }

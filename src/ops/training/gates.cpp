@@ -173,6 +173,7 @@ std::vector<Operator> gates() {
       {.name = "GeGluV3", .header = "geglu",
        .parameters = {"self", "dim", "approximate", "activateLeft", "out", "outGelu"},
        .body = composite("outGelu = gelu(one half of self); out = outGelu * the other half", geglu), .computes = kFloats,
+       .accepts = {manual()},
        .note = "`activateLeft` puts the first half through gelu. `approximate` is 0 for erf and 1 for tanh. The tensors "
                "have one type.",
        .guessed = "`outGelu`"},
@@ -185,9 +186,11 @@ std::vector<Operator> gates() {
        .limits = kRotaryLimits},
   }, {
       {.name = "Glu", .parameters = {"self", "dim", "out"},
-       .body = composite("out = first half of self * sigmoid(second half of self)", glu), .computes = kFloatsAndDouble},
+       .body = composite("out = first half of self * sigmoid(second half of self)", glu), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), documented(kFloatsAndDouble)}},
       {.name = "GluBackward", .parameters = {"gradOut", "self", "dim", "out"},
-       .body = composite("out = the gradient of Glu", glu_backward<false>), .computes = kFloatsAndDouble},
+       .body = composite("out = the gradient of Glu", glu_backward<false>), .computes = kFloatsAndDouble,
+       .accepts = {like("Glu")}},
       {.name = "SwiGluGrad", .parameters = {"yGrad", "x", "dim", "out"},
        .body = composite("out = the gradient of SwiGlu", glu_backward<true>), .computes = kFloats,
        .accepts = {tested({kBFloat16}), like("SwiGlu")}},

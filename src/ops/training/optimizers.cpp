@@ -87,7 +87,7 @@ std::vector<Operator> optimizers() {
        .parameters = {"varRef", "mRef", "vRef", "maxGradNormOptionalRef", "grad", {"step", {kInt64, kFloat}}, "lr",
                       "beta1", "beta2", "weightDecay", "eps", "amsgrad", "maximize"},
        .body = composite("varRef = varRef - (lr * u + lr * weightDecay * varRef)", apply_adam_w, check_adam_w),
-       .computes = kFloats,
+       .computes = kFloats, .accepts = {manual()},
        .note = "Here `m = beta1 * m + (1 - beta1) * g`, `v = beta2 * v + (1 - beta2) * (g * g)`, "
                "`u = (m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + eps)` and `t = step + 1`. `maximize` negates "
                "`g`. `amsgrad` keeps the largest `v` so far in `maxGradNormOptionalRef` and uses that in `u`. The "
@@ -103,7 +103,7 @@ std::vector<Operator> optimizers() {
        .parameters = {"currentScale", {"growthTracker", {kInt32}}, "foundInf", "growthFactor", "backoffFactor", "growthInterval",
                       "updatedScale", {"updatedGrowthTracker", {kInt32}}},
        .body = composite("the scale shrinks if foundInf, and grows after growthInterval steps without that", amp_update_scale),
-       .computes = {kFloat}},
+       .computes = {kFloat}, .accepts = {sent({kFloat}, "PyTorch's GradScaler")}},
   });
   // clang-format on
 }

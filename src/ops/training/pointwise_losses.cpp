@@ -110,24 +110,28 @@ void kl_div_target_backward(In grad, In self, In target, Int64 reduction, bool i
 }
 
 // `options` are the parameters after `target`.
-Operator loss(const char* name, const Body& body, std::vector<Parameter> options = {"reduction"}) {
+Operator loss(const char* name, const Body& body, std::vector<CardRule> accepts,
+              std::vector<Parameter> options = {"reduction"}) {
   options.insert(options.begin(), {"self", "target"});
   options.emplace_back("out");
   return {.name = name,
           .parameters = std::move(options),
           .body = body,
           .computes = kFloatsAndDouble,
+          .accepts = std::move(accepts),
           .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum."};
 }
 
 template <class Function>
-Operator loss_gradient(const char* name, Function function, std::vector<Parameter> options = {"reduction"}) {
+Operator loss_gradient(const char* name, Function function, std::vector<CardRule> accepts,
+                       std::vector<Parameter> options = {"reduction"}) {
   options.insert(options.begin(), {"gradOutput", "self", "target"});
   options.emplace_back("out");
   return {.name = name,
           .parameters = std::move(options),
           .body = composite("out = the gradient of that loss", function),
-          .computes = kFloatsAndDouble};
+          .computes = kFloatsAndDouble,
+          .accepts = std::move(accepts)};
 }
 
 }  // namespace
@@ -139,26 +143,38 @@ std::vector<Operator> pointwise_losses() {
   const std::vector<Parameter> logarithmic{"reduction", "logTarget"};
   // clang-format off
   return known_from(Source::kPlugIn, {
-      loss("MseLoss", composite("out = (self - target)^2", plain_loss<mse_loss>)),
+      loss("MseLoss", composite("out = (self - target)^2", plain_loss<mse_loss>),
+           {tested(kFloat16And32), documented(kFloat16And32)}),
       {.name = "L1Loss", .parameters = {"self", "target", "reduction", "out"},
        .body = composite("out = abs(self - target)", l1_loss), .computes = kFloatsAndDouble | kInt64,
+       .accepts = {tested(kFloat16And32), documented(kFloats | kInt64)},
        .note = "`reduction` is 0 for each element, 1 for the mean and 2 for the sum. If all the tensors are INT64 it is exact, and "
                "the mean is truncated."},
-      loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin_loss>)),
-      loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1_loss), smooth),
-      loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_cross_entropy), weighted),
+      loss("SoftMarginLoss", composite("out = log(1 + exp(-self * target))", plain_loss<soft_margin_loss>),
+           {tested(kFloat16And32), documented(kFloats)}),
+      loss("SmoothL1Loss", composite("out = d < beta ? d^2 / (2 * beta) : d - beta / 2, where d = abs(self - target)", smooth_l1_loss),
+           {tested(kFloat16And32), documented(kFloats)}, smooth),
+      loss("BinaryCrossEntropy", composite("out = -weight * (target * log(self) + (1 - target) * log(1 - self))", binary_cross_entropy),
+           {tested(kFloat16And32), documented(kFloats)}, weighted),
       loss("BinaryCrossEntropyWithLogits",
-           composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", binary_cross_entropy_with_logits), twice_weighted),
-      loss("KlDiv", composite("out = target * (log(target) - self)", kl_div), logarithmic),
-      loss_gradient("MseLossBackward", plain_loss_backward<mse_loss_slope>),
+           composite("as BinaryCrossEntropy of sigmoid(self), with its first term times posWeight", binary_cross_entropy_with_logits),
+           {tested(kFloat16And32), documented(kFloats)}, twice_weighted),
+      loss("KlDiv", composite("out = target * (log(target) - self)", kl_div),
+           {tested(kFloat16And32), documented(kFloats)}, logarithmic),
+      loss_gradient("MseLossBackward", plain_loss_backward<mse_loss_slope>, {tested({kFloat}), like("MseLoss")}),
       {.name = "L1LossBackward", .parameters = {"gradOutput", "self", {"target", kFloatsAndDouble | kInt64}, "reduction", "out"},
-       .body = composite("out = the gradient of that loss", plain_loss_backward<l1_loss_slope>), .computes = kFloatsAndDouble},
-      loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_loss_slope>),
-      loss_gradient("SmoothL1LossBackward", smooth_l1_loss_backward, smooth),
-      loss_gradient("BinaryCrossEntropyBackward", binary_cross_entropy_backward, weighted),
-      loss_gradient("BinaryCrossEntropyWithLogitsBackward", binary_cross_entropy_with_logits_backward, twice_weighted),
-      loss_gradient("KlDivBackward", kl_div_backward, logarithmic),
-      loss_gradient("KlDivTargetBackward", kl_div_target_backward, logarithmic),
+       .body = composite("out = the gradient of that loss", plain_loss_backward<l1_loss_slope>), .computes = kFloatsAndDouble,
+       .accepts = {tested(kFloat16And32), like("L1Loss")}},
+      loss_gradient("SoftMarginLossBackward", plain_loss_backward<soft_margin_loss_slope>,
+                    {tested(kFloat16And32), like("SoftMarginLoss")}),
+      loss_gradient("SmoothL1LossBackward", smooth_l1_loss_backward, {tested(kFloat16And32), like("SmoothL1Loss")},
+                    smooth),
+      loss_gradient("BinaryCrossEntropyBackward", binary_cross_entropy_backward,
+                    {tested(kFloat16And32), like("BinaryCrossEntropy")}, weighted),
+      loss_gradient("BinaryCrossEntropyWithLogitsBackward", binary_cross_entropy_with_logits_backward,
+                    {tested(kFloat16And32), like("BinaryCrossEntropyWithLogits")}, twice_weighted),
+      loss_gradient("KlDivBackward", kl_div_backward, {tested(kFloat16And32), like("KlDiv")}, logarithmic),
+      loss_gradient("KlDivTargetBackward", kl_div_target_backward, {like("KlDiv")}, logarithmic),
   });
   // clang-format on
 }
