@@ -34,15 +34,30 @@ TEST(ProbeCalls, TheSubjectHasTheTypeThatIsTried) {
   }
 }
 
-// A card may be set to saturate, and a NaN would agree with any other NaN.
-TEST(ProbeCalls, AreWithinTheLimitsAndGiveFiniteValues) {
+// In FLOAT16 if it can be, which every chip has and which overflows first.
+Call plainest_call(const ops::Operator& op) {
+  const TypeSet types = listed_types(op, op.parameters[op.subject]);
+  return call_of(op, types.has(DType::kFloat16) ? DType::kFloat16 : types.members().back());
+}
+
+TEST(ProbeCalls, AreWithinEveryChipsLimits) {
   for (const ops::Operator& op : ops::catalog()) {
-    if (!listed_types(op, op.parameters[op.subject]).has(DType::kFloat16)) continue;
-    const Call call = call_of(op, DType::kFloat16);
-    EXPECT_TRUE(answer_to(call, card_that_runs(call)).portable) << op.name;
+    const Call call = plainest_call(op);
+    for (Soc soc = card_that_runs(call); const Chip chip : kChips) {
+      soc.chip = chip;
+      const Answer answer = answer_to(call, soc);
+      EXPECT_TRUE(answer.code == 0 && answer.portable) << op.name << " on " << name_of(chip) << ": " << answer.message;
+    }
+  }
+}
+
+// A card may be set to saturate, and a NaN would agree with any other NaN.
+TEST(ProbeCalls, GiveFiniteValues) {
+  for (const ops::Operator& op : ops::catalog()) {
+    const Call call = plainest_call(op);
     const Call result = computed(call).value_or(Call{});
     for (size_t p = 0; p < result.arguments.size(); ++p) {
-      if (!recipe_of(op).ingredients[p].compared) continue;
+      if (!op.parameters[p].written || !recipe_of(op).ingredients[p].compared) continue;
       for (const Array& array : result.arguments[p].tensors) {
         bool finite = true;
         for (int64_t i = 0; i < array.count(); ++i) finite &= std::isfinite(array.at(i, DType::kDouble).as<double>());

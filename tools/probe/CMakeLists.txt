@@ -21,6 +21,7 @@ foreach(target IN ITEMS foothill_probe_calls foothill_probe)
   target_compile_options(${target} PRIVATE -O1)
   foothill_unity(${target})
 endforeach()
-set_source_files_properties(static_fmt.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE" SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(static_fmt.cpp PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE"
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 # CLI11 is slow to compile.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -77,7 +77,8 @@ Soc card_that_runs(const Call& call) {
 
 Answer answer_to(const Call& call, const Soc& soc) {
   try {
-    return {.portable = PlannedCall(call, soc, true).plan().not_portable.empty()};
+    const std::vector<std::string> notes = PlannedCall(call, soc, true).plan().not_portable;
+    return {.message = notes.empty() ? "" : notes.front(), .portable = notes.empty()};
   } catch (const Error& refusal) {
     return {refusal.code(), refusal.what()};
   }

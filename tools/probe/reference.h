@@ -11,7 +11,7 @@ namespace foothill::probe {
 
 struct Answer {
   int code = 0;           // of the refusal
-  std::string message{};  // likewise
+  std::string message{};  // of that, or else of check mode
   bool portable = true;   // check mode has nothing to say of it
 };
 

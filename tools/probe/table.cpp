@@ -123,8 +123,8 @@ BatchNormElemtBackward [4] gradOut,input,gradInput[2,4,4,4] mean,weight,sumDy,su
   counter[1]:INT32=32
 BatchNormReduceBackward [4] gradOut,input[2,4,4,4] mean,weight,sumDy,sumDyXmu,gradWeight,gradBias:statistic
   invstd:statistic=0.5..2 inputG,weightG,biasG=1
-BatchNormGatherStatsWithCounts [4] input[2,4,4,4] mean[2,4]:statistic invstd[2,4]:statistic=0.5..2 counts[2]:statistic=32
-  runningMean,meanAll,invstdAll:statistic runningVar:statistic=0.5..2
+BatchNormGatherStatsWithCounts [4] input[2,4,4,4] mean[2,4]:statistic invstd[2,4]:statistic=0.5..2
+  counts[2]:statistic=32 runningMean,meanAll,invstdAll:statistic runningVar:statistic=0.5..2
 
 # Products and factorizations
 Mm,Matmul,Addmm,InplaceAddmm,Gemm [16,16] alpha,beta=1
@@ -175,8 +175,8 @@ ThnnFusedLstmCellBackward <ThnnFusedLstmCell [2,16] gradHy,gradCy cx=@ cy=@cyOut
 # Convolutions and pools
 Convolution input[1,4,6,6] weight[4,4,2,2] bias[4] outputPadding=0,0 groups=1 output[1,4,3,3]
 ConvDepthwise2d self[1,4,6,6] weight[4,1,2,2] bias[4] out[1,4,3,3]
-ConvolutionBackward gradOutput[1,4,3,3] input,gradInput[1,4,6,6] weight,gradWeight[4,4,2,2] biasSizes=4 outputPadding=0,0
-  groups=1 outputMask=1,1,1 gradBias[4]
+ConvolutionBackward gradOutput[1,4,3,3] input,gradInput[1,4,6,6] weight,gradWeight[4,4,2,2] biasSizes=4
+  outputPadding=0,0 groups=1 outputMask=1,1,1 gradBias[4]
 ConvTbc self[6,2,4] weight[3,4,4] bias[4] output[4,2,4]
 ConvTbcBackward self[4,2,4] input,gradInput[6,2,4] weight,gradWeight[3,4,4] bias,gradBias[4]
 Im2col self[1,2,4,4] out[1,8,4]
@@ -190,7 +190,8 @@ AdaptiveMaxPool2dBackward <AdaptiveMaxPool2d [1,2,4,4] gradOutput[1,2,2,2] self,
 MaxPool2dWithIndicesBackward <MaxPool2dWithIndices [1,2,4,4] gradOutput[1,2,2,2] self=@ indices:INT32=@
 MaxPool2dWithMaskBackward [1,2,4,4] gradOutput[1,2,2,2] indices[1,2,4,64]=0 gradInput?
 MaxUnpool2d [1,2,2,2] indices=0,3,9,14 outputSize=4,4 out[1,2,4,4]
-AvgPool3d,AdaptiveAvgPool3d [1,1,2,2,2] self[1,1,4,4,4] kernelSize,stride,outputSize=2,2,2 padding=0,0,0 countIncludePad=1
+AvgPool3d,AdaptiveAvgPool3d [1,1,2,2,2] self[1,1,4,4,4] kernelSize,stride,outputSize=2,2,2 padding=0,0,0
+  countIncludePad=1
 AdaptiveMaxPool3d,MaxPool3dWithArgmax [1,1,2,2,2] self[1,1,4,4,4]=1..64 kernelSize,stride,outputSize=2,2,2 padding=0,0,0
   dilation=1,1,1 indices:INT32
 AvgPool3dBackward,AdaptiveAvgPool3dBackward [1,1,4,4,4] gradOutput[1,1,2,2,2] kernelSize,stride=2,2,2 padding=0,0,0
@@ -206,11 +207,11 @@ UpsampleLinear1dBackward,UpsampleNearest1dBackward,UpsampleNearestExact1dBackwar
 UpsampleBicubic2d,UpsampleBicubic2dAA,UpsampleBilinear2d,UpsampleBilinear2dAA,UpsampleNearest2d,UpsampleNearest2dV2,
   UpsampleNearestExact2d self[1,2,4,4] outputSize=8,8 out[1,2,8,8]
 UpsampleBicubic2dBackward,UpsampleBicubic2dAAGrad,UpsampleBilinear2dBackward,UpsampleBilinear2dBackwardV2,
-  UpsampleBilinear2dAABackward,UpsampleNearest2dBackward,UpsampleNearestExact2dBackward gradOutput[1,2,8,8] outputSize=8,8
-  inputSize=1,2,4,4 gradInput[1,2,4,4]
+  UpsampleBilinear2dAABackward,UpsampleNearest2dBackward,UpsampleNearestExact2dBackward gradOutput[1,2,8,8]
+  outputSize=8,8 inputSize=1,2,4,4 gradInput[1,2,4,4]
 UpsampleTrilinear3d,UpsampleNearest3d,UpsampleNearestExact3d self[1,2,2,2,2] outputSize=4,4,4 out[1,2,4,4,4]
-UpsampleTrilinear3dBackward,UpsampleNearest3dBackward,UpsampleNearestExact3dBackward gradOutput[1,2,4,4,4] outputSize=4,4,4
-  inputSize=1,2,2,2,2 gradInput[1,2,2,2,2]
+UpsampleTrilinear3dBackward,UpsampleNearest3dBackward,UpsampleNearestExact3dBackward gradOutput[1,2,4,4,4]
+  outputSize=4,4,4 inputSize=1,2,2,2,2 gradInput[1,2,2,2,2]
 AffineGrid theta[1,2,3] size=1,1,4,4 out[1,4,4,2]
 GridSampler2D,GridSampler2DBackward [1,2,4,4] grid[1,4,4,2]=-1..1 outputMask=1,1 inputGrad gridGrad[1,4,4,2]
 GridSampler3D,GridSampler3DBackward [1,2,2,2,2] grid[1,2,2,2,3]=-1..1 outputMask=1,1 inputGrad gridGrad[1,2,2,2,3]
