@@ -27,7 +27,7 @@ std::string chips_in(const Operator& op, ChipSet chips) {
 }
 
 std::string line_of(const Operator& op, const CardRule& rule) {
-  constexpr std::array kVerbs{"runs in", "runs only in", "is refused in"};
+  constexpr std::array kVerbs{"runs in", "has the list", "is refused in"};
   std::string line =
       fmt::format("By {}, on {}: {} {} {}", cited(rule), chips_in(op, rule.chips), op.parameters[op.subject].name,
                   kVerbs[static_cast<size_t>(rule.claim)], to_text(rule.types & subject_types(op)));
