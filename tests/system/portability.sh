@@ -94,6 +94,8 @@ PROGRAM
 c++ -g app.cpp -o app -I"$source_dir"/{include,examples} -I"$build_dir/generated/include" -L"$build_dir/lib64" \
   -lascendcl -lnnopbase -lopapi
 expect 0 'aclnnAdd .* at app.cpp:6 \(through .*device.h:[0-9]+\)' foothill check --soc Ascend910A -- ./app
+strip --strip-debug app
+expect 0 'aclnnAdd .* at void Device::run in app$' foothill check --soc Ascend910A -- ./app
 
 pytest=(/usr/bin/python3 -m pytest -q -rf -p no:cacheprovider -p foothill.pytest_plugin)
 expect 0 '6 passed' "${pytest[@]}" --foothill-check test_portability.py

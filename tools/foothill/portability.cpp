@@ -37,12 +37,24 @@ std::string short_path(const std::string& file) {
   return here != "/" && file.starts_with(here) ? file.substr(here.size()) : file;
 }
 
+// With its parameters and a template's arguments, a C++ name can fill several lines.
+std::string short_name(std::string_view function) {
+  std::string name;
+  int depth = 0;
+  for (const char letter : function) {
+    if (letter == '<' || letter == '(') ++depth;
+    if (depth == 0) name += letter;
+    if (depth > 0 && (letter == '>' || letter == ')')) --depth;
+  }
+  return name;
+}
+
 std::string text_of_frame(const json& frame) {
   const std::string file = frame.at("file");
   if (!file.empty()) return fmt::format("{}:{}", short_path(file), frame.at("line").get<int>());
   const std::string function = frame.at("function");
   const std::string module = frame.at("module");
-  return function.empty() ? module : fmt::format("{} in {}", function.substr(0, function.rfind('(')), module);
+  return function.empty() ? module : fmt::format("{} in {}", short_name(function), module);
 }
 
 // The lines where the call was unproven in the same way as at its chief place.
