@@ -32,8 +32,9 @@ void Checker::report(Mistake mistake, const std::string& message, std::vector<Si
   report_sides(mistake, message, others);
 }
 
-void Checker::report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides) {
-  const bool is_shown = reporter_.report(kind_of(mistake), message, sides);
+void Checker::report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides,
+                           const std::string& subject) {
+  const bool is_shown = reporter_.report(kind_of(mistake), message, sides, subject);
   const bool stops = mistake == Mistake::kNotFinite || (stops_at_errors_ && kind_of(mistake).is_error);
   if (is_shown && stops) stop_program();
 }
@@ -47,7 +48,7 @@ void Checker::stop_program() {
 
 void Checker::created(const void* handle, const char* noun) {
   live_[bits_of(handle)] = {here(), noun};
-  if (!note_.empty()) notes_of_handles_[handle] = note_;
+  if (!notes_.empty()) notes_of_handles_[handle] = notes_;
 }
 
 void Checker::destroyed(const void* handle) {
@@ -244,9 +245,9 @@ std::vector<Side> Checker::origin_of(uintptr_t address) const {
 }
 
 void Checker::launched(const void* executor, std::string_view chip, const Proof& proof) {
-  const auto of_phase_one = notes_of_handles_.find(executor);
-  const std::string& note = of_phase_one != notes_of_handles_.end() ? of_phase_one->second : note_;
-  if (portability_.add(chip, proof, note, here()) && stops_at_errors_) stop_program();
+  if (const auto of_phase_one = notes_of_handles_.find(executor); of_phase_one != notes_of_handles_.end())
+    notes_.insert(notes_.begin(), of_phase_one->second.begin(), of_phase_one->second.end());
+  if (portability_.add(chip, proof, notes_, here()) && stops_at_errors_) stop_program();
 }
 
 void Checker::refused(const Error& error) {
@@ -257,8 +258,13 @@ void Checker::refused(const Error& error) {
 }
 
 void Checker::not_portable(const std::string& message, const void* address) {
-  if (note_.empty()) note_ = message;
-  report(Mistake::kNotPortable, fmt::format("{}: {}", call_, message), origin_of(bits_of(address)));
+  const Note note(message);
+  // One member of a list speaks for the rest.
+  if (std::ranges::find(notes_, note.wording, &Note::wording) != notes_.end()) return;
+  notes_.push_back(note);
+  std::vector<Side> sides = origin_of(bits_of(address));
+  sides.insert(sides.begin(), {here(), "was called"});
+  report_sides(Mistake::kNotPortable, fmt::format("{}: {}", call_, message), sides, note.wording);
 }
 
 void Checker::wrong_device(const std::string& message, const void* address) {

@@ -21,7 +21,7 @@ class Checker {
   void enter(const char* call) {
     call_ = call;
     site_ = origin_ = nullptr;
-    note_.clear();
+    notes_.clear();
   }
   // And it carries out what was prepared there, perhaps on another thread.
   void continue_from(const Site* origin) { origin_ = origin; }
@@ -68,7 +68,7 @@ class Checker {
   // The call has queued an operator's work.
   void launched(const void* executor, std::string_view chip, const Proof& proof);
   void refused(const Error& error);
-  // With an address, the report also shows where its memory was allocated or freed.
+  // Each wording is a finding of its own. With an address, it also shows where its memory was allocated or freed.
   void not_portable(const std::string& message, const void* address = nullptr);
   void wrong_device(const std::string& message, const void* address);
   void collective_failed(const std::string& message, const Site* site);
@@ -90,7 +90,8 @@ class Checker {
   };
 
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
-  void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides);
+  void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides,
+                    const std::string& subject = "");
   [[noreturn]] void stop_program();
   void report_fault(Mistake mistake, const std::string& message, std::vector<Side> others);
   void report_changed(const std::vector<Upload>& uploads);
@@ -105,8 +106,8 @@ class Checker {
   const char* call_ = "";
   const Site* site_ = nullptr;
   const Site* origin_ = nullptr;
-  std::string note_;                                     // the first thing that was not portable about the call
-  std::map<const void*, std::string> notes_of_handles_;  // that of the call which made each, if it had one
+  std::vector<Note> notes_;                                    // of the call in progress
+  std::map<const void*, std::vector<Note>> notes_of_handles_;  // those of the call which made each, if it had any
   bool stops_at_errors_ = false;
   Sites sites_;
   Reporter reporter_{sites_};

@@ -96,6 +96,16 @@ bool is_plumbing(std::string_view file) {
   return std::ranges::any_of(kPlaces, [&](const char* place) { return file.find(place) != std::string_view::npos; });
 }
 
+// The first frame from this one outwards that has code, or null.
+Object with_code(Object frame, const Offsets& at) {
+  constexpr char kFirstOwnerWithoutCode = 3;
+  while (frame != nullptr && at.owner != kAbsent && field<char>(frame, at.owner) >= kFirstOwnerWithoutCode)
+    frame = field<Object>(frame, at.previous);
+  return frame;
+}
+
+Object caller_of(Object frame, const Offsets& at) { return with_code(field<Object>(frame, at.previous), at); }
+
 const StackFrame* describe(Object frame, const Offsets& at) {
   const auto* code = reinterpret_cast<Object>(field<uintptr_t>(frame, at.code) & ~uintptr_t{3});  // 3.14 tags it
   const auto* file = field<Object>(code, at.file);
@@ -104,15 +114,20 @@ const StackFrame* describe(Object frame, const Offsets& at) {
                               ? field<int>(frame, at.instruction)
                               : static_cast<int>(field<Object>(frame, at.instruction) - (code + at.bytecode));
   // The names are in the key since another code object may come to have the address of a dead one.
-  static auto& known = *new std::map<std::tuple<Object, int, Object, Object>, StackFrame>;
-  const auto [found, is_new] = known.try_emplace({code, instruction, file, function});
-  StackFrame& described = found->second;
-  if (!is_new) return &described;
-  described = {.function = text_of(function), .file = text_of(file), .module = "python"};
+  static auto& by_address = *new std::map<std::tuple<Object, int, Object, Object>, const StackFrame*>;
+  const StackFrame*& known = by_address[{code, instruction, file, function}];
+  // What exec or an import runs dies at once, with its file's name, so the next often has all the same addresses.
+  // The main script lasts.
+  if (known != nullptr && (known->folded || known->function != "<module>" || caller_of(frame, at) == nullptr))
+    return known;
+
+  StackFrame described{.function = text_of(function), .file = text_of(file), .module = "python"};
   described.line =
       at.bytecode == kAbsent ? interpreter().line_of_frame(frame) : interpreter().line_of_byte(code, instruction);
   described.folded = is_plumbing(described.file);
-  return &described;
+  static auto& by_text = *new std::map<std::tuple<int, std::string, std::string>, StackFrame>;
+  known = &by_text.try_emplace({described.line, described.function, described.file}, described).first->second;
+  return known;
 }
 
 }  // namespace
@@ -122,7 +137,6 @@ bool python_is_running() { return interpreter().is_running != nullptr && interpr
 const void* python_code() { return reinterpret_cast<const void*>(interpreter().is_running); }
 
 const PythonStack* python_stack() {
-  constexpr char kFirstOwnerWithoutCode = 3;
   const Object thread =
       python_is_running() && interpreter().offsets != nullptr ? interpreter().thread_state() : nullptr;
   if (thread == nullptr) return nullptr;
@@ -132,10 +146,8 @@ const PythonStack* python_stack() {
 
   static auto& stack = *new PythonStack;
   stack.clear();
-  for (; frame != nullptr && stack.size() < kDeepestPython; frame = field<Object>(frame, at.previous)) {
-    if (at.owner == kAbsent || field<char>(frame, at.owner) < kFirstOwnerWithoutCode)
-      stack.push_back(describe(frame, at));
-  }
+  for (frame = with_code(frame, at); frame != nullptr && stack.size() < kDeepestPython; frame = caller_of(frame, at))
+    stack.push_back(describe(frame, at));
   static auto& all = *new std::set<PythonStack>;
   return stack.empty() ? nullptr : &*all.insert(stack).first;
 }

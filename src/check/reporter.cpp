@@ -110,7 +110,7 @@ bool Reporter::is_suppressed(const Kind& kind, const std::vector<Side>& sides) {
 void Reporter::announce(const Finding& finding, const std::vector<Side>& sides) {
   std::string places;
   for (const Side& side : sides) {
-    places += fmt::format("  {} {} {}\n{}", side.site->call, side.verb, side.site->is_near ? "near" : "at",
+    places += fmt::format("  {} {} {}\n{}", side.site->call, side.verb, side.site->near != nullptr ? "near" : "at",
                           lines_of(sites_.frames(side.site)));
   }
   const Kind& kind = *finding.kind;

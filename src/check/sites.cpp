@@ -16,13 +16,22 @@ bool is_library(const StackFrame& frame) {
          std::ranges::any_of(kFolders, [&](const char* folder) { return file.find(folder) != std::string::npos; });
 }
 
-UsersLine line_among(std::vector<StackFrame> frames, bool is_near) {
+UsersLine line_among(std::vector<StackFrame> frames) {
   if (!std::ranges::all_of(frames, &StackFrame::folded))
     std::erase_if(frames, [](const StackFrame& frame) { return frame.folded; });
   if (frames.empty()) return {};
   const auto own = std::ranges::find_if_not(frames, is_library);
-  if (own == frames.begin() || own == frames.end()) return {.frame = frames.front(), .is_near = is_near};
-  return {.frame = *own, .through = frames.front(), .is_near = is_near};
+  if (own == frames.begin() || own == frames.end()) return {.frame = frames.front()};
+  return {.frame = *own, .through = frames.front()};
+}
+
+std::vector<StackFrame> python_frames(const Site& site) {
+  std::vector<StackFrame> frames;
+  for (const PythonStack* stack : {site.python, site.near}) {
+    if (stack == nullptr) continue;
+    for (const StackFrame* frame : *stack) frames.push_back(*frame);
+  }
+  return frames;
 }
 
 }  // namespace
@@ -30,12 +39,15 @@ UsersLine line_among(std::vector<StackFrame> frames, bool is_near) {
 const Site* Sites::here(const char* call, const NativeStack* native, const Site* origin) {
   Site site{call, native, python_stack()};
   if (site.python != nullptr) {
-    latest_python_ = site.python;
-    if (has_unfolded(*site.python)) latest_unfolded_ = site.python;
-  } else if (origin != nullptr && origin->python != nullptr) {
-    site = {call, native, origin->python, origin->is_near};
+    if (!has_unfolded(*site.python) && latest_python_ != nullptr && has_unfolded(*latest_python_)) {
+      site.near = latest_python_;
+    } else {
+      latest_python_ = site.python;
+    }
+  } else if (origin != nullptr && (origin->python != nullptr || origin->near != nullptr)) {
+    site = {call, native, origin->python, origin->near};
   } else if (python_is_running()) {
-    site = {call, native, latest_python_, latest_python_ != nullptr};
+    site.near = latest_python_;
   }
   return &sites_.try_emplace(site).first->first;
 }
@@ -44,10 +56,10 @@ const std::vector<StackFrame>& Sites::frames(const Site* site) {
   std::optional<std::vector<StackFrame>>& frames = sites_.at(*site);
   if (frames) return *frames;
   frames = symbols_.frames_of(*site->native);
-  if (site->python != nullptr) {
+  if (const std::vector<StackFrame> python = python_frames(*site); !python.empty()) {
     // What starts a framework's thread.
     for (StackFrame& frame : *frames) frame.folded = frame.folded || frame.module.starts_with("libc.so");
-    for (const StackFrame* frame : *site->python) frames->push_back(*frame);
+    frames->insert(frames->end(), python.begin(), python.end());
   }
   if (std::ranges::all_of(*frames, &StackFrame::folded)) {
     for (StackFrame& frame : *frames) frame.folded = false;
@@ -56,12 +68,8 @@ const std::vector<StackFrame>& Sites::frames(const Site* site) {
 }
 
 UsersLine Sites::users_line(const Site* site) {
-  if (site->python == nullptr) return line_among(frames(site), false);
-  // A framework's own thread may run Python too, such as the backward half of a function that the framework defines.
-  const bool borrows = !has_unfolded(*site->python) && latest_unfolded_ != nullptr;
-  std::vector<StackFrame> python;
-  for (const StackFrame* frame : *(borrows ? latest_unfolded_ : site->python)) python.push_back(*frame);
-  return line_among(std::move(python), site->is_near || borrows);
+  const std::vector<StackFrame> python = python_frames(*site);
+  return line_among(python.empty() ? frames(site) : python);
 }
 
 }  // namespace foothill::check

@@ -30,10 +30,12 @@ torch.npu.synchronize()
 assert fetched.tolist() == [0, 1, 2]
 """
 
-GELU = """import torch, torch_npu
+GELU = """import torch.utils.checkpoint, torch_npu
 x = torch.ones(4).npu().requires_grad_()
 total = torch.nn.GELU()(x).sum()
 total.backward()
+torch.utils.checkpoint.checkpoint(torch.nn.GELU(), x, use_reentrant=True).sum().backward()
+torch.utils.checkpoint.checkpoint(torch.nn.GELU(), x, use_reentrant=True).sum().backward()
 torch.npu.synchronize()
 """
 
@@ -69,5 +71,5 @@ def test_the_portability_report_has_the_users_lines_from_the_plug_ins_threads(tm
     monkeypatch.setenv("FOOTHILL_PROFILE", str(tmp_path / "profile"))
     monkeypatch.setenv("TASK_QUEUE_ENABLE", "1")
     report = start_checked("-c", GELU).communicate()[1]
-    assert "aclnnGelu (FLOAT) at <string>:3\n" in report, report
-    assert "aclnnGeluBackward (FLOAT) near <string>:4\n" in report, report
+    assert "aclnnGelu (FLOAT) at <string>:3, " in report, report
+    assert "aclnnGeluBackward (FLOAT) near <string>:4, near <string>:5, near <string>:6\n" in report, report

@@ -57,6 +57,37 @@ done
 program 'for count in range(4, 40): muls(count, stored=3)' 'for dtype in FLOAT, FLOAT16: add(dtype)'
 expect 1 'summary: 3 errors' check --soc Ascend910A --require-proven
 
+# Each note of a line is a warning and a reason, with only its own lines. The members of a list share one.
+program 'for doubt in muls_that_overlaps, muls_with_two_doubts: doubt()' 'muls(stored=3)' 'foreach_add(1, 20, stored=3)'
+expect 0 '0 errors, 5 warnings' check
+lacks 'seen [0-9]+ times'
+grep -A 1 '^  not portable: self reaches' output | grep -q 'at app.py:2 .*, at app.py:3$' || fail "$(cat output)"
+grep -A 1 '^  not portable: self partly' output | grep -q 'at app.py:2 ([^,]*$' || fail "$(cat output)"
+chips '[place["line"] for place in chips[0]["unproven"][1]["places"]] == [2, 2, 3]'
+
+# A thread that runs only PyTorch's Python is near the user's latest line: in findings, suppressions and the report.
+mkdir site-packages/torch
+cp site-packages/operators.py site-packages/torch/calls.py
+cat >site-packages/torch/__init__.py <<'PROGRAM'
+import _thread
+from .calls import acl, add
+def work(done): acl.aclrtSetDevice(0); add(); done.release()
+def backward():
+    done = _thread.allocate_lock()
+    done.acquire(); _thread.start_new_thread(work, (done,)); done.acquire()
+PROGRAM
+program 'import torch' 'allocate(); torch.backward()' 'allocate(); torch.backward()'
+expect 1 'summary: 2 errors' check --soc Ascend910A --require-proven
+shows 'aclnnAdd .* near app.py:3 .*, near app.py:4$'
+shows '^    .*app.py:4 in <module>'
+printf 'leak\nunproven:app.py:3\n' >some
+expect 1 'summary: 1 error' check --soc Ascend910A --require-proven --suppress some
+lacks 'app.py:3|matched nothing'
+
+# Code that exec ran leaves its addresses to the next.
+program 'for n in range(9): exec(compile("add()", f"cell_{n}.py", "exec"))' 'for n in range(9): exec("\n" * n + "add()")'
+expect 1 'summary: 18 errors' check --soc Ascend910A --require-proven
+
 # A long list is cut, and the doubtful call still comes first.
 program 'for dtype in FLOAT, FLOAT16, INT32, INT64:' '  for other in FLOAT, FLOAT16, INT32: add(dtype, other)' \
   'muls_that_overlaps()'

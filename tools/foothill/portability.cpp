@@ -29,6 +29,12 @@ std::map<Evidence, size_t> known_by_evidence(const PortabilityReport::Calls& cal
   return counts;
 }
 
+size_t count_suppressed(const PortabilityReport::Calls& calls) {
+  return static_cast<size_t>(std::ranges::count_if(calls, [](const NamedCall& named) {
+    return !named.second.places.empty() && chief_place(named.second).at("suppressed") == true;
+  }));
+}
+
 std::string short_path(const std::string& file) {
   constexpr std::string_view kPackages = "-packages/";
   if (const size_t at = file.rfind(kPackages); at != std::string::npos) return file.substr(at + kPackages.size());
@@ -57,14 +63,31 @@ std::string text_of_frame(const json& frame) {
   return function.empty() ? module : fmt::format("{} in {}", short_name(function), module);
 }
 
-// The lines where the call was unproven in the same way as at its chief place.
-std::string text_of_places(const DistinctCall& call) {
-  const json& chief = chief_place(call);
-  std::vector<std::string> lines;
-  for (const auto& [key, place] : call.places) {
-    if (place.at("suppressed") == true || place.at("not_portable") != chief.at("not_portable")) break;
-    lines.push_back(fmt::format("{} {}", place.at("near") == true ? "near" : "at", text_of_frame(place)));
+// The places where a call was unproven for one reason, whatever the sizes in it.
+struct Doubt {
+  const NamedCall* call = nullptr;
+  std::vector<const json*> places;
+};
+
+// Suppressed places are left out, and so are those without a note if others have one.
+std::map<std::string, Doubt> doubts_of(const NamedCall& named) {
+  std::map<std::string, Doubt> by_wording;
+  for (const auto& [key, place] : named.second.places) {
+    if (place.at("suppressed") == true || place.at("not_portable") != chief_place(named.second).at("not_portable"))
+      break;
+    Doubt& doubt = by_wording[std::get<std::tuple_size_v<DistinctCall::PlaceKey> - 1>(key)];
+    doubt.call = &named;
+    doubt.places.push_back(&place);
   }
+  return by_wording;
+}
+
+std::string text_of_places(const std::vector<const json*>& places) {
+  const json& chief = *places[0];
+  std::vector<std::string> lines;
+  lines.reserve(places.size());
+  for (const json* place : places)
+    lines.push_back(fmt::format("{} {}", place->at("near") == true ? "near" : "at", text_of_frame(*place)));
   lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
   if (!chief.at("through").is_null()) lines[0] += fmt::format(" (through {})", text_of_frame(chief.at("through")));
   if (const size_t all = lines.size(); all > kMostLinesOfCall + 1) {
@@ -77,28 +100,28 @@ std::string text_of_places(const DistinctCall& call) {
 struct Reason {
   bool not_portable;
   std::string text;
-  std::vector<const NamedCall*> calls;
+  std::vector<Doubt> calls;
 };
 
-// Of the unproven calls that are not suppressed. The doubtful come first, and of each sort those with the most calls.
+// A call is under each of its reasons. The doubtful come first, and of each sort those with the most calls.
 std::vector<Reason> reasons_of(const PortabilityReport::Calls& calls) {
-  std::map<std::pair<bool, std::string>, std::vector<const NamedCall*>> groups;
+  std::map<std::pair<bool, std::string>, std::vector<Doubt>> groups;
   for (const NamedCall& named : calls) {
-    if (named.second.places.empty()) continue;
-    const json& place = chief_place(named.second);
-    if (place.at("suppressed") == true) continue;
-    groups[{place.at("not_portable").get<bool>(), place.at("reason").get<std::string>()}].push_back(&named);
+    for (const auto& [wording, doubt] : doubts_of(named)) {
+      const json& place = *doubt.places[0];
+      groups[{place.at("not_portable").get<bool>(), place.at("reason").get<std::string>()}].push_back(doubt);
+    }
   }
   std::vector<Reason> reasons;
   reasons.reserve(groups.size());
   for (auto& [key, members] : groups) reasons.push_back({key.first, key.second, std::move(members)});
   std::ranges::sort(reasons, {}, [](const Reason& each) {
-    return std::tuple(!each.not_portable, -std::ssize(each.calls), each.calls[0]->first);
+    return std::tuple(!each.not_portable, -std::ssize(each.calls), each.calls[0].call->first, each.text);
   });
   return reasons;
 }
 
-std::string list_of(const std::vector<Reason>& reasons, size_t unproven, std::string_view json_option) {
+std::string list_of(const std::vector<Reason>& reasons, size_t suppressed, std::string_view json_option) {
   size_t listed = 0;
   size_t doubtful = 0;
   for (const Reason& reason : reasons) {
@@ -115,8 +138,8 @@ std::string list_of(const std::vector<Reason>& reasons, size_t unproven, std::st
     text += fmt::format("  {}{}: {}\n", reason.not_portable ? "not portable" : "unproven",
                         count < all ? fmt::format(" ({} calls)", all) : "", reason.text);
     for (size_t c = 0; c < count; ++c) {
-      const auto& [name, call] = *reason.calls[c];
-      text += fmt::format("    {} ({}) {}\n", name.first, name.second, text_of_places(call));
+      const auto& [name, types] = reason.calls[c].call->first;
+      text += fmt::format("    {} ({}) {}\n", name, types, text_of_places(reason.calls[c].places));
     }
     shown += count;
   }
@@ -125,7 +148,7 @@ std::string list_of(const std::vector<Reason>& reasons, size_t unproven, std::st
     rest.push_back(fmt::format("{} more{}", listed - shown,
                                doubtful > shown ? fmt::format(" ({} not portable)", doubtful - shown) : ""));
   }
-  if (unproven > listed) rest.push_back(fmt::format("{} suppressed", unproven - listed));
+  if (suppressed > 0) rest.push_back(fmt::format("{} suppressed", suppressed));
   if (!rest.empty()) text += fmt::format("  and {}; {} FILE lists every call\n", fmt::join(rest, " and "), json_option);
   return text;
 }
@@ -142,7 +165,8 @@ bool PortabilityReport::add(const json& record) {
   for (const char* field : {"reason", "not_portable", "suppressed"}) place[field] = record.at(field);
   const DistinctCall::PlaceKey key{place.at("suppressed") == true,          place.at("not_portable") == false,
                                    place.at("file").get<std::string>(),     place.at("line").get<int>(),
-                                   place.at("function").get<std::string>(), place.at("module").get<std::string>()};
+                                   place.at("function").get<std::string>(), place.at("module").get<std::string>(),
+                                   record.at("wording").get<std::string>()};
   call.places.try_emplace(key, std::move(place));
   return true;
 }
@@ -161,8 +185,8 @@ std::string PortabilityReport::text(std::string_view json_option) const {
                         calls.size(), calls.size() == 1 ? "call is" : "calls are", chip, known > 0 ? ": " : "",
                         fmt::join(shares, ", "));
     const std::vector<Reason> reasons = reasons_of(calls);
-    text += list_of(reasons, calls.size() - known, json_option);
-    if (example.empty() && !reasons.empty()) example = reasons[0].calls[0]->first.first;
+    text += list_of(reasons, count_suppressed(calls), json_option);
+    if (example.empty() && !reasons.empty()) example = reasons[0].calls[0].call->first.first;
   }
   if (example.empty()) return text;
   return text + fmt::format("  `foothill ops {}` shows the rules, and `foothill probe` asks a real card\n", example);

@@ -12,9 +12,9 @@ namespace foothill::tools {
 
 // An operator with its tensors' types, and all that the processes have logged of it on one chip.
 struct DistinctCall {
-  // Whether it is suppressed, whether it has no note, the file, the line, the function and the library. So the places
-  // that matter most come first.
-  using PlaceKey = std::tuple<bool, bool, std::string, int, std::string, std::string>;
+  // Whether it is suppressed, whether it has no note, the file, the line, the function, the library and the note's
+  // wording. So the places that matter most come first.
+  using PlaceKey = std::tuple<bool, bool, std::string, int, std::string, std::string, std::string>;
 
   Evidence evidence = Evidence::kProfile;     // the weakest that any use had
   std::map<PlaceKey, nlohmann::json> places;  // where it was unproven, and why

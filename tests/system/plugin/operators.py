@@ -46,6 +46,10 @@ def muls_that_overlaps():
     assert call("Muls", tensor(SOURCE), two(), tensor(SOURCE, offset=1)) == 0
 
 
+def muls_with_two_doubts():
+    assert call("Muls", tensor(SOURCE, stored=3), two(), tensor(SOURCE, offset=1)) == 0
+
+
 def refused_calls():
     assert call("Muls", tensor(SOURCE, STRING), two(), tensor(TARGET)) != 0
     assert call("Divs", tensor(SOURCE), two(), tensor(TARGET), workspace=None) != 0
@@ -56,7 +60,10 @@ def add(dtype=FLOAT, other=FLOAT):
     assert call("Add", tensor(SOURCE, dtype), tensor(SOURCE, other), alpha, tensor(TARGET)) == 0
 
 
-def foreach_add(stride):
-    members = tensor(SOURCE, stride=stride), tensor(SOURCE), tensor(TARGET)
-    x1, x2, out = (c_void_p(opapi.aclCreateTensorList(byref(member), c_uint64(1))) for member in members)
+def foreach_add(stride, length=1, stored=512):
+    def listed(memory, **layout):
+        members = (c_void_p * length)(*(tensor(memory, offset=8 * m, **layout) for m in range(length)))
+        return c_void_p(opapi.aclCreateTensorList(members, c_uint64(length)))
+
+    x1, x2, out = listed(SOURCE, stride=stride, stored=stored), listed(SOURCE), listed(TARGET)
     assert call("ForeachAddListV2", x1, x2, two(), out) == 0
