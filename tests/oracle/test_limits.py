@@ -1,5 +1,7 @@
 """A card's limits of shape and option. Each case has a control, much like it, that is planned with no finding."""
 
+import itertools
+
 import families  # noqa: F401
 import numpy as np
 import pytest
@@ -34,14 +36,13 @@ class Unplaced(Call):
             view.block = block
 
 
-PLACES = []  # kept alive, since a place is known by the address of its code
+PLACES = itertools.count()
 
 
 def plan(call):
     """Check mode prints one finding for each place in a program, so each call comes from a place of its own."""
-    PLACES.append(compile("planned.plan(repeatable=True)", f"call_{len(PLACES)}.py", "exec"))
     with Unplaced(*call) as planned:
-        exec(PLACES[-1], {"planned": planned})
+        exec(compile("planned.plan(repeatable=True)", f"call_{next(PLACES)}.py", "exec"), {"planned": planned})
 
 
 def tensor(shape, type="FLOAT16"):
@@ -157,16 +158,23 @@ TOTALS = [1, 4], [3, 5]
 # The control, the call, its code, and words of its message.
 REFUSED = [
     (training(mask=(2, 1, 4, 5)), training(mask=(2, 1, 1, 5)), INNER_NULL, "vllm-project/vllm-ascend#6573"),
-    (training(mask=(4, 5)), training(mask=(1, 5)), INNER_NULL, "[Sq, Skv], where those are [2, 3, 4, 5]"),
+    (training(mask=(4, 5)), training(mask=(1, 5)), INNER_NULL, "where [B, N, Sq, Skv] is [2, 3, 4, 5]"),
     (training(queries=1, mask=(1, 5)), training(mask=(1, 5), gradient=True), INNER_NULL, "Ascend910B3 (Atlas A2)"),
     (training(mask=(2, 3, 4, 5)), training(mask=(2, 1, 8, 8)), INVALID, "PKU-YuanGroup/Open-Sora-Plan#360"),
-    (training(sparseMode=5), training(sparseMode=5, mask=(4, 5)), INVALID, "does not have the modes 5 to 8"),
-    (training(sparseMode=8), training(sparseMode=9), INVALID, "sparseMode is 9"),
-    (training(totals=([4, 0], [5, 0])), training(totals=([4, 0], [3, 5])), INVALID, "actualSeqQLen is 0"),
+    (training(sparseMode=1), training(sparseMode=5, mask=(4, 5)), INVALID, "does not have the modes 5 to 8"),
+    (training(sparseMode=1), training(sparseMode=9), INVALID, "sparseMode is 9"),
+    (training(totals=([4, 0], [5, 0])), training(totals=([4, 0], [3, 5])), INVALID, "must be in both"),
+    (training(totals=([0, 0], [3, 5])), training(totals=([1, 4, 0], [5, 0, 0])), INVALID, "actualSeqKvLen[1] is 0"),
     (packed(), packed(totals=[1, 2]), TILING, "vllm-project/vllm-ascend#6524"),
     (packed(totals=[3, 3]), packed(totals=[1, 4]), TILING, "must end at the first size of query, 3"),
     (packed(256), packed(512), INVALID, "vllm-project/vllm-ascend#11963"),
     (inference(4, actualSeqLengthsKv=[5] * 5), inference(4, actualSeqLengthsKv=[5] * 3), INVALID, "#8107"),
+    (
+        inference(4, actualSeqLengths=[3]),
+        inference(4, actualSeqLengths=[3] * 3),
+        INVALID,
+        "entries. Evidence: the manual",
+    ),
     (inference(), inference(value=[tensor((2, 1, 6, 16))]), INVALID, "value[0] has shape [2, 1, 6, 16]"),
     (matmul(6), matmul(7), INVALID, "from 1 to 6. Evidence: the manual"),
     (batch_matmul(3), batch_matmul(1), INVALID, "InternLM/lmdeploy#2769"),
@@ -187,6 +195,8 @@ NOTED = [
     (training(queries=MEBI), training(queries=MEBI + 1), "queries is 1048577"),
     (training(2 * MEBI), training(2 * MEBI + 1), "sequences is 2097153"),
     (training(totals=([4] + [0] * 1023,) * 2), training(totals=([4] + [0] * 1024,) * 2), "sequences is 1025"),
+    (training(sparseMode=2, mask=(2048, 2048)), training(sparseMode=2), "every query sees every key"),
+    (training(sparseMode=1), training(sparseMode=8, totals=TOTALS, gradient=True), "sparseMode is 8"),
     (training(keys=1), training(keys=0), "key is empty"),
     (inference(heads=256, key_heads=4), inference(heads=257, key_heads=257), "heads is 257"),
     (inference(heads=64), inference(heads=65), "share a key is 65"),
@@ -203,7 +213,7 @@ NOTED = [
     (inference(mask=(1, 3, 5)), inference(mask=(2, 3, 5)), "has a batch of 1"),
     (inference(queries=1, mask=(2, 5)), inference(queries=1, mask=(1, 5)), "a row for each batch entry"),
     (packed(mask=(1, 3, 5)), packed(mask=(3, 5)), "with TND its rank is 3 or 4"),
-    (packed(64), packed(80), "sizes 80 and 80"),
+    (packed(64), packed(80), f"sizes 80 and 80, but {PLUG_IN} with TND"),
     (packed(192, value_depth=128), packed(128, value_depth=64), "sizes 128 and 64"),
     (packed(totals=[3] * 4096), packed(totals=[3] * 4097), "sequences is 4097"),
     (paged(128), paged(16), "a multiple of 128"),
@@ -221,7 +231,7 @@ NOTED = [
     (rotary((5, 3, 16), (5, 3, 16)), rotary((5, 3, 16), (5, 3, 16), 0, "FLOAT"), "cos is FLOAT"),
     (rotary_gradient(26, False), rotary_gradient(26, True), "at most 1024"),
     (rms_norm("FLOAT16", "FLOAT"), rms_norm("FLOAT", "FLOAT16"), "gamma is FLOAT16"),
-    (rms_norm("BFLOAT16", "FLOAT"), rms_norm("FLOAT16", "BFLOAT16"), "gamma is BFLOAT16"),
+    (rms_norm("BFLOAT16", "FLOAT", (16,)), rms_norm("FLOAT16", "BFLOAT16"), "gamma is BFLOAT16"),
     (rms_norm("FLOAT16", "FLOAT16", adds=True), rms_norm("FLOAT16", "FLOAT", adds=True), "gamma is FLOAT,"),
     (rms_norm("FLOAT", "FLOAT", (0, 8)), rms_norm("FLOAT", "FLOAT", (0, 8), adds=True), "x1 is empty"),
     (swiglu(1), swiglu(0), f"x is empty, but {MANUAL}"),
@@ -265,6 +275,19 @@ def test_what_is_past_a_documented_limit(case, findings):
     plan(call)
     (finding,) = findings()
     assert "[not-portable]" in finding and words in finding
+
+
+def test_each_limit_that_a_line_is_past_is_reported_once(findings):
+    def words_of(*calls):
+        place = compile("planned.plan(repeatable=True)", f"call_{next(PLACES)}.py", "exec")
+        for call in calls:
+            with Unplaced(*call) as planned:
+                exec(place, {"planned": planned})
+        return [finding.split(": ")[-1].split(",")[0] for finding in findings()]
+
+    both = ["the number of heads is 257", "the size of a head is 784"]
+    assert words_of(training(heads=257, depth=784)) == both
+    assert words_of(training(heads=257), training(depth=784), training(heads=300), training(depth=800)) == both
 
 
 def test_float8_is_not_converted(monkeypatch):

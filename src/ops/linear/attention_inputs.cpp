@@ -56,11 +56,14 @@ Shape shape_in(HeadLayout layout, const Shape& by_heads) {
   }
 }
 
-std::vector<RowRange> valid_rows(const std::optional<Ints>& lengths, Dims limits) {
+std::vector<RowRange> valid_rows(const std::optional<Ints>& lengths, Dims limits, const Soc& soc,
+                                 const Refusal& of_too_few) {
   const bool given = lengths && lengths->size() > 0;
-  if (given && lengths->size() > 1 && lengths->size() < limits.size())
-    refuse("{} has length {}, but it must have one value, or at least {}", lengths->name, lengths->size(),
-           limits.size());
+  if (given && lengths->size() > 1 && lengths->size() < limits.size()) {
+    refuse_as_card(
+        of_too_few, soc, fmt::format("{} has length {}", lengths->name, lengths->size()),
+        fmt::format("it must have one value, or at least one for each of the {} batch entries", limits.size()));
+  }
   std::vector<RowRange> ranges(limits.size());
   for (size_t b = 0; b < limits.size(); ++b)
     ranges[b].count = given ? require_between((*lengths)[lengths->size() > 1 ? b : 0], 0, limits[b]) : limits[b];

@@ -3,6 +3,7 @@
 
 #include "lower/values/kinds.h"
 #include "ops/arguments.h"
+#include "ops/card/limits.h"
 
 namespace foothill::ops {
 
@@ -21,7 +22,8 @@ struct RowRange {
   int64_t count = 0;
 };
 // From one valid length for all entries, or one for each. Entry b has room for limits[b] rows.
-std::vector<RowRange> valid_rows(const std::optional<Ints>& lengths, Dims limits);
+std::vector<RowRange> valid_rows(const std::optional<Ints>& lengths, Dims limits, const Soc& soc,
+                                 const Refusal& of_too_few);
 // From running totals, which end at `tokens` or before.
 std::vector<RowRange> token_rows(const Ints& totals, int64_t tokens);
 

@@ -19,14 +19,14 @@ std::string head_sizes_text(const AttentionSizes& sizes) {
 }
 
 void check_packed_heads(const In& query, const AttentionSizes& sizes) {
-  constexpr const char* kRule = "with TND they are both 64, 128, 192 or 256, or 192 and 128";
   if (sizes.depth == 512) {
     refuse_as_card(reported("vllm-project/vllm-ascend#11963, #12884"), query.soc(), head_sizes_text(sizes),
-                   fmt::format("{}, unless there are rotary parts", kRule));
+                   "with TND they are both 64, 128, 192 or 256, or 192 and 128, unless there are rotary parts");
   }
   const bool is_usual = sizes.depth == sizes.value_depth && sizes.depth % 64 == 0 && sizes.depth <= 256;
   if (!is_usual && (sizes.depth != 192 || sizes.value_depth != 128))
-    kPlugInLimits.note(head_sizes_text(sizes), fmt::format("and cards' reports, {}", kRule));
+    kPlugInLimits.note(head_sizes_text(sizes),
+                       "with TND they are both 128, both 192, or 192 and 128; cards also run both 64 and both 256");
 }
 
 }  // namespace
@@ -51,7 +51,8 @@ void check_training_mask(const In& mask, const Shape& scores, bool by_tokens) {
       has_shape_among(mask, {scores, {batch, 1, queries, keys}, {1, 1, queries, keys}, {queries, keys}}))
     return;
   const std::string rule = fmt::format(
-      "it must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], where those are {}", to_text(scores));
+      "it must be [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv], where [B, N, Sq, Skv] is {}",
+      to_text(scores));
   if (mask.size(-2) == 1 && queries > 1) {
     refuse_as_card(reported("vllm-project/vllm-ascend#6573, huggingface/diffusers#13490", ACLNN_ERR_INNER_NULLPTR),
                    mask.soc(), shape_text(mask), rule);
@@ -64,9 +65,10 @@ void check_training_mask(const In& mask, const Shape& scores, bool by_tokens) {
 void note_training_bias(const In& bias, const Shape& scores) {
   const auto [batch, heads, queries, keys] = std::tie(scores[0], scores[1], scores[2], scores[3]);
   if (has_shape_among(bias, {scores, {batch, heads, 1, keys}, {1, heads, queries, keys}})) return;
-  kPlugInLimits.note(shape_text(bias),
-                     fmt::format("it must be [B, N, Sq, Skv], [B, N, 1, Skv] or [1, N, Sq, Skv], where those are {}",
-                                 to_text(scores)));
+  kPlugInLimits.note(
+      shape_text(bias),
+      fmt::format("it must be [B, N, Sq, Skv], [B, N, 1, Skv] or [1, N, Sq, Skv], where [B, N, Sq, Skv] is {}",
+                  to_text(scores)));
 }
 
 void check_inference_sizes(const In& query, const AttentionSizes& sizes) {
@@ -95,13 +97,6 @@ void require_all_queries(const In& query, const Ints& totals) {
   refuse_as_card(reported("vllm-project/vllm-ascend#6524, #6076, #6932", ACLNN_ERR_INNER_TILING_ERROR), query.soc(),
                  fmt::format("{} ends at {}", totals.name, totals.values.back()),
                  fmt::format("with TND it must end at the first size of {}, {}", query.name(), query.size(0)));
-}
-
-void require_all_entries(const In& query, const Ints& key_lengths, int64_t batch) {
-  if (key_lengths.size() <= 1 || std::cmp_greater_equal(key_lengths.size(), batch)) return;
-  refuse_as_card(reported("vllm-project/vllm-ascend#8107"), query.soc(),
-                 fmt::format("{} has length {}", key_lengths.name, key_lengths.size()),
-                 fmt::format("it must have one value, or at least one for each of the {} batch entries", batch));
 }
 
 void note_inference_mask(const In& mask, const AttentionSizes& sizes) {

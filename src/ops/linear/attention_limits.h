@@ -24,7 +24,6 @@ void note_training_bias(const In& bias, const Shape& scores);
 // FusedInferAttentionScore.
 void check_inference_sizes(const In& query, const AttentionSizes& sizes);
 void require_all_queries(const In& query, const Ints& totals);
-void require_all_entries(const In& query, const Ints& key_lengths, int64_t batch);
 void note_inference_mask(const In& mask, const AttentionSizes& sizes);
 // `room` is the number of keys that a row of the block table can name.
 void note_paging(Int64 block_size, int64_t room, std::initializer_list<std::optional<In>> over_keys,
@@ -33,26 +32,33 @@ void note_paging(Int64 block_size, int64_t room, std::initializer_list<std::opti
 // For the tables.
 inline constexpr const char* kTrainingAttentionLimits =
     "A mask with one row for several queries is refused with 561103 (vllm-project/vllm-ascend#6573, "
-    "huggingface/diffusers#13490), and so, with 161002, is one for a longer sequence "
-    "(PKU-YuanGroup/Open-Sora-Plan#360). "
-    "By the plug-in's documents: a mask is [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv]; a bias is "
-    "[B, N, Sq, Skv], [B, N, 1, Skv] or [1, N, Sq, Skv]; there are at most 256 heads, of at most 768, and the value's "
-    "are no larger than the key's; sequences go to 1M and batches to 2M; nothing is empty.";
+    "huggingface/diffusers#13490).\n"
+    "A mask for a longer sequence is refused with 161002 (PKU-YuanGroup/Open-Sora-Plan#360).\n"
+    "By the plug-in's documents, a mask is [B, N, Sq, Skv], [B, 1, Sq, Skv], [1, 1, Sq, Skv] or [Sq, Skv].\n"
+    "By the plug-in's documents, a sparse mode above 1 needs a mask.\n"
+    "By the plug-in's documents, a bias is [B, N, Sq, Skv], [B, N, 1, Skv] or [1, N, Sq, Skv].\n"
+    "By the plug-in's documents, there are at most 256 heads, of at most 768, and the value's are no larger.\n"
+    "By the plug-in's documents, sequences go to 1M and batches to 2M, and nothing is empty.";
 inline constexpr const char* kPackedTrainingAttentionLimits =
-    "By the plug-in's documents: a mask is [Sq, Skv] at the longest lengths, and hides no whole row (which is not "
-    "checked); there are at most 256 heads, of at most 768, and the value's are no larger than the key's; there are at "
-    "most 1M tokens, in 1,024 sequences; nothing is empty.";
+    "By the plug-in's documents, a mask is [Sq, Skv] at the longest lengths.\n"
+    "By the plug-in's documents, a mask hides no whole row. That is not checked.\n"
+    "By the plug-in's documents, a sparse mode above 1 needs a mask.\n"
+    "By the plug-in's documents, there are at most 256 heads, of at most 768, and the value's are no larger.\n"
+    "By the plug-in's documents, there are at most 1M tokens, in 1,024 sequences, and nothing is empty.";
 inline constexpr const char* kInferenceAttentionLimits =
-    "Refused: with TND, a last query total other than T, with 561002 (vllm-project/vllm-ascend#6524, #6076, #6932), "
-    "and "
-    "heads of 512 (vllm-project/vllm-ascend#11963, #12884); several key lengths that are fewer than the batch "
-    "(vllm-project/vllm-ascend#8107); a batch above 65,536. By the manual, inputs are contiguous. By the plug-in's "
-    "documents: there are at most 256 heads, and 64 to a key head; a head is a multiple of 8 up to 512, and the "
-    "value's "
-    "is the key's; sequences go to 20M, and to 262,144 keys for one query; TND has at most 4,096 sequences, and heads "
-    "of 128, or of 192 with values of 192 or 128, though cards run 64 and 256 too (sgl-project/sglang#28635); a mask "
-    "of rank 3 has a batch of 1, and TND takes none of rank 2; a block is a multiple of 128, or of 16 for one query, "
-    "up "
-    "to 512.";
+    "With TND, a last query total other than T is refused with 561002 (vllm-project/vllm-ascend#6524, #6076, "
+    "#6932).\n"
+    "With TND, heads of 512 are refused (vllm-project/vllm-ascend#11963, #12884).\n"
+    "Several key lengths that are fewer than the batch are refused (vllm-project/vllm-ascend#8107).\n"
+    "A batch above 65,536 is refused.\n"
+    "By the manual, inputs are contiguous.\n"
+    "By the plug-in's documents, there are at most 256 heads, and 64 to a key head.\n"
+    "By the plug-in's documents, a head is a multiple of 8 up to 512, and the value's is the key's.\n"
+    "By the plug-in's documents, sequences go to 20M, and to 262,144 keys for one query.\n"
+    "By the plug-in's documents, TND has at most 4,096 sequences.\n"
+    "By the plug-in's documents, TND has heads of 128, or of 192 with values of 192 or 128. Cards run 64 and 256 "
+    "too (sgl-project/sglang#28635).\n"
+    "By the plug-in's documents, a mask of rank 3 has a batch of 1, and TND takes none of rank 2.\n"
+    "By the plug-in's documents, a block is a multiple of 128, or of 16 for one query, up to 512.";
 
 }  // namespace foothill::ops

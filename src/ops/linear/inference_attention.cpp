@@ -178,15 +178,16 @@ void fused_infer_attention_score(const InferenceArguments& given) {
   if (keys.depth() != q.size(3))
     refuse("{}, but it must have heads of size {}, as query has", shape_text(given.key[0]), q.size(3));
   if (by_tokens) require_all_queries(given.query, *given.query_lengths);
-  if (!by_tokens && given.key_lengths) require_all_entries(given.query, *given.key_lengths, batch);
 
   Shape rooms(batch);
   for (size_t b = 0; b < rooms.size(); ++b) rooms[b] = keys.room(b);
   const std::vector<RowRange> key_rows =
-      by_tokens ? token_rows(*given.key_lengths, rooms[0]) : valid_rows(given.key_lengths, rooms);
+      by_tokens ? token_rows(*given.key_lengths, rooms[0])
+                : valid_rows(given.key_lengths, rooms, given.query.soc(), reported("vllm-project/vllm-ascend#8107"));
   const std::vector<RowRange> query_rows =
       by_tokens ? token_rows(*given.query_lengths, q.size(2))
-                : valid_rows(q.size(2) > 1 ? given.query_lengths : std::nullopt, Shape(batch, q.size(2)));
+                : valid_rows(q.size(2) > 1 ? given.query_lengths : std::nullopt, Shape(batch, q.size(2)),
+                             given.query.soc(), {Evidence::kManual});
   const Shape scores = q.shape_with(3, key_rows.empty() ? 0 : std::ranges::max(key_rows, {}, &RowRange::count).count);
   const AttentionSizes sizes{.by_tokens = by_tokens,
                              .batch = std::ssize(key_rows),

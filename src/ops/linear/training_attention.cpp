@@ -102,8 +102,7 @@ class TrainingAttention {
         value_.shape_with(4, 0) != key_.shape_with(4, 0)) {
       refuse(
           "query, key and value have the shapes {}, {} and {}, but they must have one batch, key the head size of "
-          "query, "
-          "and value the length of key",
+          "query, and value the length of key",
           to_text(given.query.shape()), to_text(given.key.shape()), to_text(given.value.shape()));
     }
     kept_ = given.keep_probability.inspect().real();
@@ -184,6 +183,11 @@ class TrainingAttention {
                          .keys = key_.size(3),
                          .depth = key_.size(4),
                          .value_depth = value_.size(4)});
+    // The plug-in's own tests send mode 1 without one.
+    if (!given_.mask && given_.sparse_mode > 1) {
+      kPlugInLimits.note(fmt::format("sparseMode is {} and attenMask is null", given_.sparse_mode.value),
+                         "that mode needs a mask: without one every query sees every key");
+    }
     if (given_.bias) note_training_bias(*given_.bias, longest_scores());
   }
 
@@ -195,7 +199,13 @@ class TrainingAttention {
     size_t count = given_.query_totals.size();
     while (count > 1 && given_.query_totals[count - 1] == 0 && given_.key_totals[count - 1] == 0) --count;
     const auto rows_of = [&](const Ints& totals, const Val& x) {
-      return token_rows({totals.name, totals.values.first(count)}, x.size(3));
+      const auto used = totals.values.first(count);
+      if (used.back() == 0 && std::ranges::max(used) > 0) {
+        refuse(
+            "{}[{}] is 0 after a larger total, but zeros at the end must be in both actualSeqQLen and actualSeqKvLen",
+            totals.name, count - 1);
+      }
+      return token_rows({totals.name, used}, x.size(3));
     };
     const std::vector<RowRange> queries = rows_of(given_.query_totals, query_);
     const std::vector<RowRange> keys = rows_of(given_.key_totals, key_);

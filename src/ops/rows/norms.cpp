@@ -174,7 +174,8 @@ std::vector<Operator> norms() {
                    documented({kBFloat16}).with("gamma", {kBFloat16, kFloat}),
                    alike(documented({kFloat16})).on(kOlder), alike(documented({kFloat})).on(kOlder)},
        .note = "`gamma` has the last sizes of `x`. The mean is over those, and `rstdOut` has 1 for each.",
-       .limits = "By the plug-in's documents, a row has at least 32 bytes on Atlas inference."},
+       .limits = "By the manual, the rank is 1 to 8. That outranks the plug-in's documents, which start at 2.\n"
+                 "By the plug-in's documents, a row has at least 32 bytes on Atlas inference."},
       {.name = "AddRmsNorm", .header = "add_rms_norm",
        .parameters = {"x1", "x2", "gamma", "epsilon", "yOut", rstd, "xOut"},
        .body = composite("xOut = x1 + x2; yOut and rstdOut are the RmsNorm of xOut", add_rms_norm), .computes = kFloats,

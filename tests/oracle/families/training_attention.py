@@ -60,7 +60,7 @@ def attention(draw):
     if draw.chance(0.5 if mode == 0 else 0.1):
         mask, mode = None, draw.randint(0, 8)
     bias = None if by_tokens else draw.maybe(draw.numbers((*draw.ones_in((batch, heads, longest[0])), longest[1])))
-    draw.not_portable_if(batch == 0 or value_depth > depth)
+    draw.not_portable_if(batch == 0 or value_depth > depth or (mask is None and mode > 1))
     if mask is not None and mask.rank == 4:
         draw.not_portable_if(by_tokens or mask.shape[:2] not in [(batch, heads), (batch, 1), (1, 1)])
     if bias is not None:
