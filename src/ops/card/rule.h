@@ -62,7 +62,7 @@ constexpr CardRule manual(TypeSet types = {}) { return {Evidence::kManual, Claim
 // Cards run more than the plug-in's pages list, so those are a lower bound.
 constexpr CardRule documented(TypeSet types) { return {Evidence::kPlugInDocs, Claim::kRuns, types}; }
 constexpr CardRule sent(TypeSet types, const char* client) { return {Evidence::kClient, Claim::kRuns, types, client}; }
-// Types that are probably on the manual's list, where the part of it that was seen does not say.
+// Types with no evidence that must not be refused: the manual was seen only in part, or a real program needs them.
 constexpr CardRule presumed(TypeSet types) { return {Evidence::kNone, Claim::kRuns, types}; }
 // For a gradient or a variant. The catalog puts that operator's rules in its place.
 constexpr CardRule like(const char* name) { return {.evidence = Evidence::kNone, .lender = name}; }

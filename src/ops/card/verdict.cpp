@@ -111,7 +111,7 @@ Verdict verdict_by(const CardRule& rule, Chip chip) {
   const auto presumption = [](std::string reason) { return Verdict{Standing::kPresumed, Evidence::kNone, reason}; };
   if (!rule.chips.has(chip)) return presumption(fmt::format("presumed from {}", name_of(Chip::kA2)));
   if (rule.lender != nullptr) return presumption(fmt::format("presumed from aclnn{}", rule.lender));
-  if (rule.evidence == Evidence::kNone) return presumption("that type is presumed from similar operators");
+  if (rule.evidence == Evidence::kNone) return presumption("no evidence lists that type");
   return {Standing::kKnown, rule.evidence};
 }
 

@@ -61,7 +61,7 @@ std::vector<Operator> functions() {
       {.name = "Ceil", .header = {"ceil"}, .parameters = self,
        .body = elementwise(rounding("ceil", kCeil), {.rule = Rule::kSameType}),
        .computes = kFloatsAndDouble | kIntegers | kWideUnsigned,
-       .accepts = {tested(kIntegers | kFloat), manual(kFloatsAndDouble), presumed(kWideUnsigned)},
+       .accepts = {tested({kFloat}), manual(kFloatsAndDouble), presumed(kIntegers | kWideUnsigned)},
        .has_inplace_form = true},
       {.name = "Round", .header = {"round"}, .parameters = self,
        .body = elementwise(rounding("round", kRound), {.rule = Rule::kSameType}),

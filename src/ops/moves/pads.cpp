@@ -94,7 +94,8 @@ std::vector<Operator> pads() {
       forward("ReflectionPad3d", kMirrored, edge_pad<kReflected, 3>,
               {tested({kFloat}), documented(kFloat16And32 | kDouble)}),
       forward("ReplicationPad1d", kExtended, edge_pad<kReplicated, 1>,
-              {tested(kFloat16And32), documented(kFloat16And32 | kComplexTypes | kDouble)}),
+              // A model in transformers pads its positions so, but it was not seen on a card.
+              {tested(kFloat16And32), documented(kFloat16And32 | kComplexTypes | kDouble), presumed({kInt64})}),
       forward("ReplicationPad2d", kExtended, edge_pad<kReplicated, 2>,
               {tested(kFloat16And32), documented(kFloat16And32 | kComplexTypes | kDouble)}),
       forward("ReplicationPad3d", kExtended, edge_pad<kReplicated, 3>,

@@ -218,7 +218,7 @@ std::vector<Operator> scatters() {
                    sent({kBFloat16}, "transformers")}},
       {.name = "IndexPutImpl", .parameters = {"selfRef", "indices", "values", "accumulate", "unsafe"},
        .body = composite("selfRef[indices] = values, or += with accumulate", index_put), .computes = kUsualTypes,
-       .accepts = {tested(kFloat16And32 | kUInt8), sent({kBFloat16, kInt64}, "transformers")},
+       .accepts = {tested(kFloat16And32 | kUInt8 | kBool), sent({kBFloat16, kInt64}, "transformers")},
        .note = "`indices` is as in Index. They are checked even with `unsafe`."},
       {.name = "InplacePut", .parameters = {"selfRef", index, "source", "accumulate"},
        .body = composite("element index[i] of selfRef = source[i], or += with accumulate", inplace_put), .computes = kUsualTypes,

@@ -151,7 +151,7 @@ std::vector<Operator> reductions() {
        .source = kPlugIn},
       {.name = "Cumprod", .parameters = {"self", {"dim", {kInt64}}, "dtype", "out"},
        .body = composite("out[i] = self[0] * ... * self[i]", cumprod), .computes = kUsualTypes,
-       .accepts = {tested({kFloat, kDouble}), documented(kFloatsAndDouble | kIntegers)}, .source = kPlugIn},
+       .accepts = {tested({kFloat, kDouble, kBool}), documented(kFloatsAndDouble | kIntegers)}, .source = kPlugIn},
       {.name = "All", .parameters = along, .body = composite("out = no element of self is 0", all_or_any<Primitive::kMin>),
        .computes = kUsualTypes, .out_types = {kBool, kUInt8},
        .accepts = {tested(kFloat16And32 | kDouble | kUInt8 | kBool), documented(kRealTypes)}, .source = kPlugIn},

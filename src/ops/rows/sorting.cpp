@@ -120,7 +120,9 @@ std::vector<Operator> sorting() {
   std::vector<Operator> table = known_from(Source::kPlugIn, {
       {.name = "Sort", .parameters = {"self", "stable", "dim", "descending", "valuesOut", indices},
        .body = composite("valuesOut = self in order; indicesOut = their positions", sort), .computes = kRealTypes,
-       .accepts = {tested(kFloat16And32 | kInt64), documented(kFloats | kIntegers)}, .note = "It is always stable."},
+       // A model in transformers sorts a mask, but it was not seen on a card.
+       .accepts = {tested(kFloat16And32 | kInt64), documented(kFloats | kIntegers), presumed({kBool})},
+       .note = "It is always stable."},
       {.name = "Topk", .parameters = {"self", "k", "dim", "largest", "sorted", "valuesOut", indices},
        .body = composite("valuesOut = the k largest or smallest of self; indicesOut = their positions", topk),
        .computes = kRealTypes, .accepts = {tested(kFloat16And32), documented(kFloatsAndDouble | kIntegers)},
@@ -146,11 +148,11 @@ std::vector<Operator> sorting() {
        .out_types = kIndexTypes, .accepts = {tested(kIndexTypes | kFloat), like("SearchSorted")}},
       {.name = "Bucketize", .parameters = {"self", "boundaries", "outInt32", "right", "out"},
        .body = composite("out = how many of boundaries are below self, or with right not above it", bucketize),
-       .computes = kRealTypes, .out_types = kIndexTypes},
+       .computes = kRealTypes, .out_types = kIndexTypes, .accepts = {like("SearchSorted")}},
       {.name = "IsInScalarTensor", .parameters = is_in, .body = composite(kIsIn, isin_scalar_tensor), .computes = kRealTypes,
-       .out_types = {kBool}},
+       .out_types = {kBool}, .accepts = {tested(kIndexTypes | kInt16), documented(kFloatsAndDouble | kIntegers)}},
       {.name = "IsInTensorScalar", .parameters = is_in, .body = composite(kIsIn, isin_tensor_scalar), .computes = kRealTypes,
-       .out_types = {kBool}},
+       .out_types = {kBool}, .accepts = {tested(kIndexTypes | kInt16), documented(kFloatsAndDouble | kIntegers)}},
   });
   table.push_back(
       {.name = "Argsort", .header = "argsort", .parameters = {"self", "dim", "descending", "out"},
