@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/profile.h"
+#include "core/table_text.h"
 #include "ops/card/verdict.h"
 
 namespace foothill::tools {
@@ -51,7 +52,7 @@ std::vector<std::string> rule_lines(const Operator& op) {
     }
   }
   if (lines.empty()) lines.emplace_back("No list of the types that a card takes is known");
-  if (*op.limits != '\0') lines.push_back(fmt::format("Limits: {}", op.limits));
+  for (const std::string_view limit : lines_in(op.limits)) lines.push_back(fmt::format("Limit: {}", limit));
   return lines;
 }
 

@@ -18,23 +18,24 @@ constexpr int kProfileFormat = 1;
 constexpr std::string_view kFormatKey = "foothill-profile";
 constexpr size_t kLargestProfileMebibytes = 32;
 constexpr size_t kLongestPlainText = 600;
+constexpr size_t kMostLinesInACell = 100;
 
 constexpr auto kOutcomeNames =
     std::to_array<std::string_view>({"ran", "refused", "failed", "missing", "crashed", "timed-out"});
 constexpr auto kValuesNames = std::to_array<std::string_view>({"unchecked", "agree", "differ"});
-// `values` is never empty, so a line that was cut short in its code is noticed.
-constexpr auto kColumns = std::to_array<std::string_view>({"operator", "type", "outcome", "code", "values", "message"});
 
 class ProfileReader {
  public:
   ProfileReader(std::string_view text, std::string origin) : lines_(lines_in(text)), origin_(std::move(origin)) {
+    if (text.find("\r\n") != std::string::npos) profile_.layout.line_end = "\r\n";
+    profile_.layout.lacks_last_line_end = !text.ends_with('\n') && !text.ends_with('\r');
     profile_.digest = std::hash<std::string_view>()(text);
   }
 
   Profile read() {
     read_head();
     while (++line_ < lines_.size()) {
-      cells_ = cells();
+      read_row();
       if (!std::ranges::all_of(cells_, &std::string::empty)) add(trial());
     }
     return std::move(profile_);
@@ -65,7 +66,8 @@ class ProfileReader {
       }
     }
     line_ = has_format ? line_ - 1 : 0;
-    if (has_format) refuse("the file ends with no line that names the columns {}", fmt::join(kColumns, ", "));
+    if (has_format)
+      refuse("the file ends with no line that names the columns {}", fmt::join(TableLayout().columns, ", "));
     refuse("this is no profile, which is UTF-8 text that starts with \"{}: {}\"", kFormatKey, kProfileFormat);
   }
 
@@ -78,29 +80,39 @@ class ProfileReader {
 
   // False if this line does not name the columns.
   bool find_columns() {
+    const std::vector<std::string> wanted = TableLayout().columns;
     for (const char separator : kCellSeparators) {
       const std::vector<std::string> names =
           cells_in(lower_case(lines_[line_]), separator).value_or(std::vector<std::string>());
-      for (size_t c = 0; c < kColumns.size(); ++c)
-        places_[c] = static_cast<size_t>(std::ranges::find(names, kColumns[c]) - names.begin());
-      const auto absent = std::ranges::count(places_, names.size());
-      if (absent > std::ssize(kColumns) / 2) continue;
-      if (absent > 0)
-        refuse("the column \"{}\" is missing", kColumns[std::ranges::find(places_, names.size()) - places_.begin()]);
-      separator_ = separator;
+      const auto is_absent = [&](const std::string& column) { return std::ranges::count(names, column) == 0; };
+      if (std::ranges::count_if(wanted, is_absent) > std::ssize(wanted) / 2) continue;
+      if (const auto absent = std::ranges::find_if(wanted, is_absent); absent != wanted.end())
+        refuse("the column \"{}\" is missing", *absent);
+      profile_.layout.columns = names;
+      profile_.layout.separator = separator;
       return true;
     }
     return false;
   }
 
-  std::vector<std::string> cells() const {
-    std::optional<std::vector<std::string>> found = cells_in(lines_[line_], separator_);
-    if (!found) refuse("a quote is not closed");
-    return std::move(*found);
+  // A cell in quotes may go on over lines, but not into an operator's: a lost quote would then hide that trial.
+  void read_row() {
+    std::string row(lines_[line_]);
+    for (size_t last = line_;; row.append(" ").append(lines_[last])) {
+      if (std::optional<std::vector<std::string>> cells = cells_in(row, profile_.layout.separator)) {
+        cells_ = std::move(*cells);
+        line_ = last;
+        return;
+      }
+      if (++last == lines_.size() || last - line_ == kMostLinesInACell ||
+          lines_[last].find("aclnn") != std::string::npos)
+        refuse("a quote is not closed");
+    }
   }
 
   std::string_view cell(std::string_view column) const {
-    const size_t place = places_[std::ranges::find(kColumns, column) - kColumns.begin()];
+    const std::vector<std::string>& columns = profile_.layout.columns;
+    const auto place = static_cast<size_t>(std::ranges::find(columns, column) - columns.begin());
     return place < cells_.size() ? std::string_view(cells_[place]) : "";
   }
 
@@ -141,8 +153,6 @@ class ProfileReader {
   std::vector<std::string_view> lines_;
   std::string origin_;
   size_t line_ = 0;
-  char separator_ = ',';
-  std::array<size_t, kColumns.size()> places_{};
   std::vector<std::string> cells_;
   Profile profile_;
 };
@@ -169,13 +179,21 @@ std::string head_of(const Profile& profile) {
     return plain_text(text);
   };
   return fmt::format("{}: {}\nchip: {}\ntoolkit: {}\n{}\n", kFormatKey, kProfileFormat, one_cell(profile.chip),
-                     one_cell(profile.toolkit), fmt::join(kColumns, ","));
+                     one_cell(profile.toolkit), fmt::join(TableLayout().columns, ","));
 }
 
-std::string line_of(const Trial& trial) {
+std::string line_of(const Trial& trial, const TableLayout& layout) {
   const std::string message = plain_text(trial.message);
-  return fmt::format("{},{},{},{},{},{}\n", trial.op, name_of(trial.type), name_of(trial.outcome), trial.code,
-                     name_of(trial.values), message.empty() ? "" : quoted_cell(message));
+  std::map<std::string, std::string> cells{{"operator", trial.op},
+                                           {"type", std::string(name_of(trial.type))},
+                                           {"outcome", std::string(name_of(trial.outcome))},
+                                           {"code", fmt::to_string(trial.code)},
+                                           {"values", std::string(name_of(trial.values))},
+                                           {"message", message.empty() ? "" : quoted_cell(message)}};
+  std::string line;
+  for (const std::string& column : layout.columns) line += cells[column] + layout.separator;
+  line.pop_back();
+  return line + layout.line_end;
 }
 
 std::string plain_text(std::string_view text) {

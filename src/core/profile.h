@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/dtype.h"
 
@@ -36,11 +37,21 @@ struct Trial {
   bool operator==(const Trial&) const = default;
 };
 
+// How a file's table is written. A spreadsheet may have saved it with another separator, and the user's own columns.
+struct TableLayout {
+  // `values` is never empty, so a line that was cut short in its code is noticed.
+  std::vector<std::string> columns{"operator", "type", "outcome", "code", "values", "message"};
+  char separator = ',';
+  std::string line_end = "\n";
+  bool lacks_last_line_end = false;
+};
+
 // All the text of one that was read is printable ASCII.
 struct Profile {
   std::string chip{};
   std::string toolkit{};
   std::map<std::pair<std::string, DType>, Trial> trials{};
+  TableLayout layout{};
   uint64_t digest = 0;  // of the file
 
   // These refuse a damaged or newer file, with the line. `origin` is for that message.
@@ -53,7 +64,7 @@ struct Profile {
 
 // A file is the head, and then a line for each trial, in any order.
 std::string head_of(const Profile& profile);
-std::string line_of(const Trial& trial);
+std::string line_of(const Trial& trial, const TableLayout& layout = {});
 // As the file holds it: one line of printable ASCII and bounded length, which no spreadsheet takes for a formula.
 std::string plain_text(std::string_view text);
 

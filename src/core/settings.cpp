@@ -68,15 +68,15 @@ std::optional<size_t> byte_count(const char* variable) {
 
 // Where a profile has no line, the rules of its own chip are the best that is known of that card.
 void choose_soc(Settings& settings) {
-  const std::string_view name = environment("FOOTHILL_SOC");
-  const Soc named = find_soc(name.empty() ? "Ascend910B3" : name, "FOOTHILL_SOC");
-  settings.soc = named;
-  if (const std::string path(environment("FOOTHILL_PROFILE")); !path.empty()) {
-    const auto profile = std::make_shared<const Profile>(Profile::read(path));
-    settings.soc = soc_named(profile->chip).value_or(named);
-    settings.soc.profile = profile;
-  }
-  settings.soc_name = name.empty() ? settings.soc.name : named.name;
+  settings.soc = soc_from_environment();
+  settings.soc_name = settings.soc.name;
+  const std::string path(environment(kProfileVariable));
+  if (path.empty()) return;
+  const auto profile = std::make_shared<const Profile>(Profile::read(path));
+  const std::optional<Soc> known = soc_named(profile->chip);
+  settings.soc = known.value_or(Soc{profile->chip, settings.soc.chip});
+  settings.soc.profile = profile;
+  if (known && environment("FOOTHILL_SOC").empty()) settings.soc_name = known->name;
 }
 
 }  // namespace
@@ -87,6 +87,11 @@ std::string_view environment(const char* name) {
 }
 
 std::string_view name_of(Simd simd) { return kSimdNames[static_cast<size_t>(simd)]; }
+
+Soc soc_from_environment() {
+  const std::string_view name = environment("FOOTHILL_SOC");
+  return find_soc(name.empty() ? kDefaultSocName : name, "FOOTHILL_SOC");
+}
 
 Settings Settings::from_environment() {
   Settings settings;

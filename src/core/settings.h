@@ -16,6 +16,8 @@ enum class BackendKind : uint8_t { kCpu, kCuda };
 enum class Simd : uint8_t { kScalar, kNeon, kAvx2, kAvx512, kAmx };
 
 inline constexpr int kMaxDevices = 16;
+inline constexpr const char* kDefaultSocName = "Ascend910B3";
+inline constexpr const char* kProfileVariable = "FOOTHILL_PROFILE";
 
 struct Settings {
   Soc soc;               // whose rules hold
@@ -42,6 +44,9 @@ struct Settings {
 };
 
 std::string_view name_of(Simd simd);
+
+// The one that FOOTHILL_SOC names, whatever a profile says.
+Soc soc_from_environment();
 
 // Empty when the variable is not set.
 std::string_view environment(const char* name);

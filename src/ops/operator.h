@@ -128,7 +128,7 @@ struct Operator {
   bool has_inplace_form = false;    // Inplace<name> exists too, whose first parameter stands for the last as well
   Source source = Source::kManual;
   const char* note = "";     // more of its behaviour, for the reference
-  const char* limits = "";   // a card's limits of shape and option, each with its evidence, for the reference
+  const char* limits = "";   // for the reference: a line for each of a card's limits of shape and option
   const char* guessed = "";  // which of its facts are Foothill's own
   // If it reports bad data as an index out of range, which is the only fault that a task has: what was wrong.
   const char* fault = nullptr;

@@ -32,7 +32,7 @@ def refusal(operator, type):
     """None if it runs."""
     with Call(operator, CALLS[operator](type)) as call:
         try:
-            call.plan().launch()
+            call.plan().launch().results()
         except Failure as failure:
             return failure
     return None
@@ -80,6 +80,18 @@ def test_beside_a_documented_list(capfd):
         assert "the plug-in's documents" in refusal("MaxDim", "INT16").message
 
 
+def test_a_wide_result_or_second_input_is_judged_too(capfd):
+    floats, doubles = zeros((2,), "FLOAT"), zeros((2,), "DOUBLE")
+    with card(FOOTHILL_CHECK="1"):
+        for arguments, note in [
+            ((floats, floats, doubles), "out is DOUBLE"),
+            ((floats, doubles, floats), "other is DOUBLE"),
+        ]:
+            with Call("Atan2", arguments) as call:
+                call.plan().launch().results()
+            assert note in capfd.readouterr().err
+
+
 def test_a_gradient_has_the_types_of_its_operator(capfd):
     with card(FOOTHILL_CHECK="1"):
         assert refusal("MishBackward", "BFLOAT16") is None
@@ -89,7 +101,9 @@ def test_a_gradient_has_the_types_of_its_operator(capfd):
 
 
 def profile_at(path, chip, *lines):
-    path.write_text("\n".join(["foothill-profile: 1", f"chip: {chip}", "operator,type,outcome,code,values,message", *lines]))
+    path.write_text(
+        "\n".join(["foothill-profile: 1", f"chip: {chip}", "operator,type,outcome,code,values,message", *lines])
+    )
     return str(path)
 
 

@@ -50,6 +50,11 @@ TEST(CardRules, AWholeListLeavesNoDoubt) {
   EXPECT_THAT(verdict.reason, testing::HasSubstr("a card's message (some/project#7)"));
 }
 
+TEST(CardRules, WeakerEvidenceThanAWholeListIsOnlyAPresumption) {
+  const Operator op = accepting({manual({kFloat}), documented(kHalfAndFloat), sent({kInt8}, "a client")});
+  expect_standings(op, kOfA2, {kFloat}, {kFloat16, kInt8}, {});
+}
+
 TEST(CardRules, TestsAndClientsAloneRefuseNothing) {
   constexpr TypeSet kWiderIntegers{kBool, kInt16, kInt32, kInt64};
   expect_standings(accepting({}), kOfA2, {}, kFloats | kWiderIntegers, kCoinTosses);
@@ -83,10 +88,10 @@ TEST(CardRules, AProfileOutranksThemAll) {
                                                              "aclnnTried,INT16,missing,0,unchecked\n"
                                                              "aclnnTried,INT32,timed-out,0,unchecked\n",
                                                          ""));
-  expect_standings(op, soc, {kBFloat16, kInt64}, {kFloat16}, {kDouble, kInt8});
+  expect_standings(op, soc, {kBFloat16, kInt64}, {kFloat16}, {kDouble, kInt8, kInt16});
   EXPECT_EQ(verdict_on(op, soc, kFloat).code, 561103);
   EXPECT_THAT(verdict_on(op, soc, kFloat).reason, testing::EndsWith("no {} kernel"));
-  EXPECT_THAT(verdict_on(op, soc, kUInt64).reason, testing::HasSubstr("Foothill does not compute it"));
+  EXPECT_THAT(verdict_on(op, soc, kUInt64).reason, testing::HasSubstr("The profile's card runs that type"));
   op.missing_on = {Chip::kTraining};
   expect_standings(op, soc, {kBFloat16, kInt64}, {}, {kDouble});
 }

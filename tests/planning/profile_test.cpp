@@ -69,7 +69,7 @@ TEST(ProfileFile, ReadsTheSameAfterASpreadsheet) {
            // Every cell in quotes, the columns moved, and one added.
            "\"\",\"foothill-profile: 1\"\r\"\",\"chip: Ascend910B4\"\r\"\",\"toolkit: 8.3.RC1\"\r"
            "\"Code\",\"Operator\",\"Type\",\"Mine\",\"Outcome\",\"Values\",\"Message\"\r"
-           "\"161,002\",\"aclnnAdd\",\"UINT64\",\"x\",\"Refused\",\"unchecked\"," +
+           "\"161,002\",\"aclnnAdd\",\"UINT64\",\"a note\nof two lines\",\"Refused\",\"unchecked\"," +
                message + "\r\"0\",\"aclnnAdd\",\"float\",\"\",\"ran\",\"agree\",\"\"\r",
            // Tabs, with no quotes, blanks around cells, and none at the end of a line.
            std::string("foothill-profile: 1\nchip:Ascend910B4 \ntoolkit: 8.3.RC1\n"
@@ -95,6 +95,7 @@ TEST(ProfileFile, ThatIsDamagedOrNewerIsRefusedWithTheLine) {
       {"foothill-profile: 1\nchip: x\noperator,type,outcome,values,message\n", "card.csv:3: the column \"code\""},
       {whole + "aclnnExp,FLOAT,refused,161", "card.csv:12: values is \"\""},
       {whole + "aclnnExp,FLOAT,refused,161002,unchecked,\"cut sh", "card.csv:12: a quote is not closed"},
+      {whole + "aclnnExp,BOOL,ran,0,agree,\"a\naclnnExp,INT8,ran,0,agree,\"b\"", "card.csv:12: a quote is not closed"},
       {whole + "aclnnExp,FLOAT8,ran,0,agree,", "card.csv:12: type is \"FLOAT8\", but it must be one of BOOL,"},
       {whole + "aclnnExp,FLOAT,run,0,agree,", "card.csv:12: outcome is \"run\", but it must be one of ran,"},
       {whole + "aclnnExp,FLOAT,refused,1.61E+05,unchecked,", "card.csv:12: code is \"1.61E+05\""},

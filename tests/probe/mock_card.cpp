@@ -18,6 +18,9 @@ struct aclTensor {
 
 namespace {
 
+// This lasts from one process to the next, until the file is removed.
+constexpr const char* kBrokenDevice = "broken-device";
+
 const char* message = nullptr;
 int fault = ACL_SUCCESS;
 bool is_damaged = false;
@@ -35,6 +38,7 @@ aclnnStatus plan_floats(const aclTensor* self, const aclTensor* out) {
 }
 
 aclnnStatus write_each(float (*function)(float)) {
+  if (access(kBrokenDevice, F_OK) == 0) fault = 507035;
   for (int64_t i = 0; i < input->count; ++i)
     static_cast<float*>(output->address)[i] = function(static_cast<float*>(input->address)[i]);
   return ACLNN_SUCCESS;
@@ -43,6 +47,12 @@ aclnnStatus write_each(float (*function)(float)) {
 aclnnStatus refuse_with_markup() {
   message = "=1+1,\"quoted\";\r\n```\n# @someone <b>\x1b[2J\xff";
   return 561103;
+}
+
+aclnnStatus break_device() {
+  if (std::FILE* file = std::fopen(kBrokenDevice, "w")) std::fclose(file);
+  fault = 507035;
+  return ACLNN_SUCCESS;
 }
 
 aclnnStatus hang() {
@@ -73,6 +83,14 @@ MOCK_OPERATOR(Tan, refuse_with_markup())
 MOCK_OPERATOR(Exp, (fault = 507035, 0))
 // The next call pays for it.
 MOCK_OPERATOR(Relu, (is_damaged = true, write_each([](float x) { return x < 0 ? 0 : x; })))
+MOCK_OPERATOR(Tanh, break_device())
+
+// As if the guess had a parameter too many, so that an address is taken for the size.
+aclnnStatus aclnnSqrtGetWorkspaceSize(const aclTensor* /*self*/, aclTensor* /*out*/, uint64_t* size) {
+  *size = uint64_t{1} << 46;
+  return ACLNN_SUCCESS;
+}
+aclnnStatus aclnnSqrt() { return ACLNN_SUCCESS; }
 
 aclnnStatus aclnnLogGetWorkspaceSize() { return refuse_with_markup(); }
 aclnnStatus aclnnLog() { return ACLNN_SUCCESS; }
@@ -92,7 +110,7 @@ const char* aclrtGetSocName() { return "Ascend910B4"; }
 const char* aclGetRecentErrMsg() { return std::exchange(message, nullptr); }
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/) {
-  if (std::getenv("MOCK_FULL") != nullptr) return 207001;
+  if (std::getenv("MOCK_FULL") != nullptr || size > uint64_t{1} << 40) return 207001;
   *devPtr = std::malloc(size);
   return ACL_SUCCESS;
 }

@@ -179,6 +179,33 @@ def test_each_misbehaviour_is_recorded_against_its_own_call():
     assert "aclnnTan: no type ran: the card refused it with 161002, or the card failed it with 561103." in report
 
 
+def test_a_workspace_that_cannot_be_had_does_not_stop_it():
+    probe(MOCK, "--only", "Sqrt,Neg")
+    rows = rows_of()
+    assert rows["aclnnSqrt", "FLOAT"]["outcome"] == "crashed" and "207001" in rows["aclnnSqrt", "FLOAT"]["message"]
+    assert answer(rows["aclnnNeg", "FLOAT"]) == ("ran", 0, "agree")
+
+
+def test_a_device_that_stays_broken_is_blamed_on_no_other_call():
+    def go_on_after_a_reset(status):
+        Path("broken-device").unlink(missing_ok=True)
+        return probe(MOCK, "--only", "Neg,Tanh,Abs", status=status).stderr
+
+    # Tanh is first tried in a process that has made other calls, and only then in one of its own.
+    for _ in range(2):
+        assert "aclnnNeg ran in FLOAT before" in go_on_after_a_reset(2)
+    assert "may need a reset" in probe(MOCK, "--only", "Abs", status=2).stderr
+    go_on_after_a_reset(0)
+    assert [call for call, row in rows_of().items() if row["outcome"] == "failed"] == [("aclnnTanh", "FLOAT")]
+    assert rows_of()["aclnnAbs", "FLOAT"]["outcome"] == "ran"
+
+
+def test_a_profile_is_found_after_a_change_of_folder():
+    Path(FILE).write_text(HEAD.replace("Ascend910B3", "Ascend999"))
+    command = [COMMAND[0], "run", "--", "/bin/sh", "-c", 'cd / && "$0" info', COMMAND[0]]
+    assert re.search(r"^chip +Ascend999", probe("", command=command, FOOTHILL_PROFILE=FILE).stdout, re.MULTILINE)
+
+
 def test_compare_names_each_kind_of_difference():
     lines = [
         "aclnnSoftmax,FLOAT,ran,0,agree,",

@@ -71,7 +71,7 @@ int info_command() {
   print_row("chip", fmt::format("{} ({})", settings.soc.name, name_of(settings.soc.chip)));
   print_row("name that programs see", settings.soc_name != settings.soc.name ? settings.soc_name : "");
   if (const Profile* profile = settings.soc.profile.get()) {
-    print_row("profile", fmt::format("{}: {} trials on {}, toolkit {}", environment("FOOTHILL_PROFILE"),
+    print_row("profile", fmt::format("{}: {} trials on {}, toolkit {}", environment(kProfileVariable),
                                      profile->trials.size(), profile->chip, profile->toolkit));
   }
   print_row("back end", settings.backend == BackendKind::kCuda ? "cuda" : "cpu");

@@ -1,8 +1,10 @@
 // `foothill run` and `foothill env`: this copy of Foothill for one command, or for a shell.
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "commands.h"
-#include "core/chip.h"
+#include "core/settings.h"
 #include "prefix.h"
 #include "process.h"
 
@@ -21,6 +23,9 @@ Variables variables_of(const Machine& machine) {
   Variables variables;
   if (machine.devices > 0) variables.emplace_back("FOOTHILL_DEVICES", std::to_string(machine.devices));
   if (!machine.soc.empty()) variables.emplace_back("FOOTHILL_SOC", find_soc(machine.soc, "--soc").name);
+  // The program may change its folder before it starts the runtime.
+  if (const std::string_view profile = environment(kProfileVariable); !profile.empty())
+    variables.emplace_back(kProfileVariable, std::filesystem::absolute(profile));
   return variables;
 }
 

@@ -61,6 +61,7 @@ int trace_command(const std::string& output, const std::vector<std::string>& com
   Trace::create(output);
   setenv("FOOTHILL_TRACE", std::filesystem::absolute(output).c_str(), 1);
   setenv(kSharedTraceVariable, "1", 1);
+  export_variables(variables_of({}));
   const int status = run_child(command);
   bool has_spans = false;
   print_totals(totals_in(output, has_spans));

@@ -11,6 +11,7 @@
 #include "../describe.h"
 #include "../describe_cards.h"
 #include "../pytorch_names.h"
+#include "core/settings.h"
 #include "ops/families.h"
 
 namespace foothill::tools {
@@ -76,7 +77,7 @@ The forward pass of each becomes some of the names above, as its arguments need.
 |---|---|
 )";
 
-const Soc kDefaultSoc{"Ascend910B3", Chip::kA2};
+const Soc kDefaultSoc = find_soc(kDefaultSocName, "the default");
 
 std::string entry_of(const Operator& op) {
   std::string text = fmt::format("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name,

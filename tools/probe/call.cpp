@@ -52,8 +52,10 @@ DType type_of(const Operator& op, size_t p, const Ingredient& ingredient, DType 
   if (const auto* typing = std::get_if<Typing>(&ingredient.type)) return following(tried, *typing);
 
   const bool is_scalar = parameter.form == Form::kScalar || parameter.form == Form::kScalarList;
-  if (parameter.types_with != nullptr && parameter.is_input() && op.computes.has(tried))
-    return first_of({is_scalar ? number_type(tried) : kFloat, tried, kDouble}, parameter.types_with(tried));
+  if (parameter.types_with != nullptr && parameter.is_input() && op.computes.has(tried)) {
+    const DType held = parameter.role == ops::Role::kPerMember ? tried : kFloat;
+    return first_of({is_scalar ? number_type(tried) : held, tried, kDouble}, parameter.types_with(tried));
+  }
   // These combine with no other type.
   if (is_scalar) return (ops::kWideUnsigned & listed).has(tried) ? tried : number_type(tried);
   if (listed == op.computes) return tried;

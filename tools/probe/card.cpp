@@ -66,18 +66,31 @@ class DeviceCall {
     for (size_t p = 0; p < call.arguments.size(); ++p) pass(call.op->parameters[p], call.arguments[p]);
   }
 
-  int run_phase_one(void* function) {
+  Attempt run(void* phase_one, void* phase_two, aclrtStream stream) {
     arguments_.add_pointer(&workspace_size_);
     arguments_.add_pointer(&executor_);
-    return arguments_.call(function);
-  }
+    if (const int refusal = arguments_.call(phase_one); refusal != ACLNN_SUCCESS)
+      return {Outcome::kRefused, refusal, recent_message(libraries_)};
 
-  int run_phase_two(void* function, aclrtStream stream) {
     using PhaseTwo = aclnnStatus(void*, uint64_t, aclOpExecutor*, aclrtStream);
     void* workspace = workspace_size_ > 0 ? allocate(workspace_size_) : nullptr;
-    return reinterpret_cast<PhaseTwo*>(function)(workspace, workspace_size_, executor_, stream);
+    Attempt result;
+    if (const int failure = reinterpret_cast<PhaseTwo*>(phase_two)(workspace, workspace_size_, executor_, stream))
+      result = {Outcome::kFailed, failure, recent_message(libraries_)};
+    if (const int fault = FOOTHILL_CALL(libraries_, aclrtSynchronizeStream)(stream); fault != ACL_SUCCESS) {
+      if (result.code == 0) result = {Outcome::kFailed, fault, recent_message(libraries_)};
+      result.spoils_process = true;
+    }
+    if (result.code == 0) result = {.outcome = Outcome::kRan, .outputs = download_outputs()};
+    return result;
   }
 
+  void release() const {
+    for (const auto& destroy : destroyers_) destroy();
+    for (void* address : allocations_) FOOTHILL_REQUIRE(aclrtFree, address);
+  }
+
+ private:
   std::vector<std::string> download_outputs() const {
     std::vector<std::string> outputs;
     for (const auto& [address, size] : outputs_) {
@@ -87,12 +100,6 @@ class DeviceCall {
     return outputs;
   }
 
-  void release() const {
-    for (const auto& destroy : destroyers_) destroy();
-    for (void* address : allocations_) FOOTHILL_REQUIRE(aclrtFree, address);
-  }
-
- private:
   void* allocate(size_t bytes) {
     void* address = nullptr;
     FOOTHILL_REQUIRE(aclrtMalloc, &address, bytes + kSpareBytes, ACL_MEM_MALLOC_HUGE_FIRST);
@@ -204,21 +211,14 @@ Attempt Card::attempt(const Call& call) const {
   DeviceCall on_device(libraries_, call);
   // Reading a message clears it, so that an older one is not taken for this call's.
   recent_message(libraries_);
-  Attempt result;
-  if (const int refusal = on_device.run_phase_one(phase_one); refusal != ACLNN_SUCCESS) {
-    result = {Outcome::kRefused, refusal, recent_message(libraries_)};
-  } else {
-    if (const int failure = on_device.run_phase_two(phase_two, stream_); failure != ACLNN_SUCCESS)
-      result = {Outcome::kFailed, failure, recent_message(libraries_)};
-    if (const int fault = FOOTHILL_CALL(libraries_, aclrtSynchronizeStream)(stream_); fault != ACL_SUCCESS) {
-      if (result.code == 0) result = {Outcome::kFailed, fault, recent_message(libraries_)};
-      result.spoils_process = true;
-      return result;
-    }
-    if (result.code == 0) result = {.outcome = Outcome::kRan, .outputs = on_device.download_outputs()};
+  try {
+    Attempt result = on_device.run(phase_one, phase_two, stream_);
+    if (!result.spoils_process) on_device.release();
+    return result;
+  } catch (const RuntimeFailure& failure) {
+    // It worked until now. With a wrong signature, for one, an address is taken for the workspace's size.
+    return {Outcome::kCrashed, 0, fmt::format("after phase one, {}", failure.what()), true};
   }
-  on_device.release();
-  return result;
 }
 
 void Card::finish() const {

@@ -111,8 +111,7 @@ std::string differences_of(const std::string& name, const std::vector<const Tria
 int compare_command(const std::string& path) {
   const Profile profile = Profile::read(path);
   const std::optional<Soc> known = soc_named(profile.chip);
-  const std::string_view chosen = environment("FOOTHILL_SOC");
-  const Soc soc = known ? *known : find_soc(chosen.empty() ? "Ascend910B3" : chosen, "FOOTHILL_SOC");
+  const Soc soc = known ? *known : soc_from_environment();
 
   std::map<std::string, std::vector<const Trial*>> by_operator;
   for (const auto& [key, trial] : profile.trials) by_operator[trial.op].push_back(&trial);

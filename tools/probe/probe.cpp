@@ -14,11 +14,6 @@
 namespace foothill::probe {
 namespace {
 
-struct Question {
-  const ops::Operator* op;
-  DType type;
-};
-
 // One line that is written over on a terminal, and otherwise a line now and then.
 class Progress {
  public:
@@ -77,9 +72,12 @@ std::vector<Question> open_questions(const std::vector<const ops::Operator*>& op
 }
 
 Trial trial_of(Worker& worker, const Question& question) {
-  const Attempt attempt = worker.attempt(*question.op, question.type);
+  const Attempt attempt = worker.attempt(question);
   Agreement agreement{.message = attempt.message};
-  if (attempt.outcome == Outcome::kRan) agreement = agreement_of(call_of(*question.op, question.type), attempt.outputs);
+  if (attempt.outcome == Outcome::kRan) {
+    agreement = agreement_of(call_of(*question.op, question.type), attempt.outputs);
+    worker.offer_control(question);
+  }
   return {question.op->function, question.type, attempt.outcome, attempt.code, agreement.values, agreement.message};
 }
 
@@ -122,6 +120,11 @@ int probe_command(const ProbeOptions& options) {
   file.begin(card);
   if (const size_t done = file.profile().trials.size(); done > 0)
     fmt::print(stderr, "Resuming {}, which has {} calls.\n", options.output, done);
+
+  for (const auto& [key, trial] : file.profile().trials) {
+    const ops::Operator* op = find_operator(trial.op);
+    if (op != nullptr && trial.values == Values::kAgree) worker.offer_control({op, trial.type});
+  }
 
   const std::vector<Question> questions = open_questions(operators, file.profile());
   try {

@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
+#include <utility>
 
 #include "core/table_text.h"
 
@@ -22,28 +20,11 @@ ProfileFile::ProfileFile(std::string path) : path_(std::move(path)) {
   if (!std::filesystem::exists(path_)) return;
   if (!std::filesystem::is_regular_file(path_)) throw std::runtime_error(path_ + " is not a regular file");
   open_and_lock(0);
-  if (std::filesystem::is_empty(path_)) return;
-  profile_ = Profile::read(path_);
-  std::ifstream file(path_);
-  const std::string text(std::istreambuf_iterator<char>(file), {});
-  layout_ = layout_of(text);
-  lacks_line_end_ = !text.ends_with('\n') && !text.ends_with('\r');
+  if (!std::filesystem::is_empty(path_)) profile_ = Profile::read(path_);
 }
 
 ProfileFile::~ProfileFile() {
   if (descriptor_ >= 0) close(descriptor_);
-}
-
-ProfileFile::Layout ProfileFile::layout_of(std::string_view text) {
-  const std::string line_end = text.find("\r\n") != std::string::npos ? "\r\n" : "\n";
-  for (const std::string_view line : lines_in(text)) {
-    for (const char separator : kCellSeparators) {
-      const auto columns = cells_in(lower_case(line), separator);
-      if (columns && std::ranges::count(*columns, "operator") > 0 && std::ranges::count(*columns, "outcome") > 0)
-        return {*columns, separator, line_end};
-    }
-  }
-  return {};
 }
 
 void ProfileFile::open_and_lock(int flags) {
@@ -60,7 +41,6 @@ void ProfileFile::begin(const Identity& card) {
     if (descriptor_ < 0) open_and_lock(O_CREAT | O_EXCL);
     append(head);
     profile_ = fresh;
-    layout_ = layout_of(head);
   } else if (lower_case(profile_.chip) != lower_case(fresh.chip) || profile_.toolkit != fresh.toolkit) {
     throw std::runtime_error(fmt::format("{} is of {} with the toolkit {}, but this is {} with {}; name another file",
                                          path_, profile_.chip, profile_.toolkit, fresh.chip, fresh.toolkit));
@@ -68,20 +48,8 @@ void ProfileFile::begin(const Identity& card) {
 }
 
 void ProfileFile::add(const Trial& trial) {
-  static const Layout usual = layout_of(head_of({}));
-  const std::string usual_line = line_of(trial);
-  std::string line(lines_in(usual_line).front());
-  if (layout_.columns != usual.columns || layout_.separator != usual.separator) {
-    const std::vector<std::string> cells = cells_in(line, usual.separator).value();
-    std::vector<std::string> arranged;
-    for (const std::string& column : layout_.columns) {
-      const auto place = static_cast<size_t>(std::ranges::find(usual.columns, column) - usual.columns.begin());
-      const std::string cell = place < cells.size() ? cells[place] : "";
-      arranged.push_back(column == "message" && !cell.empty() ? quoted_cell(cell) : cell);
-    }
-    line = fmt::to_string(fmt::join(arranged, std::string(1, layout_.separator)));
-  }
-  append((std::exchange(lacks_line_end_, false) ? layout_.line_end : "") + line + layout_.line_end);
+  TableLayout& layout = profile_.layout;
+  append((std::exchange(layout.lacks_last_line_end, false) ? layout.line_end : "") + line_of(trial, layout));
   profile_.trials[{trial.op, trial.type}] = trial;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "card.h"
 #include "core/profile.h"
@@ -23,22 +22,12 @@ class ProfileFile {
   const Profile& profile() const { return profile_; }
 
  private:
-  // How the table is written. A spreadsheet may have saved it with other separators, and with the user's own columns.
-  struct Layout {
-    std::vector<std::string> columns;
-    char separator = ',';
-    std::string line_end = "\n";
-  };
-  static Layout layout_of(std::string_view text);
-
   void open_and_lock(int flags);
   void append(const std::string& text);
 
   std::string path_;
   int descriptor_ = -1;
   Profile profile_;
-  Layout layout_;
-  bool lacks_line_end_ = false;
 };
 
 }  // namespace foothill::probe

@@ -23,7 +23,7 @@ namespace foothill::probe {
 
 const std::string_view kTable = R"(
 * cubeMathType=1 dim,dims=1 reduction=1 eps,epsilon=0.00001 momentum=0.125 seed=7 seedTensor[1]=7 offsetTensor[1]=0
-  kernelSize=2,2 stride,strides=2,2 padding,paddings=0,0 dilation=1,1
+  kernelSize=2,2 stride,strides=2,2 padding,paddings=0,0 dilation=1,1 scalesD,scalesH,scalesW=2
 
 # Element-wise
 Acos,Asin,Atanh,Erfinv,ForeachAcos,ForeachAsin self,x=-0.9..0.9

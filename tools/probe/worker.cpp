@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <thread>
 
 namespace foothill::probe {
 namespace {
@@ -135,25 +136,39 @@ Identity Worker::start() {
                                    is_a(reply, kBroken, 2) ? (*reply)[1] : unanswered(deadline, limit).message));
 }
 
-Attempt Worker::attempt(const ops::Operator& op, DType type) {
+Attempt Worker::attempt(const Question& question) {
   if (process_ != 0 && !is_fresh_) {
     try {
-      if (Attempt first = attempt_once(op, type); !first.spoils_process) return first;
+      if (Attempt first = attempt_once(question); !first.spoils_process) return first;
     } catch (const RuntimeFailure&) {
       stop();
     }
   }
+  require_working_device();
   if (process_ == 0) start();
-  return attempt_once(op, type);
+  return attempt_once(question);
 }
 
-Attempt Worker::attempt_once(const ops::Operator& op, DType type) {
+void Worker::require_working_device() {
+  if (!control_) return;
+  if (process_ == 0) start();
+  const Attempt again = attempt_once(*control_);
+  // The control may do damage too.
+  finish();
+  if (again.outcome == Outcome::kRan) return;
+  throw RuntimeFailure(fmt::format(
+      "{} ran in {} before, but now its outcome is {} (code {}), so device {} may need a reset. {}",
+      control_->op->function, name_of(control_->type), name_of(again.outcome), again.code, device_, again.message));
+}
+
+Attempt Worker::attempt_once(const Question& question) {
+  const auto& [op, type] = question;
   is_fresh_ = false;
-  send_message(socket_, {op.name, fmt::to_string(static_cast<int>(type))});
+  send_message(socket_, {op->name, fmt::to_string(static_cast<int>(type))});
   const Clock::time_point deadline = Clock::now() + time_limit_;
   const std::optional<Message> reply = receive_message(socket_, deadline);
   if (is_a(reply, kBroken, 2))
-    throw RuntimeFailure(fmt::format("while {} was tried in {}, {}", op.function, name_of(type), (*reply)[1]));
+    throw RuntimeFailure(fmt::format("while {} was tried in {}, {}", op->function, name_of(type), (*reply)[1]));
   if (!is_a(reply, kAttempted, kAttemptedParts)) return unanswered(deadline, time_limit_);
   Attempt attempt{static_cast<Outcome>(std::stoi((*reply)[1])), std::stoi((*reply)[2]), (*reply)[3],
                   !(*reply)[4].empty(), Message(reply->begin() + kAttemptedParts, reply->end())};
@@ -187,8 +202,11 @@ int Worker::stop() {
   if (process_ == 0) return 0;
   kill(-process_, SIGKILL);
   running_group = 0;
-  int status = 0;
-  waitpid(std::exchange(process_, 0), &status, 0);
+  // One that is stuck in the driver does not even die.
+  int status = SIGKILL;
+  const Clock::time_point deadline = Clock::now() + kStartLimit;
+  while (waitpid(process_, &status, WNOHANG) == 0 && Clock::now() < deadline) std::this_thread::sleep_for(1ms);
+  process_ = 0;
   close(socket_);
   return status;
 }

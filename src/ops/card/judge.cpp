@@ -8,6 +8,7 @@
 #include "lower/values/effects.h"
 #include "ops/card/verdict.h"
 #include "ops/checks.h"
+#include "ops/type_sets.h"
 
 namespace foothill::ops {
 namespace {
@@ -41,7 +42,7 @@ class Judge {
     for (const Occurrence& subject : subjects) judge_subject(subject);
     if (!has_bfloat16(call_.soc.chip)) require_no_bfloat16();
     if (!call_.checking || subjects.empty()) return {};
-    for (size_t p = 0; p < call_.size(); ++p) judge_other_input(p, subjects.front());
+    for (size_t p = 0; p < call_.size(); ++p) judge_other_tensor(p, subjects.front());
     return {tensor_types(), worst_.standing == Standing::kKnown ? worst_.evidence : Evidence::kNone, worst_.reason};
   }
 
@@ -66,6 +67,10 @@ class Judge {
   }
 
   [[noreturn]] void refuse_subject(const Occurrence& subject, const Verdict& verdict) const {
+    if (verdict.evidence == Evidence::kNone) {
+      refuse("{}, but for Foothill to compute it, it must be one of {}. {}", found(subject),
+             to_text(listed_types(op_, call_.parameter(op_.subject))), verdict.reason);
+    }
     const TypeSet accepted = types_standing(op_, call_.soc, Standing::kKnown, Standing::kPresumed);
     const TypeSet doubtful = types_standing(op_, call_.soc, Standing::kDoubtful, Standing::kDoubtful);
     if ((accepted | doubtful).empty()) {
@@ -140,17 +145,21 @@ class Judge {
     });
   }
 
-  // The evidence is about the subject, so another input's type is never refused on it.
-  void judge_other_input(size_t p, const Occurrence& subject) {
+  // The evidence is about the subject, so another tensor's type is never refused on it.
+  void judge_other_tensor(size_t p, const Occurrence& subject) {
     const Parameter& parameter = call_.parameter(p);
-    const bool shares_types = parameter.holds_tensors() && parameter.is_input() && parameter.types.empty();
-    if (p == op_.subject || !shares_types || is_companion(p)) return;
+    if (p == op_.subject || !parameter.holds_tensors() || !parameter.types.empty() || is_companion(p)) return;
+    // An in-place form's subject has fewer types than its other inputs.
+    const Operator& plain = op_.plain_form();
     for (const Occurrence& x : types_of(call_, p)) {
       if (x.info == subject.info) continue;
-      // An in-place form's subject has fewer types than its other inputs.
-      Verdict verdict = verdict_on(op_.plain_form(), call_.soc, x.info->type);
-      if (verdict.standing == Standing::kRefused)
-        verdict = {.standing = Standing::kDoubtful, .reason = "no evidence lists that type"};
+      // Only a wide result is the caller's choice. Others follow from the operator, as a comparison's BOOL does.
+      if (!parameter.is_input() && !(plain.computes & (kComplexTypes | kDouble)).has(x.info->type)) continue;
+      Verdict verdict = verdict_on(plain, call_.soc, x.info->type);
+      if (verdict.standing == Standing::kRefused) {
+        verdict = {.standing = Standing::kDoubtful,
+                   .reason = fmt::format("{} is refused in that type", call_.parameter(op_.subject).name)};
+      }
       take(x, std::move(verdict));
     }
   }

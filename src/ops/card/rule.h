@@ -59,10 +59,12 @@ constexpr CardRule refused(TypeSet types, const char* report) {
 constexpr CardRule tested(TypeSet types) { return {Evidence::kPlugInTests, Claim::kRuns, types}; }
 // With no types, all that the operator computes.
 constexpr CardRule manual(TypeSet types = {}) { return {Evidence::kManual, Claim::kRunsOnly, types}; }
+// Where its list was seen only in part.
+constexpr CardRule manual_in_part(TypeSet types) { return {Evidence::kManual, Claim::kRuns, types}; }
 // Cards run more than the plug-in's pages list, so those are a lower bound.
 constexpr CardRule documented(TypeSet types) { return {Evidence::kPlugInDocs, Claim::kRuns, types}; }
 constexpr CardRule sent(TypeSet types, const char* client) { return {Evidence::kClient, Claim::kRuns, types, client}; }
-// Types with no evidence that must not be refused: the manual was seen only in part, or a real program needs them.
+// Types with no evidence that must not be refused: they are likely to be on a list, or a real program needs them.
 constexpr CardRule presumed(TypeSet types) { return {Evidence::kNone, Claim::kRuns, types}; }
 // For a gradient or a variant. The catalog puts that operator's rules in its place.
 constexpr CardRule like(const char* name) { return {.evidence = Evidence::kNone, .lender = name}; }

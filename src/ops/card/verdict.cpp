@@ -39,9 +39,15 @@ Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
     return found != rules.end() ? *found : nullptr;
   };
   const auto naming = [&](DType named) { return first([=](const CardRule& rule) { return rule.types.has(named); }); };
-  if (const CardRule* rule = naming(type)) return verdict_by(*rule, chip);
-  if (const CardRule* whole = first([](const CardRule& rule) { return rule.claim == Claim::kRunsOnly; }))
-    return refusal_as_unlisted(rules, *whole, chip);
+  const CardRule* whole = first([](const CardRule& rule) { return rule.claim == Claim::kRunsOnly; });
+  if (const CardRule* rule = naming(type)) {
+    Verdict verdict = verdict_by(*rule, chip);
+    const bool is_outranked = whole != nullptr && whole->lender == nullptr && whole->evidence < rule->evidence;
+    if (verdict.standing != Standing::kKnown || !is_outranked) return verdict;
+    return {.standing = Standing::kPresumed,
+            .reason = fmt::format("that type is in {}, but not in {}", cited(*rule), cited(*whole))};
+  }
+  if (whole != nullptr) return refusal_as_unlisted(rules, *whole, chip);
 
   const auto runs = [&](DType other) { return naming(other) != nullptr && naming(other)->claim != Claim::kRefuses; };
   if (type == kBFloat16 && runs(kFloat16) && runs(kFloat))
@@ -69,15 +75,14 @@ Verdict verdict_by_trial(const Operator& op, const Soc& soc, const Trial& trial)
       return {Standing::kRefused, Evidence::kProfile,
               fmt::format("Evidence: {}, where it gave {}{}", card, trial.code, message), trial.code};
     case Outcome::kMissing:
-      return refusal(Evidence::kProfile, fmt::format("Evidence: {}, whose library lacks the operator", card));
     case Outcome::kCrashed:
     case Outcome::kTimedOut: break;
   }
-  // The probe's own call may have been at fault, so this proves no refusal.
+  // These prove no refusal. The probe's own call may be at fault, and a client falls back from a missing operator.
   Verdict verdict = verdict_by_rules(op, soc.chip, trial.type);
   if (verdict.standing == Standing::kRefused) return verdict;
   return {.standing = Standing::kDoubtful,
-          .reason = fmt::format("it {} in {}", trial.outcome == Outcome::kCrashed ? "crashed" : "timed out", card)};
+          .reason = fmt::format("its outcome in {} is \"{}\"", card, name_of(trial.outcome))};
 }
 
 }  // namespace
@@ -120,8 +125,8 @@ Verdict verdict_on(const Operator& op, const Soc& soc, DType type) {
   Verdict verdict = trial != nullptr ? verdict_by_trial(op, soc, *trial) : verdict_by_rules(op, soc.chip, type);
   if (verdict.standing == Standing::kRefused || listed_types(op, op.parameters[op.subject]).has(type)) return verdict;
   const bool ran = trial != nullptr && trial->outcome == Outcome::kRan;
-  return refusal(Evidence::kNone, ran ? "The profile's card runs that type, but Foothill does not compute it"
-                                      : "Foothill does not compute that type");
+  return refusal(Evidence::kNone,
+                 ran ? "The profile's card runs that type" : "Whether a card runs that type is not known");
 }
 
 TypeSet types_standing(const Operator& op, const Soc& soc, Standing best, Standing worst) {

@@ -18,7 +18,7 @@ enum class Standing : uint8_t {
 
 struct Verdict {
   Standing standing{};
-  Evidence evidence = Evidence::kNone;  // that it runs, or is refused
+  Evidence evidence = Evidence::kNone;  // that it runs, or that a card refuses it
   std::string reason{};                 // for a type that is not known to run
   int code = ACLNN_ERR_PARAM_INVALID;   // of a refusal
 };

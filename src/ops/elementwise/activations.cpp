@@ -65,7 +65,7 @@ std::vector<Operator> activations() {
       {.name = "Elu", .header = {"elu"},
        .parameters = {self, coefficient("alpha"), coefficient("scale"), coefficient("inputScale")},
        .body = elementwise({"{0} > 0 ? {2} * {0} : {1} * {2} * expm1({0} * {3})", elu}), .computes = kFloatsAndDouble,
-       .accepts = {tested(kFloat16And32), manual(kFloat16And32 | kDouble), documented({kBFloat16})},
+       .accepts = {tested(kFloat16And32), manual_in_part(kFloat16And32 | kDouble), documented({kBFloat16})},
        .has_inplace_form = true},
       {.name = "Softplus", .header = {"softplus"}, .parameters = {self, coefficient("beta"), coefficient("threshold")},
        .body = elementwise({"{1} * {0} > {2} ? {0} : log(1 + exp({1} * {0})) / {1}", softplus}), .computes = kFloats,

@@ -192,7 +192,7 @@ std::vector<Operator> convolutions() {
        .parameters = {"input", "weight", "bias", "stride", "padding", "dilation", "transposed", "outputPadding", "groups",
                       "output", "cubeMathType"},
        .body = composite("output = the cross-correlation of input and weight, or its transpose, + bias", convolution),
-       .computes = kFloats, .accepts = {tested(kFloat16And32), manual(kFloat16And32), documented({kBFloat16})},
+       .computes = kFloats, .accepts = {tested(kFloat16And32), manual_in_part(kFloat16And32), documented({kBFloat16})},
        .note = "It has 1, 2 or 3 dimensions, with the shapes of PyTorch. An array has a value for each, or one for all. "
                "The types may differ.",
        .limits = kCubeMathLimits},

@@ -187,7 +187,7 @@ std::vector<Operator> max_pools() {
       {.name = "MaxPool", .header = "max_pool",
        .parameters = {"self", "kernelShape", "strides", "autoPad", "pads", "dilations", "ceilMode", "out"},
        .body = composite("out = the largest of each window of self", max_pool), .computes = kFloats,
-       .accepts = {manual(kFloat16And32), presumed({kBFloat16})},
+       .accepts = {manual_in_part(kFloat16And32), presumed({kBFloat16})},
        .note = "The rank is 3 or 4. A padding is at most half the kernel. Empty `strides` are the kernel's size. "
                "`autoPad` is 0, and dilations are 1.",
        .guessed = "four `pads` are top, left, bottom and right"},

@@ -96,7 +96,7 @@ std::vector<Operator> repeats() {
       {.name = "RepeatInterleaveIntWithDim", .header = "repeat_interleave",
        .parameters = {"self", "repeats", "dim", "outputSize", "out"},
        .body = composite("out[i] = self[i / repeats]", repeat_interleave_int_with_dim), .computes = kFloats | kIntegers | kBool,
-       .accepts = {printed(kFloats | kIntegersAndBool, "huggingface/diffusers#10820")},
+       .accepts = {printed(kFloats | kIntegersAndBool, "huggingface/diffusers#10428, #10820")},
        .note = "`outputSize` is the size of `out` along `dim`."},
       {.name = "Expand", .parameters = {"self", "size", "out"}, .body = composite("out = self, broadcast to size", expand),
        .computes = kUsualTypes, .source = Source::kAnalogy, .note = "A size of -1 stays as it is."},

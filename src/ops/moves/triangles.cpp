@@ -79,7 +79,7 @@ std::vector<Operator> triangles() {
   return {
       {.name = "Tril", .header = "tril", .parameters = {"self", "diagonal", "out"},
        .body = composite("out[i, j] = j <= i + diagonal ? self[i, j] : 0", tril_or_triu<false>), .computes = kTypes,
-       .accepts = {tested(kFloat16And32), manual(kRealTypes.without(kBFloat16) | kWideUnsigned),
+       .accepts = {tested(kFloat16And32), manual_in_part(kRealTypes.without(kBFloat16) | kWideUnsigned),
                    documented({kBFloat16})},
        .has_inplace_form = true},
       {.name = "Triu", .header = "triu", .parameters = {"self", "diagonal", "out"},
