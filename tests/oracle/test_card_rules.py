@@ -32,7 +32,8 @@ def refusal(operator, type):
     """None if it runs."""
     with Call(operator, CALLS[operator](type)) as call:
         try:
-            call.plan().launch().results()
+            call.plan().launch()
+            library.synchronize()
         except Failure as failure:
             return failure
     return None
@@ -88,7 +89,8 @@ def test_a_wide_result_or_second_input_is_judged_too(capfd):
             ((floats, doubles, floats), "other is DOUBLE"),
         ]:
             with Call("Atan2", arguments) as call:
-                call.plan().launch().results()
+                call.plan().launch()
+                library.synchronize()
             assert note in capfd.readouterr().err
 
 

@@ -151,10 +151,11 @@ class Judge {
     if (p == op_.subject || !parameter.holds_tensors() || !parameter.types.empty() || is_companion(p)) return;
     // An in-place form's subject has fewer types than its other inputs.
     const Operator& plain = op_.plain_form();
+    TypeSet judged = listed_types(plain, plain.parameters[plain.subject]);
+    // Only a wide result is the caller's choice. Others follow from the operator, as a comparison's BOOL does.
+    if (!parameter.is_input()) judged = judged & (kComplexTypes | kDouble);
     for (const Occurrence& x : types_of(call_, p)) {
-      if (x.info == subject.info) continue;
-      // Only a wide result is the caller's choice. Others follow from the operator, as a comparison's BOOL does.
-      if (!parameter.is_input() && !(plain.computes & (kComplexTypes | kDouble)).has(x.info->type)) continue;
+      if (x.info == subject.info || !judged.has(x.info->type)) continue;
       Verdict verdict = verdict_on(plain, call_.soc, x.info->type);
       if (verdict.standing == Standing::kRefused) {
         verdict = {.standing = Standing::kDoubtful,
