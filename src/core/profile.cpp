@@ -1,7 +1,6 @@
 #include "core/profile.h"
 
 #include <fmt/ranges.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
@@ -104,8 +103,8 @@ class ProfileReader {
         line_ = last;
         return;
       }
-      if (++last == lines_.size() || last - line_ == kMostLinesInACell ||
-          lines_[last].find("aclnn") != std::string::npos)
+      ++last;
+      if (last == lines_.size() || last - line_ == kMostLinesInACell || lines_[last].find("aclnn") != std::string::npos)
         refuse("a quote is not closed");
     }
   }
@@ -123,7 +122,8 @@ class ProfileReader {
   template <class T>
   T choice(std::string_view column, std::span<const std::string_view> names) const {
     const auto found = std::ranges::find_if(names, [given = cell(column)](std::string_view name) {
-      return name.size() == given.size() && strncasecmp(name.data(), given.data(), name.size()) == 0;
+      return std::ranges::equal(name, given,
+                                [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
     });
     if (found == names.end()) refuse_cell(column, fmt::format("one of {}", fmt::join(names, ", ")));
     return static_cast<T>(found - names.begin());

@@ -24,7 +24,8 @@ Verdict refusal_as_unlisted(const std::vector<const CardRule*>& rules, const Car
     const std::string text = grounds_of(*rule, chip);
     if (std::ranges::find(grounds, text) == grounds.end()) grounds.push_back(text);
   }
-  return refusal(decisive.evidence, fmt::format("Evidence: {}", fmt::join(grounds, "; ")));
+  const char* way_out = decisive.claim == Claim::kRunsOnly ? "" : ". If your card runs more, see `foothill probe`";
+  return refusal(decisive.evidence, fmt::format("Evidence: {}{}", fmt::join(grounds, "; "), way_out));
 }
 
 Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
@@ -113,7 +114,9 @@ std::string grounds_of(const CardRule& rule, Chip chip) {
 
 Verdict verdict_by(const CardRule& rule, Chip chip) {
   if (rule.claim == Claim::kRefuses) return refusal(rule.evidence, "Evidence: " + grounds_of(rule, chip));
-  const auto presumption = [](std::string reason) { return Verdict{Standing::kPresumed, Evidence::kNone, reason}; };
+  const auto presumption = [](std::string reason) {
+    return Verdict{Standing::kPresumed, Evidence::kNone, std::move(reason)};
+  };
   if (!rule.chips.has(chip)) return presumption(fmt::format("presumed from {}", name_of(Chip::kA2)));
   if (rule.lender != nullptr) return presumption(fmt::format("presumed from aclnn{}", rule.lender));
   if (rule.evidence == Evidence::kNone) return presumption("no evidence lists that type");

@@ -63,19 +63,19 @@ std::vector<Operator> pads() {
   using enum Edge;
   constexpr const char* kMirrored = "out = self, mirrored at its edges, which are not repeated";
   constexpr const char* kExtended = "out = self, with its edges repeated";
-  const auto forward = [](const char* name, const char* text, auto* function, std::vector<CardRule> accepts) {
+  const auto forward = [](const char* name, const char* text, auto* function, const std::vector<CardRule>& accepts) {
     return Operator{.name = name,
                     .parameters = {"self", "padding", "out"},
                     .body = composite(text, function),
                     .computes = kUsualTypes,
-                    .accepts = std::move(accepts)};
+                    .accepts = accepts};
   };
-  const auto backward = [](const char* name, auto* function, std::vector<CardRule> accepts) {
+  const auto backward = [](const char* name, auto* function, const std::vector<CardRule>& accepts) {
     return Operator{.name = name,
                     .parameters = {"gradOutput", "self", "padding", "gradInput"},
                     .body = composite("gradInput = the gradient of that padding", function),
                     .computes = kFloatsAndDouble,
-                    .accepts = std::move(accepts)};
+                    .accepts = accepts};
   };
   // clang-format off
   return with_guesses({

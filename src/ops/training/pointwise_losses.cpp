@@ -123,7 +123,7 @@ Operator loss(const char* name, const Body& body, std::vector<CardRule> accepts,
 }
 
 template <class Function>
-Operator loss_gradient(const char* name, Function function, std::vector<CardRule> accepts,
+Operator loss_gradient(const char* name, Function function, const std::vector<CardRule>& accepts,
                        std::vector<Parameter> options = {"reduction"}) {
   options.insert(options.begin(), {"gradOutput", "self", "target"});
   options.emplace_back("out");
@@ -131,7 +131,7 @@ Operator loss_gradient(const char* name, Function function, std::vector<CardRule
           .parameters = std::move(options),
           .body = composite("out = the gradient of that loss", function),
           .computes = kFloatsAndDouble,
-          .accepts = std::move(accepts)};
+          .accepts = accepts};
 }
 
 }  // namespace
