@@ -65,7 +65,7 @@ run_as(blas COMMAND kind_tests --gtest_filter=Contract.*Dense*:Contract.*Tiny* E
 
 if(NOT FOOTHILL_SANITIZE)
   run_as(collectives COMMAND python3 ${PROJECT_SOURCE_DIR}/tests/collective/test_jobs.py -k collectives -k messages
-         ENVIRONMENT FOOTHILL_BACKEND=cuda ${on_the_double})
+         ENVIRONMENT FOOTHILL_BACKEND=cuda DOUBLE_DEVICES=4 ${on_the_double})
 endif()
 
 if(TARGET runtime_tests)

@@ -13,9 +13,12 @@
 
 namespace foothill::cuda::testing {
 
+// 2, or DOUBLE_DEVICES for a test whose processes cannot reach the controls.
+int usual_device_count();
+
 // What a test can set and see. Only while no other thread calls the driver.
 struct Controls {
-  int devices = 2;
+  int devices = usual_device_count();
   int driver_version = 13000;
   int nvrtc_major = 13;
   int nvrtc_minor = 4;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <set>
@@ -59,6 +60,11 @@ CUresult anywhere(const char* name, const std::function<void()>& body) {
 
 CUresult in_context(const char* name, const std::function<void()>& body) {
   return context_depth == 0 ? CUDA_ERROR_INVALID_CONTEXT : anywhere(name, body);
+}
+
+int usual_device_count() {
+  const char* count = std::getenv("DOUBLE_DEVICES");
+  return count != nullptr ? std::stoi(count) : 2;
 }
 
 Controls& controls() { return machine.controls; }
