@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "ir/dispatch.h"
+#include "ops/card/verdict.h"
 #include "pytorch_names.h"
 
 namespace foothill::tools {
@@ -103,7 +104,7 @@ std::string pytorch_line(const ops::Operator& op) {
 std::string chips_of(const Operator& op) {
   std::vector<std::string_view> names;
   for (const Chip chip : kChips) {
-    if (std::ranges::find(op.missing_on, chip) == op.missing_on.end()) names.push_back(name_of(chip));
+    if (has_operator(chip, op)) names.push_back(name_of(chip));
   }
   return op.missing_on.empty() ? "all" : fmt::to_string(fmt::join(names, ", "));
 }

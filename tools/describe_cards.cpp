@@ -14,13 +14,11 @@ namespace {
 
 using namespace ops;
 
-TypeSet subject_types(const Operator& op) { return listed_types(op, op.parameters[op.subject]); }
-
 std::string chips_in(const Operator& op, ChipSet chips) {
   std::vector<std::string_view> names;
   size_t having = 0;
   for (const Chip chip : kChips) {
-    if (std::ranges::find(op.missing_on, chip) != op.missing_on.end()) continue;
+    if (!has_operator(chip, op)) continue;
     ++having;
     if (chips.has(chip)) names.push_back(name_of(chip));
   }

@@ -12,6 +12,7 @@
 #include "../describe_cards.h"
 #include "../pytorch_names.h"
 #include "core/settings.h"
+#include "core/table_text.h"
 #include "ops/families.h"
 
 namespace foothill::tools {
@@ -95,10 +96,8 @@ std::string entry_of(const Operator& op) {
   return text + fmt::format("- Chips: {}. {}\n", chips_of(op), source_of(op));
 }
 
-std::string link_to(const Page& page, std::string name) {
-  const std::string label = name;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
-  return fmt::format("[{}](operators/{}.md#{})", label, page.file, name);
+std::string link_to(const Page& page, const std::string& name) {
+  return fmt::format("[{}](operators/{}.md#{})", name, page.file, lower_case(name));
 }
 
 void write_page(const std::filesystem::path& path, const std::string& text) {

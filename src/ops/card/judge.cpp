@@ -62,14 +62,14 @@ class Judge {
   }
 
   void require_operator() const {
-    if (std::ranges::find(op_.missing_on, call_.soc.chip) == op_.missing_on.end()) return;
+    if (has_operator(call_.soc.chip, op_)) return;
     refuse("{} does not have this operator, by the manual; FOOTHILL_SOC picks the chip", chip());
   }
 
   [[noreturn]] void refuse_subject(const Occurrence& subject, const Verdict& verdict) const {
     if (verdict.evidence == Evidence::kNone) {
       refuse("{}, but for Foothill to compute it, it must be one of {}. {}", found(subject),
-             to_text(listed_types(op_, call_.parameter(op_.subject))), verdict.reason);
+             to_text(subject_types(op_)), verdict.reason);
     }
     const TypeSet accepted = types_standing(op_, call_.soc, Standing::kKnown, Standing::kPresumed);
     const TypeSet doubtful = types_standing(op_, call_.soc, Standing::kDoubtful, Standing::kDoubtful);
@@ -151,7 +151,7 @@ class Judge {
     if (p == op_.subject || !parameter.holds_tensors() || !parameter.types.empty() || is_companion(p)) return;
     // An in-place form's subject has fewer types than its other inputs.
     const Operator& plain = op_.plain_form();
-    TypeSet judged = listed_types(plain, plain.parameters[plain.subject]);
+    TypeSet judged = subject_types(plain);
     // Only a wide result is the caller's choice. Others follow from the operator, as a comparison's BOOL does.
     if (!parameter.is_input()) judged = judged & (kComplexTypes | kDouble);
     for (const Occurrence& x : types_of(call_, p)) {

@@ -29,8 +29,7 @@ Verdict refusal_as_unlisted(const std::vector<const CardRule*>& rules, const Car
 }
 
 Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
-  if (std::ranges::find(op.missing_on, chip) != op.missing_on.end())
-    return refusal(Evidence::kManual, "Evidence: the manual");
+  if (!has_operator(chip, op)) return refusal(Evidence::kManual, "Evidence: the manual");
   if (type == kBFloat16 && !has_bfloat16(chip))
     return refusal(Evidence::kManual, "Evidence: the manual, by which this chip has no BFLOAT16");
 
@@ -54,7 +53,7 @@ Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
   if (type == kBFloat16 && runs(kFloat16) && runs(kFloat))
     return {.standing = Standing::kPresumed, .reason = "BFLOAT16 is presumed from FLOAT16 and FLOAT"};
   // An operator of bytes alone, as one that makes a mask is, has nothing else to list.
-  if (kOftenUnlisted.has(type) && !listed_types(op, op.parameters[op.subject]).without(kOftenUnlisted).empty()) {
+  if (kOftenUnlisted.has(type) && !subject_types(op).without(kOftenUnlisted).empty()) {
     return {.standing = Standing::kDoubtful,
             .reason = "no evidence lists that type, and cards refuse about half of such types"};
   }
@@ -87,6 +86,8 @@ Verdict verdict_by_trial(const Operator& op, const Soc& soc, const Trial& trial)
 }
 
 }  // namespace
+
+bool has_operator(Chip chip, const Operator& op) { return std::ranges::count(op.missing_on, chip) == 0; }
 
 std::vector<const CardRule*> rules_for(const Operator& op, Chip chip) {
   std::vector<const CardRule*> rules;
@@ -126,7 +127,7 @@ Verdict verdict_by(const CardRule& rule, Chip chip) {
 Verdict verdict_on(const Operator& op, const Soc& soc, DType type) {
   const Trial* trial = soc.profile ? soc.profile->find(op.function, type) : nullptr;
   Verdict verdict = trial != nullptr ? verdict_by_trial(op, soc, *trial) : verdict_by_rules(op, soc.chip, type);
-  if (verdict.standing == Standing::kRefused || listed_types(op, op.parameters[op.subject]).has(type)) return verdict;
+  if (verdict.standing == Standing::kRefused || subject_types(op).has(type)) return verdict;
   const bool ran = trial != nullptr && trial->outcome == Outcome::kRan;
   return refusal(Evidence::kNone,
                  ran ? "The profile's card runs that type" : "Whether a card runs that type is not known");
@@ -134,7 +135,7 @@ Verdict verdict_on(const Operator& op, const Soc& soc, DType type) {
 
 TypeSet types_standing(const Operator& op, const Soc& soc, Standing best, Standing worst) {
   TypeSet types;
-  for (const DType type : listed_types(op, op.parameters[op.subject]).members()) {
+  for (const DType type : subject_types(op).members()) {
     const Standing standing = verdict_on(op, soc, type).standing;
     if (standing >= best && standing <= worst) types = types | type;
   }

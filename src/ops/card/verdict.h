@@ -23,6 +23,10 @@ struct Verdict {
   int code = ACLNN_ERR_PARAM_INVALID;   // of a refusal
 };
 
+bool has_operator(Chip chip, const Operator& op);
+// Those that Foothill computes.
+inline TypeSet subject_types(const Operator& op) { return listed_types(op, op.parameters[op.subject]); }
+
 // For the subject in that type. A type that Foothill does not compute is refused.
 Verdict verdict_on(const Operator& op, const Soc& soc, DType type);
 // The types whose verdict is from `best` to `worst`.
