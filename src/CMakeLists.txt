@@ -11,7 +11,9 @@ target_include_directories(foothill_internal INTERFACE ${PROJECT_SOURCE_DIR}/src
 target_link_libraries(foothill_internal INTERFACE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 foothill_objects(foothill_definitions core ir lower lower/values lower/planning lower/binding ops ops/card)
-foothill_objects(foothill_families ops/elementwise ops/composite ops/rows ops/moves ops/linear ops/images ops/training)
+file(GLOB family_lists CONFIGURE_DEPENDS ops/*/families.h)
+list(TRANSFORM family_lists REPLACE /families.h "" OUTPUT_VARIABLE family_folders)
+foothill_objects(foothill_families ops/composite ${family_folders})
 # A body runs only when its plan is not cached, and there are hundreds of them.
 target_compile_options(foothill_families PRIVATE -O1)
 foothill_unity(foothill_families)

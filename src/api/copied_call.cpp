@@ -7,7 +7,7 @@ namespace foothill::api {
 CopiedCall::CopiedCall(const ops::Call& original)
     : soc_(original.soc),
       arguments_(original.arguments.begin(), original.arguments.end()),
-      call_{original.op, arguments_, soc_, original.checking} {
+      call_{original.op, arguments_, soc_, original.checking, original.legacy} {
   for (ops::Argument& argument : arguments_) {
     auto* tensors = arena_.allocate<const Tensor*>(argument.tensors.size());
     std::ranges::transform(argument.tensors, tensors,

@@ -36,6 +36,7 @@ struct Call {
   std::span<Argument> arguments;
   const Soc& soc;
   bool checking = false;                      // check mode is on
+  bool legacy = false;                        // it came by aclopCompileAndExecute, so any tensor may be tiled
   mutable std::vector<Question> questions{};  // that the body has asked
 
   size_t size() const { return arguments.size(); }

@@ -2,8 +2,8 @@
 
 #include "core/error.h"
 #include "core/threads.h"
+#include "ops/chapters.h"
 #include "ops/elementwise/table.h"
-#include "ops/families.h"
 
 namespace foothill::ops {
 namespace {
@@ -94,10 +94,12 @@ Operator inplace_form(Operator op) {
 
 std::vector<Operator> collect() {
   std::vector<Operator> all;
-  for (const auto family : kFamilies) {
-    for (Operator& op : family()) {
-      all.push_back(completed(std::move(op)));
-      if (all.back().has_inplace_form) all.push_back(inplace_form(all.back()));
+  for (const Chapter& chapter : chapters()) {
+    for (const Family family : chapter.families) {
+      for (Operator& op : family()) {
+        all.push_back(completed(std::move(op)));
+        if (all.back().has_inplace_form) all.push_back(inplace_form(all.back()));
+      }
     }
   }
   std::vector<std::vector<CardRule>> rules;

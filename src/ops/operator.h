@@ -156,6 +156,9 @@ inline TypeSet listed_types(const Operator& op, const Parameter& parameter) {
   return parameter.role == Role::kResult && !op.out_types.empty() ? op.out_types : op.computes;
 }
 
+// Gives the table of some related operators.
+using Family = std::vector<Operator> (*)();
+
 // Marks a family's table.
 inline std::vector<Operator> known_from(Source source, std::vector<Operator> table) {
   for (Operator& op : table) op.source = source;

@@ -19,7 +19,8 @@ class CallKey {
     size_ = 0;
     add(reinterpret_cast<uintptr_t>(&call.op));
     const uint64_t profile = call.soc.profile ? call.soc.profile->digest : 0;
-    add(profile << 8 | static_cast<uint64_t>(call.soc.chip) << 1 | uint64_t{call.checking});
+    add(profile << 8 | static_cast<uint64_t>(call.soc.chip) << 2 | uint64_t{call.legacy} << 1 |
+        uint64_t{call.checking});
   }
   void add(uint64_t word) { *grow(1) = word; }
   void add(const Tensor& tensor) {

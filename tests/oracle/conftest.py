@@ -3,7 +3,7 @@
     FOOTHILL_BUILD=build/develop /usr/bin/python3 -m pytest tests/oracle
 
 SEED=n draws other samples, and EFFORT=x draws x times as many. A new operator needs a function in `families`,
-and a line in `accepted.py`.
+and a line in `accepted/`.
 """
 
 import os

@@ -41,7 +41,7 @@ def full_sample(operator):
 
 @each_operator
 def test_the_definition_lists_the_types_and_nulls_that_are_expected(operator):
-    assert operator in ACCEPTED, "it needs a line in accepted.py"
+    assert operator in ACCEPTED, "it needs a line in accepted/"
     expected, parameters = ACCEPTED[operator], parameters_of(operator)
     listed = {name: set(parameter["types"]) for name, parameter in parameters.items() if has_data_type(parameter)}
     assert listed == {name: expected.types_of(name) for name in listed | expected.exceptions}

@@ -13,28 +13,12 @@
 #include "../pytorch_names.h"
 #include "core/settings.h"
 #include "core/table_text.h"
-#include "ops/families.h"
+#include "ops/chapters.h"
 
 namespace foothill::tools {
 namespace {
 
 using namespace ops;
-
-struct Page {
-  std::string file;
-  std::string title;
-  std::vector<Operator> (*first_family)();  // it has those up to the next page's, in the order of kFamilies
-};
-
-const std::vector<Page> kPages{
-    {"elementwise", "Element-wise operators", arithmetic},
-    {"foreach", "Foreach operators", foreach_forms},
-    {"rows", "Reductions, sorting, norms and softmax", reductions},
-    {"moves", "Shapes, padding and indexing", shapes},
-    {"linear", "Products, attention and recurrences", products},
-    {"images", "Convolution, pooling and resampling", convolutions},
-    {"training", "Optimisers, gates, losses and random numbers", optimizers},
-};
 
 constexpr std::string_view kIntroduction = R"(# Operator reference
 
@@ -96,8 +80,8 @@ std::string entry_of(const Operator& op) {
   return text + fmt::format("- Chips: {}. {}\n", chips_of(op), source_of(op));
 }
 
-std::string link_to(const Page& page, const std::string& name) {
-  return fmt::format("[{}](operators/{}.md#{})", name, page.file, lower_case(name));
+std::string link_to(const Chapter& chapter, const std::string& name) {
+  return fmt::format("[{}](operators/{}.md#{})", name, chapter.name, lower_case(name));
 }
 
 void write_page(const std::filesystem::path& path, const std::string& text) {
@@ -114,20 +98,19 @@ void write_reference(const std::filesystem::path& folder) {
       fmt::format(kIntroduction, catalog().size(), std::ranges::count_if(catalog(), &Operator::has_guessed_signature),
                   std::ranges::count(catalog(), Source::kPlugIn, &Operator::source), evidence_table(kDefaultSoc));
   std::map<std::string, std::vector<std::string>> by_pytorch_name;
-  auto family = kFamilies.begin();
-  for (auto page = kPages.begin(); page != kPages.end(); ++page) {
-    std::string text = fmt::format("# {}\n\nPart of [the operator reference](../operators.md).\n", page->title);
+  for (const Chapter& chapter : chapters()) {
+    std::string text = fmt::format("# {}\n\nPart of [the operator reference](../operators.md).\n", chapter.title);
     size_t count = 0;
-    for (; family != kFamilies.end() && (page + 1 == kPages.end() || *family != page[1].first_family); ++family) {
-      for (const Operator& defined : (*family)()) {
+    for (const Family family : chapter.families) {
+      for (const Operator& defined : family()) {
         const Operator& op = *std::ranges::find(catalog(), defined.name, &Operator::name);
         text += entry_of(op);
         count += op.has_inplace_form ? 2 : 1;
-        for (const std::string& name : pytorch_names_of(op)) by_pytorch_name[name].push_back(link_to(*page, op.name));
+        for (const std::string& name : pytorch_names_of(op)) by_pytorch_name[name].push_back(link_to(chapter, op.name));
       }
     }
-    write_page(folder / "operators" / (page->file + ".md"), text);
-    index += fmt::format("| [{}](operators/{}.md) | {} |\n", page->title, page->file, count);
+    write_page(folder / "operators" / fmt::format("{}.md", chapter.name), text);
+    index += fmt::format("| [{}](operators/{}.md) | {} |\n", chapter.title, chapter.name, count);
   }
   index += kIndexHead;
   for (const auto& [name, links] : by_pytorch_name)

@@ -1,5 +1,14 @@
+file(GLOB call_files CONFIGURE_DEPENDS calls/*.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${call_files})
+foreach(file IN LISTS call_files)
+  file(READ ${file} text)
+  string(APPEND calls "${text}")
+endforeach()
+configure_file(table.cpp.in table.cpp @ONLY)
+
 # The calls and what Foothill makes of them, which the tests use too.
-add_library(foothill_probe_calls OBJECT agreement.cpp call.cpp recipes.cpp reference.cpp table.cpp)
+add_library(foothill_probe_calls OBJECT agreement.cpp call.cpp recipes.cpp reference.cpp
+                                        ${CMAKE_CURRENT_BINARY_DIR}/table.cpp)
 target_link_libraries(foothill_probe_calls PUBLIC foothill_internal)
 
 add_executable(foothill_probe card.cpp channel.cpp compare.cpp libraries.cpp main.cpp probe.cpp profile_file.cpp

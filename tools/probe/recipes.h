@@ -1,4 +1,23 @@
-// What the table in table.cpp says of each operator's call, whatever the type that is tried.
+// The table in calls/ has one small call of each operator, as plain as can be: a card that refuses it should refuse it
+// for its type alone.
+//
+// A line names operators, and then says what differs from the defaults. An indented line continues the one before.
+// An in-place form has the line of its operator, and an element-wise operator may need no line.
+//
+//   [4,16]           the shape of each tensor that is given none
+//   <Softmax         the operator whose call `@` refers to
+//   x,y[2,8]:BOOL=1..4?   for the parameters x and y: a shape, a type, values and a `?`, each of which may be left out
+//
+//   [2,8;4,8]        the shapes of a list's members. By default it has two.
+//   :FLOAT           a type, or one of the words in Typing
+//   =1..4            numbers that are spread evenly over the range, shuffled
+//   =1,2,3           these numbers, again and again. Also an array, an option or a text.
+//   =@out            the shape and contents that `out` has after the call of the `<` operator. `@`: the same name.
+//   ?                an output that is not compared, since it is random or its layout is Foothill's own
+//
+// An optional parameter is null unless it is named. The line `*` has defaults for the others, by name. Beyond those an
+// option is 0, a scalar is 2, a tensor holds numbers from -2 to 2 (whole ones from -8 to 8), and types are as
+// type_of() in call.cpp chooses them.
 #pragma once
 
 #include <optional>

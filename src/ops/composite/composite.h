@@ -1,5 +1,5 @@
 // Makes an operator's body of a function, whose parameters are those of the C function in the types of arguments.h.
-// The file of a family includes this alone.
+// The file of a family includes this, and its folder's families.h.
 #pragma once
 
 #include <utility>
@@ -10,7 +10,6 @@
 #include "lower/values/rows.h"
 #include "ops/checks.h"
 #include "ops/composite/idioms.h"
-#include "ops/families.h"
 #include "ops/type_sets.h"
 
 namespace foothill::ops {

@@ -4,7 +4,7 @@
 #include "lower/values/effects.h"
 #include "ops/checks.h"
 #include "ops/elementwise/bodies.h"
-#include "ops/families.h"
+#include "ops/elementwise/families.h"
 #include "ops/type_sets.h"
 
 namespace foothill::ops {

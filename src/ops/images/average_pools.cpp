@@ -1,6 +1,7 @@
 // The means of windows.
 #include "ops/card/limits.h"
 #include "ops/composite/cube_math_type.h"
+#include "ops/images/families.h"
 #include "ops/images/taps.h"
 #include "ops/images/windows.h"
 

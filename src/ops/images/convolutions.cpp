@@ -3,6 +3,7 @@
 
 #include "ops/composite/cube_math_type.h"
 #include "ops/images/correlation.h"
+#include "ops/images/families.h"
 
 namespace foothill::ops {
 namespace {

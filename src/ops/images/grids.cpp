@@ -1,5 +1,6 @@
 // Sampling an image at coordinates from -1 to 1. A grid has the coordinate of the image's last axis first.
 #include "ops/composite/composite.h"
+#include "ops/images/families.h"
 #include "ops/images/filters.h"
 #include "ops/images/windows.h"
 

@@ -5,6 +5,7 @@
 
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
+#include "ops/images/families.h"
 #include "ops/images/windows.h"
 
 namespace foothill::ops {

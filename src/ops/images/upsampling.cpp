@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/composite/composite.h"
+#include "ops/images/families.h"
 #include "ops/images/filters.h"
 #include "ops/images/taps.h"
 #include "ops/images/windows.h"

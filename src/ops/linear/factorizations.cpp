@@ -7,6 +7,7 @@
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/linear/bidiagonal_svd.h"
+#include "ops/linear/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -4,6 +4,7 @@
 #include "lower/values/kinds.h"
 #include "ops/card/limits.h"
 #include "ops/composite/cube_math_type.h"
+#include "ops/linear/families.h"
 
 namespace foothill::ops {
 namespace {

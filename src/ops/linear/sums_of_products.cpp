@@ -1,5 +1,6 @@
 // Products that are scaled and added to something, and the small products of vectors.
 #include "ops/composite/cube_math_type.h"
+#include "ops/linear/families.h"
 #include "ops/linear/products.h"
 
 namespace foothill::ops {

@@ -1,5 +1,6 @@
 // Operators that read the elements that an index names.
 #include "ops/composite/composite.h"
+#include "ops/moves/families.h"
 #include "ops/moves/indices.h"
 
 namespace foothill::ops {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/composite/composite.h"
+#include "ops/moves/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -7,6 +7,7 @@
 #include "lower/values/stand_ins.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/moves/families.h"
 #include "ops/moves/indices.h"
 
 namespace foothill::ops {

@@ -2,6 +2,7 @@
 // The result is packed at its start, and phase two gives its descriptor the real shape.
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
+#include "ops/moves/families.h"
 #include "ops/moves/indices.h"
 
 namespace foothill::ops {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/composite/composite.h"
+#include "ops/moves/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,6 +1,7 @@
 // Triangles of matrices, and the systems that they make.
 #include <algorithm>
 #include "ops/composite/composite.h"
+#include "ops/moves/families.h"
 
 namespace foothill::ops {
 namespace {

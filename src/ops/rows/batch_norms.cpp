@@ -1,5 +1,6 @@
 // Normalisation of each channel over a batch, whole and in the pieces that a distributed job puts together.
 #include "ops/composite/composite.h"
+#include "ops/rows/families.h"
 #include "ops/rows/standardization.h"
 
 namespace foothill::ops {

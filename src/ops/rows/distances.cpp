@@ -3,6 +3,7 @@
 
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/rows/families.h"
 #include "ops/rows/p_norm.h"
 
 namespace foothill::ops {

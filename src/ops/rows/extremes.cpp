@@ -1,5 +1,6 @@
 // The largest and the smallest elements, and their positions. The first of equals wins, and NaN beats any number.
 #include "ops/composite/composite.h"
+#include "ops/rows/families.h"
 
 namespace foothill::ops {
 namespace {

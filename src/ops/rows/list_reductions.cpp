@@ -1,6 +1,7 @@
 // The two foreach operators that reduce.
 #include "ops/composite/composite.h"
 #include "ops/lists.h"
+#include "ops/rows/families.h"
 #include "ops/rows/p_norm.h"
 
 namespace foothill::ops {

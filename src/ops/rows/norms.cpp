@@ -1,6 +1,7 @@
 // Normalisations of each sample by itself, and their gradients.
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
+#include "ops/rows/families.h"
 #include "ops/rows/standardization.h"
 
 namespace foothill::ops {

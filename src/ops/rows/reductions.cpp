@@ -1,5 +1,6 @@
 // Sums, products and what is made of them, along dimensions that the caller names.
 #include "ops/composite/composite.h"
+#include "ops/rows/families.h"
 
 namespace foothill::ops {
 namespace {

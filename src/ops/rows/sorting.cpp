@@ -3,6 +3,7 @@
 
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
+#include "ops/rows/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,4 +1,5 @@
 // Losses whose targets name classes.
+#include "ops/training/families.h"
 #include "ops/training/reduction.h"
 
 namespace foothill::ops {

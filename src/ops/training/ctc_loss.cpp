@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "ops/composite/composite.h"
+#include "ops/training/families.h"
 
 namespace foothill::ops {
 namespace {

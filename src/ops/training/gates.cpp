@@ -3,6 +3,7 @@
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/training/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,4 +1,5 @@
 #include "ops/composite/composite.h"
+#include "ops/training/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,5 +1,6 @@
 // Losses that compare each element with its target.
 #include "ops/elementwise/formulas.h"
+#include "ops/training/families.h"
 #include "ops/training/reduction.h"
 
 namespace foothill::ops {

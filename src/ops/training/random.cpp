@@ -7,6 +7,7 @@
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
 #include "ops/training/dropout_mask.h"
+#include "ops/training/families.h"
 
 namespace foothill::ops {
 namespace {

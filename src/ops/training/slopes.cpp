@@ -1,6 +1,7 @@
 // Activations with a second input or output, which keeps them from being plain formulas.
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/training/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/attention/attention_inputs.h"
+#include "ops/attention/attention_limits.h"
+#include "ops/attention/families.h"
 #include "ops/card/limits.h"
 #include "ops/composite/fields.h"
 #include "ops/elementwise/formulas.h"
-#include "ops/linear/attention_inputs.h"
-#include "ops/linear/attention_limits.h"
 #include "ops/training/dropout_mask.h"
 
 namespace foothill::ops {

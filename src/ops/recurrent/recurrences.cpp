@@ -4,6 +4,7 @@
 #include "lower/values/kinds.h"
 #include "ops/composite/fields.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/recurrent/families.h"
 
 namespace foothill::ops {
 namespace {

@@ -2,10 +2,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/attention/attention_inputs.h"
+#include "ops/attention/attention_limits.h"
+#include "ops/attention/families.h"
 #include "ops/card/limits.h"
 #include "ops/composite/fields.h"
-#include "ops/linear/attention_inputs.h"
-#include "ops/linear/attention_limits.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/linear/attention_limits.h"
+#include "ops/attention/attention_limits.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "ops/linear/attention_inputs.h"
+#include "ops/attention/attention_inputs.h"
 
 #include <algorithm>
 

@@ -1,0 +1,15 @@
+// Attention. Each family is a file that returns its definitions.
+#pragma once
+
+#include <array>
+
+#include "ops/operator.h"
+
+namespace foothill::ops {
+
+std::vector<Operator> inference_attention();
+std::vector<Operator> training_attention();
+
+inline constexpr std::array kAttentionFamilies{inference_attention, training_attention};
+
+}  // namespace foothill::ops

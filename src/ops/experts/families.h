@@ -1,0 +1,12 @@
+// Mixtures of experts. Each family is a file that returns its definitions.
+#pragma once
+
+#include <array>
+
+#include "ops/operator.h"
+
+namespace foothill::ops {
+
+inline constexpr std::array<Family, 0> kExpertFamilies{};
+
+}  // namespace foothill::ops
