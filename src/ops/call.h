@@ -38,14 +38,14 @@ struct Call {
   bool checking = false;                      // check mode is on
   bool legacy = false;                        // it came by aclopCompileAndExecute, so any tensor may be tiled
   mutable std::vector<Question> questions{};  // that the body has asked
+  mutable std::vector<std::pair<uint32_t, Val>> tiled{};  // what tensor() has given for these bindings
 
   size_t size() const { return arguments.size(); }
   const Argument& operator[](size_t p) const { return arguments[p]; }
   const Parameter& parameter(size_t p) const { return op.parameters[p]; }
 
-  Val tensor(size_t p, size_t member = 0) const {
-    return tensor_of(arguments[p].first + static_cast<uint32_t>(member), *arguments[p].tensors[member]);
-  }
+  // In its logical shape, whatever its format.
+  Val tensor(size_t p, size_t member = 0) const;
   Val scalar(size_t p, size_t member, DType via, DType type) const {
     return scalar_of(arguments[p].first + static_cast<uint32_t>(member), via, type);
   }

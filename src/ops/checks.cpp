@@ -5,25 +5,14 @@
 
 #include <algorithm>
 
+#include "lower/values/effects.h"
+#include "ops/tiling.h"
+
 namespace foothill::ops {
 namespace {
 
 [[noreturn]] void refuse_type(const Parameter& parameter, size_t member, const TypeInfo& found, TypeSet allowed) {
   refuse("{} is {}, but it must be one of {}", label(parameter, member), found.name, to_text(allowed));
-}
-
-// TransMatmulWeight leaves the bytes alone, so a weight that it was given is still laid out by its strides.
-void require_weight_format(const Parameter& parameter, size_t member, const Tensor& tensor) {
-  if (!parameter.takes_nz || tensor.format() != ACL_FORMAT_FRACTAL_NZ) {
-    refuse("{} has format {}, but it must be ND or another format that its strides lay out, such as NCHW",
-           label(parameter, member), name_of(tensor.format()));
-  }
-  if (tensor.storage().size() != 1) {
-    refuse(
-        "{} has format FRACTAL_NZ and the storage shape {}, but Foothill takes that format only with a storage "
-        "shape of one dimension, and has no tiled layouts",
-        parameter.name, to_text(tensor.storage()));
-  }
 }
 
 }  // namespace
@@ -40,6 +29,28 @@ void require_members(const Call& call) {
   }
 }
 
+void require_format(const Call& call, size_t parameter, size_t member) {
+  const Tensor& tensor = *call[parameter].tensors[member];
+  if (tensor.plain()) return;
+  const std::string name = label(call.parameter(parameter), member);
+  const std::string_view format = name_of(tensor.format());
+  if (call.parameter(parameter).takes_nz && tensor.format() == ACL_FORMAT_FRACTAL_NZ) {
+    if (!is_tiled(tensor)) return;
+  } else if (!call.legacy) {
+    refuse("{} has format {}, but it must be ND or another format that its strides lay out, such as NCHW", name,
+           format);
+  }
+  if (is_tiled(tensor) && tiled_span(tensor)) return;
+  const std::optional<Shape> usual =
+      storage_shape(tensor.format(), tensor.shape(), usual_tile_width(tensor.format(), tensor.type()));
+  if (!usual) refuse("{} has format {} and rank {}, which Foothill has no layout for", name, format, tensor.rank());
+  refuse(
+      "{} has format {}, shape {}, strides {}, offset {} and storage shape {}, but it must be all of a dense tensor "
+      "with a storage shape such as {}",
+      name, format, to_text(tensor.shape()), to_text(tensor.strides()), tensor.offset(), to_text(tensor.storage()),
+      to_text(*usual));
+}
+
 void require_types_and_formats(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     const Parameter& parameter = call.parameter(p);
@@ -48,7 +59,11 @@ void require_types_and_formats(const Call& call) {
     for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (!allowed.has(tensor.type())) refuse_type(parameter, m, tensor.info(), allowed);
-      if (!tensor.plain()) require_weight_format(parameter, m, tensor);
+      require_format(call, p, m);
+      if (parameter.wants_nz && tensor.plain() && !call.legacy) {
+        note_not_portable(fmt::format("{} has format {}, but this operator is for FRACTAL_NZ", label(parameter, m),
+                                      name_of(tensor.format())));
+      }
     }
     for (size_t m = 0; m < call[p].scalars.size(); ++m) {
       const Scalar& scalar = *call[p].scalars[m];

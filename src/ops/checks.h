@@ -16,7 +16,9 @@ template <class... Args>
 // These follow from the operator's record, and every body starts with them.
 // A list that may not be null has a member.
 void require_members(const Call& call);
-// Every tensor and scalar has a listed type, and every tensor a format that its strides lay out.
+// The parameter takes the tensor's format, and a tiled one fits its storage shape.
+void require_format(const Call& call, size_t parameter, size_t member);
+// That of every tensor, and every tensor and scalar has a listed type.
 void require_types_and_formats(const Call& call);
 // Every tensor has at most kMaxRank dimensions, and an output has distinct elements unless it is filled.
 void require_ranks_and_outputs(const Call& call);

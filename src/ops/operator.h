@@ -61,7 +61,8 @@ struct Parameter {
   bool optional = false;
   bool written = false;
   bool bfloat16_on_any_chip = false;
-  bool takes_nz = false;  // a weight that may be marked FRACTAL_NZ
+  bool takes_nz = false;  // it may be in FRACTAL_NZ
+  bool wants_nz = false;  // and a card is not known to take anything else
   bool may_be_on_host = false;
   bool filled = false;   // an output whose elements all get one value, so they may overlap
   bool lenient = false;  // an output that may be misaligned, and may overlap another lenient one
@@ -76,6 +77,16 @@ struct Parameter {
   bool is_real() const { return form == Form::kFloat || form == Form::kDouble; }
   bool is_input() const { return role != Role::kOption && role != Role::kResult; }
 };
+
+// For tables: a tensor that may be in FRACTAL_NZ, and the weight of a WeightNz operator.
+inline Parameter maybe_nz(Parameter parameter) {
+  parameter.takes_nz = true;
+  return parameter;
+}
+inline Parameter in_nz(Parameter parameter) {
+  parameter.wants_nz = true;
+  return maybe_nz(parameter);
+}
 
 // "self", or "x[7]" for a list.
 std::string label(const Parameter& parameter, size_t member = 0);

@@ -8,6 +8,7 @@
 #include "lower/plan_cache.h"
 #include "lower/planning/scheduler.h"
 #include "ops/card/judge.h"
+#include "ops/tiling.h"
 
 namespace foothill::ops {
 namespace {
@@ -28,19 +29,22 @@ class CallKey {
     uint64_t* words = grow(1 + 2 * rank);
     const bool odd_nibble = tensor.type() == DType::kInt4 && tensor.offset() % 2 != 0;
     words[0] = uint64_t{static_cast<uint8_t>(tensor.type())} << 40 |
-               uint64_t{static_cast<uint8_t>(tensor.format())} << 32 | rank << 2 |
-               uint64_t{tensor.storage().size() == 1} << 1 | uint64_t{odd_nibble};
+               uint64_t{static_cast<uint8_t>(tensor.format())} << 32 | rank << 1 | uint64_t{odd_nibble};
     for (size_t d = 0; d < rank; ++d) {
       words[1 + 2 * d] = tensor.shape()[d];
       words[2 + 2 * d] = tensor.shape()[d] > 1 ? tensor.strides()[d] : 0;
     }
+    if (tensor.plain()) return;
+    add(tensor.offset());
+    add(tensor.storage().size());
+    for (const Dims numbers : {tensor.storage(), tensor.strides()}) std::ranges::copy(numbers, grow(numbers.size()));
   }
   PlanCache::Key words() const { return {words_.data(), size_}; }
 
  private:
   uint64_t* grow(size_t count) {
     if (size_ + count > words_.size()) words_.resize(2 * (size_ + count));
-    return &words_[std::exchange(size_, size_ + count)];
+    return words_.data() + std::exchange(size_, size_ + count);
   }
 
   std::vector<uint64_t> words_;
@@ -58,9 +62,12 @@ Binding binding_of(const Parameter& parameter, const Tensor& tensor) {
                   .may_be_on_host = parameter.may_be_on_host,
                   .lenient = parameter.lenient};
   if (tensor.span() == 0) return binding;
-  binding.span = bytes_before(tensor, tensor.offset() + tensor.span() - 1) - bytes_before(tensor, tensor.offset()) +
-                 size_of(tensor.type());
-  binding.layout = size_of(tensor.type());
+  // The body refuses one that does not fit its format.
+  const int64_t span = is_tiled(tensor) ? tiled_span(tensor).value_or(1) : tensor.span();
+  binding.span =
+      bytes_before(tensor, tensor.offset() + span - 1) - bytes_before(tensor, tensor.offset()) + size_of(tensor.type());
+  binding.layout = is_tiled(tensor) ? mixed(mixed(size_of(tensor.type()), tensor.format()), tensor.storage().back())
+                                    : size_of(tensor.type());
   for (size_t d = 0; d < tensor.rank(); ++d) {
     if (tensor.shape()[d] > 1) binding.layout = mixed(mixed(binding.layout, tensor.shape()[d]), tensor.strides()[d]);
   }

@@ -160,12 +160,6 @@ def test_a_weight_that_is_marked_fractal_nz_is_laid_out_by_its_strides():
     check("Mm", (array(np.eye(4), "FLOAT"), weight, exactly(TABLE.values, "FLOAT"), 2))
 
 
-def test_a_weight_that_is_really_tiled_is_refused():
-    weight = View(zeros((16, 16), "FLOAT16").but(format="FRACTAL_NZ"), (16, 1), storage=(1, 1, 16, 16))
-    with pytest.raises(library.Failure, match="FRACTAL_NZ"):
-        check("Mm", (zeros((2, 16), "FLOAT16"), weight, zeros((2, 16), "FLOAT16"), 0))
-
-
 def test_the_statistics_of_group_norm_may_overlap_at_any_address():
     x = array([[1, 3], [2, 6]], "FLOAT")
     statistic = exactly([[0], [0]], "FLOAT")

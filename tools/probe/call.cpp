@@ -167,7 +167,18 @@ Argument argument_of(const Operator& op, size_t p, DType tried) {
 
 }  // namespace
 
+Shape Array::storage() const {
+  if (!tiled) return {count()};
+  // A weight of INT32 holds INT4, so its tiles are as wide in bytes as those.
+  const int64_t width = type == DType::kInt32 ? 8 : ops::usual_tile_width(ACL_FORMAT_FRACTAL_NZ, type);
+  Shape stored = ops::storage_shape(ACL_FORMAT_FRACTAL_NZ, shape, width).value();
+  if (lower::count_of(stored) != lower::count_of(shape))
+    fail(ACLNN_ERR_INNER, "the shape {} is not made of whole tiles", to_text(shape));
+  return stored;
+}
+
 aclFormat Array::format() const {
+  if (tiled) return ACL_FORMAT_FRACTAL_NZ;
   switch (shape.size()) {
     case 3: return ACL_FORMAT_NCL;
     case 4: return ACL_FORMAT_NCHW;
@@ -178,7 +189,10 @@ aclFormat Array::format() const {
 
 Call call_of(const Operator& op, DType type) {
   Call call{&op, type};
-  for (size_t p = 0; p < op.parameters.size(); ++p) call.arguments.push_back(argument_of(op, p, type));
+  for (size_t p = 0; p < op.parameters.size(); ++p) {
+    Argument& argument = call.arguments.emplace_back(argument_of(op, p, type));
+    for (Array& array : argument.tensors) array.tiled = op.parameters[p].wants_nz;
+  }
   return call;
 }
 

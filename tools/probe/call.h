@@ -15,11 +15,13 @@ struct Array {
   DType type{};
   Shape shape{};
   std::string bytes{};
+  bool tiled = false;  // in FRACTAL_NZ, with whole tiles
 
   int64_t count() const { return std::ssize(bytes) / size_of(type); }
   Value at(int64_t index, DType as) const { return convert(Value::at(&bytes[index * size_of(type)], type), type, as); }
   // The label that PyTorch's plug-in gives a tensor of this rank.
   aclFormat format() const;
+  Shape storage() const;
 };
 
 // The parameter says which fields count.

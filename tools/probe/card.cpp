@@ -114,9 +114,10 @@ class DeviceCall {
     if (written) outputs_.emplace_back(address, size);
     Shape strides(array.shape.size(), 1);
     for (size_t d = strides.size(); d-- > 1;) strides[d - 1] = strides[d] * array.shape[d];
-    const int64_t count = array.count();
+    const Shape storage = array.storage();
     return FOOTHILL_CALL(libraries_, aclCreateTensor)(array.shape.data(), array.shape.size(), info_of(array.type).code,
-                                                      strides.data(), 0, array.format(), &count, 1, address);
+                                                      strides.data(), 0, array.format(), storage.data(), storage.size(),
+                                                      address);
   }
 
   // A null one is passed too, for the operator to refuse.

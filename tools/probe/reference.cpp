@@ -49,7 +49,7 @@ class PlannedCall final : TaskSink {
     std::vector<const Tensor*>& tensors = tensor_lists_.emplace_back();
     for (const Array& array : argument.tensors) {
       tensors.push_back(&tensors_.emplace_back(array.shape, info_of(array.type).code, nullptr, 0, array.format(),
-                                               Shape{array.count()}, nullptr));
+                                               array.storage(), nullptr));
     }
     std::vector<const Scalar*>& scalars = scalar_lists_.emplace_back();
     for (const Scalar& scalar : argument.scalars) scalars.push_back(&scalar);

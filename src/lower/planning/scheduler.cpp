@@ -110,6 +110,7 @@ size_t Scheduler::cut() {
 }
 
 void Scheduler::end_step() {
+  for (const auto& action : std::exchange(last_actions_, {})) action();
   close_pass();
   plan_.end_step();
 }

@@ -43,6 +43,8 @@ class Scheduler {
   Val computed(const Val& value);
   // Closes the open pass, and returns how many tasks there are then.
   size_t cut();
+  // Once, for the step that is being planned.
+  void before_step_ends(std::function<void()> action) { last_actions_.push_back(std::move(action)); }
   void end_step();
   PlanBuilder& plan() { return plan_; }
   std::shared_ptr<const Plan> finish();
@@ -55,6 +57,7 @@ class Scheduler {
 
   PlanBuilder plan_;
   std::optional<Pass> open_;
+  std::vector<std::function<void()>> last_actions_;
 };
 
 }  // namespace foothill::lower

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "lower/planning/scheduler.h"
+#include "lower/values/proxy.h"
 
 namespace foothill::lower {
 namespace {
@@ -65,6 +66,7 @@ void scatter(Opcode opcode, Primitive primitive, const Val& target, const Val& v
 
 void store(const Val& target, const Val& value) {
   if (target.count() == 0) return;
+  if (target.node()->view.proxy) return store(destination_of(target, true), value);
   require_memory(target);
   if (target.node()->opcode == Opcode::kGather) return scatter(Opcode::kScatter, {}, target, value);
   if (!produce_in_place(target, value)) Scheduler::current().add(store_pass(target, value));
@@ -72,6 +74,7 @@ void store(const Val& target, const Val& value) {
 
 void accumulate(const Val& target, const Val& value, Primitive primitive) {
   if (target.count() == 0) return;
+  if (target.node()->view.proxy) return accumulate(destination_of(target, false), value, primitive);
   require_memory(target);
   scatter(Opcode::kAccumulate, primitive, target, value);
 }
@@ -83,6 +86,7 @@ Val stored_copy(const Val& value) {
 }
 
 void store_total(const Val& target, Primitive primitive, const Val& value, Order order) {
+  if (target.node()->view.proxy) return store_total(destination_of(target, true), primitive, value, order);
   require_memory(target);
   const Effect effect{Opcode::kTotal, primitive, target.reshape({}).node(), value.node()};
   Scheduler::current().add(pass_with(effect, {value.shape()}, order));

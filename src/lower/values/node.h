@@ -13,6 +13,7 @@ namespace foothill::lower {
 
 class Val;
 struct Node;
+struct Proxy;
 using NodePointer = std::shared_ptr<const Node>;
 
 // A shape whose elements fall into rows, which run along some of its axes.
@@ -48,7 +49,8 @@ struct View {
   uint32_t binding = Place::kNowhere;
   std::shared_ptr<Intermediate> intermediate{};
   int64_t offset = 0;
-  Shape strides{};  // of the last axes; those before have the stride 0
+  Shape strides{};                 // of the last axes; those before have the stride 0
+  std::shared_ptr<Proxy> proxy{};  // if it is a view of one
 
   int64_t stride(size_t axis, size_t rank) const {
     return axis + strides.size() < rank ? 0 : strides[axis + strides.size() - rank];

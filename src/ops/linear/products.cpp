@@ -119,10 +119,10 @@ void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In
   y = (matmul(x, weight, kFloat, integers) + per_column(*bias, weight.size(1)).widened()).to(x.type());
 }
 
-Parameter weight_in_any_format(const char* name, TypeSet types = {}) {
-  Parameter parameter(name, types);
-  parameter.takes_nz = true;
-  return parameter;
+void check_plain_product(const Call& call) {
+  require_as_declared(call);
+  if (!call.legacy && !call[1].tensor().plain())
+    note_not_portable("mat2 has format FRACTAL_NZ, but the manual lists only ND for this operator");
 }
 
 }  // namespace
@@ -135,18 +135,17 @@ Val checked_product(const In& self, const In& other, const Val& left, const Val&
   if (left.size(-1) != right.size(-2)) refuse_shapes("their inner sizes must be equal");
   if (!broadcast_shape(Dims(left.shape()).first(left.rank() - 2), Dims(right.shape()).first(right.rank() - 2)))
     refuse_shapes("their batch sizes must broadcast");
-  if (other.format() == ACL_FORMAT_FRACTAL_NZ)
-    note_not_portable(other.name() + " has format FRACTAL_NZ, but the manual lists only ND for this operator");
   return matmul(left, right, type);
 }
 
 std::vector<Operator> products() {
-  const std::vector<Parameter> matrices{"self", weight_in_any_format("mat2"), "out", "cubeMathType"};
+  const std::vector<Parameter> matrices{"self", maybe_nz("mat2"), "out", "cubeMathType"};
+  const std::vector<Parameter> tiled{"self", in_nz("mat2"), "out", "cubeMathType"};
   constexpr const char* kNoDepth = "an inner size of 0 gives zeros";
 
   // clang-format off
   return {
-      {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm),
+      {.name = "Mm", .header = "mm", .parameters = matrices, .body = composite("out = self @ mat2", mm, check_plain_product),
        .computes = kFloats, .accepts = {tested(kFloats), manual()}, .note = "[M, K] by [K, N]. The types may differ.",
        .limits = kCubeMathLimits,
        .guessed = kNoDepth},
@@ -155,11 +154,17 @@ std::vector<Operator> products() {
        .note = "[B, M, K] by [B, K, N], where either B may be 1. The types may differ.",
        .limits = "An `out` without the broadcast batch is refused (InternLM/lmdeploy#2769). `cubeMathType` is as in Mm.",
        .guessed = kNoDepth},
-      {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", matmul),
+      {.name = "Matmul", .header = "matmul", .parameters = matrices, .body = composite("out = self @ mat2", matmul, check_plain_product),
        .computes = kFloats, .accepts = {tested(kFloats), manual()},
        .note = "Ranks are from 1 to 6, and batches broadcast. `out` has the deduced type, or FLOAT if that is FLOAT16.",
        .limits = "A rank above 6 is refused (the manual). `cubeMathType` is as in Mm.",
        .guessed = kNoDepth},
+      {.name = "MatmulWeightNz", .parameters = tiled, .body = composite("out = self @ mat2", matmul),
+       .computes = kHalves, .out_types = kFloats, .accepts = {sent(kHalves, "vllm-ascend")}, .source = Source::kPlugIn,
+       .note = "Matmul, with `mat2` in [FRACTAL_NZ](../formats.md).", .limits = "`cubeMathType` is as in Mm."},
+      {.name = "BatchMatMulWeightNz", .parameters = tiled, .body = composite("out = self @ mat2", bmm),
+       .computes = kHalves, .out_types = kFloats, .accepts = {like("MatmulWeightNz")}, .source = Source::kPlugIn,
+       .note = "BatchMatMul, with `mat2` in [FRACTAL_NZ](../formats.md).", .limits = "`cubeMathType` is as in Mm."},
       {.name = "Mv", .header = "mv", .parameters = {"self", "vec", "out", "cubeMathType"},
        .body = composite("out = self @ vec", mv), .computes = kFloats,
        .accepts = {tested(kFloats), manual(kFloat16And32)}, .note = "[N, M] by [M]. The tensors have one type.",
@@ -173,7 +178,7 @@ std::vector<Operator> products() {
        .also_declares = "aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType,\n"
                         "    uint64_t* weightTensorSize)"},
       {.name = "WeightQuantBatchMatmulV2", .header = "weight_quant_batch_matmul_v2",
-       .parameters = {"x", weight_in_any_format("weight", {kInt8, kInt4, kInt32}), "antiquantScale", "antiquantOffset",
+       .parameters = {"x", maybe_nz({"weight", {kInt8, kInt4, kInt32}}), "antiquantScale", "antiquantOffset",
                       {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
                       "antiquantGroupSize", {"y", kHalves | kInt8}},
        .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul),

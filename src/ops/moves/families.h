@@ -8,6 +8,7 @@
 namespace foothill::ops {
 
 std::vector<Operator> shapes();
+std::vector<Operator> format_casts();
 std::vector<Operator> repeats();
 std::vector<Operator> pads();
 std::vector<Operator> triangles();
@@ -17,7 +18,7 @@ std::vector<Operator> scatters();
 std::vector<Operator> selections();
 std::vector<Operator> embeddings();
 
-inline constexpr std::array kMoveFamilies{shapes,  repeats,  pads,       triangles, sequences,
-                                          gathers, scatters, selections, embeddings};
+inline constexpr std::array kMoveFamilies{shapes,    format_casts, repeats,  pads,       triangles,
+                                          sequences, gathers,      scatters, selections, embeddings};
 
 }  // namespace foothill::ops

@@ -25,6 +25,7 @@ TYPES = {
     "COMPLEX128": (17, np.complex128),
 }
 FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NCDHW": 30, "NCL": 47}
+FORMATS |= {"NC1HWC0": 3, "NDC1HWC0": 32, "FRACTAL_Z_3D": 33}
 BOOLEAN, INTEGER, FLOATING, COMPLEX = range(4)
 
 
@@ -87,6 +88,8 @@ class Array:
     format: str = "ND"
     innermost: int | None = None  # an axis that must have the stride 1
     contiguous: bool = False  # whether it must be
+    tile_width: int = 0  # if it is really stored in the tiles of its format
+    turned: bool = False  # whether it is the transpose of what was tiled
 
     def __post_init__(self):
         self.values = np.asarray(self.values)
@@ -118,6 +121,12 @@ class Array:
 
 def array(values, type, **options):
     return Array(cast(values, type), type, **options)
+
+
+def tiled(x, format="FRACTAL_NZ", width=None, turned=False):
+    """The same array in a tiled format, by default with the tiles that PyTorch's plug-in chooses."""
+    usual = {"INT8": 32, "UINT8": 32, "BOOL": 32, "INT4": 64}.get(x.type, 16) if format == "FRACTAL_NZ" else 16
+    return x.but(format=format, tile_width=width or usual, turned=turned, contiguous=True)
 
 
 def zeros(shape, type):

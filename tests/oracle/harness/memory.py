@@ -8,6 +8,7 @@ import numpy as np
 
 from . import library
 from .arrays import Array, Result, decode, encode, pack_nibbles, stored_type
+from .tiles import tiled_places
 
 GUARD = 128
 # The bytes around an input are NaN in every floating type, and those of a fresh output are a huge number.
@@ -88,8 +89,42 @@ class View:
         self.block.image[start : GUARD + self.end] = pack_nibbles(nibbles)
 
 
+class TiledView(View):
+    """An input's padding holds sevens, which must not be used. An output's must become zeros."""
+
+    def __init__(self, array):
+        upright = self._upright(array, array.values)
+        strides = [math.prod(upright.shape[axis + 1 :]) for axis in range(array.rank)]
+        strides[-2:] = strides[-2:][::-1] if array.turned else strides[-2:]
+        self._places = tiled_places(upright.shape, array.format, array.tile_width)
+        self._flat = View(Array(np.zeros(self._places.size), array.type), (1,))
+        super().__init__(array, tuple(strides), storage=self._places.shape)
+
+    @staticmethod
+    def _upright(array, values):
+        return values.swapaxes(-1, -2) if array.turned else values
+
+    @property
+    def reach(self):
+        return self._places.size
+
+    def read(self, image):
+        self._flat.shift = self.shift
+        stored, places = self._flat.read(image), self._places.reshape(-1)
+        values = np.empty(self.array.values.size, stored.dtype)
+        values[places[places >= 0]] = stored[places >= 0]
+        return self._upright(self.array, values.reshape(self._upright(self.array, self.array.values).shape))
+
+    def write(self, values):
+        self._flat.shift, self._flat.block = self.shift, self.block
+        padding = np.zeros(1, values.dtype) if self.is_output else np.full(1, 7, values.dtype)
+        self._flat.write(np.append(self._upright(self.array, values), padding)[self._places.reshape(-1)])
+
+
 def dense(array, order=None):
     """`order` lists the axes from the outermost."""
+    if array.tile_width:
+        return TiledView(array)
     order = sorted(range(array.rank) if order is None else order, key=lambda axis: axis == array.innermost)
     sizes = [max(array.shape[axis], 1) for axis in order]
     return View(array, tuple(math.prod(sizes[order.index(axis) + 1 :]) for axis in range(array.rank)))
