@@ -296,7 +296,12 @@ def test_float8_is_not_converted(monkeypatch):
     assert "src is FLOAT8" in message_of(("InplaceCopy", (tensor((2,), "FLOAT"), tensor((2,), "UINT8"))))
 
 
-@pytest.mark.parametrize("operator", [name for name in sorted(SAMPLERS) if "cubeMathType" in parameters_of(name)])
+def multiplies_floats(operator):
+    parameters = parameters_of(operator)
+    return "cubeMathType" in parameters and "FLOAT" in next(iter(parameters.values()))["types"]
+
+
+@pytest.mark.parametrize("operator", filter(multiplies_floats, sorted(SAMPLERS)))
 def test_older_chips_multiply_floats_only_if_they_may_narrow_them(operator):
     def call(type, narrowing):
         with sample(operator, 0) as (_, arguments):

@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "ops/tiling.h"
 #include "ops/type_sets.h"
 #include "reference.h"
 
@@ -173,7 +174,7 @@ Shape Array::storage() const {
   const int64_t width = type == DType::kInt32 ? 8 : ops::usual_tile_width(ACL_FORMAT_FRACTAL_NZ, type);
   Shape stored = ops::storage_shape(ACL_FORMAT_FRACTAL_NZ, shape, width).value();
   if (lower::count_of(stored) != lower::count_of(shape))
-    fail(ACLNN_ERR_INNER, "the shape {} is not made of whole tiles", to_text(shape));
+    throw std::logic_error(fmt::format("the probe's table cuts a tile of {}", to_text(Dims(shape))));
   return stored;
 }
 
@@ -190,8 +191,10 @@ aclFormat Array::format() const {
 Call call_of(const Operator& op, DType type) {
   Call call{&op, type};
   for (size_t p = 0; p < op.parameters.size(); ++p) {
+    const Parameter& parameter = op.parameters[p];
     Argument& argument = call.arguments.emplace_back(argument_of(op, p, type));
-    for (Array& array : argument.tensors) array.tiled = op.parameters[p].wants_nz;
+    for (Array& array : argument.tensors)
+      array.tiled = parameter.wants_nz || (parameter.takes_nz && !parameter.is_input());
   }
   return call;
 }
