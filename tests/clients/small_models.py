@@ -1,0 +1,62 @@
+"""Trains a convolutional network and a transformer on npu and on the CPU, and compares their losses.
+
+It needs PyTorch and its plug-in alone, of any release. With `half`, the device computes in FLOAT16.
+"""
+
+import copy
+import sys
+
+import torch
+import torch.nn.functional as F
+import torch_npu
+from torch import nn
+
+
+class Transformer(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.head = nn.Embedding(40, 32), nn.Linear(32, 10)
+        layer = nn.TransformerEncoderLayer(32, 2, 64, dropout=0, activation="gelu", batch_first=True, norm_first=True)
+        self.layers = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
+
+    def forward(self, tokens):
+        return self.head(self.layers(self.embedding(tokens)).mean(1))
+
+
+def convolutional_network():
+    return nn.Sequential(
+        *(nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU(), nn.MaxPool2d(2)),
+        *(nn.Conv2d(8, 20, 3, stride=2, bias=False), nn.BatchNorm2d(20), nn.ReLU(), nn.AdaptiveAvgPool2d(1)),
+        *(nn.Flatten(), nn.Linear(20, 10)),
+    )
+
+
+def losses(model, optimizer, inputs, labels, device, half=False):
+    """Of ten steps, and then of the trained model in evaluation."""
+    model, inputs, labels = copy.deepcopy(model).to(device), inputs.to(device), labels.to(device)
+    optimizer, scaler, found = optimizer(model.parameters()), torch_npu.npu.amp.GradScaler(256, enabled=half), []
+    for _ in range(10):
+        with torch.autocast(device, torch.float16, enabled=half):
+            found.append(F.cross_entropy(model(inputs), labels))
+        optimizer.zero_grad()
+        scaler.scale(found[-1]).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    if half:
+        model, inputs = model.half(), inputs.half() if inputs.is_floating_point() else inputs
+    with torch.no_grad():
+        found.append(F.cross_entropy(model.eval()(inputs).float(), labels))
+    return torch.tensor([loss.item() for loss in found])
+
+
+torch.manual_seed(0)
+half = sys.argv[1:] == ["half"]
+for job in [
+    (convolutional_network(), lambda weights: torch.optim.SGD(weights, 0.1, momentum=0.9), torch.randn(8, 3, 16, 16)),
+    (Transformer(), lambda weights: torch.optim.AdamW(weights, 3e-3), torch.randint(40, (8, 12))),
+]:
+    labels = torch.randint(10, (8,))
+    wanted = losses(*job, labels, "cpu")
+    assert wanted[-2] < 0.7 * wanted[0], "the model does not learn even on the CPU"
+    torch.testing.assert_close(losses(*job, labels, "npu", half), wanted, rtol=0, atol=0.05 if half else 0.005)
+print(f"torch_npu {torch_npu.__version__} trains both as {torch.npu.get_device_name()}")
