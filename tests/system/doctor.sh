@@ -34,6 +34,12 @@ expect 1 'PROBLEM +torch is a build for CUDA 13.0' doctor
 ! grep -q 'do not pair' output || fail "one release was taken for two"
 package torch '__version__ = "2.13.0"; cuda = None' 'raise ImportError("no libtorch")'
 expect 1 'do not compute on npu: ImportError: no libtorch' doctor
+grep -q "fix: .*'pytorch-cpu=2.13.0=" output || fail "it does not say which PyTorch the release needs"
+package torch_npu '__version__ = "2.7.1.post4"'
+package torch '__version__ = "2.7.1"; cuda = None' 'import os; os.abort()'
+expect 1 "fix: install PyPI's PyTorch.*torch==2.7.1" doctor
+package torch '__version__ = "2.7.1+cu126"; cuda = "12.6"' 'print("sum 3.0"); raise SystemExit'
+expect 0 '^ok +torch 2.7.1\+cu126 and torch_npu 2.7.1.post4 compute on npu' doctor
 rm -r packages
 
 mkdir -p other/lib64

@@ -1,6 +1,7 @@
 // `foothill doctor`: what is wrong with a set-up, and what to do.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 
@@ -15,9 +16,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kInstallPair =
-    "install PyTorch's CPU build and the plug-in of its release, as with: micromamba install -c conda-forge "
-    "'pytorch-cpu=2.13.0=cpu_mkl*' && pip install torch_npu==2.13.0";
+// A release of the plug-in, and the build of PyTorch that it has been seen to work with.
+struct Pairing {
+  std::string_view release;
+  std::string_view torch;
+  std::string_view plug_in;
+  bool from_pypi = false;  // which is a CUDA build. Otherwise conda-forge's CPU build
+};
+// The first is the one to recommend.
+constexpr Pairing kPairings[] = {
+    {"2.13", "2.13.0", "2.13.0"},
+    {"2.10", "2.10.0", "2.10.0"},
+    {"2.9", "2.9.1", "2.9.1"},
+    {"2.7", "2.7.1", "2.7.1.post11", true},
+};
+
+std::string how_to_install(const Pairing& pairing) {
+  if (pairing.from_pypi) {
+    return fmt::format(
+        "install PyPI's PyTorch, since the plug-in crashes with conda-forge's: pip install torch=={} torch_npu=={}",
+        pairing.torch, pairing.plug_in);
+  }
+  return fmt::format(
+      "install PyTorch's CPU build and the plug-in of its release, as with: micromamba install -c conda-forge "
+      "'pytorch-cpu={}=cpu_mkl*' && pip install torch_npu=={}",
+      pairing.torch, pairing.plug_in);
+}
 
 // It imports neither package, since a bad pair crashes.
 constexpr const char* kReadVersions = R"(
@@ -114,20 +138,22 @@ void examine_pytorch(Report& report, const std::string& python) {
   if (!found.contains("python") || found.contains("Traceback"))
     return report.problem(fmt::format("{} could not tell PyTorch's version: {}", python, last_line(output)));
   if (!found.contains("torch_npu"))
-    return Report::note(fmt::format("{} has no torch_npu. To use PyTorch, {}", python, kInstallPair));
-  if (!found.contains("torch")) return report.problem("torch_npu is installed, but torch is not", kInstallPair);
+    return Report::note(fmt::format("{} has no torch_npu. To use PyTorch, {}", python, how_to_install(kPairings[0])));
+  const Pairing* known = std::ranges::find(kPairings, release_of(found["torch_npu"]), &Pairing::release);
+  const Pairing& pairing = known != std::end(kPairings) ? *known : kPairings[0];
+  const std::string remedy = how_to_install(pairing);
+  if (!found.contains("torch")) return report.problem("torch_npu is installed, but torch is not", remedy);
 
-  const int before = report.problems();
   const std::string pair = fmt::format("torch {} and torch_npu {}", found["torch"], found["torch_npu"]);
-  if (release_of(found["torch"]) != release_of(found["torch_npu"])) report.problem(pair + " do not pair", kInstallPair);
-  if (found.contains("cuda"))
-    report.problem(
-        fmt::format("torch is a build for CUDA {}, which torch_npu cannot share a process with", found["cuda"]),
-        kInstallPair);
-  if (report.problems() > before) return;
+  if (release_of(found["torch"]) != release_of(found["torch_npu"]))
+    return report.problem(pair + " do not pair", remedy);
   output = output_of({python, "-c", kTryTensor});
   if (output.find("sum 3.0") != std::string::npos) return Report::fine(pair + " compute on npu");
-  report.problem(fmt::format("{} do not compute on npu: {}", pair, last_line(output)), kInstallPair);
+  if (found.contains("cuda") && !pairing.from_pypi) {
+    report.problem(
+        fmt::format("torch is a build for CUDA {}, which this torch_npu cannot share a process with", found["cuda"]));
+  }
+  report.problem(fmt::format("{} do not compute on npu: {}", pair, last_line(output)), remedy);
 }
 
 }  // namespace

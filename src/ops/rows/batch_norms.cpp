@@ -52,6 +52,8 @@ void batch_norm(In input, OptionalIn weight, OptionalIn bias, const std::optiona
   const Channels x(input);
   const auto store_all = [&](const Val& centre, const Val& rstd) {
     out = x.affine((x.values - centre) * rstd, weight, bias).to(input.type());
+    // Without training, torch_npu 2.9 and 2.10 leave no room for the statistics.
+    if (!training && mean_out.count() == 0 && rstd_out.count() == 0) return;
     mean_out.assign(centre.flat());
     rstd_out.assign(rstd.flat());
   };

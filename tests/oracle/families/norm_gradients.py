@@ -105,7 +105,7 @@ def batch_norm(draw):
     updated = [wide(each) for each in running]
     y, *saved = torch.native_batch_norm(x.wide, wide(weight), wide(bias), *updated, training, 0.125, EPS)
     if not training:
-        saved = updated[0], (updated[1] + EPS).rsqrt()
+        saved = (updated[0], (updated[1] + EPS).rsqrt()) if draw.chance() else (torch.empty(0), torch.empty(0))
     running = [each and close(new, x.type).but(before=each) for each, new in zip(running, updated, strict=True)]
     return x, weight, bias, *running, training, 0.125, EPS, *(close(each, x.type, 4) for each in (y, *saved))
 
