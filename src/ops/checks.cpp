@@ -15,6 +15,24 @@ namespace {
   refuse("{} is {}, but it must be one of {}", label(parameter, member), found.name, to_text(allowed));
 }
 
+std::string_view pytorch_name_of(DType type) {
+  switch (type) {
+    case DType::kBool: return "Bool";
+    case DType::kUInt8: return "Byte";
+    case DType::kInt8: return "Char";
+    case DType::kInt16: return "Short";
+    case DType::kInt32: return "Int";
+    case DType::kInt64: return "Long";
+    case DType::kFloat16: return "Half";
+    case DType::kBFloat16: return "BFloat16";
+    case DType::kFloat: return "Float";
+    case DType::kDouble: return "Double";
+    case DType::kComplex64: return "ComplexFloat";
+    case DType::kComplex128: return "ComplexDouble";
+    default: return name_of(type);
+  }
+}
+
 }  // namespace
 
 std::string label(const Parameter& parameter, size_t member) {
@@ -122,8 +140,9 @@ void require_same_shape(const In& x, const In& model, int code) {
 
 void require_result_shape(const In& out, const Shape& shape) {
   if (out.shape() == shape) return;
-  refuse("{} has shape {}, but it must have the shape that the inputs give, {}", out.name(), to_text(out.shape()),
-         to_text(shape));
+  // Programs look for the first words, which are a card's.
+  refuse("CheckShape failed: {} has shape {}, but it must have the shape that the inputs give, {}", out.name(),
+         to_text(out.shape()), to_text(shape));
 }
 
 Axes require_tail_shape(const std::string& name, Dims shape, const In& whole) {
@@ -173,8 +192,10 @@ DType deduced_type(const std::vector<In>& tensors, const std::vector<ScalarIn>& 
 }
 
 void require_castable(DType result, std::string_view output, DType output_type) {
-  if (!castable(result, output_type))
-    refuse("{} is {}, but the result is {}, which cannot be cast to it", output, name_of(output_type), name_of(result));
+  if (castable(result, output_type)) return;
+  // Programs look for PyTorch's sentence.
+  refuse("{} is {}, but the result is {}: result type {} can't be cast to the desired output type {}", output,
+         name_of(output_type), name_of(result), pytorch_name_of(result), pytorch_name_of(output_type));
 }
 
 void require_same_type(const In& x, const In& model) {

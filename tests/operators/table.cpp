@@ -135,7 +135,8 @@ void put_comparisons(Rows& rows) {
   both_forms("Eq", [](X x, X y) { return truth(x.number == y.number); }, kAll, kAll);
   both_forms("Ne", [](X x, X y) { return truth(x.number != y.number); }, kAll, kAll);
   both_forms("Lt", [](X x, X y) { return truth(x.real() < y.real()); }, kReal + kU3, kReal);
-  both_forms("Le", [](X x, X y) { return truth(x.real() <= y.real()); }, kReal, kReal + Types{ACL_UINT16});
+  both_forms("Le", [](X x, X y) { return truth(x.real() <= y.real()); }, kReal + Types{ACL_UINT16},
+ kReal + Types{ACL_UINT16});
   both_forms("Gt", [](X x, X y) { return truth(x.real() > y.real()); }, kReal, kReal + kU3);
   both_forms("Ge", [](X x, X y) { return truth(x.real() >= y.real()); }, kReal, kReal);
 }

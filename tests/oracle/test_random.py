@@ -107,6 +107,13 @@ def test_neighbouring_offsets_and_seeds_share_no_numbers():
     assert np.unique(calls).size == 3 * COUNT
 
 
+@pytest.mark.parametrize("p", [0.5, 0.125])
+def test_coins_keep_the_elements_that_a_dropout_mask_keeps(p):
+    mask = drawn("DropoutGenMask", [8 * COUNT], p, 7, 12, room("UINT8"))
+    coins = drawn("InplaceBernoulli", room("FLOAT"), array(1 - p, "DOUBLE"), 7, 12)
+    assert np.array_equal(coins, np.unpackbits(mask, count=COUNT, bitorder="little"))
+
+
 def test_each_bit_of_a_dropout_mask_is_a_coin_of_its_own():
     bits = np.unpackbits(drawn("DropoutGenMask", [8 * COUNT], 0.1, 7, 0, room("UINT8"))).reshape(-1, 8)
     assert abs(bits.mean(0) - 0.9).max() < 5 * 0.3 / math.sqrt(COUNT)

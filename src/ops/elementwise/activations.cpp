@@ -26,6 +26,12 @@ const Formula* gelu_by_mode(const Call& call) {
   return mode == 1 ? &approximation : nullptr;
 }
 
+void require_lambd_not_negative(const Call& call) {
+  const ScalarIn lambd(call, 1);
+  if (lambd.ask([](const Scalar& given) { return given.real() < 0; }))
+    refuse("lambd is {}, but it may not be negative", lambd.inspect().real());
+}
+
 }  // namespace
 
 std::vector<Operator> activations() {
@@ -93,9 +99,10 @@ std::vector<Operator> activations() {
        .computes = kFloatsAndDouble, .accepts = {tested(kFloat16And32), documented(kFloat16And32)},
        .source = Source::kPlugIn},
       {.name = "Softshrink", .parameters = {self, real_coefficient("lambd")},
-       .body = elementwise({"{0} - min(max({0}, -{1}), {1})", [](Val x, Val limit) { return x - clamp(x, -limit, limit); }}),
+       .body = elementwise({"{0} - min(max({0}, -{1}), {1})", [](Val x, Val limit) { return x - clamp(x, -limit, limit); }},
+                           {.check = require_lambd_not_negative}),
        .computes = kFloatsAndDouble, .accepts = {tested(kFloat16And32), documented(kFloats)},
-       .source = Source::kPlugIn},
+       .source = Source::kPlugIn, .note = "`lambd` may not be negative."},
   };
   // clang-format on
 }

@@ -1,5 +1,6 @@
 // Element-wise operators that no formula can state: they see the parts of a number, or compute in a type of their own.
 #include <cmath>
+#include <limits>
 #include <numbers>
 
 #include "ops/composite/composite.h"
@@ -52,8 +53,19 @@ void isclose(In self, In other, Double rtol, Double atol, bool equal_nan, Out ou
   out = (equal_nan ? max(close, is_nan(x) * is_nan(y)) : close).to(kBool);
 }
 
+// To the nearest multiple of a power of ten, with ties to the even one. It is exact, which a quotient in DOUBLE is not.
+Val rounded_integers(const Val& x, int64_t zeros) {
+  if (zeros > std::numeric_limits<int64_t>::digits10) return x.number(0).broadcast(x.shape());
+  int64_t unit = 1;
+  for (int64_t i = 0; i < zeros; ++i) unit *= 10;
+  const Val units = x / unit;
+  const Val goes_further = 2 * abs(x - units * unit) + (units & 1) > unit;
+  return (units + select(x < 0, -goes_further, goes_further)) * unit;
+}
+
 void round_decimals(In self, Int64 decimals, Out out) {
   require_between(decimals, -308, 308);
+  if (is_integral(self.type())) return out = rounded_integers(self.to(kInt64), -decimals).to(self.type());
   const Val x = self.widened();
   const Val unit = argument(std::pow(10.0, std::abs(decimals)), x.type());
   out = (decimals < 0 ? round(x / unit) * unit : round(x * unit) / unit).to(self.type());
@@ -78,7 +90,8 @@ std::vector<Operator> representations() {
        .note = "An infinity is close to itself alone."},
       {.name = "RoundDecimals", .parameters = {"self", "decimals", "out"},
        .body = composite("out = round(self * pow(10, decimals)) / pow(10, decimals)", round_decimals),
-       .computes = kFloatsAndDouble, .accepts = {documented(kFloatsAndDouble)}, .has_inplace_form = true},
+       .computes = kFloatsAndDouble | kIndexTypes, .accepts = {documented(kFloatsAndDouble | kIndexTypes)},
+       .has_inplace_form = true},
   });
   // clang-format on
 }

@@ -18,7 +18,7 @@ Shape transposed_sizes(const In& input, const Windows& windows, const Ints& outp
     const int64_t extra = require_between(output_padding.name, for_axis(output_padding, d, 0), 0,
                                           std::max(window.stride, window.dilation) - 1);
     const int64_t steps = require_between("a size of input", input.shape()[2 + d], 1, INT32_MAX) - 1;
-    sizes.push_back(steps * window.stride + window.reach() + extra - 2 * window.padding.before);
+    sizes.push_back(steps * window.stride + window.reach() + extra - window.padding.before - window.padding.after);
     if (sizes.back() < 1)
       refuse("padding is {}, which leaves nothing of dimension {} of the output", window.padding.before, 2 + d);
   }
@@ -66,13 +66,16 @@ Convolution checked(const In& input, const In& weight, const Ints& stride, const
   require_rank(weight, input.rank());
   for (const In& tensor : {input, weight}) require_channels_first(tensor);
   Windows windows(input.rank() - 2);
-  for (const Ints& option : {stride, padding, dilation}) require_length(option, {1, windows.size()});
+  for (const Ints& option : {stride, dilation}) require_length(option, {1, windows.size()});
+  // In two dimensions each side may have its own: top, bottom, left and right.
+  const bool has_sides = windows.size() == 2 && padding.size() == 4;
+  if (!has_sides) require_length(padding, {1, windows.size()});
   for (size_t d = 0; d < windows.size(); ++d) {
-    const int64_t margin = for_axis(padding, d, 0);
+    const auto margin = [&](size_t side) { return for_axis(padding, has_sides ? 2 * d + side : d, 0); };
     windows[d] = {require_between("a size of the kernel", weight.shape()[2 + d], 1, INT32_MAX),
                   for_axis(stride, d, 1),
                   for_axis(dilation, d, 1),
-                  {margin, margin}};
+                  {margin(0), margin(1)}};
   }
   if (!transposed && std::ranges::any_of(output_padding.values, [](int64_t n) { return n != 0; }))
     refuse("outputPadding is {}, but it must be 0 unless the convolution is transposed",

@@ -78,7 +78,7 @@ struct Samples {
   }
   // Times every weight, or for one axis its slope.
   Val weighted(Val x, std::optional<size_t> derived = {}) const {
-    for (size_t d = 0; d < axes.size(); ++d) x = x * (d == derived ? axes[d].slope : axes[d].weight);
+    for (size_t d = 0; d < axes.size(); ++d) x = x * (d == derived ? axes[d].slope : axes[d].weight).to(x.type());
     return x;
   }
   Axes tap_axes() const { return axes_between(3, 3 + axes.size()); }
@@ -124,7 +124,8 @@ void store_sampling_gradients(const Samples& samples, const In& grad, const In& 
   const Shape points = joined(Shape{input.size(0)}, Dims(samples.shape).last(axes), Shape{1});
   std::vector<Val> coordinates;
   for (size_t d = axes; d-- > 0;) {
-    const Val terms = samples.weighted(g * samples.taps_in(input).widened(), d).move_axis(1, 2);
+    // The taps on the two sides of a point nearly cancel, so FLOAT would leave few digits.
+    const Val terms = samples.weighted(g.to(kDouble) * samples.taps_in(input).to(kDouble), d).move_axis(1, 2);
     coordinates.push_back(sum(terms, axes_between(2, 3 + axes)).reshape(points).to(input.type()));
   }
   *grid_grad = concatenate(std::move(coordinates), -1);

@@ -86,8 +86,8 @@ std::vector<Operator> pads() {
        .note = "`pad` has the margins before and after each dimension, the last dimension first.",
        .guessed = "a negative margin crops"},
       {.name = "ReflectionPad1d", .header = "reflection_pad1d", .parameters = {"self", "padding", "out"},
-       .body = composite(kMirrored, edge_pad<kReflected, 1>), .computes = kRealTypes,
-       .accepts = {tested(kFloat16And32), manual()},
+       .body = composite(kMirrored, edge_pad<kReflected, 1>), .computes = kUsualTypes,
+       .accepts = {tested(kFloat16And32 | kComplex64), manual(kRealTypes), presumed({kComplex128})},
        .note = "The rank is 2 or 3. The two paddings are below the last size.", .guessed = "a negative padding crops"},
   }, {
       forward("ReflectionPad2d", kMirrored, edge_pad<kReflected, 2>,

@@ -1,8 +1,5 @@
 // Norms of vectors, and distances between them.
-#include <cmath>
-
 #include "ops/composite/composite.h"
-#include "ops/elementwise/formulas.h"
 #include "ops/rows/families.h"
 #include "ops/rows/p_norm.h"
 
@@ -62,12 +59,7 @@ void cdist_backward(In grad, In x1, In x2, In distances, Float p, Out out) {
   const Val difference = row_differences(x1, x2);
   for (const In& each_pair : {grad, distances})
     require_shape(each_pair, shape_of(Dims(difference.shape()).first(difference.rank() - 1)));
-  const double order = p.inspect().real();
-  const Val distance = distances.to(difference.type()).unsqueeze(-1);
-  const Val share = order < 0 || std::isinf(order) ? equal(abs(difference), distance)
-                                                   : pow(abs(difference) / distance, p.to(difference.type()) - 1);
-  const Val slope = order == 0 ? difference * 0 : select(difference, sign(difference) * share, 0);
-  out.assign(sum(grad.to(slope.type()).unsqueeze(-1) * slope, {-2}).squeeze({-2}));
+  out.assign(distances_gradient(grad.unsqueeze(-1), difference, distances.unsqueeze(-1), p.inspect().real()));
 }
 
 void pdist(In self, Float p, Out out) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/composite/composite.h"
+#include "ops/elementwise/formulas.h"
 
 namespace foothill::ops {
 
@@ -26,6 +27,16 @@ Val p_norm(const Val& x, const ScalarIn& p, const std::function<Val(Primitive, c
 
 Val p_norm(const Val& x, const ScalarIn& p, const Axes& axes) {
   return p_norm(x, p, [&](Primitive primitive, const Val& terms) { return reduce(primitive, terms, axes); });
+}
+
+Val distances_gradient(const Val& grad, const Val& difference, const Val& distances, double order) {
+  const DType type = difference.type();
+  // The largest difference equals the distance only after the same rounding.
+  const Val share = order < 0 || std::isinf(order)
+                        ? equal(abs(difference).to(distances.type()).to(type), distances.to(type))
+                        : pow(abs(difference) / distances.to(type), argument(order, type) - 1);
+  const Val slope = order == 0 ? difference * 0 : select(difference, sign(difference) * share, 0);
+  return sum(grad.to(type) * slope, {-2}).squeeze({-2});
 }
 
 }  // namespace foothill::ops

@@ -229,9 +229,15 @@ void normal_out(Centre centre, Deviation deviation, Int64Value seed, Int64Value 
                  spread_over(out, deviation) * Generator(seed, offset).normal(out.shape(), out.type()));
 }
 
+// Dropout in place draws with this, and keeps the same elements as with a mask. So the leading 16 bits of each draw are
+// those of store_mask(), and the others come from a block at a negative place, which no mask uses.
 void bernoulli(Out self, ScalarIn p, Int64Value seed, Int64Value offset) {
   require_probability(p);
-  store(self, Generator(seed, offset).uniform(self.shape(), kDouble) < p.to(kDouble));
+  const Generator generator(seed, offset);
+  const Val places = positions_in(self.shape());
+  const Val leading = 0xFFFF - low_bits(generator.bits_at(places >> 2) >> 16 * (places & 3), 16);
+  const Val draw = leading << 37 | low_bits(generator.bits_at(-1 - places), 37);
+  store(self, draw.to(kDouble) * 0x1p-53 < p.to(kDouble));
 }
 
 void bernoulli_tensor(Out self, In p, Int64Value seed, Int64Value offset) {
@@ -268,7 +274,7 @@ void dropout_gen_mask(Ints shape, Double p, Int64Value seed, Int64Value offset, 
 void store_dropped(const In& self, const Val& mask, const Double& p, const Out& out) {
   require_probability(p);
   if (p.ask([](const Scalar& given) { return 1 - given.real() == 1; })) return out = self;
-  const Val x = self.widened();
+  const Val x = is_integral(self.type()) ? self.to(kDouble) : self.widened();
   const Val kept = 1 - p.to(kDouble);
   const Val scale = select(kept, 1 / kept, 0).to(x.type());
   out = where(is_kept(mask, positions_in(x.shape())) * (kept > 0).to(kInt64), x * scale, 0).to(self.type());
@@ -374,7 +380,8 @@ std::vector<Operator> random_numbers() {
            {tested({kInt64})}),
       draw("DropoutDoMask", {"self", {"mask", {kUInt8}}, "prob", "out"},
            composite("out[i] = bit i % 8 of mask[i / 8] ? self[i] / (1 - prob) : 0", dropout_do_mask),
-           {tested(kFloat16And32), documented(kFloatsAndDouble)}),
+           {tested(kFloat16And32), documented(kUsualTypes)}, kUsualTypes,
+           "An integer is scaled in DOUBLE and then truncated, which saturates."),
   });
   // clang-format on
 }

@@ -96,12 +96,12 @@ accepts(
     "GeluBackwardV2 Glu GluBackward GridSampler2D GridSampler3D HardsigmoidBackward HardswishBackward "
     "HardswishBackwardV2 Im2colBackward InplaceAcos InplaceAsin InplaceAtan "
     "InplaceErf InplaceErfc InplaceErfinv InplaceExp2 InplaceExpm1 InplaceFrac "
-    "InplaceLog1p InplaceMish InplaceRoundDecimals InplaceSinc "
+    "InplaceLog1p InplaceMish InplaceSinc "
     "Inverse KlDiv KlDivBackward KlDivTargetBackward "
     "LogSigmoid LogSigmoidForward LogSoftmax LogSoftmaxBackward LogitGrad Mish MishBackward "
     "MseLoss MseLossBackward NormalFloatFloat NormalFloatTensor NormalTensorFloat NormalTensorTensor Pdist "
     "Prelu PreluBackward ReflectionPad1dBackward ReflectionPad2dBackward ReflectionPad3dBackward "
-    "ReplicationPad1dBackward ReplicationPad2dBackward ReplicationPad3dBackward RoundDecimals SigmoidBackward "
+    "ReplicationPad1dBackward ReplicationPad2dBackward ReplicationPad3dBackward SigmoidBackward "
     "SiluBackward SimThreadExponential SmoothL1Loss SmoothL1LossBackward SoftMarginLoss SoftMarginLossBackward"
     " Softmax SoftmaxBackward Std StdMeanCorrection TanhBackward UpsampleBicubic2d UpsampleBicubic2dAA "
     "UpsampleBicubic2dAAGrad UpsampleBicubic2dBackward UpsampleBilinear2d UpsampleBilinear2dAA "
@@ -134,8 +134,10 @@ accepts(
     optional="weight posWeight",
 )
 accepts("Celu InplaceCelu", "FLOATS_AND_DOUBLE", alpha="REAL")
-accepts("DropoutDoMask", "FLOATS_AND_DOUBLE", mask="UINT8")
+accepts("DropoutDoMask", "USUAL", mask="UINT8")
 accepts("DropoutGenMaskV2", "FLOATS_AND_DOUBLE", out="UINT8")
+accepts("RoundDecimals InplaceRoundDecimals", "FLOATS_AND_DOUBLE INDICES")
+accepts("ReflectionPad1d", "USUAL")
 accepts("EluBackward", "FLOATS_AND_DOUBLE", alpha="REAL", scale="REAL", inputScale="REAL")
 accepts("GridSampler2DBackward GridSampler3DBackward", "FLOATS_AND_DOUBLE", optional="inputGrad gridGrad")
 accepts("Hardshrink HardshrinkBackward Softshrink SoftshrinkBackward", "FLOATS_AND_DOUBLE", lambd="REAL")
@@ -226,7 +228,7 @@ accepts(
     "Amax Amin Aminmax AminmaxAll AminmaxDim ChunkCat DivMod DivMods FloorDivide FloorDivides FmodScalar "
     "FmodTensor InplaceDivMod InplaceDivMods InplaceFloorDivide InplaceFloorDivides InplaceFmodScalar "
     "InplaceFmodTensor InplaceNanToNum InplaceRandom InplaceRandomWithoutFromTo InplaceRemainderTensorScalar "
-    "InplaceRemainderTensorTensor Max Median Min NanMedian NanToNum Range ReduceNansum ReflectionPad1d "
+    "InplaceRemainderTensorTensor Max Median Min NanMedian NanToNum Range ReduceNansum "
     "RemainderScalarTensor RemainderTensorScalar RemainderTensorTensor InplaceNormal LogAddExp",
     "REAL",
 )

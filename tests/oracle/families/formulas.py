@@ -105,6 +105,10 @@ def nan_to_num(draw):
 
 @samples("RoundDecimals")
 def round_decimals(draw):
+    if draw.type in ("INT32", "INT64"):
+        x, decimals = draw.numbers(draw.shape(most_rank=3)), draw.choice([2, 0, -1, -1, -3, -30])
+        x = x.but(values=x.values // 2)
+        return x, decimals, exactly(np.vectorize(lambda n: round(int(n), decimals), [np.int64])(x.values), x.type)
     # Multiples of 1/8 are exact in every type, so no rounding error decides a tie.
     x, decimals = array(draw.numpy.integers(-200, 200, draw.shape()) / 8, draw.type), draw.randint(-1, 2)
     return x, decimals, close(x.wide.round(decimals=decimals), x.type, 0, 2)

@@ -28,17 +28,24 @@ class Source:
         if "seedTensor" in draw.parameters:
             self.arguments = [array([self.seed], "INT64"), array([self.offset - 12], "INT64"), 12]
 
-    def bits(self, shape, first=0, count=64):
+    def bits(self, shape, first=0, count=64, negative=False):
         def halves(number):
             return U(number & 0xFFFFFFFF), U(number >> 32)
 
         places = np.arange(math.prod(shape), dtype=U)
-        low, high, _, _ = philox((places, 0 * places, *halves(self.offset)), halves(self.seed))
+        places = ~places if negative else places
+        low, high, _, _ = philox((places & U(0xFFFFFFFF), places >> U(32), *halves(self.offset)), halves(self.seed))
         return ((high << U(32) | low) >> U(first) & U(2**count - 1)).reshape(shape)
 
     def uniform(self, shape, type="DOUBLE"):
         digits = 53 if type == "DOUBLE" else 24
         return self.bits(shape, count=digits) / 2**digits
+
+    def mask_points(self, shape):
+        """Uniform numbers that are small where the 16 bits of a dropout mask are large."""
+        count = math.prod(shape)
+        leading = ~self.bits((count,)).view(np.uint16)[:count].reshape(shape)
+        return leading / 2**16 + self.bits(shape, count=37, negative=True) / 2**53
 
     def normal(self, shape):
         return np.sqrt(-2 * np.log((self.bits(shape, 24, 40) + 1.0) / 2**40)) * np.cos(
@@ -120,7 +127,8 @@ def any_integers(draw):
 def bernoulli(draw):
     x, source = target(draw)
     p = draw.uniform_numbers(draw.ones_in(x.shape) if "Tensor" in draw.operator else (), 0, 1, draw.type_of("prob"))
-    return x, p, *source.arguments, exactly(source.uniform(x.shape) < p.wide.numpy(), x.type)
+    points = source.uniform(x.shape) if "Tensor" in draw.operator else source.mask_points(x.shape)
+    return x, p, *source.arguments, exactly(points < p.wide.numpy(), x.type)
 
 
 @samples("SimThreadExponential", roomy=["selfRef"])
@@ -176,7 +184,7 @@ def dropout_mask(draw):
 
 @samples("DropoutDoMask")
 def apply_mask(draw):
-    x, p = draw.numbers(draw.shape()), draw.choice([0, 0.1, 0.75, 1])
+    x, p = draw.small(draw.shape()), draw.choice([0, 0.1 if kind(draw.type) > INTEGER else 0.2, 0.75, 1])
     mask = draw.numbers((math.ceil(x.values.size / 128) * 16,), "UINT8")
     kept = np.unpackbits(mask.values, count=x.values.size, bitorder="little").reshape(x.shape)
     return x, mask, p, close(x.wide.numpy() * (1 if p == 0 else 0 if p == 1 else kept / (1 - p)), x.type, 0, 4)
