@@ -134,7 +134,7 @@ class ProfileReader {
     for (size_t t = 0; t < kTypeCount; ++t) type_names[t] = name_of(static_cast<DType>(t));
     const std::string_view op = cell("operator");
     const auto is_in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-    if (!op.starts_with("aclnn") || !std::ranges::all_of(op, is_in_name))
+    if (!op.starts_with("acl") || !std::ranges::all_of(op, is_in_name))
       refuse_cell("operator", "a name such as aclnnAdd");
     const auto type = choice<DType>("type", type_names);
     const auto outcome = choice<Outcome>("outcome", kOutcomeNames);

@@ -52,7 +52,7 @@ Operator completed(Operator op) {
     op.parameters.push_back(result("out", op.body.on_lists));
   if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   if (op.header.name.empty()) op.header = guessed(header_for(op.name).c_str());
-  op.function = "aclnn" + op.name;
+  if (op.function.empty()) op.function = "aclnn" + op.name;
   op.subject = subject_of(op);
   for (CardRule& rule : op.accepts) {
     if (rule.evidence == Evidence::kManual && rule.types.empty())

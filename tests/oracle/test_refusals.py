@@ -11,7 +11,7 @@ from harness.arrays import TYPES, Array, Result, zeros
 from harness.call import Call
 from harness.library import INVALID, NULL_POINTER, Failure
 from harness.samples import SAMPLERS, SEED, sample
-from harness.schema import has_data_type, is_pointer, parameters_of
+from harness.schema import SCHEMA, has_data_type, is_pointer, parameters_of
 
 each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
@@ -22,7 +22,7 @@ def refusal(operator, arguments, code=INVALID):
             call.plan()
         assert call.untouched()
         assert failure.value.code == code
-        assert failure.value.message.startswith(f"aclnn{operator}GetWorkspaceSize")
+        assert failure.value.message.startswith(SCHEMA[operator]["function"] + "GetWorkspaceSize")
         return failure.value.message
 
 
@@ -197,6 +197,15 @@ RULES = [
     ("ConstantPadNd", (X, [1], number(0), X), "must be even"),
     ("ReflectionPad1d", (X, [4, 0], f32(3, 8)), "padding is 4"),
     ("Arange", (number(0), number(4), number(-1), f32(4)), "step is -1"),
+    ("Softshrink", (X, number(-1), X), "lambd is -1"),
+    ("InplaceLerps", (f32(3, 1), X, number(1)), "CheckShape failed: selfRef has shape [3, 1]"),
+    ("InplaceAdd", (i64(3, 4), X, number(1)), "result type Float can't be cast to the desired output type Long"),
+    ("StridedSlice", (X, [0], [3], [0], 0, 0, 0, 0, 0, X), "no step may be 0"),
+    ("StridedSlice", (X, [0, 0], [3, 3], [1, 1], 0, 0, 3, 0, 0, X), "ellipsisMask is 3"),
+    ("ConfusionTranspose", (X, [1, 1], [12], True, f32(12)), "names dimension 1 twice"),
+    ("InplaceScatterUpdate", (X, i64(3), X, 0), "may not name the first dimension"),
+    ("InplaceScatterUpdate", (X, i64(3), f32(3, 5), 1), "or be larger in dimension 1"),
+    ("Stft", (X, None, X, 5, 1, 5, False, True, False), "nFft is 5"),
     ("Tril", (f32(4), 0, f32(4)), "rank must be from 2"),
     ("TriangularSolve", (X, X, True, False, False, X, X), "A must be square"),
     ("Convolution", convolution(groups=2), "must have 4 channels"),

@@ -78,7 +78,7 @@ def test_foothill_agrees_with_itself():
     assert os.listdir() == [FILE]
 
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", FOOTHILL / "libopapi.so"], text=True)
-    operators = set(re.findall(r"(aclnn\w+)GetWorkspaceSize", symbols))
+    operators = set(re.findall(r"(acl\w+)GetWorkspaceSize", symbols))
     rows = rows_of()
     assert {name for name, _ in rows} == operators and len(rows) == TYPE_COUNT * len(operators)
     assert [row for row in rows.values() if row["outcome"] not in ("ran", "refused") or row["values"] == "differ"] == []

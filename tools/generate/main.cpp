@@ -59,8 +59,7 @@ void write_headers(const fs::path& folder) {
     if (*op.also_declares != '\0') declarations[op.header.name] += fmt::format("{};\n\n", op.also_declares);
   }
   // llama.cpp includes these, and calls nothing in them.
-  for (const char* name : {"ger", "grouped_matmul_v3", "recurrent_gated_delta_rule", "sum"})
-    declarations.try_emplace(name);
+  for (const char* name : {"ger", "grouped_matmul_v3", "sum"}) declarations.try_emplace(name);
   std::string everything;
   for (const auto& [name, text] : declarations) {
     write_header(folder, name,
@@ -108,7 +107,8 @@ void print_schema() {
                             {"written", parameter.written},
                             {"read", parameter.is_input()}});
     }
-    schema[op.name] = {{"composite", op.body.is_composite()},
+    schema[op.name] = {{"function", op.function},
+                       {"composite", op.body.is_composite()},
                        {"guessed", op.has_guessed_signature()},
                        {"subject", op.parameters[op.subject].name},
                        {"parameters", parameters}};

@@ -15,10 +15,11 @@ std::vector<Operator> triangles();
 std::vector<Operator> sequences();
 std::vector<Operator> gathers();
 std::vector<Operator> scatters();
+std::vector<Operator> slice_updates();
 std::vector<Operator> selections();
 std::vector<Operator> embeddings();
 
-inline constexpr std::array kMoveFamilies{shapes,    format_casts, repeats,  pads,       triangles,
-                                          sequences, gathers,      scatters, selections, embeddings};
+inline constexpr std::array kMoveFamilies{shapes,  format_casts, repeats,       pads,       triangles, sequences,
+                                          gathers, scatters,     slice_updates, selections, embeddings};
 
 }  // namespace foothill::ops

@@ -18,6 +18,12 @@ void gather_v2(In self, Int64 dim, In index, Out out) {
   out = slices_of(x, self, axis, wrapped(index, x.size(axis)));
 }
 
+void gather_v3(In self, Int64 dim, In index, Int64 batch_dims, Int64 mode, Out out) {
+  require_between(batch_dims, 0, 0);
+  require_between(mode, 0, 1);
+  out = slices_of(at_least_vector(self), self, axis_of(dim, self), index);
+}
+
 void gather(In self, Int64 dim, In index, Out out) {
   out = elements_of(at_least_vector(self), self, axis_of(dim, self), index).reshape(index.shape());
 }
@@ -50,6 +56,11 @@ std::vector<Operator> gathers() {
       {.name = "GatherV2", .header = "gather_v2", .parameters = {"self", "dim", places, "out"},
        .body = composite("out[i] = self[index[i]]", gather_v2), .computes = kUsualTypes, .accepts = {manual()},
        .note = "The shape of `index` replaces the dimension. A negative index counts from the end."},
+      {.name = "GatherV3", .parameters = {"self", "dim", places, "batchDims", "mode", "out"},
+       .body = composite("out[i] = self[index[i]]", gather_v3), .computes = kUsualTypes,
+       .accepts = {tested(kRealTypes.without(kInt16)), documented(kUsualTypes)}, .source = kPlugIn,
+       .note = "The shape of `index` replaces the dimension, and no index is negative. `batchDims` must be 0.",
+       .guessed = "`mode`, 0 or 1, is a hint about speed"},
       {.name = "Gather", .parameters = {"self", "dim", places, "out"},
        .body = composite("out[i, j] = self[index[i, j], j], for dim 0", gather), .computes = kUsualTypes,
        .accepts = {tested(kFloat16And32 | kIndexTypes), documented(kFloat16And32 | kIndexTypes | kInt16 | kBool)},

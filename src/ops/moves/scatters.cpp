@@ -66,6 +66,11 @@ void index_add(In self, Int64 dim, In index, In source, ScalarIn alpha, Out out)
   put_slices(self, dim, index, source, terms, Primitive::kAdd, out);
 }
 
+void index_add_v2(In self, Int64 dim, In index, In source, ScalarIn alpha, Int64 mode, Out out) {
+  require_between(mode, 0, 0);
+  index_add(self, dim, index, source, alpha, out);
+}
+
 void index_fill(In self, Int64 dim, In index, ScalarIn value, Out out) {
   const Val places = wrapped(index, at_least_vector(self).size(axis_of(dim, self)));
   put(self, slices_named(self, dim, index, places), value.to(self.type()), {}, out);
@@ -217,6 +222,9 @@ std::vector<Operator> scatters() {
        .body = composite("out = self; out[index[i]] += alpha * source[i]", index_add), .computes = kUsualTypes,
        .accepts = {tested(kFloat16And32 | kInt8 | kUInt8 | kInt32), documented(kFloat16And32 | kIntegersAndBool),
                    sent({kBFloat16}, "transformers")}},
+      {.name = "IndexAddV2", .parameters = {"self", "dim", index, "source", "alpha", "mode", "out"},
+       .body = composite("out = self; out[index[i]] += alpha * source[i]", index_add_v2), .computes = kUsualTypes,
+       .accepts = {like("IndexAdd")}, .note = "`mode` must be 0, which is all that the plug-in sends."},
       {.name = "IndexPutImpl", .parameters = {"selfRef", "indices", "values", "accumulate", "unsafe"},
        .body = composite("selfRef[indices] = values, or += with accumulate", index_put), .computes = kUsualTypes,
        .accepts = {tested(kFloat16And32 | kUInt8 | kBool), sent({kBFloat16, kInt64}, "transformers")},

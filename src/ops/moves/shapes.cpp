@@ -1,5 +1,6 @@
 // Operators that join, cut and reorder.
 #include <algorithm>
+#include <bit>
 
 #include "ops/composite/composite.h"
 #include "ops/moves/families.h"
@@ -62,6 +63,22 @@ void permute(In self, Ints dims, Out out) {
   out = self.permute(axes_of(dims, self));
 }
 
+void confusion_transpose(In x, Ints perm, Ints sizes, bool transposes_first, Out out) {
+  require_between("the length of shape", std::ssize(sizes.values), 0, kMaxRank);
+  for (size_t d = 0; d < sizes.size(); ++d) require_between(sizes[d], 0);
+  const Shape shape = shape_of(sizes.values);
+  require_count(x, count_of(shape));
+  const size_t rank = transposes_first ? x.rank() : shape.size();
+  require_length(perm, {rank});
+  Axes order;
+  for (size_t d = 0; d < rank; ++d) {
+    const auto axis = static_cast<int>(require_between(perm[d], 0, std::ssize(perm.values) - 1));
+    if (std::ranges::count(order, axis) > 0) refuse("perm names dimension {} twice", axis);
+    order.push_back(axis);
+  }
+  out = transposes_first ? x.permute(order).reshape(shape) : x.reshape(shape).permute(order);
+}
+
 Val sliced(const Val& x, int axis, int64_t start, int64_t end, Int64 step) {
   require_between(step, 1, INT64_MAX);
   const int64_t size = x.size(axis);
@@ -84,6 +101,53 @@ void slice_v2(In self, Ints starts, Ints ends, Ints dims, Ints steps, Out out) {
     ++i;
   }
   out = part;
+}
+
+// As Python's start:end:step, where an absent bound is as far as can be. A step below 0 gives the slices in rising
+// order.
+Val sliced_either_way(const Val& x, int axis, std::optional<int64_t> start, std::optional<int64_t> end, Int64 step) {
+  if (require_between(step, -INT64_MAX, INT64_MAX) == 0) refuse("{} has a 0, but no step may be 0", step.name);
+  if (step > 0) return sliced(x, axis, start.value_or(0), end.value_or(INT64_MAX), step);
+  const int64_t size = x.size(axis);
+  const auto bound = [&](int64_t index) { return std::clamp<int64_t>(index < 0 ? index + size : index, -1, size - 1); };
+  const int64_t highest = bound(start.value_or(INT64_MAX));
+  const int64_t length = highest - (end ? bound(*end) : -1);
+  const int64_t count = length > 0 ? (length - 1) / -step + 1 : 0;
+  return x.slice(axis, count > 0 ? highest + (count - 1) * step : 0, count, -step);
+}
+
+void strided_slice(In self, Ints begin, Ints end, Ints steps, Int64 begin_mask, Int64 end_mask, Int64 ellipsis_mask,
+                   Int64 new_axis_mask, Int64 shrink_axis_mask, Out out) {
+  const int64_t entries = require_between("the length of begin", std::ssize(begin.values), 0, 2 * kMaxRank + 1);
+  for (const Ints& option : {end, steps}) require_length(option, {begin.size()});
+  const auto bits_of = [&](int64_t mask) { return static_cast<uint64_t>(mask) & ((uint64_t{1} << entries) - 1); };
+  const uint64_t ellipses = bits_of(ellipsis_mask);
+  if (std::popcount(ellipses) > 1) refuse("ellipsisMask is {}, but at most one bit may be set", ellipsis_mask.value);
+  const int64_t named = entries - std::popcount(ellipses | bits_of(new_axis_mask));
+  require_between("the number of dimensions that begin names", named, 0, std::ssize(self.shape()));
+
+  Val part = self;
+  Axes reversed;
+  int axis = 0;
+  for (int64_t i = 0; i < entries; ++i) {
+    const auto has = [&](int64_t mask) { return (mask >> i & 1) != 0; };
+    if (has(ellipsis_mask)) {
+      axis += static_cast<int>(std::ssize(self.shape()) - named);
+    } else if (has(new_axis_mask)) {
+      part = part.unsqueeze(axis++);
+    } else if (has(shrink_axis_mask)) {
+      const int64_t size = part.size(axis);
+      const int64_t index = require_between(begin[i], -size, size - 1);
+      part = part.at(axis, index < 0 ? index + size : index);
+    } else {
+      const auto unless = [&](int64_t mask, int64_t bound) { return has(mask) ? std::nullopt : std::optional(bound); };
+      part = sliced_either_way(part, axis, unless(begin_mask, begin[i]), unless(end_mask, end[i]), steps[i]);
+      if (steps[i] < 0) reversed.push_back(axis);
+      ++axis;
+    }
+  }
+  require_between("the rank of the result", std::ssize(part.shape()), 0, kMaxRank);
+  out = flip(part, reversed);
 }
 
 void store_pieces(const In& self, int axis, Dims sizes, const std::vector<Out>& out) {
@@ -158,6 +222,7 @@ void roll(In x, Ints shifts, Ints dims, Out out) {
 
 std::vector<Operator> shapes() {
   constexpr TypeSet kCommon = kFloats | kIndexTypes | kInt8 | kUInt8 | kBool;
+  constexpr const char* kCalledOn950 = "Before Ascend 950, the plug-in calls its legacy form instead.";
   // clang-format off
   return with_guesses({
       {.name = "Cat", .header = "cat", .parameters = {"tensors", "dim", "out"},
@@ -180,6 +245,14 @@ std::vector<Operator> shapes() {
        .body = composite("out = self, in pieces of splitSections slices, and a rest", split_tensor), .computes = kUsualTypes,
        .source = Source::kAnalogy},
   }, {
+      {.name = "ConfusionTranspose", .parameters = {"x", "perm", "shape", "transposeFirst", "out"},
+       .body = composite("out = x, permuted and reshaped, in the order that transposeFirst says", confusion_transpose),
+       .computes = kEveryType, .note = kCalledOn950},
+      {.name = "StridedSlice",
+       .parameters = {"self", "begin", "end", "strides", "beginMask", "endMask", "ellipsisMask", "newAxisMask",
+                      "shrinkAxisMask", "out"},
+       .body = composite("out = self[begin:end:strides, ...]; bit i of a mask makes entry i a bound left out, ..., None or an index", strided_slice),
+       .computes = kEveryType, .note = kCalledOn950},
       {.name = "SplitWithSize", .parameters = {"self", "splitSize", "dim", "out"},
        .body = composite("out[i] = the next splitSize[i] slices of self", split_with_sizes), .computes = kUsualTypes},
       {.name = "Stack", .parameters = {"tensors", "dim", "out"},

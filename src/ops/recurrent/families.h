@@ -7,8 +7,11 @@
 
 namespace foothill::ops {
 
-std::vector<Operator> recurrences();
+std::vector<Operator> networks();
+std::vector<Operator> fused_cells();
+std::vector<Operator> delta_rules();
+std::vector<Operator> spectra();
 
-inline constexpr std::array kRecurrentFamilies{recurrences};
+inline constexpr std::array kRecurrentFamilies{networks, fused_cells, delta_rules, spectra};
 
 }  // namespace foothill::ops

@@ -38,7 +38,7 @@ const Tensor& needed(const std::optional<Tensor>& x, const char* name, const cha
   return *x;
 }
 
-void move_towards(const std::optional<InOut>& running, const Val& observed, const Double& momentum) {
+void move_towards(const std::optional<InOut>& running, const Val& observed, const ScalarIn& momentum) {
   if (!running) return;
   require_shape(*running, {observed.count()});
   const Val share = momentum.to(observed.type());
@@ -114,6 +114,31 @@ void batch_norm_gather_stats_with_counts(In input, In means, In rstds, const std
   move_towards(running_variance, squares / (terms - 1), momentum);
 }
 
+void batch_norm_reduce(In input, Out sums, Out square_sums) {
+  require_rank(input, 2, kMaxRank);
+  const bool has_channels_last = input.format() == ACL_FORMAT_NHWC || input.format() == ACL_FORMAT_NDHWC;
+  Axes others = all_axes(input);
+  others.erase(has_channels_last ? others.end() - 1 : others.begin() + 1);
+  const Val x = input.widened();
+  sums = sum(x, others).flat();
+  square_sums = sum(x * x, others).flat();
+}
+
+// The caller has only sums to give, so this variance alone is a difference of two. DOUBLE adds no error to theirs.
+void sync_batch_norm_gather_stats(In sums, In square_sums, In counts, InOut running_mean, InOut running_variance,
+                                  Float momentum, Float eps, Out mean_out, Out rstd_out) {
+  require_rank(sums, 2);
+  require_same_shape(square_sums, sums);
+  require_count(counts, sums.size(0));
+  const Val terms = sum(counts.to(kDouble).reshape({counts.count(), 1}), {0});
+  const Val centre = sum(sums.to(kDouble), {0}) / terms;
+  const Val variance = sum(square_sums.to(kDouble), {0}) / terms - centre * centre;
+  mean_out.assign(centre.flat());
+  rstd_out.assign((1 / sqrt(variance + eps.to(kDouble))).flat());
+  move_towards(running_mean, centre, momentum);
+  move_towards(running_variance, variance * terms / (terms - 1), momentum);
+}
+
 // eps is in rstd already.
 void batch_norm_elemt(In input, OptionalIn weight, OptionalIn bias, In centre, In rstd, Double /*eps*/, Out out) {
   const Channels x(input);
@@ -167,6 +192,17 @@ std::vector<Operator> batch_norms() {
                       "meanAll", "invstdAll"},
        .body = composite("meanAll, invstdAll = the statistics of several batches together", batch_norm_gather_stats_with_counts), .computes = kFloatsAndDouble,
        .accepts = {tested(kFloat16And32)}},
+      {.name = "BatchNormReduce", .parameters = {"x", {"sum", {kFloat}}, {"squareSum", {kFloat}}},
+       .body = composite("sum, squareSum = those of x and of x * x, for each channel", batch_norm_reduce), .computes = kFloats,
+       .accepts = {tested({kFloat}), documented(kFloats)},
+       .note = "The channels are dimension 1, or the last one in NHWC and NDHWC."},
+      {.name = "SyncBatchNormGatherStats",
+       .parameters = {"totalSum", "totalSquareSum", {"sampleCount", {kInt32}}, "mean", "variance", "momentum", "eps",
+                      "batchMean", "batchInvstd"},
+       .body = composite("batchMean, batchInvstd = the statistics of several batches, from a row of sums for each", sync_batch_norm_gather_stats),
+       .computes = kFloats, .accepts = {tested(kFloat16And32)},
+       .note = "`mean` and `variance` move towards the statistics.",
+       .guessed = "`variance` moves towards the unbiased one, as in PyTorch"},
       {.name = "BatchNormElemt", .parameters = {"input", "weight", "bias", "mean", "invstd", "eps", "output"},
        .body = composite("output = (input - mean) * invstd * weight + bias", batch_norm_elemt), .computes = kFloatsAndDouble,
        .accepts = {tested({kFloat}), documented(kFloat16And32)}},

@@ -52,6 +52,16 @@ void geglu(In self, Int64 dim, Int64 approximate, bool activate_left, Out out, O
   out_gelu = gelu.to(self.type());
 }
 
+void gelu_mul(In input, Text approximate, Out out) {
+  require_rank(input, 2, kMaxRank);
+  if (approximate.value != "none" && approximate.value != "tanh")
+    refuse(R"(approximate is "{}", but it must be "none" or "tanh")", approximate.value);
+  kPlugInLimits.note_if_above("the last size of input", input.size(-1), 1024);
+  kPlugInLimits.note_if_above("the number of rows of input", count_of(input.shape_with(-1, 1)), 200'000);
+  const auto [gate, value] = halves(input, {"", -1});
+  out = ((approximate.value == "tanh" ? gelu_tanh(gate) : gelu_erf(gate)) * value).to(input.type());
+}
+
 enum RotaryMode : uint8_t { kHalf, kInterleave, kQuarter, kInterleaveHalf };
 
 // The first and the second element of each pair that turns together.
@@ -186,6 +196,11 @@ std::vector<Operator> gates() {
                "quarters within each half. Mode 3 reads pairs as 1 does and writes them as 0 does.",
        .limits = kRotaryLimits},
   }, {
+      {.name = "GeluMul", .parameters = {"input", "approximate", "out"},
+       .body = composite("out = gelu(first half of input) * second half of input, along the last dimension", gelu_mul),
+       .computes = kFloats, .accepts = {tested(kFloat16And32), documented(kFloats)},
+       .note = "`approximate` is `none` for erf, or `tanh`.",
+       .limits = "By the plug-in's documents, `input` has at most 200,000 rows of at most 1,024 elements."},
       {.name = "Glu", .parameters = {"self", "dim", "out"},
        .body = composite("out = first half of self * sigmoid(second half of self)", glu), .computes = kFloatsAndDouble,
        .accepts = {tested(kFloat16And32), documented(kFloatsAndDouble)}},

@@ -4,7 +4,7 @@ import math
 
 import torch
 import torch.nn.functional as F
-from harness.arrays import UNDERFLOW, rounding, sum_error, within
+from harness.arrays import UNDERFLOW, close, rounding, sum_error, within
 from harness.samples import samples
 
 
@@ -33,6 +33,15 @@ def ge_glu(draw):
     # In the left tail the rounding of the argument is magnified, and PyTorch's own 1 + erf(x) cancels.
     error = 12 * rounding() * (1 + gate.clamp(max=0).abs() ** 3) * gelu.abs() + 1e-15 * gate.abs() + UNDERFLOW
     return x, dim, approximate, left, within(error * value.abs(), gelu * value, x.type), within(error, gelu, x.type)
+
+
+@samples("GeluMul")
+def gelu_mul(draw):
+    *rows, half = draw.shape(2)
+    x, approximate = draw.numbers((*rows, 2 * half)), draw.choice(["none", "tanh"])
+    draw.not_portable_if(half > 512)
+    gate, value = x.wide.tensor_split(2, -1)
+    return x, approximate, close(F.gelu(gate, approximate=approximate) * value, x.type, 1)
 
 
 def rotated(x, mode):

@@ -1,8 +1,10 @@
 """LSTM and GRU, beside PyTorch's."""
 
+import numpy as np
 import torch
 from harness.arrays import array, close, gradients, zeros
 from harness.samples import samples
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 
 def lstm_step(from_input, from_hidden, states):
@@ -23,8 +25,8 @@ def gru_step(from_input, from_hidden, states):
     return [h], [r, z, n, h_n, h]
 
 
-def saved_values(step, x, starts, parameters, per_run, directions):
-    """For each kind of value, a [time, batch, hidden] array for each run."""
+def saved_values(step, x, starts, parameters, per_run, directions, live):
+    """For each kind of value, a [time, batch, hidden] array for each run. They mean nothing where `live` is false."""
     runs = []
     for first in range(0, len(parameters) // per_run, directions):
         for run in range(first, first + directions):
@@ -34,18 +36,24 @@ def saved_values(step, x, starts, parameters, per_run, directions):
                 {},
             )
             for t in range(len(x))[:: -1 if run > first else 1]:
-                states, steps[t] = step(x[t] @ weights[0].T + weights[2], states[0] @ weights[1].T + weights[3], states)
+                new, steps[t] = step(x[t] @ weights[0].T + weights[2], states[0] @ weights[1].T + weights[3], states)
+                states = [after.where(live[t], before) for after, before in zip(new, states, strict=True)]
+                steps[t][4 : 4 + len(states)] = states
             runs.append([torch.stack(each) for each in zip(*(steps[t] for t in range(len(x))), strict=True)])
         x = torch.cat([run[4] for run in runs[first:]], 2)
     return list(zip(*runs, strict=True))
 
 
-@samples("LSTM", "LstmBackward", "GRU", "GRUBackward", refused=["batchSizes"])
+@samples("LSTM", "LstmBackward", "GRU", "GRUBackward")
 def network(draw):
     is_lstm, layers, directions = draw.operator.startswith("L"), draw.randint(1, 2), draw.randint(1, 2)
     has_biases, batch_first, type = draw.chance(0.7), draw.chance(), draw.type
     times, batch = draw.choice([1, 2, 5, 9, 12]), draw.size(17)
     features, hidden = draw.size(17, empty=False), draw.size(17, empty=False)
+    is_packed = batch > 0 and not batch_first and draw.chance()
+    lengths = sorted((draw.randint(1, times) if is_packed and i > 0 else times for i in range(batch)), reverse=True)
+    live = (torch.arange(times)[:, None] < torch.tensor(lengths))[..., None]
+    sizes = array(live.sum((1, 2)).numpy(), draw.type_of("batchSizes")) if is_packed else None
     x = draw.numbers((batch, times, features) if batch_first else (times, batch, features))
     starts = [draw.numbers((layers * directions, batch, hidden)) for _ in range(1 + is_lstm)]
     rows, parameters = (3 + is_lstm) * hidden, []
@@ -58,11 +66,18 @@ def network(draw):
     def run(x, *rest):
         states, weights = rest[: len(starts)], rest[len(starts) :]
         options = has_biases, layers, 0.0, True, directions == 2, batch_first
-        return torch.lstm(x, states, weights, *options) if is_lstm else torch.gru(x, states[0], weights, *options)
+        network, hx = (torch.lstm, states) if is_lstm else (torch.gru, states[0])
+        if not is_packed:
+            return network(x, hx, weights, *options)
+        packed = pack_padded_sequence(x.reshape(times, batch, features), lengths)
+        y, *ends = network(packed.data, packed.batch_sizes, hx, weights, *options[:-1])
+        return pad_packed_sequence(packed._replace(data=y))[0], *ends
 
+    by_time = x.wide.transpose(0, 1) if batch_first else x.wide
+    if is_packed:
+        x = x.but(values=np.where(live, x.values, np.nan).astype(x.values.dtype).reshape(-1, features))
     inputs = [x, *starts, *parameters]
     results = run(*(each.wide for each in inputs))
-    by_time = x.wide.transpose(0, 1) if batch_first else x.wide
     saved = saved_values(
         lstm_step if is_lstm else gru_step,
         by_time,
@@ -70,16 +85,18 @@ def network(draw):
         [p.wide for p in parameters],
         2 + 2 * has_biases,
         directions,
+        live,
     )
     hx = starts if is_lstm else starts[0]
     if "Backward" not in draw.operator:
         training = draw.chance(0.7)
-        lists = [[close(each, type, 4) for each in kind] if training else None for kind in saved]
+        defined = live.numpy()
+        lists = [[close(each, type, 4).but(defined=defined) for each in kind] if training else None for kind in saved]
         return (
             x,
             parameters,
             hx,
-            None,
+            sizes,
             has_biases,
             layers,
             0.0,
@@ -106,7 +123,7 @@ def network(draw):
             parameters,
             *grads,
             *lists,
-            None,
+            sizes,
             has_biases,
             layers,
             0.0,
@@ -116,7 +133,7 @@ def network(draw):
             None,
             *outputs,
         )
-    return x, parameters, hx, *grads, *lists, None, has_biases, layers, directions == 2, batch_first, *outputs
+    return x, parameters, hx, *grads, *lists, sizes, has_biases, layers, directions == 2, batch_first, *outputs
 
 
 @samples("ThnnFusedLstmCell", "ThnnFusedLstmCellBackward")

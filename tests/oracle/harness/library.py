@@ -90,9 +90,10 @@ weight_size = _checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_vo
 @functools.cache
 def phases(operator):
     types = [c_void_p if is_pointer(each) else _BY_VALUE[each["c_type"]] for each in SCHEMA[operator]["parameters"]]
+    function = SCHEMA[operator]["function"]
     return (
-        _checked(f"aclnn{operator}GetWorkspaceSize", *types, c_void_p, c_void_p),
-        _checked(f"aclnn{operator}", c_void_p, c_uint64, c_void_p, c_void_p),
+        _checked(f"{function}GetWorkspaceSize", *types, c_void_p, c_void_p),
+        _checked(function, c_void_p, c_uint64, c_void_p, c_void_p),
     )
 
 
