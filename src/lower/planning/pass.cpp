@@ -101,7 +101,11 @@ class PassCompiler {
       draft_.indexed.emplace_back(Dimension{.extent = extent}).strides[slot] = stride;
       indices.push_back(values_.at(node.inputs[indices.size()].get()));
     }
-    return builder_.offset(slot, indices);
+    const ValueId offset = builder_.offset(slot, indices);
+    if (node.inputs.size() == indices.size()) return offset;
+    // The input after the indices is the condition of only_where().
+    const ValueId nowhere = builder_.constant(Value::of(kNoOffset), DType::kInt64);
+    return builder_.apply(Primitive::kSelect, {values_.at(node.inputs.back().get()), offset, nowhere});
   }
 
   ValueId emit(const Node& node) {
