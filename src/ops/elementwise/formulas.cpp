@@ -28,6 +28,22 @@ Val gelu_tanh(Val x) {
 
 Val gelu_erf(Val x) { return 0.5 * finite_below(x) * erfc(x * (-1 / std::numbers::sqrt2)); }
 
+// The activation is x * sigmoid(t).
+Val gelu_tanh_backward(Val grad, Val x) {
+  const double scale = 2 * std::sqrt(2 / std::numbers::pi);
+  // Further out the slope is 0 or 1 to the last bit, and the cube could overflow.
+  const Val near = clamp(x, -30, 30);
+  const Val t = near * (scale + scale * 0.044715 * (near * near));
+  const Val slope = scale + 3 * scale * 0.044715 * (near * near);
+  return grad * sigmoid(t) * (1 + near * slope * sigmoid(-t));
+}
+
+Val gelu_erf_backward(Val grad, Val x) {
+  const Val near = clamp(x, -40, 40);
+  const Val density = exp(-0.5 * (near * near)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  return grad * (0.5 * erfc(near * (-1 / std::numbers::sqrt2)) + near * density);
+}
+
 const Formulas& formulas() {
   static const auto& shared = *new Formulas;
   return shared;

@@ -56,10 +56,12 @@ inline Val floored_quotient(Val x, Val y) {
 
 inline Val silu_gradient(Val grad, Val x) { return grad * sigmoid(x) * (1 + x * sigmoid(-x)); }
 
-// These three take FLOAT.
+// These take FLOAT.
 Val silu(Val x);
 Val gelu_tanh(Val x);
 Val gelu_erf(Val x);
+Val gelu_tanh_backward(Val grad, Val x);
+Val gelu_erf_backward(Val grad, Val x);
 
 struct Formulas {
   Formula sum{"{0} + {1}", [](Val x, Val y) { return x + y; }};

@@ -1,28 +1,11 @@
 // The backward passes of activations. Each takes the gradient of the result first.
 #include <cmath>
-#include <numbers>
 
 #include "ops/elementwise/formulas.h"
 #include "ops/elementwise/table.h"
 
 namespace foothill::ops {
 namespace {
-
-// The activation is x * sigmoid(t).
-Val gelu_tanh_backward(Val grad, Val x) {
-  const double scale = 2 * std::sqrt(2 / std::numbers::pi);
-  // Further out the slope is 0 or 1 to the last bit, and the cube could overflow.
-  const Val near = clamp(x, -30, 30);
-  const Val t = near * (scale + scale * 0.044715 * (near * near));
-  const Val slope = scale + 3 * scale * 0.044715 * (near * near);
-  return grad * sigmoid(t) * (1 + near * slope * sigmoid(-t));
-}
-
-Val gelu_erf_backward(Val grad, Val x) {
-  const Val near = clamp(x, -40, 40);
-  const Val density = exp(-0.5 * (near * near)) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
-  return grad * (0.5 * erfc(near * (-1 / std::numbers::sqrt2)) + near * density);
-}
 
 const Formula* gelu_gradient_by_name(const Call& call) {
   static const auto& approximation = *new Formula("", gelu_tanh_backward);

@@ -7,6 +7,13 @@
 
 namespace foothill::ops {
 
-inline constexpr std::array<Family, 0> kFusedFamilies{};
+std::vector<Operator> fused_activations();
+std::vector<Operator> residual_norms();
+std::vector<Operator> quantizing_norms();
+std::vector<Operator> activated_norms();
+std::vector<Operator> cross_entropies();
+
+inline constexpr std::array kFusedFamilies{fused_activations, residual_norms, quantizing_norms, activated_norms,
+                                           cross_entropies};
 
 }  // namespace foothill::ops

@@ -1,17 +1,17 @@
 // Normalisations of each sample by itself, and their gradients.
+#include "ops/rows/norms.h"
+
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/rows/families.h"
-#include "ops/rows/standardization.h"
 
 namespace foothill::ops {
 namespace {
 
 void store_rms_norm(const Val& x, const Axes& axes, const Val& gamma, Double epsilon, const Out& y,
                     const Out& rstd_out) {
-  const Val v = x.widened();
-  const Val rstd = 1 / sqrt(mean(v * v, axes) + epsilon.to(kFloat));
-  y = (v * rstd * gamma.widened()).to(x.type());
+  const auto [rstd, value] = rms_normalized(x, axes, gamma, epsilon);
+  y = value.to(x.type());
   rstd_out = rstd;
 }
 
@@ -20,29 +20,6 @@ void rms_norm(In x, In gamma, Double epsilon, Out y, Out rstd_out) {
   if (x.soc().chip == Chip::kInference && x.size(-1) < 32 / size_of(x.type()))
     kPlugInLimits.note(shape_text(x), "its rows have at least 32 bytes on Atlas inference");
   store_rms_norm(x, axes, gamma, epsilon, y, rstd_out);
-}
-
-// The sum is stored first, so it is rounded before it is normalised, and y may take its place.
-void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, Out x_out) {
-  require_same_type(x2, x1);
-  require_same_shape(x2, x1);
-  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x1);
-  kPlugInLimits.note_if_empty(x1);
-  const Val unspoiled_gamma = stored_copy(gamma);
-  x_out = (x1.widened() + x2.widened()).to(x1.type());
-  end_step();
-  store_rms_norm(x_out.in_shape(x1.shape()), axes, unspoiled_gamma, epsilon, y, rstd_out);
-}
-
-// Both have the shape `declared`, and meet the value as `shape`.
-Val scaled_and_shifted(Val value, const std::optional<In>& scale, const std::optional<In>& shift, const Shape& declared,
-                       const Shape& shape) {
-  const auto factor = [&](const In& x) {
-    require_shape(x, declared);
-    return x.reshape(shape).widened();
-  };
-  if (scale) value = value * factor(*scale);
-  return shift ? value + factor(*shift) : value;
 }
 
 void layer_norm(In input, Ints normalized_shape, const std::optional<In>& weight, const std::optional<In>& bias,
@@ -55,13 +32,6 @@ void layer_norm(In input, Ints normalized_shape, const std::optional<In>& weight
     // PyTorch's plug-in gives the statistics of an empty batch the shape [0].
     if (target && (statistic.count() > 0 || target->shape() != Shape{0})) *target = statistic.to(target->type());
   }
-}
-
-// A saved statistic, so that it broadcasts to x. The axes are x's last.
-Val for_each_row(const In& statistic, const Val& x, const Axes& axes) {
-  const Shape shape = joined(Dims(x.shape()).first(x.rank() - axes.size()), Shape(axes.size(), 1));
-  require_count(statistic, count_of(shape));
-  return statistic.reshape(shape).widened();
 }
 
 Val in_channel_groups(const In& x, Int64 batch, Int64 channels, Int64 area, Int64 groups) {
@@ -106,28 +76,6 @@ void rms_norm_backward(In grad, In x, In rstd, In gamma, Out x_grad, Out gamma_g
   gamma_grad.assign(sum_to(grad.widened() * value, gamma.shape()));
 }
 
-// The gradients of value * weight + bias, where the value is x standardised along the axes, and `parameters` is the
-// shape in which the weight and the bias meet it.
-struct NormGradients {
-  Val input;
-  Val weight;
-  Val bias;
-
-  NormGradients(const Val& grad, const Val& value, const Val& rstd, const Axes& axes, const Val& weighted_grad,
-                const Shape& parameters)
-      : input(standardized_gradient(weighted_grad, value, rstd, axes)),
-        weight(sum_to(grad * value, parameters)),
-        bias(sum_to(grad, parameters)) {}
-
-  void store_wanted(const In& x, const Shape& declared, const OutputMask& mask, OptionalOut input_out,
-                    OptionalOut weight_out, OptionalOut bias_out) const {
-    if (const Out* out = mask.wanted(0, 3, input_out))
-      store(out->expect(x.shape(), x.type()).reshape(input.shape()), input);
-    if (const Out* out = mask.wanted(1, 3, weight_out)) out->assign(weight.reshape(declared));
-    if (const Out* out = mask.wanted(2, 3, bias_out)) out->assign(bias.reshape(declared));
-  }
-};
-
 void layer_norm_backward(In grad, In input, Ints normalized_shape, In centre, In rstd, OptionalIn weight,
                          OptionalIn /*bias*/, OutputMask mask, OptionalOut input_grad, OptionalOut weight_grad,
                          OptionalOut bias_grad) {
@@ -161,6 +109,18 @@ Parameter lenient(const char* name) {
 }
 
 }  // namespace
+
+// The sum is stored first, so it is rounded before it is normalised, and y may take its place.
+void add_rms_norm(In x1, In x2, In gamma, Double epsilon, Out y, Out rstd_out, Out x_out) {
+  require_same_type(x2, x1);
+  require_same_shape(x2, x1);
+  const Axes axes = require_tail_shape(gamma.name(), gamma.shape(), x1);
+  kPlugInLimits.note_if_empty(x1);
+  const Val unspoiled_gamma = stored_copy(gamma);
+  x_out = (x1.widened() + x2.widened()).to(x1.type());
+  end_step();
+  store_rms_norm(x_out.in_shape(x1.shape()), axes, unspoiled_gamma, epsilon, y, rstd_out);
+}
 
 std::vector<Operator> norms() {
   const Parameter rstd{"rstdOut", {kFloat}};

@@ -4,14 +4,10 @@
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/rows/families.h"
+#include "ops/rows/softmax.h"
 
 namespace foothill::ops {
 namespace {
-
-Val softmax_of(const Val& x, const Axes& axes) {
-  const Val powers = exp(x - largest(x, axes));
-  return powers * (1 / sum(powers, axes));
-}
 
 void softmax(In self, Int64 dim, Out out) { out = softmax_of(self.widened(), axes_of(dim, self)).to(out.type()); }
 

@@ -4,23 +4,10 @@
 #include "ops/composite/composite.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/training/families.h"
+#include "ops/training/pairs.h"
 
 namespace foothill::ops {
 namespace {
-
-void require_multiple(const In& x, int axis, int64_t unit) {
-  if (x.size(axis) % unit != 0)
-    refuse("{} has shape {}, but the size of dimension {} must be a multiple of {}", x.name(), to_text(x.shape()), axis,
-           unit);
-}
-
-std::pair<Val, Val> halves(const In& x, Int64 dim) {
-  require_rank(x, 1, kMaxRank);
-  const int axis = axis_of(dim, x);
-  require_multiple(x, axis, 2);
-  const int64_t half = x.size(axis) / 2;
-  return {x.slice(axis, 0, half).widened(), x.slice(axis, half, half).widened()};
-}
 
 void swiglu(In x, Int64 dim, Out out) {
   kManualLimits.note_if_strided(x);
@@ -60,16 +47,6 @@ void gelu_mul(In input, Text approximate, Out out) {
   kPlugInLimits.note_if_above("the number of rows of input", count_of(input.shape_with(-1, 1)), 200'000);
   const auto [gate, value] = halves(input, {"", -1});
   out = ((approximate.value == "tanh" ? gelu_tanh(gate) : gelu_erf(gate)) * value).to(input.type());
-}
-
-enum RotaryMode : uint8_t { kHalf, kInterleave, kQuarter, kInterleaveHalf };
-
-// The first and the second element of each pair that turns together.
-std::pair<Val, Val> pairs_of(const Val& x, int64_t mode) {
-  const int64_t half = x.size(-1) / 2;
-  if (mode == kInterleave) return {x.slice(-1, 0, half, 2), x.slice(-1, 1, half, 2)};
-  const Val sides = mode == kQuarter ? x.split(-1, 2, half).split(-1, 2, half / 2) : x.split(-1, 2, half);
-  return {sides.at(-2, 0), sides.at(-2, 1)};
 }
 
 // The axes of a layout's Batch, head Number and Sequence. TND counts as BSND with a batch of 1.
@@ -126,12 +103,8 @@ std::pair<int64_t, int64_t> checked_modes(const In& x, const In& cos, const In& 
 
 void rotary_position_embedding(In x, In cos, In sin, Int64 mode, Out out) {
   const auto [in_mode, out_mode] = checked_modes(x, cos, sin, mode);
-  const auto [a, b] = pairs_of(x.widened(), in_mode);
-  const auto [cos_a, cos_b] = pairs_of(cos.widened(), out_mode);
-  const auto [sin_a, sin_b] = pairs_of(sin.widened(), out_mode);
-  const auto [out_a, out_b] = pairs_of(out.expect(x.shape(), x.type()), out_mode);
-  store(out_a, a * cos_a - b * sin_a);
-  store(out_b, b * cos_b + a * sin_b);
+  store_turned(pairs_of(out.expect(x.shape(), x.type()), out_mode), pairs_of(x, in_mode), pairs_of(cos, out_mode),
+               pairs_of(sin, out_mode));
 }
 
 void rotary_position_embedding_v2(In x, In cos, In sin, Int64 mode, OptionalIn rotate, Out out) {
