@@ -8,6 +8,7 @@
 
 #include "ir/dispatch.h"
 #include "ops/card/verdict.h"
+#include "ops/legacy/signature.h"
 #include "pytorch_names.h"
 
 namespace foothill::tools {
@@ -38,6 +39,7 @@ std::string_view c_type_of(Form form) {
     case Form::kScalarList: return "aclScalarList*";
     case Form::kIntArray: return "aclIntArray*";
     case Form::kBoolArray: return "aclBoolArray*";
+    case Form::kFloatArray: return "aclFloatArray*";
     case Form::kText: return "char*";
     case Form::kInt64Value:
     case Form::kInt64: return "int64_t";
@@ -60,8 +62,26 @@ std::string operand_list(const Operator& op) {
   return fmt::to_string(fmt::join(parameters, ", "));
 }
 
+std::string legacy_signature(const Operator& op) {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<std::string> attributes;
+  for (const Parameter& parameter : op.parameters) {
+    std::string text = parameter.holds_tensors() ? "" : std::string(word_for(parameter.form)) + ' ';
+    text += fmt::format("{}{}", parameter.name, parameter.is_list() ? "..." : parameter.optional ? "?" : "");
+    if (parameter.choices != nullptr) text += fmt::format(": {}", parameter.choices);
+    if (parameter.fallback != nullptr) text += fmt::format(" = {}", parameter.fallback);
+    if (parameter.is_attribute()) attributes.push_back(text);
+    if (!parameter.is_attribute() && parameter.role != Role::kResult) inputs.push_back(text);
+    if (parameter.written) outputs.push_back(text);
+  }
+  if (!op.tuning.empty()) attributes.push_back("tuning " + op.tuning);
+  return fmt::format("{}{}-> {}{}{}", fmt::join(inputs, ", "), inputs.empty() ? "" : " ", fmt::join(outputs, ", "),
+                     attributes.empty() ? "" : "; ", fmt::join(attributes, ", "));
+}
+
 std::string formula_of(const Operator& op) {
-  if (op.body.is_composite())
+  if (op.body.is_composite() || op.legacy)
     return op.inplace_form_of.empty() ? op.body.text : op.inplace_form_of + ", with selfRef as its output too";
   fmt::dynamic_format_arg_store<fmt::format_context> inputs;
   for (const Parameter& parameter : op.parameters) {
@@ -97,6 +117,7 @@ std::string nullable_of(const Operator& op) {
 }
 
 std::string pytorch_line(const ops::Operator& op) {
+  if (op.legacy) return "";
   const std::vector<std::string> names = pytorch_names_of(op);
   return names.empty() ? "" : fmt::format("PyTorch: `{}`", fmt::join(names, "`, `"));
 }
@@ -116,7 +137,7 @@ std::string source_of(const Operator& op) {
   std::vector<std::string_view> own;
   if (op.has_guessed_signature()) own.emplace_back("the signature, which is a guess");
   if (*op.guessed != '\0') own.emplace_back(op.guessed);
-  if (op.header.guessed) own.emplace_back("the header's name");
+  if (op.header.guessed && !op.legacy) own.emplace_back("the header's name");
   const std::string known = fmt::format("Defined from {}.", kSources[index_of(op.source)]);
   return own.empty() ? known : fmt::format("{} Foothill's own: {}.", known, fmt::join(own, "; "));
 }

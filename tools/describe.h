@@ -12,6 +12,8 @@ std::string_view c_type_of(ops::Form form);
 std::string header_path(const ops::Operator& op);
 // The C parameters of phase one, up to workspaceSize.
 std::string operand_list(const ops::Operator& op);
+// In the notation of ops/legacy/signature.h.
+std::string legacy_signature(const ops::Operator& op);
 std::string formula_of(const ops::Operator& op);
 // What Foothill computes. Each line names the parameters that have the same types.
 std::vector<std::string> type_lines(const ops::Operator& op);

@@ -32,6 +32,7 @@ static const int ACL_ERROR_INVALID_FILE_SIZE = 100005;
 static const int ACL_ERROR_PARSE_FILE = 100006;
 static const int ACL_ERROR_FILE_MISSING_ATTR = 100007;
 static const int ACL_ERROR_FILE_ATTR_INVALID = 100008;
+static const int ACL_ERROR_OP_NOT_FOUND = 100024;
 static const int ACL_ERROR_UNSUPPORTED_DATA_TYPE = 100026;
 static const int ACL_ERROR_FORMAT_NOT_MATCH = 100027;
 static const int ACL_ERROR_REPEAT_SUBSCRIBE = 100033;
@@ -110,6 +111,37 @@ typedef enum aclFormat {
   ACL_FORMAT_FRACTAL_NZ_C0_4 = 53,
   ACL_FORMAT_FRACTAL_NZ_C0_8 = 54
 } aclFormat;
+
+/* The tensors of legacy operators. A descriptor has a shape and a type, and a buffer has the dense elements. */
+typedef struct aclTensorDesc aclTensorDesc;
+typedef struct aclDataBuffer aclDataBuffer;
+
+/* Either kind of host memory is read during the call. */
+typedef enum aclMemType {
+  ACL_MEMTYPE_DEVICE = 0,
+  ACL_MEMTYPE_HOST = 1,
+  ACL_MEMTYPE_HOST_COMPILE_INDEPENDENT = 2
+} aclMemType;
+
+/* The logical shape and format. ACL_DT_UNDEFINED marks an input that is absent. NULL on failure. */
+aclTensorDesc* aclCreateTensorDesc(aclDataType dataType, int numDims, const int64_t* dims, aclFormat format);
+void aclDestroyTensorDesc(const aclTensorDesc* desc);
+/* The format and the shape in which the elements are stored. They matter only if that format is tiled. */
+aclError aclSetTensorFormat(aclTensorDesc* desc, aclFormat format);
+aclError aclSetTensorShape(aclTensorDesc* desc, int numDims, const int64_t* dims);
+aclError aclSetTensorPlaceMent(aclTensorDesc* desc, aclMemType memType);
+/* A label. Operators take their tensors by position. */
+void aclSetTensorDescName(aclTensorDesc* desc, const char* name);
+aclDataType aclGetTensorDescType(const aclTensorDesc* desc);
+/* The stored format. */
+aclFormat aclGetTensorDescFormat(const aclTensorDesc* desc);
+/* Of the logical shape. */
+size_t aclGetTensorDescNumDims(const aclTensorDesc* desc);
+aclError aclGetTensorDescDimV2(const aclTensorDesc* desc, size_t index, int64_t* dimSize);
+
+/* It does not own the memory. NULL on failure. */
+aclDataBuffer* aclCreateDataBuffer(void* data, size_t size);
+aclError aclDestroyDataBuffer(const aclDataBuffer* dataBuffer);
 
 typedef enum aclLogLevel { ACL_DEBUG = 0, ACL_INFO = 1, ACL_WARNING = 2, ACL_ERROR = 3 } aclLogLevel;
 

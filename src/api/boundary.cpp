@@ -19,6 +19,11 @@ int as_collective(int code) {
 int folded(int code, Codes codes) {
   if (codes == Codes::kCollective) return as_collective(code);
   const int family = code / 1000;
+  if (codes == Codes::kLegacy) {
+    if (family == 161 || family == 561)
+      return code == ACLNN_ERR_INNER ? ACL_ERROR_INTERNAL_ERROR : ACL_ERROR_INVALID_PARAM;
+    return code;
+  }
   if (codes == Codes::kRuntime || family == 161 || family == 361 || family == 561) return code;
   if (code == ACL_ERROR_RT_INTERNAL_ERROR) return ACLNN_ERR_INNER;
   return code == ACL_ERROR_RT_INVALID_HANDLE ? ACLNN_ERR_PARAM_INVALID : ACLNN_ERR_RUNTIME_ERROR;
@@ -27,8 +32,10 @@ int folded(int code, Codes codes) {
 // What an operator has to say of the fault of its task, or nothing.
 std::string cause_of(const Error& error) {
   if (error.code() != ACL_ERROR_RT_VECTOR_CORE_EXCEPTION) return "";
-  for (const ops::Operator& op : ops::catalog()) {
-    if (op.fault != nullptr && op.function.c_str() == error.subject()) return fmt::format("{}, so ", op.fault);
+  for (const auto* operators : {&ops::catalog(), &ops::legacy_catalog()}) {
+    for (const ops::Operator& op : *operators) {
+      if (op.fault != nullptr && op.function.c_str() == error.subject()) return fmt::format("{}, so ", op.fault);
+    }
   }
   return "";
 }

@@ -6,8 +6,9 @@
 
 namespace foothill::api {
 
-// aclnn and Hccl calls have codes of their own, into which the runtime's are folded.
-enum class Codes : uint8_t { kRuntime, kOperator, kCollective };
+// aclnn and Hccl calls have codes of their own, into which the runtime's are folded. Legacy calls fold aclnn's into the
+// runtime's.
+enum class Codes : uint8_t { kRuntime, kOperator, kCollective, kLegacy };
 
 // It is given the exception, since in a package each library has a C++ runtime of its own, which knows only its own
 // handlers.
@@ -16,7 +17,7 @@ int record_failure(const char* call, Codes codes, const std::exception_ptr& fail
 template <class Body>
 int guard(const char* call, Codes codes, Body body) noexcept {
   try {
-    const runtime::Entered entered(call, codes == Codes::kOperator);
+    const runtime::Entered entered(call, codes == Codes::kOperator || codes == Codes::kLegacy);
     try {
       body();
     } catch (...) {

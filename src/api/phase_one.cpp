@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "api/boundary.h"
 #include "api/copied_call.h"
 #include "api/descriptors.h"
-#include "api/operators.h"
+#include "api/execution.h"
 #include "api/plan_pool.h"
 #include "ops/planner.h"
 
@@ -70,6 +71,12 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
     std::ranges::copy(flags, integers);
     return {.integers = {integers, flags.size()}};
   }
+  if (parameter.form == Form::kFloatArray) {
+    const std::vector<float>& reals = tables.float_arrays.get(passed.pointer, parameter.name);
+    auto* bits = arena.allocate<int64_t>(reals.size());
+    std::ranges::transform(reals, bits, [](double real) { return std::bit_cast<int64_t>(real); });
+    return {.integers = {bits, reals.size()}};
+  }
   if (parameter.form == Form::kText) {
     const auto* text = static_cast<const char*>(passed.pointer);
     return {.text = {text, strnlen(text, kLongestText)}};
@@ -84,6 +91,7 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
 std::string value_of(const Parameter& parameter, const ops::Argument& argument) {
   if (argument.scalars.size() == 1 && !is_complex(argument.scalar_type()) && argument.scalar_type() < DType::kInt4)
     return fmt::to_string(convert(argument.scalars[0]->value, argument.scalar_type(), DType::kDouble).as<double>());
+  if (parameter.form == Form::kFloatArray) return "";
   if (parameter.is_array()) return to_text(argument.integers);
   return parameter.is_pointer() ? "" : fmt::to_string(argument.integer);
 }
@@ -142,6 +150,8 @@ Executor executor_of(const ops::Call& call, std::span<const Passed> passed, std:
   return made;
 }
 
+}  // namespace
+
 Executor find_or_make_executor(const ops::Call& call, std::span<const Passed> passed) {
   std::unique_ptr<lower::BoundPlan> bound = take_plan();
   if (ops::find_plan(call, *bound)) return executor_of(call, passed, std::move(bound));
@@ -149,8 +159,6 @@ Executor find_or_make_executor(const ops::Call& call, std::span<const Passed> pa
   ops::keep_plan(copy.call(), make_plan_unlocked(copy), *bound);
   return executor_of(copy.call(), passed, std::move(bound));
 }
-
-}  // namespace
 
 aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
                  aclOpExecutor** executor) noexcept {

@@ -1,9 +1,8 @@
 #include "api/boundary.h"
-#include "api/descriptors.h"
+#include "api/execution.h"
 #include "api/finite_watch.h"
 #include "api/host_inputs.h"
 #include "api/launch_checks.h"
-#include "api/operators.h"
 #include "api/plan_pool.h"
 #include "api/result_size.h"
 #include "lower/planning/scratch.h"
@@ -45,7 +44,7 @@ void check_workspace(const Executor& executor, const void* workspace, uint64_t s
 // Null if the stream has to provide the scratch memory. ggml may pass a workspace that overlaps an operand.
 std::byte* scratch_in(void* workspace, const Executor& executor) {
   const BoundPlan& bound = *executor.bound;
-  if (bound.plan->scratch_bytes == 0) return nullptr;
+  if (bound.plan->scratch_bytes == 0 || workspace == nullptr) return nullptr;
   const ByteRange range = ByteRange::of(workspace, executor.workspace_size);
   if (range.begin % lower::kScratchAlignment != 0) return nullptr;
   for (size_t b = 0; b < bound.addresses.size(); ++b) {
@@ -73,6 +72,35 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
   }
 }
 
+// Returns whether the stream's batch is due. `handle` is the executor's, if it has one.
+[[gnu::always_inline]] inline bool submit(Executor& launched, const void* handle, void* workspace,
+                                          const runtime::StreamPointer& target,
+                                          std::optional<ResultSize>& result_size) {
+  runtime::State& state = runtime::state();
+  if (!launched.resized.empty())
+    launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
+  HostInputs host_inputs(*launched.bound);
+  check_addresses(*launched.bound, state.allocations, host_inputs, target);
+  // It has none if it was planned before the runtime last started.
+  if (runtime::observer::wants_descriptions() && launched.description.empty())
+    launched.description = runtime::current_call();
+  std::byte* scratch = scratch_in(workspace, launched);
+  const Binding* staged = nullptr;
+  std::optional<FiniteWatch> watch;
+  if (state.settings.stop_at_nan && !runtime::capture_of(*target)) watch.emplace(launched, target);
+  const bool due = runtime::submit_tasks(
+      target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
+      [&] {
+        std::vector<check::Access> accesses = check_launch(launched, workspace, *target, staged);
+        // It has no proof if it was planned before check mode was turned on.
+        if (launched.site != nullptr) runtime::observer::launched(handle, launched.bound->plan->proof);
+        return accesses;
+      });
+  host_inputs.keep_until_used(target);
+  if (watch) watch->look_at_outputs();
+  return due;
+}
+
 void spend(void* handle, Executor& executor) {
   if (executor.repeatable) return;
   recycle(std::move(executor.bound));
@@ -80,6 +108,19 @@ void spend(void* handle, Executor& executor) {
 }
 
 }  // namespace
+
+std::optional<Sized> run(const ops::Call& call, std::span<const Passed> passed, aclrtStream stream) {
+  runtime::current_context();
+  Executor executor = find_or_make_executor(call, passed);
+  executor.workspace_size = 0;
+  const runtime::StreamPointer& target = runtime::target_stream(stream);
+  std::optional<ResultSize> result_size;
+  const bool due = submit(executor, nullptr, nullptr, target, result_size);
+  recycle(std::move(executor.bound));
+  if (result_size) return Sized{result_size->outputs(), result_size->wait(stream)};
+  runtime::pace(target, due);
+  return std::nullopt;
+}
 
 aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                    aclrtStream stream) noexcept {
@@ -92,36 +133,16 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
     try {
       runtime::observer::continues_from(launched.site);
       runtime::current_context();
-      runtime::State& state = runtime::state();
       target = &runtime::target_stream(stream);
       check_operator(launched, op);
       check_workspace(launched, workspace, workspace_size);
-      if (!launched.resized.empty())
-        launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
-      HostInputs host_inputs(*launched.bound);
-      check_addresses(*launched.bound, state.allocations, host_inputs, *target);
-      // It has none if it was planned before the runtime last started.
-      if (runtime::observer::wants_descriptions() && launched.description.empty()) launched.description = call;
-      std::byte* scratch = scratch_in(workspace, launched);
-      const Binding* staged = nullptr;
-      std::optional<FiniteWatch> watch;
-      if (state.settings.stop_at_nan && !runtime::capture_of(**target)) watch.emplace(launched, *target);
-      due = runtime::submit_tasks(
-          *target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
-          [&] {
-            std::vector<check::Access> accesses = check_launch(launched, workspace, **target, staged);
-            // It has no proof if it was planned before check mode was turned on.
-            if (launched.site != nullptr) runtime::observer::launched(executor, launched.bound->plan->proof);
-            return accesses;
-          });
-      host_inputs.keep_until_used(*target);
-      if (watch) watch->look_at_outputs();
+      due = submit(launched, executor, workspace, *target, result_size);
     } catch (...) {
       spend(executor, launched);
       throw;
     }
     spend(executor, launched);
-    if (result_size) return result_size->give_to_descriptors(stream);
+    if (result_size) return give_to_descriptors(result_size->outputs(), result_size->wait(stream));
     runtime::pace(*target, due);
   });
 }

@@ -16,11 +16,15 @@ ResultSize::~ResultSize() {
   }
 }
 
-void ResultSize::give_to_descriptors(void* stream) const {
+int64_t ResultSize::wait(void* stream) const {
   int64_t size = 0;
   runtime::copy_async({reinterpret_cast<std::byte*>(&size), static_cast<std::byte*>(address_), sizeof size}, false,
                       stream);
-  for (const auto& [handle, axis] : outputs_) {
+  return size;
+}
+
+void give_to_descriptors(const ResizedOutputs& outputs, int64_t size) {
+  for (const auto& [handle, axis] : outputs) {
     Tensor* tensor = descriptors().tensors.find(handle);
     if (tensor == nullptr || axis >= tensor->rank()) continue;
     lower::Shape shape = lower::shape_of(tensor->shape());

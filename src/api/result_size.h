@@ -14,12 +14,16 @@ class ResultSize {
   ResultSize& operator=(const ResultSize&) = delete;
 
   void* address() const { return address_; }
-  // Waits for the stream. Descriptors that are gone by then are left out.
-  void give_to_descriptors(void* stream) const;
+  const ResizedOutputs& outputs() const { return outputs_; }
+  // Waits for the stream, and returns the size.
+  int64_t wait(void* stream) const;
 
  private:
   ResizedOutputs outputs_;
   void* address_;
 };
+
+// Descriptors that are gone by now are left out.
+void give_to_descriptors(const ResizedOutputs& outputs, int64_t size);
 
 }  // namespace foothill::api

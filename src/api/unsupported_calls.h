@@ -4,36 +4,9 @@
 
 // Each line is how the call answers, its name, and the feature that Foothill lacks.
 //   refusal: 200006 and a message.
-//   quiet: 200006 alone. The plug-in ignores these while it prepares a legacy operator, so a message would go stale.
 //   invalid: 107000 alone, which is the one failure that the plug-in's graphs go on from.
 //   nothing: a 0 that is no status.
-//   placeholder: a pointer to nothing of use.
 #define FOOTHILL_UNSUPPORTED_CALLS(X)                                              \
-  X(refusal, aclSetCompileopt, "legacy operators")                                 \
-  X(refusal, aclopCompileAndExecute, "legacy operators")                           \
-  X(placeholder, aclCreateTensorDesc, "legacy operators")                          \
-  X(placeholder, aclCreateDataBuffer, "legacy operators")                          \
-  X(placeholder, aclopCreateAttr, "legacy operators")                              \
-  X(quiet, aclDestroyTensorDesc, "legacy operators")                               \
-  X(quiet, aclDestroyDataBuffer, "legacy operators")                               \
-  X(quiet, aclSetTensorDescName, "legacy operators")                               \
-  X(quiet, aclSetTensorFormat, "legacy operators")                                 \
-  X(quiet, aclSetTensorShape, "legacy operators")                                  \
-  X(quiet, aclSetTensorPlaceMent, "legacy operators")                              \
-  X(quiet, aclGetTensorDescDimV2, "legacy operators")                              \
-  X(quiet, aclopDestroyAttr, "legacy operators")                                   \
-  X(quiet, aclopSetAttrBool, "legacy operators")                                   \
-  X(quiet, aclopSetAttrInt, "legacy operators")                                    \
-  X(quiet, aclopSetAttrFloat, "legacy operators")                                  \
-  X(quiet, aclopSetAttrString, "legacy operators")                                 \
-  X(quiet, aclopSetAttrDataType, "legacy operators")                               \
-  X(quiet, aclopSetAttrListBool, "legacy operators")                               \
-  X(quiet, aclopSetAttrListInt, "legacy operators")                                \
-  X(quiet, aclopSetAttrListFloat, "legacy operators")                              \
-  X(quiet, aclopSetAttrListListInt, "legacy operators")                            \
-  X(nothing, aclGetTensorDescType, "legacy operators")                             \
-  X(nothing, aclGetTensorDescFormat, "legacy operators")                           \
-  X(nothing, aclGetTensorDescNumDims, "legacy operators")                          \
   X(refusal, aclmdlInitDump, "dumps")                                              \
   X(refusal, aclmdlSetDump, "dumps")                                               \
   X(refusal, aclmdlFinalizeDump, "dumps")                                          \

@@ -28,6 +28,9 @@ enum class HandleKind : uint8_t {
   kPhysicalBlock,
   kGraph,
   kCommunicator,
+  kTensorDesc,
+  kDataBuffer,
+  kAttributes,
 };
 
 template <class T>

@@ -106,6 +106,15 @@ struct Ints {
   Int64 operator[](size_t i) const { return {name, values[i]}; }
 };
 
+// An aclFloatArray, or a legacy operator's list of floats. Each list has a plan of its own.
+struct Floats {
+  const char* name;
+  std::vector<double> values;
+
+  size_t size() const { return values.size(); }
+  double operator[](size_t i) const { return values[i]; }
+};
+
 // An aclBoolArray that says which of the optional outputs after it are wanted.
 struct OutputMask {
   const char* name;

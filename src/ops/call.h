@@ -16,7 +16,9 @@ namespace foothill::ops {
 using namespace lower;
 
 // One argument, with its handles resolved. A tensor or a scalar is a list of one, and an absent one an empty list. A
-// number that Parameter::is_number() is a scalar, and the members of a bool array are integers.
+// number that Parameter::is_number() is a scalar, and the members of a bool array are integers, as are the bits of a
+// float array's doubles. A legacy operator's host tensor of rank 0 is both a tensor and a scalar, and is bound as the
+// latter.
 struct Argument {
   std::span<const Tensor* const> tensors{};
   std::span<const Scalar* const> scalars{};
@@ -26,9 +28,19 @@ struct Argument {
   bool present = true;
   bool inspected = false;
   uint32_t first = 0;  // its place among all the call's tensors, or among its scalars; make_plan() sets it
+  // Where one body runs another: what stands for the tensors, or for a scalar that only the device knows.
+  std::span<const Val> values{};
 
   const Tensor& tensor() const { return *tensors[0]; }
   DType scalar_type(size_t member = 0) const { return scalars[member]->type(); }
+};
+
+// One of a call's scalars, or a number that another body has chosen, whose place is ArgumentSource::kFixed.
+struct ScalarSource {
+  uint32_t place;
+  Scalar fixed;
+
+  const Scalar& in(CallScalars scalars) const { return place == ArgumentSource::kFixed ? fixed : *scalars[place]; }
 };
 
 struct Call {
@@ -46,15 +58,13 @@ struct Call {
 
   // In its logical shape, whatever its format.
   Val tensor(size_t p, size_t member = 0) const;
-  Val scalar(size_t p, size_t member, DType via, DType type) const {
-    return scalar_of(arguments[p].first + static_cast<uint32_t>(member), via, type);
-  }
+  Val scalar(size_t p, size_t member, DType via, DType type) const;
   // What `question` says of these scalars. The plan then serves the calls that give the same answer. The question is
   // kept for those, so it captures by value.
   template <class Function, class... P>
   auto ask(Function question, P... p) const {
-    questions.emplace_back([question, ... place = arguments[p].first](CallScalars scalars) {
-      return Value::of(question(*scalars[place]...));
+    questions.emplace_back([question, ... source = source_of(p)](CallScalars scalars) {
+      return Value::of(question(source.in(scalars)...));
     });
     return question(*arguments[p].scalars[0]...);
   }
@@ -63,6 +73,7 @@ struct Call {
     if (!std::exchange(arguments[p].inspected, true)) ask([](const Scalar& scalar) { return scalar.value; }, p);
     return *arguments[p].scalars[0];
   }
+  ScalarSource source_of(size_t p) const;
 };
 
 }  // namespace foothill::ops

@@ -4,6 +4,7 @@
 #include "core/threads.h"
 #include "ops/chapters.h"
 #include "ops/elementwise/table.h"
+#include "ops/legacy/families.h"
 
 namespace foothill::ops {
 namespace {
@@ -48,10 +49,13 @@ size_t subject_of(const Operator& op) {
 // What a definition leaves unsaid.
 Operator completed(Operator op) {
   if (op.body.is_composite()) take_signature(op);
+  for (Parameter& parameter : op.parameters)
+    parameter.may_be_on_host = parameter.may_be_on_host || (op.legacy && !parameter.written);
   if (std::ranges::none_of(op.parameters, &Parameter::written))
     op.parameters.push_back(result("out", op.body.on_lists));
   if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   if (op.header.name.empty()) op.header = guessed(header_for(op.name).c_str());
+  if (op.legacy) op.function = fmt::format("aclopCompileAndExecute({})", op.name);
   if (op.function.empty()) op.function = "aclnn" + op.name;
   op.subject = subject_of(op);
   for (CardRule& rule : op.accepts) {
@@ -73,6 +77,7 @@ std::vector<CardRule> resolved_rules(const Operator& op, const std::vector<Opera
     const auto lender = std::ranges::find(all, reference.lender, &Operator::name);
     if (lender == all.end()) fail(ACLNN_ERR_INNER, "{} is like {}, which is no operator", op.name, reference.lender);
     for (CardRule rule : resolved_rules(*lender, all)) {
+      rule.lender_is_legacy = op.legacy;
       if (rule.lender == nullptr) rule.lender = reference.lender;
       rule.companions = {};
       rules.push_back(rule);
@@ -92,21 +97,38 @@ Operator inplace_form(Operator op) {
   return op;
 }
 
-std::vector<Operator> collect() {
+std::vector<Operator> collect(bool legacy) {
   std::vector<Operator> all;
-  for (const Chapter& chapter : chapters()) {
-    for (const Family family : chapter.families) {
+  const auto add = [&](std::span<const Family> families) {
+    for (const Family family : families) {
       for (Operator& op : family()) {
+        if (op.legacy != legacy) continue;
         all.push_back(completed(std::move(op)));
         if (all.back().has_inplace_form) all.push_back(inplace_form(all.back()));
       }
     }
+  };
+  for (const Chapter& chapter : chapters()) add(chapter.families);
+  if (legacy) {
+    add(kAdapterFamilies);
+    std::ranges::sort(all, {}, &Operator::name);
+    if (const auto twin = std::ranges::adjacent_find(all, {}, &Operator::name); twin != all.end())
+      fail(ACLNN_ERR_INNER, "the legacy operator {} is defined twice", twin->name);
   }
   std::vector<std::vector<CardRule>> rules;
   rules.reserve(all.size());
   for (const Operator& op : all) rules.push_back(resolved_rules(op, all));
   for (size_t i = 0; i < all.size(); ++i) all[i].accepts = std::move(rules[i]);
   return all;
+}
+
+// Never destroyed: queued tasks point to the names.
+const std::vector<Operator>& collect_for_good(bool legacy) {
+  auto operators = std::make_unique<std::vector<Operator>>();
+  // A family's table is built on the stack.
+  const auto fill = [&] { *operators = collect(legacy); };
+  has_ample_stack() ? fill() : run_on_own_thread(fill);
+  return *operators.release();
 }
 
 }  // namespace
@@ -118,15 +140,18 @@ size_t Operator::place_of(std::string_view parameter) const {
 }
 
 const std::vector<Operator>& catalog() {
-  // Never destroyed: queued tasks point to the names.
-  static const auto& all = *[] {
-    auto operators = std::make_unique<std::vector<Operator>>();
-    // A family's table is built on the stack.
-    const auto fill = [&] { *operators = collect(); };
-    has_ample_stack() ? fill() : run_on_own_thread(fill);
-    return operators.release();
-  }();
+  static const auto& all = collect_for_good(false);
   return all;
+}
+
+const std::vector<Operator>& legacy_catalog() {
+  static const auto& all = collect_for_good(true);
+  return all;
+}
+
+const Operator* find_legacy(std::string_view name) {
+  const auto found = std::ranges::lower_bound(legacy_catalog(), name, std::less(), &Operator::name);
+  return found != legacy_catalog().end() && found->name == name ? &*found : nullptr;
 }
 
 }  // namespace foothill::ops

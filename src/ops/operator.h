@@ -23,6 +23,7 @@ enum class Form : uint8_t {
   kScalarList,
   kIntArray,
   kBoolArray,
+  kFloatArray,
   kText,
   kInt64,
   kInt,
@@ -66,17 +67,35 @@ struct Parameter {
   bool may_be_on_host = false;
   bool filled = false;   // an output whose elements all get one value, so they may overlap
   bool lenient = false;  // an output that may be misaligned, and may overlap another lenient one
+  // Of a legacy operator, where a parameter that holds no tensors is an attribute unless it is a constant.
+  bool constant = false;           // an input in host memory, which is read during the call
+  const char* fallback = nullptr;  // the value of an attribute that is not given
+  const char* choices = nullptr;   // the only values that Foothill has: "none|mean|sum"
 
   bool holds_tensors() const { return form == Form::kTensor || form == Form::kTensorList; }
   bool is_list() const { return form == Form::kTensorList || form == Form::kScalarList; }
   bool has_data_type() const { return holds_tensors() || form == Form::kScalar || form == Form::kScalarList; }
   bool is_pointer() const { return has_data_type() || is_array() || form == Form::kText; }
-  bool is_array() const { return form == Form::kIntArray || form == Form::kBoolArray; }
+  bool is_array() const { return form == Form::kIntArray || form == Form::kBoolArray || form == Form::kFloatArray; }
   // Passed by value, and read as a scalar.
   bool is_number() const { return is_real() || form == Form::kInt64Value; }
   bool is_real() const { return form == Form::kFloat || form == Form::kDouble; }
   bool is_input() const { return role != Role::kOption && role != Role::kResult; }
+  bool is_attribute() const { return !holds_tensors() && !constant; }
 };
+
+// For the table of a legacy operator.
+inline Parameter host_constant(const char* name, TypeSet types = {}) {
+  Parameter parameter(name, types);
+  parameter.constant = true;
+  return parameter;
+}
+inline Parameter attribute(const char* name, const char* fallback, const char* choices = nullptr) {
+  Parameter parameter(name);
+  parameter.fallback = fallback;
+  parameter.choices = choices;
+  return parameter;
+}
 
 // For tables: a tensor that may be in FRACTAL_NZ, and the weight of a WeightNz operator.
 inline Parameter maybe_nz(Parameter parameter) {
@@ -101,6 +120,7 @@ struct Body {
   std::string text{};
   const char* type_rule = "";
   bool on_lists = false;  // a foreach operator
+  bool adapts = false;    // it hands a legacy operator's arguments to other operators
 
   bool is_composite() const { return !signature.empty(); }
 };
@@ -148,9 +168,11 @@ struct Operator {
   bool mutable_output = false;               // the header declares the written parameter without const
   int shape_code = ACLNN_ERR_PARAM_INVALID;  // foreach: the status of a bad shape, rank or mixed list
   const char* also_declares = "";            // a one-phase function that shares its header
+  bool legacy = false;                       // aclopCompileAndExecute runs it, and it has no aclnn functions
+  std::string tuning{};                      // legacy: the attributes that change no result, between spaces
 
   // Filled in by the catalog.
-  std::string function{};  // "aclnn" + name
+  std::string function{};  // "aclnn" + name, or "aclopCompileAndExecute(name)"
   std::string inplace_form_of{};
   size_t subject = 0;  // the first tensor that is required and no mask, which `accepts` and a profile are about
 
@@ -182,7 +204,17 @@ inline std::vector<Operator> with_guesses(std::vector<Operator> table, std::vect
   return table;
 }
 
-// Every operator, in-place forms included, in a fixed order.
+// Marks a table of operators that have no aclnn form. All that is known of them is from PyTorch's plug-in.
+inline std::vector<Operator> legacy_only(std::vector<Operator> table) {
+  for (Operator& op : table) op.legacy = true;
+  return known_from(Source::kPlugIn, std::move(table));
+}
+
+// Every aclnn operator, in-place forms included, in a fixed order.
 const std::vector<Operator>& catalog();
+// Every legacy operator, in the order of their names.
+const std::vector<Operator>& legacy_catalog();
+// Null if there is none.
+const Operator* find_legacy(std::string_view name);
 
 }  // namespace foothill::ops

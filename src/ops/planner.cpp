@@ -81,8 +81,8 @@ std::vector<Binding> bindings_of(const Call& call) {
     if (!parameter.holds_tensors()) continue;
     const size_t count = call[p].present ? call[p].tensors.size() : 1;
     for (uint32_t m = 0; m < count; ++m) {
-      Binding& binding =
-          bindings.emplace_back(call[p].present ? binding_of(parameter, *call[p].tensors[m]) : Binding{});
+      Binding& binding = bindings.emplace_back(
+          call[p].present && call[p].scalars.empty() ? binding_of(parameter, *call[p].tensors[m]) : Binding{});
       binding.name = parameter.name;
       binding.member = parameter.is_list() ? m : Binding::kNoMember;
       binding.parameter = static_cast<uint8_t>(p);
@@ -98,7 +98,7 @@ void number_arguments(const Call& call) {
   for (size_t p = 0; p < call.size(); ++p) {
     Argument& argument = call.arguments[p];
     const bool holds_tensors = call.parameter(p).holds_tensors();
-    argument.first = static_cast<uint32_t>(holds_tensors ? tensors : scalars);
+    argument.first = static_cast<uint32_t>(holds_tensors && argument.scalars.empty() ? tensors : scalars);
     if (holds_tensors) tensors += argument.present ? argument.tensors.size() : 1;
     scalars += argument.scalars.size();
   }

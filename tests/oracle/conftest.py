@@ -24,7 +24,7 @@ def runtime(tmp_path_factory):
     lines = ["foothill-profile: 1", "chip: imaginary", "operator,type,outcome,code,values,message"]
     for name, entry in SCHEMA.items():
         types = parameters_of(name)[entry["subject"]]["types"]
-        lines += [f"{entry['function']},{type},ran,0,unchecked" for type in types]
+        lines += [f"{entry['function']},{type},ran,0,unchecked" for type in types if not entry["legacy"]]
     profile.write_text("\n".join(lines))
     os.environ["FOOTHILL_PROFILE"] = str(profile)
     library.start()

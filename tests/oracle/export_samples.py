@@ -8,7 +8,7 @@ import families  # noqa: F401
 import numpy as np
 from harness.arrays import TYPES, Array
 from harness.samples import SAMPLERS, sample
-from harness.schema import parameters_of
+from harness.schema import is_legacy, parameters_of
 
 
 def arrays_in(value):
@@ -78,6 +78,7 @@ with np.errstate(all="ignore"):
             ]
         )
         for operator in sorted(SAMPLERS)
+        if not is_legacy(operator)
         for call in [small_call(operator)]
     ]
 Path(sys.argv[1]).write_text("".join(f'"{line}",\n' for line in lines))

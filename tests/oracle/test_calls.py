@@ -11,6 +11,7 @@ from harness.arrays import TYPES, Result, array, exactly, within, zeros
 from harness.call import Call, check
 from harness.memory import View, dense
 from harness.samples import SAMPLERS, how_many, sample
+from harness.schema import is_legacy
 
 TABLE = array(np.arange(12).reshape(4, 3), "FLOAT")
 
@@ -109,7 +110,7 @@ def test_a_workspace_may_lie_on_an_input():
         call.plan().launch(call.views["x"].address).verify()
 
 
-@pytest.mark.parametrize("operator", sorted(SAMPLERS))
+@pytest.mark.parametrize("operator", [name for name in sorted(SAMPLERS) if not is_legacy(name)])
 def test_a_repeatable_executor_follows_new_addresses(operator):
     for number in range(how_many(operator, 3)):
         with sample(operator, number) as (_, arguments), Call(operator, arguments) as call:

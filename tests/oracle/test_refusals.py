@@ -9,9 +9,9 @@ from accepted import ACCEPTED
 from families.attention import DEFAULTS
 from harness.arrays import TYPES, Array, Result, zeros
 from harness.call import Call
-from harness.library import INVALID, NULL_POINTER, Failure
+from harness.library import INVALID, LEGACY_INVALID, NULL_POINTER, Failure
 from harness.samples import SAMPLERS, SEED, sample
-from harness.schema import SCHEMA, has_data_type, is_pointer, parameters_of
+from harness.schema import SCHEMA, has_data_type, is_legacy, is_pointer, parameters_of
 
 each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
@@ -21,8 +21,9 @@ def refusal(operator, arguments, code=INVALID):
         with pytest.raises(Failure) as failure:
             call.plan()
         assert call.untouched()
-        assert failure.value.code == code
-        assert failure.value.message.startswith(SCHEMA[operator]["function"] + "GetWorkspaceSize")
+        assert failure.value.code == (LEGACY_INVALID if is_legacy(operator) else code)
+        phase = "" if is_legacy(operator) else "GetWorkspaceSize"
+        assert failure.value.message.startswith(SCHEMA[operator]["function"] + phase)
         return failure.value.message
 
 
@@ -52,7 +53,12 @@ def test_the_definition_lists_the_types_and_nulls_that_are_expected(operator):
 def test_a_required_argument_may_not_be_null(operator):
     arguments = full_sample(operator)
     for name, parameter in parameters_of(operator).items():
-        if is_pointer(parameter) and name not in ACCEPTED[operator].optional:
+        if name in ACCEPTED[operator].optional:
+            continue
+        if is_legacy(operator):
+            if parameter["c_type"] == "aclTensor*" or parameter["constant"]:
+                assert f"{name} is absent" in refusal(operator, arguments | {name: None})
+        elif is_pointer(parameter):
             assert f"{name} is null" in refusal(operator, arguments | {name: None}, NULL_POINTER)
 
 

@@ -22,7 +22,7 @@ def test_every_operator_has_samples_unless_the_table_in_cpp_has_it():
 
 def test_the_schema_has_every_exported_operator():
     names = re.findall(rb"(?<=\0)(acl\w+)GetWorkspaceSize\0", library.OPAPI.read_bytes())
-    assert {name.decode() for name in names} == {entry["function"] for entry in SCHEMA.values()}
+    assert {name.decode() for name in names} == {entry["function"] for entry in SCHEMA.values() if not entry["legacy"]}
 
 
 def check_in_any_place(operator, arguments, draw):

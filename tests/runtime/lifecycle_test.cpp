@@ -147,13 +147,6 @@ TEST(Options, TheLimitOfWaitsNeedsNoDevice) {
   std::thread([] { EXPECT_EQ(aclrtSetOpWaitTimeout(1866), ACL_SUCCESS); }).join();
 }
 
-extern "C" aclError aclSetCompileopt(int option, const char* value);
-
-TEST(Options, ALegacyOperatorIsRefusedByName) {
-  EXPECT_TRUE(
-      refused(aclSetCompileopt(10, "disable"), 200006, "aclSetCompileopt: Foothill does not have legacy operators"));
-}
-
 TEST(Messages, ComeNewestFirstAndOnce) {
   recent_error();
   for (int i = 0; i < 1000; ++i) aclrtFree(nullptr);

@@ -23,9 +23,15 @@ void print_row(std::string_view name, std::string_view value) {
 }
 
 void print_operator(const ops::Operator& op, const Soc& soc) {
-  fmt::print("{}GetWorkspaceSize({}, ...)\n", op.function, operand_list(op));
-  for (const std::string& line : {formula_of(op), "#include \"" + header_path(op) + '"'}) fmt::print("  {}\n", line);
-  for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
+  if (op.legacy) {
+    fmt::print("{}: {}\n  {}\n", op.function, legacy_signature(op), formula_of(op));
+  } else {
+    fmt::print("{}GetWorkspaceSize({}, ...)\n  {}\n  #include \"{}\"\n", op.function, operand_list(op), formula_of(op),
+               header_path(op));
+  }
+  if (!op.body.adapts) {
+    for (const std::string& line : type_lines(op)) fmt::print("  {}\n", line);
+  }
   for (const std::string& line : {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule),
                                   std::string(op.note), "Chips: " + chips_of(op), source_of(op)}) {
     if (!line.empty()) fmt::print("  {}\n", line);
@@ -94,15 +100,17 @@ int info_command() {
 
 int ops_command(const std::string& name) {
   const Soc soc = Settings::from_environment().soc;
-  for (const ops::Operator& op : ops::catalog()) {
+  const auto print_if_named = [&](const ops::Operator& op) {
     if (name.empty()) fmt::print("{:<37} {}\n", op.function, formula_of(op));
-    for (const std::string& spelling : {op.name, op.function, op.function + "GetWorkspaceSize"}) {
-      if (strcasecmp(spelling.c_str(), name.c_str()) != 0) continue;
-      print_operator(op, soc);
-      return 0;
-    }
-  }
-  if (name.empty() || print_behind_pytorch(bare_pytorch_name(name), soc)) return 0;
+    const bool is_named = std::ranges::any_of(
+        std::array{op.name, op.function, op.function + "GetWorkspaceSize"},
+        [&](const std::string& spelling) { return strcasecmp(spelling.c_str(), name.c_str()) == 0; });
+    if (is_named) print_operator(op, soc);
+    return is_named;
+  };
+  const bool found = std::ranges::any_of(ops::catalog(), print_if_named) ||
+                     (!name.empty() && print_behind_pytorch(bare_pytorch_name(name), soc));
+  if (std::ranges::any_of(ops::legacy_catalog(), print_if_named) || found || name.empty()) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

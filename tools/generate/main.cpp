@@ -95,7 +95,7 @@ void write_entries(const fs::path& path) {
 
 void print_schema() {
   nlohmann::json schema;
-  for (const Operator& op : ops::catalog()) {
+  const auto entry_of = [](const Operator& op) {
     nlohmann::json parameters;
     for (const ops::Parameter& parameter : op.parameters) {
       std::vector<std::string_view> types;
@@ -105,13 +105,19 @@ void print_schema() {
                             {"types", types},
                             {"optional", parameter.optional},
                             {"written", parameter.written},
+                            {"constant", parameter.constant},
                             {"read", parameter.is_input()}});
     }
-    schema[op.name] = {{"function", op.function},
-                       {"composite", op.body.is_composite()},
-                       {"guessed", op.has_guessed_signature()},
-                       {"subject", op.parameters[op.subject].name},
-                       {"parameters", parameters}};
+    return nlohmann::json{{"function", op.function},
+                          {"legacy", op.legacy},
+                          {"composite", op.body.is_composite()},
+                          {"guessed", op.has_guessed_signature()},
+                          {"subject", op.parameters[op.subject].name},
+                          {"parameters", parameters}};
+  };
+  for (const Operator& op : ops::catalog()) schema[op.name] = entry_of(op);
+  for (const Operator& op : ops::legacy_catalog()) {
+    if (!op.body.adapts) schema["Legacy" + op.name] = entry_of(op);
   }
   fmt::print("{}\n", schema.dump(1));
 }

@@ -14,6 +14,7 @@
 #include "core/settings.h"
 #include "core/table_text.h"
 #include "ops/chapters.h"
+#include "ops/legacy/signature.h"
 
 namespace foothill::tools {
 namespace {
@@ -62,11 +63,22 @@ The forward pass of each becomes some of the names above, as its arguments need.
 |---|---|
 )";
 
+constexpr std::string_view kLegacyHead = R"(# Legacy operators
+
+Part of [the operator reference](../operators.md). [legacy.md](../legacy.md) explains the notation. Most hand their arguments to
+`aclnn` operators, and compute the types that those do. The rest have entries of their own below the table.
+
+| Operator | Inputs, outputs and attributes | Computed as | Known to run on Atlas A2 in |
+|---|---|---|---|
+)";
+
 const Soc kDefaultSoc = find_soc(kDefaultSocName, "the default");
 
 std::string entry_of(const Operator& op) {
-  std::string text = fmt::format("\n## {}\n\n`{}`\n\n- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.name,
-                                 formula_of(op), op.function, operand_list(op), header_path(op));
+  std::string text = fmt::format("\n## {}\n\n`{}`\n\n", op.name, formula_of(op));
+  text += op.legacy ? fmt::format("- `{}`\n", legacy_signature(op))
+                    : fmt::format("- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.function, operand_list(op),
+                                  header_path(op));
   if (op.has_inplace_form)
     text += fmt::format("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
   for (const std::string& line : type_lines(op)) text += fmt::format("- {}\n", line);
@@ -78,6 +90,22 @@ std::string entry_of(const Operator& op) {
   if (const std::string line = verdicts_line(op, kDefaultSoc, Standing::kPresumed); !line.empty())
     text += fmt::format("- {}\n", line);
   return text + fmt::format("- Chips: {}. {}\n", chips_of(op), source_of(op));
+}
+
+std::string legacy_page() {
+  const auto cell = [](const std::string& text) { return fmt::to_string(fmt::join(parts_of(text, '|'), "\\|")); };
+  std::string table(kLegacyHead);
+  std::string entries;
+  for (const Operator& op : legacy_catalog()) {
+    if (!op.body.adapts) {
+      table += fmt::format("| [{}](#{}) | | | |\n", op.name, lower_case(op.name));
+      entries += entry_of(op);
+      continue;
+    }
+    table += fmt::format("| {} | `{}` | `{}` | {} |\n", op.name, cell(legacy_signature(op)), cell(formula_of(op)),
+                         to_text(types_standing(op, kDefaultSoc, Standing::kKnown, Standing::kKnown)));
+  }
+  return table + entries;
 }
 
 std::string link_to(const Chapter& chapter, const std::string& name) {
@@ -103,6 +131,7 @@ void write_reference(const std::filesystem::path& folder) {
     size_t count = 0;
     for (const Family family : chapter.families) {
       for (const Operator& defined : family()) {
+        if (defined.legacy) continue;
         const Operator& op = *std::ranges::find(catalog(), defined.name, &Operator::name);
         text += entry_of(op);
         count += op.has_inplace_form ? 2 : 1;
@@ -112,6 +141,9 @@ void write_reference(const std::filesystem::path& folder) {
     write_page(folder / "operators" / fmt::format("{}.md", chapter.name), text);
     index += fmt::format("| [{}](operators/{}.md) | {} |\n", chapter.title, chapter.name, count);
   }
+  write_page(folder / "operators/legacy.md", legacy_page());
+  index += fmt::format("| [Legacy operators](operators/legacy.md), which are counted apart | {} |\n",
+                       legacy_catalog().size());
   index += kIndexHead;
   for (const auto& [name, links] : by_pytorch_name)
     index += fmt::format("| `{}` | {} |\n", name, fmt::join(links, ", "));

@@ -150,6 +150,12 @@ class DeviceCall {
       return pass_handle(FOOTHILL_CALL(libraries_, aclCreateIntArray)(integers.data(), integers.size()),
                          FOOTHILL_CALL(libraries_, aclDestroyIntArray));
     }
+    if (parameter.form == Form::kFloatArray) {
+      std::vector<float> reals(integers.size());
+      std::ranges::transform(integers, reals.begin(), [](int64_t integer) { return static_cast<float>(integer); });
+      return pass_handle(FOOTHILL_CALL(libraries_, aclCreateFloatArray)(reals.data(), reals.size()),
+                         FOOTHILL_CALL(libraries_, aclDestroyFloatArray));
+    }
     const auto flags = std::make_unique<bool[]>(integers.size());
     std::ranges::copy(integers, flags.get());
     pass_handle(FOOTHILL_CALL(libraries_, aclCreateBoolArray)(flags.get(), integers.size()),
@@ -164,6 +170,7 @@ class DeviceCall {
       case Form::kScalar:
       case Form::kScalarList: return pass_scalars(parameter, argument.scalars);
       case Form::kIntArray:
+      case Form::kFloatArray:
       case Form::kBoolArray: return pass_array(parameter, argument.integers);
       case Form::kText: return arguments_.add_pointer(argument.text.c_str());
       case Form::kFloat: return arguments_.add_float(static_cast<float>(argument.scalars[0].real()));

@@ -10,10 +10,8 @@ Answer refusal(const char* call, const char* feature) {
   return foothill::api::runtime_call(
       call, [&] { foothill::fail(ACL_ERROR_FEATURE_UNSUPPORTED, "Foothill does not have {}", feature); });
 }
-Answer quiet(const char* /*call*/, const char* /*feature*/) { return ACL_ERROR_FEATURE_UNSUPPORTED; }
 Answer invalid(const char* /*call*/, const char* /*feature*/) { return ACL_ERROR_RT_PARAM_INVALID; }
 Answer nothing(const char* /*call*/, const char* /*feature*/) { return 0; }
-Answer placeholder(const char* call, const char* /*feature*/) { return reinterpret_cast<Answer>(call); }
 
 }  // namespace
 

@@ -39,6 +39,7 @@ class PlanBuilder {
   uint32_t add_size_binding(std::vector<Resized> outputs);
   void end_step();
   void note_not_portable(std::string text) { plan_->not_portable.push_back(std::move(text)); }
+  std::vector<std::string>& notes() { return plan_->not_portable; }
   void set_proof(Proof proof) { plan_->proof = std::move(proof); }
   std::shared_ptr<const Plan> finish();
 

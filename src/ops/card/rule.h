@@ -35,6 +35,7 @@ struct CardRule {
   const char* lender = nullptr;  // the operator that the rule is really of, so that here it is only a presumption
   ChipSet chips{Chip::kA2, Chip::kA3};
   std::array<Companion, 2> companions{};
+  bool lender_is_legacy = false;  // as the borrower then is
 
   constexpr CardRule on(ChipSet its_chips) const {
     CardRule rule = *this;

@@ -14,17 +14,23 @@ namespace {
 // Where the plug-in lists none of these, cards run about half all the same.
 constexpr TypeSet kOftenUnlisted = kComplexTypes | kDouble | kInt8 | kUInt8;
 
+std::string lender_of(const CardRule& rule) {
+  return (rule.lender_is_legacy ? "" : "aclnn") + std::string(rule.lender);
+}
+
 Verdict refusal(Evidence evidence, std::string reason) { return {Standing::kRefused, evidence, std::move(reason)}; }
 
 // All the rules that list types, since a refusal rests on the absence from each.
-Verdict refusal_as_unlisted(const std::vector<const CardRule*>& rules, const CardRule& decisive, Chip chip) {
+Verdict refusal_as_unlisted(const Operator& op, const std::vector<const CardRule*>& rules, const CardRule& decisive,
+                            Chip chip) {
   std::vector<std::string> grounds;
   for (const CardRule* rule : rules) {
     if (rule->claim == Claim::kRefuses || rule->evidence == Evidence::kNone) continue;
     const std::string text = grounds_of(*rule, chip);
     if (std::ranges::find(grounds, text) == grounds.end()) grounds.push_back(text);
   }
-  const char* way_out = decisive.claim == Claim::kRunsOnly ? "" : ". If your card runs more, see `foothill probe`";
+  const char* way_out =
+      decisive.claim == Claim::kRunsOnly || op.legacy ? "" : ". If your card runs more, see `foothill probe`";
   return refusal(decisive.evidence, fmt::format("Evidence: {}{}", fmt::join(grounds, "; "), way_out));
 }
 
@@ -47,7 +53,7 @@ Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
     return {.standing = Standing::kPresumed,
             .reason = fmt::format("that type is in {}, but not in {}", cited(*rule), cited(*whole))};
   }
-  if (whole != nullptr) return refusal_as_unlisted(rules, *whole, chip);
+  if (whole != nullptr) return refusal_as_unlisted(op, rules, *whole, chip);
 
   const auto runs = [&](DType other) { return naming(other) != nullptr && naming(other)->claim != Claim::kRefuses; };
   if (type == kBFloat16 && runs(kFloat16) && runs(kFloat))
@@ -59,7 +65,7 @@ Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
   }
   // Tests and clients try a few types, whereas a page means to list them.
   if (const CardRule* page = first([](const CardRule& rule) { return rule.evidence == Evidence::kPlugInDocs; }))
-    return refusal_as_unlisted(rules, *page, chip);
+    return refusal_as_unlisted(op, rules, *page, chip);
   return {.standing = Standing::kPresumed, .reason = "no list of this operator's types is known"};
 }
 
@@ -108,7 +114,7 @@ std::string cited(const CardRule& rule) {
 
 std::string grounds_of(const CardRule& rule, Chip chip) {
   std::string text = cited(rule);
-  if (rule.lender != nullptr) text += fmt::format(" for aclnn{}", rule.lender);
+  if (rule.lender != nullptr) text += " for " + lender_of(rule);
   if (!rule.chips.has(chip)) text += fmt::format(" on {}", name_of(Chip::kA2));
   return text;
 }
@@ -119,7 +125,7 @@ Verdict verdict_by(const CardRule& rule, Chip chip) {
     return Verdict{Standing::kPresumed, Evidence::kNone, std::move(reason)};
   };
   if (!rule.chips.has(chip)) return presumption(fmt::format("presumed from {}", name_of(Chip::kA2)));
-  if (rule.lender != nullptr) return presumption(fmt::format("presumed from aclnn{}", rule.lender));
+  if (rule.lender != nullptr) return presumption("presumed from " + lender_of(rule));
   if (rule.evidence == Evidence::kNone) return presumption("no evidence lists that type");
   return {Standing::kKnown, rule.evidence};
 }

@@ -2,6 +2,7 @@
 // The file of a family includes this, and its folder's families.h.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "lower/values/effects.h"
@@ -56,6 +57,16 @@ template <>
 struct ParameterType<Ints> {
   static Parameter declare() { return declared(Form::kIntArray, Role::kOption); }
   static Ints read(const Call& call, size_t p) { return {call.parameter(p).name, call[p].integers}; }
+};
+
+template <>
+struct ParameterType<Floats> {
+  static Parameter declare() { return declared(Form::kFloatArray, Role::kOption); }
+  static Floats read(const Call& call, size_t p) {
+    Floats floats{call.parameter(p).name, {}};
+    for (const int64_t bits : call[p].integers) floats.values.push_back(std::bit_cast<double>(bits));
+    return floats;
+  }
 };
 
 template <>

@@ -5,10 +5,10 @@ import ctypes
 
 import numpy as np
 
-from . import library
+from . import legacy, library
 from .arrays import FORMATS, TYPES, Array, encode, stored_type
 from .memory import AROUND_INPUT, AROUND_OUTPUT, GUARD, Block, View, dense
-from .schema import named, parameters_of
+from .schema import is_legacy, named, parameters_of
 
 
 def _int64s(values):
@@ -16,12 +16,16 @@ def _int64s(values):
 
 
 class Call(contextlib.AbstractContextManager):
-    """`place` gives each Array its View. An argument may also be a View already."""
+    """`place` gives each Array its View. An argument may also be a View already.
 
-    def __init__(self, operator, arguments, place=dense):
+    A legacy operator's tensors are dense, and plan() is all of its call.
+    """
+
+    def __init__(self, operator, arguments, place=dense, parameters=None):
         self.operator = operator
-        self.parameters = parameters_of(operator)
-        self.arguments = named(operator, arguments)
+        self.parameters = parameters or parameters_of(operator)
+        self.arguments = arguments if parameters else named(operator, arguments)
+        place = legacy.dense_rows if is_legacy(operator) else place
         self.views = {}  # by the names that messages use
         self.tensors = {}  # their descriptors
         self._blocks = []
@@ -41,7 +45,7 @@ class Call(contextlib.AbstractContextManager):
         self._cleanup.close()
         if error is not None:
             shown = {name: value for name, value in self.arguments.items() if value is not None} | self.views
-            error.add_note(f"aclnn{self.operator}:" + "".join(f"\n  {name}: {value}" for name, value in shown.items()))
+            error.add_note(f"{self.operator}:" + "".join(f"\n  {name}: {value}" for name, value in shown.items()))
 
     def share_block(self, first, second):
         """Before phase one. Their shifts and offsets say how the two meet."""
@@ -94,6 +98,8 @@ class Call(contextlib.AbstractContextManager):
             handle = library.create_scalar(stored.ctypes.data, TYPES[value.type][0])
         elif kind == "BoolArray":
             handle = library.create_bool_array((ctypes.c_bool * len(value))(*value), len(value))
+        elif kind == "FloatArray":
+            handle = library.create_float_array((ctypes.c_float * len(value))(*value), len(value))
         else:
             handle = library.create_int_array(_int64s(value), len(value))
         descriptors.callback(library.destroy[kind], handle)
@@ -103,6 +109,9 @@ class Call(contextlib.AbstractContextManager):
         """Phase one. As in real clients, the descriptors are gone before the work runs, unless it is to be repeated."""
         if not self._blocks:
             self.allocate()
+        if is_legacy(self.operator):
+            self.shapes, self._workspaces = legacy.execute_call(self), []
+            return self
         size, self.executor = ctypes.c_uint64(), ctypes.c_void_p()
         with contextlib.ExitStack() as descriptors:
             passed = [self._passed(name, value, descriptors) for name, value in self.arguments.items()]
@@ -122,6 +131,8 @@ class Call(contextlib.AbstractContextManager):
         return block.address + shift
 
     def launch(self, workspace=None, size=None):
+        if is_legacy(self.operator):
+            return self
         if workspace is None and self.workspace_size > 0:
             workspace = self.new_workspace()
         library.phases(self.operator)[1](workspace, self.workspace_size if size is None else size, self.executor, None)
@@ -194,3 +205,13 @@ class Call(contextlib.AbstractContextManager):
 def check(operator, arguments, place=dense):
     with Call(operator, arguments, place) as call:
         return call.plan().launch().verify()
+
+
+def check_legacy(name, inputs, outputs, /, **attributes):
+    """Runs any legacy operator and compares its Results. Returns the outputs, and their shapes as it left them.
+
+    An input is an Array, on_host(Array), a list of integers for the host, or None. A Result is an input too.
+    """
+    parameters, arguments = legacy.by_position(inputs, outputs, attributes)
+    with Call("Legacy" + name, arguments, parameters=parameters) as call:
+        return list(call.plan().verify().values()), call.shapes

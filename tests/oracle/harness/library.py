@@ -12,6 +12,7 @@ from .schema import BUILD, SCHEMA, is_pointer
 OPAPI = BUILD / "lib64/libopapi.so"
 
 NULL_POINTER, INVALID, BAD_INDEX = 161001, 161002, 507035
+LEGACY_INVALID = 100000
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 
 _BY_VALUE = {
@@ -26,13 +27,13 @@ _BY_VALUE = {
 _LIBRARIES = [ctypes.CDLL(BUILD / f"lib64/lib{name}.so") for name in ("ascendcl", "nnopbase", "opapi")]
 
 
-def _function(name, *parameters, result=c_int):
+def c_function(name, *parameters, result=c_int):
     function = next(library[name] for library in _LIBRARIES if hasattr(library, name))
     function.argtypes, function.restype = parameters, result
     return function
 
 
-_recent_message = _function("aclGetRecentErrMsg", result=ctypes.c_char_p)
+_recent_message = c_function("aclGetRecentErrMsg", result=ctypes.c_char_p)
 
 
 class Failure(Exception):
@@ -43,8 +44,8 @@ class Failure(Exception):
         super().__init__(f"{function} returned {code}: {self.message}")
 
 
-def _checked(name, *parameters):
-    function = _function(name, *parameters)
+def checked(name, *parameters):
+    function = c_function(name, *parameters)
 
     def call(*arguments):
         if code := function(*arguments):
@@ -53,8 +54,8 @@ def _checked(name, *parameters):
     return call
 
 
-def _creator(name, *parameters):
-    function = _function(name, *parameters, result=c_void_p)
+def creator(name, *parameters):
+    function = c_function(name, *parameters, result=c_void_p)
 
     def call(*arguments):
         if (handle := function(*arguments)) is None:
@@ -64,27 +65,28 @@ def _creator(name, *parameters):
     return call
 
 
-malloc = _checked("aclrtMalloc", c_void_p, c_size_t, c_int)
-free = _checked("aclrtFree", c_void_p)
-memcpy = _checked("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int)
-synchronize_stream = _checked("aclrtSynchronizeStream", c_void_p)
+malloc = checked("aclrtMalloc", c_void_p, c_size_t, c_int)
+free = checked("aclrtFree", c_void_p)
+memcpy = checked("aclrtMemcpy", c_void_p, c_size_t, c_void_p, c_size_t, c_int)
+synchronize_stream = checked("aclrtSynchronizeStream", c_void_p)
 synchronize = functools.partial(synchronize_stream, None)
-create_tensor = _creator(
+create_tensor = creator(
     "aclCreateTensor", c_void_p, c_uint64, c_int, c_void_p, c_int64, c_int, c_void_p, c_uint64, c_void_p
 )
-create_scalar = _creator("aclCreateScalar", c_void_p, c_int)
-create_int_array = _creator("aclCreateIntArray", c_void_p, c_uint64)
-create_bool_array = _creator("aclCreateBoolArray", c_void_p, c_uint64)
-create_tensor_list = _creator("aclCreateTensorList", c_void_p, c_uint64)
+create_scalar = creator("aclCreateScalar", c_void_p, c_int)
+create_int_array = creator("aclCreateIntArray", c_void_p, c_uint64)
+create_bool_array = creator("aclCreateBoolArray", c_void_p, c_uint64)
+create_float_array = creator("aclCreateFloatArray", c_void_p, c_uint64)
+create_tensor_list = creator("aclCreateTensorList", c_void_p, c_uint64)
 destroy = {
-    kind: _checked(f"aclDestroy{kind}", c_void_p)
-    for kind in ("Tensor", "Scalar", "IntArray", "BoolArray", "TensorList")
+    kind: checked(f"aclDestroy{kind}", c_void_p)
+    for kind in ("Tensor", "Scalar", "IntArray", "BoolArray", "FloatArray", "TensorList")
 }
-view_shape = _checked("aclGetViewShape", c_void_p, c_void_p, c_void_p)
-set_repeatable = _checked("aclSetAclOpExecutorRepeatable", c_void_p)
-destroy_executor = _checked("aclDestroyAclOpExecutor", c_void_p)
-set_tensor_address = _checked("aclSetTensorAddr", c_void_p, c_size_t, c_void_p, c_void_p)
-weight_size = _checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_void_p)
+view_shape = checked("aclGetViewShape", c_void_p, c_void_p, c_void_p)
+set_repeatable = checked("aclSetAclOpExecutorRepeatable", c_void_p)
+destroy_executor = checked("aclDestroyAclOpExecutor", c_void_p)
+set_tensor_address = checked("aclSetTensorAddr", c_void_p, c_size_t, c_void_p, c_void_p)
+weight_size = checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_void_p)
 
 
 @functools.cache
@@ -92,29 +94,29 @@ def phases(operator):
     types = [c_void_p if is_pointer(each) else _BY_VALUE[each["c_type"]] for each in SCHEMA[operator]["parameters"]]
     function = SCHEMA[operator]["function"]
     return (
-        _checked(f"{function}GetWorkspaceSize", *types, c_void_p, c_void_p),
-        _checked(function, c_void_p, c_uint64, c_void_p, c_void_p),
+        checked(f"{function}GetWorkspaceSize", *types, c_void_p, c_void_p),
+        checked(function, c_void_p, c_uint64, c_void_p, c_void_p),
     )
 
 
 def start():
-    _checked("aclInit", c_void_p)(None)
-    _checked("aclrtSetDevice", c_int)(0)
+    checked("aclInit", c_void_p)(None)
+    checked("aclrtSetDevice", c_int)(0)
 
 
 def stop():
-    _checked("aclrtResetDevice", c_int)(0)
-    _checked("aclFinalize")()
+    checked("aclrtResetDevice", c_int)(0)
+    checked("aclFinalize")()
 
 
 @contextlib.contextmanager
 def stream():
     handle = c_void_p()
-    _checked("aclrtCreateStream", c_void_p)(ctypes.byref(handle))
+    checked("aclrtCreateStream", c_void_p)(ctypes.byref(handle))
     try:
         yield handle
     finally:
-        _checked("aclrtDestroyStream", c_void_p)(handle)
+        checked("aclrtDestroyStream", c_void_p)(handle)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,11 @@ def parameters_of(operator):
     return {parameter["name"]: parameter for parameter in SCHEMA[operator]["parameters"]}
 
 
+def is_legacy(operator):
+    """The schema has the legacy operator GIoU as LegacyGIoU. It leaves out those that are adapters."""
+    return operator.startswith("Legacy")
+
+
 def is_pointer(parameter):
     return parameter["c_type"].endswith("*")
 
