@@ -48,14 +48,12 @@ double causal_attention(Job& job, int64_t queries, int64_t filled, int64_t keys)
   using namespace attention;
   constexpr int64_t kCacheRow = kGroups * kHeadSize;
   const auto hide_future = [&](int64_t at) { return at % keys <= at / keys + filled - queries ? 0 : -HUGE_VAL; };
-  const std::vector<Array> arrays{{kFloat16, {1, 0, 0, kWidth, kHeadSize, kMembers * kHeadSize}},
-                                  {kFloat16, {1, 0, kCacheRow, 0, 0, kHeadSize}},
-                                  {kFloat16, {0, 1, kCacheRow, 0, 0, kHeadSize}},
-                                  {kFloat16, {0, 1, 0, kWidth, kHeadSize, kMembers * kHeadSize}},
-                                  {kFloat16, {0, 0, 1, keys}, hide_future},
-                                  {},
-                                  {},
-                                  {}};
+  std::vector<Array> arrays{{kFloat16, {1, 0, 0, kWidth, kHeadSize, kMembers * kHeadSize}},
+                            {kFloat16, {1, 0, kCacheRow, 0, 0, kHeadSize}},
+                            {kFloat16, {0, 1, kCacheRow, 0, 0, kHeadSize}},
+                            {kFloat16, {0, 1, 0, kWidth, kHeadSize, kMembers * kHeadSize}},
+                            {kFloat16, {0, 0, 1, keys}, hide_future}};
+  arrays.resize(kSlots);
   job.set(program_of(Kind::kAttention, arrays, kResult, {kFloat, kInt64, kInt64}),
           {kHeadSize, kHeadSize, keys, queries, kMembers, kGroups, 1}, arrays,
           {Value::of(0.125F), Value::of(-queries), Value::of(keys)});

@@ -17,7 +17,7 @@ struct Passed {
 };
 
 aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
-                 aclOpExecutor** executor) noexcept;
+                 aclOpExecutor** executor, bool for_any_lengths = false) noexcept;
 aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t workspace_size, aclOpExecutor* executor,
                    aclrtStream stream) noexcept;
 

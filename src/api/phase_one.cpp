@@ -64,6 +64,8 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
   if (parameter.is_number()) return {.scalars = as_scalar(parameter, passed, arena)};
   if (!parameter.is_pointer()) return {.integer = passed.integer};
   if (passed.pointer == nullptr) return {.present = false};
+  if (parameter.as_scalars)
+    return {.scalars = ops::as_scalars(tables.int_arrays.get(passed.pointer, parameter.name), arena)};
   if (parameter.form == Form::kIntArray) return {.integers = tables.int_arrays.get(passed.pointer, parameter.name)};
   if (parameter.form == Form::kBoolArray) {
     const std::vector<uint8_t>& flags = tables.bool_arrays.get(passed.pointer, parameter.name);
@@ -89,6 +91,11 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
 
 // Empty for an argument that is no number or array.
 std::string value_of(const Parameter& parameter, const ops::Argument& argument) {
+  if (parameter.as_scalars) {
+    std::vector<int64_t> members;
+    for (const Scalar* member : argument.scalars) members.push_back(member->value.as<int64_t>());
+    return to_text(members);
+  }
   if (argument.scalars.size() == 1 && !is_complex(argument.scalar_type()) && argument.scalar_type() < DType::kInt4)
     return fmt::to_string(convert(argument.scalars[0]->value, argument.scalar_type(), DType::kDouble).as<double>());
   if (parameter.form == Form::kFloatArray) return "";
@@ -161,7 +168,7 @@ Executor find_or_make_executor(const ops::Call& call, std::span<const Passed> pa
 }
 
 aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, uint64_t* workspace_size,
-                 aclOpExecutor** executor) noexcept {
+                 aclOpExecutor** executor, bool for_any_lengths) noexcept {
   return aclnn_call(call, [&] {
     const ops::Operator& definition = ops::catalog()[op];
     Descriptors& tables = descriptors();
@@ -175,9 +182,11 @@ aclnnStatus plan(const char* call, size_t op, std::span<const Passed> passed, ui
     for (size_t p = 0; p < passed.size(); ++p)
       resolved[p] = resolve(tables, definition.parameters[p], passed[p], arena);
 
-    Executor made = find_or_make_executor(
-        {definition, {resolved, passed.size()}, state.settings.soc, state.settings.check}, passed);
-    const uint64_t size = made.workspace_size;
+    const ops::Call given{definition, {resolved, passed.size()}, state.settings.soc, state.settings.check};
+    // Planning releases the lock, after which the arguments may be gone.
+    const auto margin = static_cast<uint64_t>(for_any_lengths ? definition.workspace_margin(given) : 0);
+    Executor made = find_or_make_executor(given, passed);
+    const uint64_t size = made.workspace_size + margin;
     *executor = static_cast<aclOpExecutor*>(create(tables.executors, std::move(made)));
     *workspace_size = size;
   });

@@ -30,13 +30,13 @@ Footprint placed(Footprint bytes, const std::byte* address) {
   return bytes;
 }
 
-// For the kinds without code, which touch all of each operand, and compute with all that they read.
+// For the kinds without code, which touch all of each operand that is not sparse, and compute with all that they read.
 std::vector<Touch> touches_of_head(const Task& task) {
   std::vector<Touch> touches;
   for (const Action action : {Action::kRead, Action::kWrite}) {
     for (size_t i = 0; i < task.operand_count(); ++i) {
       if (action == Action::kRead ? task.operand(i).read : task.operand(i).written)
-        touches.push_back({i, action, {whole_operand(task, i)}});
+        touches.push_back({i, action, {whole_operand(task, i)}, task.operand(i).sparse});
     }
   }
   return touches;

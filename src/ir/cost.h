@@ -1,11 +1,20 @@
 // How long work takes, in a unit that serves for every kind: one element of a Map. It is good to a factor of about ten.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "ir/task.h"
 
 namespace foothill {
+
+// For each query of an Attention. The lengths are data, and a page table has room for far more keys than most have.
+inline int64_t likely_keys(const Task& task) {
+  using namespace attention;
+  constexpr int64_t kUsualContext = 4096;
+  if (task.operand(kPageTable).read) return std::min(task.extent(kKeyRow), kUsualContext);
+  return (task.extent(kKeyRow) - 1) / (task.operand(kSequences).read ? task.extent(kSequence) : 1) + 1;
+}
 
 inline int64_t cost_of(const Task& task) {
   constexpr int64_t kMultipliesPerUnit = 32;
@@ -14,7 +23,7 @@ inline int64_t cost_of(const Task& task) {
     case Kind::kContract: return task.count / kMultipliesPerUnit;
     case Kind::kSort: return task.count * kUnitsPerSortedKey;
     case Kind::kAttention:
-      return task.extent_of(attention::kKeyRow, task.rank) *
+      return task.extent_of(attention::kQueryRow, task.rank) * likely_keys(task) *
              (1 + (task.extent(attention::kDepth) + task.extent(attention::kValueDepth)) / kMultipliesPerUnit);
     default: return task.count;
   }

@@ -164,40 +164,122 @@ void interpret_sort(const Task& task) {
   }
 }
 
-// Query n counts through the dimensions from kQueryRow up.
-void interpret_query(const Task& task, int64_t n) {
-  using namespace attention;
-  constexpr double kUnseen = -std::numeric_limits<double>::infinity();
-  const auto offset = [&](Slot slot, int64_t key, Dim dim = kDepth, int64_t index = 0) {
-    return task.offset_of(slot, kQueryRow, kDims, n) + key * task.stride(slot, kKeyRow) +
-           index * task.stride(slot, dim);
-  };
-  const int64_t query = n % task.extent(kQueryRow);
-  std::vector<std::pair<int64_t, double>> scores;
-  double largest = kUnseen;
-  for (int64_t key = 0; key < task.extent(kKeyRow); ++key) {
-    const double bias = task.operand(kBias).read ? real_at(task, kBias, offset(kBias, key)) : 0;
-    const bool masked = task.operand(kMask).read && real_at(task, kMask, offset(kMask, key)) != 0;
-    const bool near =
-        key - query >= task.arguments[kLow].as<int64_t>() && key - query <= task.arguments[kHigh].as<int64_t>();
-    if (bias == kUnseen || masked || !near) continue;
-    double sum = 0;
-    for (int64_t d = 0; d < task.extent(kDepth); ++d)
-      sum += real_at(task, kQuery, offset(kQuery, 0, kDepth, d)) * real_at(task, kKey, offset(kKey, key, kDepth, d));
-    largest = std::max(largest, scores.emplace_back(key, sum * task.arguments[kScale].as<float>() + bias).second);
+class AttentionInterpreter {
+ public:
+  explicit AttentionInterpreter(const Task& task) : task_(task) {}
+
+  std::optional<Fault> run() {
+    using namespace attention;
+    for (at_[kBatch] = 0; at_[kBatch] < task_.extent(kBatch); ++at_[kBatch]) {
+      const int64_t sequences = has(kSequences) ? task_.extent(kSequence) : 1;
+      for (at_[kSequence] = 0; at_[kSequence] < sequences; ++at_[kSequence]) run_sequence();
+    }
+    return fault_;
   }
-  double total = 0;
-  for (const auto& [key, score] : scores) total += std::exp(score - largest);
-  for (int64_t d = 0; d < task.extent(kValueDepth); ++d) {
-    double sum = 0;
-    for (const auto& [key, score] : scores)
-      sum += std::exp(score - largest) / total * real_at(task, kValue, offset(kValue, key, kValueDepth, d));
-    put_real(task, kResult, offset(kResult, 0, kValueDepth, d), sum);
+
+ private:
+  static constexpr double kUnseen = -std::numeric_limits<double>::infinity();
+
+  bool has(attention::Slot slot) const { return task_.operand(slot).has_memory(); }
+  int64_t offset(attention::Slot slot) const {
+    int64_t sum = 0;
+    for (size_t dim = 0; dim < task_.dims(); ++dim) sum += at_[dim] * task_.stride(slot, dim);
+    return sum;
   }
-  if (!task.operand(kLargest).written) return;
-  put_real(task, kLargest, offset(kLargest, 0), std::isnan(total) ? total : largest);
-  put_real(task, kTotal, offset(kTotal, 0), total);
-}
+  // From the present place on. An absent operand is all zeros.
+  std::vector<double> line(attention::Slot slot, attention::Dim dim) const {
+    std::vector<double> numbers(task_.extent(dim));
+    const int64_t start = offset(slot);
+    for (int64_t i = 0; i < task_.extent(dim) && has(slot); ++i)
+      numbers[i] = real_at(task_, slot, start + i * task_.stride(slot, dim));
+    return numbers;
+  }
+  double number(attention::Slot slot) const { return has(slot) ? real_at(task_, slot, offset(slot)) : 0; }
+  std::vector<double> restored(attention::Slot slot, attention::Slot scale, attention::Slot zero_point,
+                               attention::Dim dim) const {
+    std::vector<double> numbers = line(slot, dim);
+    if (!has(scale)) return numbers;
+    std::ranges::transform(numbers, line(zero_point, dim), numbers.begin(), std::plus());
+    std::ranges::transform(numbers, line(scale, dim), numbers.begin(), std::multiplies());
+    return numbers;
+  }
+  static double dot(const std::vector<double>& a, const std::vector<double>& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  }
+
+  // Returns whether its page exists.
+  bool go_to_key(int64_t key) {
+    using namespace attention;
+    at_[kOwnKey] = key;
+    at_[kKeyRow] = bounds_[kFirstKey] + key;
+    if (!has(kPageTable)) return true;
+    at_[kTableColumn] = at_[kKeyRow] / task_.extent(kPageRow);
+    at_[kPageRow] = at_[kKeyRow] % task_.extent(kPageRow);
+    at_[kPage] = static_cast<int64_t>(number(kPageTable));
+    const bool exists = at_[kPage] >= 0 && at_[kPage] < task_.extent(kPage);
+    if (!exists && !fault_) fault_ = {at_[kPage], task_.extent(kPage)};
+    return exists;
+  }
+
+  void run_sequence() {
+    using namespace attention;
+    const auto argument = [&](Argument which) { return task_.arguments[which].as<int64_t>(); };
+    bounds_ = {0, task_.extent(kQueryRow), 0, task_.extent(kKeyRow), argument(kLow), argument(kHigh), 0};
+    if (has(kSequences)) {
+      std::ranges::transform(line(kSequences, kBound), bounds_.begin(),
+                             [](double x) { return static_cast<int64_t>(x); });
+    }
+    for (int64_t key = 0; key < bounds_[kKeyCount]; ++key) go_to_key(key);
+    for (at_[kGroup] = 0; at_[kGroup] < task_.extent(kGroup); ++at_[kGroup]) {
+      for (at_[kMember] = 0; at_[kMember] < task_.extent(kMember); ++at_[kMember]) {
+        for (int64_t query = 0; query < bounds_[kQueryCount]; ++query) run_query(query);
+      }
+    }
+  }
+
+  // Of each key that the query sees.
+  std::vector<std::pair<int64_t, double>> scores_of(int64_t query) {
+    using namespace attention;
+    const std::vector<double> own = line(kQuery, kDepth);
+    std::vector<std::pair<int64_t, double>> scores;
+    for (int64_t key = std::max<int64_t>(query + bounds_[kOwnLow], 0); key < bounds_[kKeyCount]; ++key) {
+      if (key - query > bounds_[kOwnHigh] && key >= bounds_[kPrefix]) break;
+      if (!go_to_key(key) || number(kBias) == kUnseen || number(kMask) != 0) continue;
+      double sum = dot(own, restored(kKey, kKeyScale, kKeyZeroPoint, kDepth));
+      if (has(kKeyPart)) sum += dot(line(kQueryPart, kPartDepth), line(kKeyPart, kPartDepth));
+      scores.emplace_back(key, sum * task_.arguments[kScale].as<float>() + number(kBias));
+    }
+    return scores;
+  }
+
+  void run_query(int64_t query) {
+    using namespace attention;
+    at_[kOwnQuery] = query;
+    at_[kQueryRow] = bounds_[kFirstQuery] + query;
+    const std::vector<std::pair<int64_t, double>> scores = scores_of(query);
+    double largest = kUnseen;
+    for (const auto& [key, score] : scores) largest = std::max(largest, score);
+    double total = 0;
+    for (const auto& [key, score] : scores) total += std::exp(score - largest);
+    std::vector<double> sums(task_.extent(kValueDepth));
+    for (const auto& [key, score] : scores) {
+      go_to_key(key);
+      const double weight = std::exp(score - largest) / total;
+      for (size_t d = 0; const double value : restored(kValue, kValueScale, kValueZeroPoint, kValueDepth))
+        sums[d++] += weight * value;
+    }
+    for (int64_t d = 0; d < std::ssize(sums); ++d)
+      put_real(task_, kResult, offset(kResult) + d * task_.stride(kResult, kValueDepth), sums[d]);
+    if (!has(kLargest)) return;
+    put_real(task_, kLargest, offset(kLargest), std::isnan(total) ? total : largest);
+    put_real(task_, kTotal, offset(kTotal), total);
+  }
+
+  const Task& task_;
+  std::array<int64_t, attention::kAllDims> at_{};
+  std::array<int64_t, attention::kBounds> bounds_{};
+  std::optional<Fault> fault_;
+};
 
 }  // namespace
 
@@ -206,9 +288,7 @@ std::optional<Fault> interpret(const Task& task) {
   switch (task.program->kind) {
     case Kind::kContract: interpret_contract(task); break;
     case Kind::kSort: interpret_sort(task); break;
-    case Kind::kAttention:
-      for (int64_t n = 0; n < task.extent_of(attention::kQueryRow, attention::kDims); ++n) interpret_query(task, n);
-      break;
+    case Kind::kAttention: return AttentionInterpreter(task).run();
     default: return CodeInterpreter(task).run();
   }
   return std::nullopt;

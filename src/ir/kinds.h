@@ -45,10 +45,33 @@ enum Argument : uint8_t { kDescending };
 // 0 and the bias is not -infinity. A key that it does not see has no effect, and a query that sees none gives zeros.
 // Both or neither of the statistics are there: a query's largest score, and its total of exp(score - largest). If
 // that total is NaN, so is the largest.
+//
+// A score may have a second product, of two parts that have a depth of their own. INT8 or INT4 keys or values stand for
+// (integer + zero point) * scale. The dimensions from kDims on are the indexed ones, which a task has only if it has
+// parts or sequences.
+//
+// Without kSequences each batch entry is one sequence, with the band of the arguments. With it, an entry has several,
+// each given by its bounds: its queries, its keys, and its band, within which i and j count from its own first ones.
+// Its queries also see its first kPrefix keys that lie above the band. The bounds lie within the task, and an entry's
+// sequences have their queries in order and apart. The results of other queries are left alone. An operand may move
+// along kQueryRow and kKeyRow, or along kOwnQuery and kOwnKey, which are i and j.
+//
+// With kPageTable, key row r is also row r % size of the page that column r / size of its sequence's table names, and
+// an operand may move along those instead. A number outside the pages is a fault, and hides its keys, if that column
+// has any key of the sequence.
 namespace attention {
-enum Dim : uint8_t { kDepth, kValueDepth, kKeyRow, kQueryRow, kMember, kGroup, kBatch, kDims };
-enum Slot : uint8_t { kQuery, kKey, kValue, kResult, kBias, kMask, kLargest, kTotal, kSlots };
+// clang-format off
+enum Dim : uint8_t {
+  kDepth, kValueDepth, kKeyRow, kQueryRow, kMember, kGroup, kBatch, kDims,
+  kPartDepth = kDims, kBound, kSequence, kOwnQuery, kOwnKey, kTableColumn, kPage, kPageRow, kAllDims
+};
+enum Slot : uint8_t {
+  kQuery, kKey, kValue, kResult, kBias, kMask, kLargest, kTotal, kQueryPart, kKeyPart,
+  kKeyScale, kKeyZeroPoint, kValueScale, kValueZeroPoint, kSequences, kPageTable, kSlots
+};
+// clang-format on
 enum Argument : uint8_t { kScale, kLow, kHigh };
+enum Bound : uint8_t { kFirstQuery, kQueryCount, kFirstKey, kKeyCount, kOwnLow, kOwnHigh, kPrefix, kBounds };
 }  // namespace attention
 
 }  // namespace foothill

@@ -89,12 +89,36 @@ void verify_attention(const Program& program) {
   using namespace attention;
   insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kFloat, kInt64, kInt64},
          "every slot is there");
-  for (size_t slot = 0; slot < kSlots; ++slot) {
-    const Operand& operand = program.operands[slot];
-    insist(program,
-           !is_present(operand) || (slot == kMask ? size_of(operand.type) == 1 : kProductTypes.has(operand.type)),
-           "types agree");
-  }
+  const auto has = [&](Slot slot) { return is_present(program.operands[slot]); };
+  const auto require_type = [&](Slot slot, TypeSet types) {
+    insist(program, !has(slot) || types.has(program.operands[slot].type), "types agree");
+  };
+  for (const Slot slot : {kQuery, kResult, kBias, kLargest, kTotal, kQueryPart, kKeyPart, kKeyScale, kKeyZeroPoint,
+                          kValueScale, kValueZeroPoint})
+    require_type(slot, kProductTypes);
+  require_type(kKey, has(kKeyScale) ? TypeSet{kInt8, kInt4} : kProductTypes);
+  require_type(kValue, has(kValueScale) ? TypeSet{kInt8, kInt4} : kProductTypes);
+  require_type(kMask, {kBool, kInt8, kUInt8});
+  require_type(kSequences, {kInt64});
+  require_type(kPageTable, {kInt32});
+  insist(program, (has(kKeyScale) || !has(kKeyZeroPoint)) && (has(kValueScale) || !has(kValueZeroPoint)),
+         "zero points come with scales");
+  insist(program, has(kQueryPart) == has(kKeyPart), "both parts are there, or neither");
+  insist(program, has(kSequences) || !has(kPageTable), "pages come with sequences");
+}
+
+void verify_attention(const Task& task) {
+  using namespace attention;
+  const Program& program = *task.program;
+  const bool has_sequences = task.operand(kSequences).read;
+  insist(program,
+         task.rank == kDims && task.dims() == (has_sequences || task.operand(kKeyPart).read ? kAllDims : kDims),
+         "every dimension is there");
+  insist(program, !has_sequences || task.extent(kBound) == kBounds, "a sequence has all its bounds");
+  insist(
+      program,
+      !task.operand(kPageTable).read || (task.extent(kKeyRow) - 1) / task.extent(kPageRow) < task.extent(kTableColumn),
+      "every key row has a column of the table");
 }
 
 void verify_operand(const Task& task, size_t i) {
@@ -106,7 +130,7 @@ void verify_operand(const Task& task, size_t i) {
     if (task.stride(i, d) == 0 || task.extent(d) == 1) continue;
     ++moving;
     const Level least = d < task.row_rank ? Level::kElement : Level::kRow;
-    insist(program, d >= task.rank ? operand.sparse || program.kind == Kind::kSort : operand.level >= least,
+    insist(program, d >= task.rank ? operand.sparse || program.code.empty() : operand.level >= least,
            "an operand moves as its level says");
   }
   insist(program, moving <= kMaxRank, "an operand has at most 8 dimensions");
@@ -130,7 +154,7 @@ void verify(const Task& task) {
   insist(program, task.row_rank <= task.rank, "rows lie within the walked dimensions");
   insist(program, program.plain ? task.rank <= kMaxRank : task.layout != nullptr, "the layout suits the kind");
   insist(program, program.kind != Kind::kContract || task.rank >= contract::kFirstBatch, "every dimension is there");
-  insist(program, program.kind != Kind::kAttention || task.rank == attention::kDims, "every dimension is there");
+  if (program.kind == Kind::kAttention) verify_attention(task);
   if (program.kind == Kind::kSort) {
     insist(program, task.indexed_rank == 1, "every dimension is there");
     const int64_t most_kept = task.operand(sort::kSkipped).read ? 1 : task.extent(sort::kAlong);

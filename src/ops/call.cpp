@@ -7,6 +7,15 @@
 
 namespace foothill::ops {
 
+std::span<const Scalar* const> as_scalars(Dims integers, Arena& arena) {
+  auto* scalars = arena.allocate<const Scalar*>(integers.size());
+  for (size_t i = 0; i < integers.size(); ++i) {
+    const Scalar scalar{&info_of(DType::kInt64), Value::of(integers[i])};
+    scalars[i] = arena.copy(&scalar, 1);
+  }
+  return {scalars, integers.size()};
+}
+
 Val Call::tensor(size_t p, size_t member) const {
   if (!arguments[p].values.empty()) return arguments[p].values[member];
   if (!arguments[p].scalars.empty()) return ScalarIn(*this, p).to(arguments[p].scalar_type());

@@ -43,6 +43,9 @@ struct ScalarSource {
   const Scalar& in(CallScalars scalars) const { return place == ArgumentSource::kFixed ? fixed : *scalars[place]; }
 };
 
+// The members of an array whose parameter is `as_scalars`.
+std::span<const Scalar* const> as_scalars(Dims integers, Arena& arena);
+
 struct Call {
   const Operator& op;
   std::span<Argument> arguments;

@@ -21,6 +21,7 @@ void take_signature(Operator& op) {
     parameter.form = declared.form;
     parameter.optional = declared.optional;
     parameter.written = declared.written;
+    parameter.as_scalars = declared.as_scalars;
     if (!declared.is_input()) parameter.role = declared.role;
   }
 }

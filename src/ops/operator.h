@@ -65,8 +65,9 @@ struct Parameter {
   bool takes_nz = false;  // it may be in FRACTAL_NZ
   bool wants_nz = false;  // and a card is not known to take anything else
   bool may_be_on_host = false;
-  bool filled = false;   // an output whose elements all get one value, so they may overlap
-  bool lenient = false;  // an output that may be misaligned, and may overlap another lenient one
+  bool filled = false;      // an output whose elements all get one value, so they may overlap
+  bool lenient = false;     // an output that may be misaligned, and may overlap another lenient one
+  bool as_scalars = false;  // an aclIntArray whose members serve as scalars, so calls share a plan whatever they are
   // Of a legacy operator, where a parameter that holds no tensors is an attribute unless it is a constant.
   bool constant = false;           // an input in host memory, which is read during the call
   const char* fallback = nullptr;  // the value of an attribute that is not given
@@ -170,6 +171,9 @@ struct Operator {
   const char* also_declares = "";            // a one-phase function that shares its header
   bool legacy = false;                       // aclopCompileAndExecute runs it, and it has no aclnn functions
   std::string tuning{};                      // legacy: the attributes that change no result, between spaces
+  // If set, <function>GetMaxWorkspaceSize exists: phase one, for a workspace that serves any lengths. It asks for so
+  // many more bytes. It comes before the body's checks.
+  int64_t (*workspace_margin)(const Call&) = nullptr;
 
   // Filled in by the catalog.
   std::string function{};  // "aclnn" + name, or "aclopCompileAndExecute(name)"

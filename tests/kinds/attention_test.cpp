@@ -80,6 +80,7 @@ Sample random_attention(Dice& dice, const AttentionOptions& options) {
       sample.add_absent();
     }
   }
+  while (sample.arrays.size() < kSlots) sample.add_absent();
 
   const auto limit = [&] { return options.hides_keys && dice.one_in(2) ? dice.size(300) - 10 : kNoLimit; };
   const double scale = dice.pick({1.0, 4.0, -1.0}) / std::sqrt(static_cast<double>(depth));

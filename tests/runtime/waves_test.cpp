@@ -47,11 +47,14 @@ class Samples {
   // One head of two queries and two keys, with no bias, mask or log-sum-exp.
   Task attend(float* out, float* query, float* keys) {
     std::vector<int64_t> layout{2, 2, 2, 2, 1, 1, 1};
-    for (const auto& strides : {std::array{1, 0, 0, 2}, {1, 0, 2, 0}, {0, 1, 2, 0}, {0, 1, 0, 2}, {}, {}, {}, {}}) {
+    for (const auto& strides : {std::array{1, 0, 0, 2}, {1, 0, 2, 0}, {0, 1, 2, 0}, {0, 1, 0, 2}}) {
       layout.insert(layout.end(), strides.begin(), strides.end());
       layout.insert(layout.end(), 3, 0);
     }
-    return task(*attention_, attention::kDims, layout, {query, keys, keys, out, nullptr, nullptr, nullptr, nullptr},
+    layout.resize(size_t{attention::kDims} * (attention::kSlots + 1));
+    std::vector<void*> addresses{query, keys, keys, out};
+    addresses.resize(attention::kSlots);
+    return task(*attention_, attention::kDims, layout, addresses,
                 {Value::of(1.0F), Value::of(int64_t{-2}), Value::of(int64_t{2})});
   }
 
@@ -98,9 +101,11 @@ class Samples {
       make_program(Kind::kSort, {kFloatIn, {.type = kInt64, .written = true}, kAbsent}, {kBool});
   std::unique_ptr<const Program> contract_ =
       make_program(Kind::kContract, {kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent}, {kInt64});
-  std::unique_ptr<const Program> attention_ =
-      make_program(Kind::kAttention, {kFloatIn, kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent, kAbsent, kAbsent},
-                   {kFloat, kInt64, kInt64});
+  std::unique_ptr<const Program> attention_ = [] {
+    std::vector<Operand> operands{kFloatIn, kFloatIn, kFloatIn, kFloatOut};
+    operands.resize(attention::kSlots);
+    return make_program(Kind::kAttention, operands, {kFloat, kInt64, kInt64});
+  }();
 };
 
 TEST(Waves, OfEveryKindGiveWhatTheTasksGiveInTurn) {

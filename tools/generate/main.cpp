@@ -20,9 +20,10 @@ using namespace foothill::tools;
 using ops::Operator;
 namespace fs = std::filesystem;
 
-std::string phase_one(const Operator& op) {
-  return fmt::format("aclnnStatus {}GetWorkspaceSize(\n    {},\n    uint64_t* workspaceSize, aclOpExecutor** executor)",
-                     op.function, operand_list(op));
+std::string phase_one(const Operator& op, bool for_any_lengths = false) {
+  return fmt::format(
+      "aclnnStatus {}Get{}WorkspaceSize(\n    {},\n    uint64_t* workspaceSize, aclOpExecutor** executor)", op.function,
+      for_any_lengths ? "Max" : "", operand_list(op));
 }
 
 std::string phase_two(const Operator& op) {
@@ -56,6 +57,7 @@ void write_headers(const fs::path& folder) {
     if (op.has_guessed_signature())
       declarations[op.header.name] += fmt::format("/* The signature of {} is a guess. */\n", op.function);
     declarations[op.header.name] += fmt::format("/* {} */\n{};\n{};\n\n", formula_of(op), phase_one(op), phase_two(op));
+    if (op.workspace_margin != nullptr) declarations[op.header.name] += phase_one(op, true) + ";\n\n";
     if (*op.also_declares != '\0') declarations[op.header.name] += fmt::format("{};\n\n", op.also_declares);
   }
   // llama.cpp includes these, and calls nothing in them.
@@ -82,10 +84,13 @@ void write_entries(const fs::path& path) {
       const char* field = parameter.is_pointer() ? "pointer" : parameter.is_real() ? "real" : "integer";
       arguments += fmt::format("{{.{} = {}({})}}, ", field, *field == 'i' ? "int64_t" : "", parameter.name);
     }
-    text += fmt::format(
-        "{} {{\n  const foothill::api::Passed passed[] = {{{}}};\n  return foothill::api::plan(__func__, {}, passed, "
-        "workspaceSize, executor);\n}}\n",
-        phase_one(op), arguments, index);
+    for (const bool for_any_lengths : {false, true}) {
+      if (for_any_lengths && op.workspace_margin == nullptr) continue;
+      text += fmt::format(
+          "{} {{\n  const foothill::api::Passed passed[] = {{{}}};\n  return foothill::api::plan(__func__, {}, passed, "
+          "workspaceSize, executor, {});\n}}\n",
+          phase_one(op, for_any_lengths), arguments, index, for_any_lengths);
+    }
     text += fmt::format(
         "{} {{\n  return foothill::api::launch(__func__, {}, workspace, workspaceSize, executor, stream);\n}}\n\n",
         phase_two(op), index++);

@@ -2,7 +2,7 @@
 
 # The text that every kernel starts with, each file after those that it includes.
 set(walks table.h job.cuh warp.cuh dense.cuh lines.cuh strided.cuh tiled.cuh reduce.cuh code.cuh rows.cuh scatter.cuh
-          sort.cuh reals.cuh product.cuh attention.cuh)
+          sort.cuh reals.cuh product.cuh attention_sequence.cuh attention.cuh)
 list(TRANSFORM walks PREPEND backend/cuda/kernel/)
 set(prelude_parts backend/cuda/kernel/standard.cuh ir/kinds.h ir/element/primitive.h ir/element/convert.h
                   ir/element/complex.h ir/element/apply.h ${walks})

@@ -33,6 +33,34 @@ struct Band {
   int64_t high = kUnbounded;
 };
 
+// Sequences whose lengths are data. Each Val is INT64, and broadcasts to [batch, sequence]. The ranges lie within the
+// arrays, and an entry's sequences have their queries in order and apart.
+struct Sequences {
+  // More keys than this in one sequence take several tasks.
+  static constexpr int64_t kKeysOfATask = 1 << 16;
+
+  int64_t count = 1;  // in each batch entry
+  Val first_query, queries, first_key, keys;
+  Val low, high, prefix;   // a band within the sequence, and how many of its first keys are seen above that too
+  int64_t most_keys = 0;   // that any may have
+  bool has_gaps = false;   // some queries may be in none of them, and those give zeros
+  bool own_pairs = false;  // each starts at the first row and column of the bias and the mask, which agree in both
+};
+
+// The keys and values are [page, group, 1, row, column].
+struct Pages {
+  Val table;     // INT32 [batch, sequence, column]
+  int64_t keys;  // at most those that a row of it can name
+};
+
+// Integer keys or values stand for (integer + zero_point) * scale. Both broadcast to them as they lie in their pages if
+// `paged`, and else as they would without pages.
+struct CacheFactors {
+  Val scale;
+  std::optional<Val> zero_point{};
+  bool paged = false;
+};
+
 // Arrays are [batch, group, member, row, column], and the heads that are members of a group share its keys and values.
 // Each broadcasts along the first three axes.
 struct Attention {
@@ -42,13 +70,22 @@ struct Attention {
   Val scale;  // a FLOAT argument
   std::optional<Val> bias{};
   std::optional<Val> mask{};
-  Band band{};
+  Band band{};  // without sequences
+  // Further columns of the queries and the keys.
+  std::optional<Val> query_part{};
+  std::optional<Val> key_part{};
+  std::optional<CacheFactors> key_factors{};
+  std::optional<CacheFactors> value_factors{};
+  std::optional<Sequences> sequences{};
+  std::optional<Pages> pages{};  // with sequences
 };
 // For each query: its largest score, and its total of exp(score - largest). They are FLOAT, and have one column.
 struct SoftmaxStatistics {
   Val largest;
   Val total;
 };
+// With only some of its keys. It has no sequences.
+Attention with_keys(Attention attention, int64_t first, int64_t count);
 // The targets have a row for each query.
 void attend(const Attention& attention, const Val& result, const std::optional<SoftmaxStatistics>& statistics);
 

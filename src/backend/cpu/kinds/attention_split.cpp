@@ -1,6 +1,7 @@
 #include "backend/cpu/kinds/attention_split.h"
 
 #include <cmath>
+#include <functional>
 
 namespace foothill::cpu {
 namespace {
@@ -14,29 +15,33 @@ AttentionSplit::AttentionSplit(const Task& task, Routines routines) : Split(task
   using namespace attention;
   depth_ = task.extent(kDepth);
   value_depth_ = task.extent(kValueDepth);
-  low_ = task.arguments[kLow].as<int64_t>();
-  high_ = task.arguments[kHigh].as<int64_t>();
   tile_members_ = even_part(task.extent(kMember), kMostTileRows, 1);
   tile_queries_ = even_part(task.extent(kQueryRow), kMostTileRows / tile_members_, 1);
   members_share_bias_ = task.stride(kBias, kMember) == 0 && task.stride(kMask, kMember) == 0;
-  pieces_ = task.extent_of(kGroup, kDims) * ceiling(task.extent(kMember), tile_members_) *
-            ceiling(task.extent(kQueryRow), tile_queries_);
-  nanoseconds_ = static_cast<double>(task.extent_of(kKeyRow, kDims)) * static_cast<double>(depth_ + value_depth_) / 16;
+  query_tiles_ = AttentionSequence::tiles_of(task, tile_queries_);
+  pieces_ = task.extent_of(kGroup, kDims) * ceiling(task.extent(kMember), tile_members_) * query_tiles_;
+  nanoseconds_ = AttentionSequence::pairs_of(task) * static_cast<double>(task.extent_of(kMember, kBatch)) *
+                 static_cast<double>(depth_ + value_depth_) / 16;
 
   const int64_t rows = tile_members_ * tile_queries_;
   const int64_t width = routines.matrix.panel_width;
-  queries_ = set_aside_floats(rows, round_up(depth_, kMostLanes));
+  terms_ = {Term{kQuery, kKey, kDepth, depth_},
+            Term{kQueryPart, kKeyPart, kPartDepth, task.operand(kKeyPart).read ? task.extent(kPartDepth) : 0}};
+  for (Term& term : terms_) term.queries = set_aside_floats(rows, round_up(term.depth, kMostLanes));
   bias_ = set_aside_floats(rows, kKeyBlock + kMostLanes);
-  key_panel_ = set_aside_floats(depth_, width);
+  key_panel_ = set_aside_floats(std::max(depth_, terms_[1].depth), width);
   no_bias_ = set_aside_floats(1, kKeyBlock);
   no_bias_.pitch = 0;
   weights_ = set_aside_floats(round_up(rows, kCourseLines), kKeyBlock + kMostLanes);
   values_ = set_aside_floats(kKeyBlock, round_up(value_depth_, width));
+  if (task.operand(kKeyScale).read || task.operand(kValueScale).read)
+    factors_ = set_aside_floats(1, std::max(depth_ * width, kKeyBlock * values_.pitch));
   sums_ = set_aside_floats(rows, values_.pitch);
   softmaxes_ = set_aside(rows * int64_t{sizeof(RunningSoftmax)});
 
   const auto limbs = [&](Slot slot) { return limbs_for(significant_bits(task.operand(slot).type)); };
-  if (rows < kBrickLines || task.stride(kKey, kDepth) != 1 || std::max(limbs(kQuery), limbs(kKey)) == kMostLimbs)
+  if (rows < kBrickLines || task.operand(kKeyScale).read || task.stride(kKey, kDepth) != 1 ||
+      std::max(limbs(kQuery), limbs(kKey)) == kMostLimbs)
     return;
   const int64_t limb_bytes = 2 * ceiling(depth_, kBrickDepth) * int64_t{sizeof(Brick)};
   bricks_ = {routines.bricks.multiply[limbs(kQuery) - 1][limbs(kKey) - 1], limbs(kQuery), limbs(kKey),
@@ -45,25 +50,36 @@ AttentionSplit::AttentionSplit(const Task& task, Routines routines) : Split(task
 
 void AttentionSplit::run(PieceRange pieces, ThreadState& state) const {
   using namespace attention;
-  const int64_t query_tiles = ceiling(task_.extent(kQueryRow), tile_queries_);
   const int64_t member_tiles = ceiling(task_.extent(kMember), tile_members_);
   std::fill_n(no_bias_.in(state).start, kKeyBlock + kMostLanes, 0.0F);
   if (bricks_.multiply != nullptr) routines_.bricks.begin();
   for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-    Tile tile{piece / query_tiles / member_tiles,
-              part_of(task_.extent(kMember), piece / query_tiles % member_tiles * tile_members_, tile_members_),
-              part_of(task_.extent(kQueryRow), piece % query_tiles * tile_queries_, tile_queries_)};
-    for (int64_t m = 0; m < tile.members.size(); ++m) {
-      widen(routines_, queries_.in(state).from(m * tile.queries.size(), 0), matrix(kQuery, tile, m, kQueryRow, kDepth),
-            tile.queries.size(), depth_);
-    }
-    if (bricks_.multiply != nullptr) pack_queries(tile, state);
-    // An unseen value has the weight 0, which hides it unless it is infinite or NaN. That is rare, and always shows.
-    attend(tile, false, state);
-    if (has_nan(tile, state)) attend(tile, true, state);
-    write_results(tile, state);
+    const int64_t heads = piece / query_tiles_;
+    const int64_t group = heads / member_tiles;
+    const auto [sequence, first] =
+        AttentionSequence::at_tile(task_, group / task_.extent(kGroup), piece % query_tiles_, tile_queries_);
+    Tile tile{sequence, group % task_.extent(kGroup),
+              part_of(task_.extent(kMember), heads % member_tiles * tile_members_, tile_members_),
+              part_of(sequence.queries(), first, tile_queries_)};
+    if (first == 0 && tile.group == 0 && tile.members.begin == 0) sequence.check_pages(state);
+    if (first >= 0 && tile.queries.size() > 0) run_tile(tile, state);
   }
   if (bricks_.multiply != nullptr) routines_.bricks.end();
+}
+
+void AttentionSplit::run_tile(Tile& tile, const ThreadState& state) const {
+  for (const Term& term : terms_) {
+    for (int64_t m = 0; m < tile.members.size() && term.depth > 0; ++m) {
+      widen(routines_, term.queries.in(state).from(m * tile.queries.size(), 0),
+            matrix(term.query, tile, m, attention::kQueryRow, term.dim), tile.queries.size(), term.depth);
+    }
+  }
+  tile.is_packed = bricks_.multiply != nullptr && tile.rows() > kMostRowsForDots;
+  if (tile.is_packed) pack_queries(tile, state);
+  // An unseen value has the weight 0, which hides it unless it is infinite or NaN. That is rare, and always shows.
+  attend(tile, false, state);
+  if (has_nan(tile, state)) attend(tile, true, state);
+  write_results(tile, state);
 }
 
 Brick* AttentionSplit::query_course(int64_t row, const ThreadState& state) const {
@@ -73,10 +89,10 @@ Brick* AttentionSplit::query_course(int64_t row, const ThreadState& state) const
 
 void AttentionSplit::pack_queries(Tile& tile, const ThreadState& state) const {
   for (int64_t row = 0; row < tile.rows(); row += kCourseLines) {
-    const Lines lines{.start = reinterpret_cast<std::byte*>(queries_.in(state).row(row)),
+    const Lines lines{.start = reinterpret_cast<std::byte*>(terms_[0].queries.in(state).row(row)),
                       .type = DType::kFloat,
                       .dense_in_depth = true,
-                      .pitch = queries_.pitch * int64_t{sizeof(float)},
+                      .pitch = terms_[0].queries.pitch * int64_t{sizeof(float)},
                       .count = std::min(tile.rows() - row, kCourseLines),
                       .depth = depth_};
     routines_.bricks.pack(query_course(row, state), lines, bricks_.query_limbs, false, tile.magnitudes);
@@ -105,30 +121,40 @@ bool AttentionSplit::multiply_by_bricks(const Tile& tile, const Matrix& right, i
   return are_safe(tile.magnitudes, seen, depth_);
 }
 
-// From the tile's first query, and from that member of the tile.
+// From the tile's first query, and from that member of the tile. It holds for the keys of the present page.
 Matrix AttentionSplit::matrix(attention::Slot slot, const Tile& tile, int64_t member, size_t row_dim,
                               size_t column_dim) const {
   using namespace attention;
-  return Matrix::of(task_, slot, row_dim, column_dim)
-      .moved(task_.offset_of(slot, kGroup, kDims, tile.group) +
-             (tile.members.begin + member) * task_.stride(slot, kMember) +
-             tile.queries.begin * task_.stride(slot, kQueryRow));
+  const AttentionSequence& sequence = tile.sequence;
+  Matrix whole = Matrix::of(task_, slot, row_dim, column_dim);
+  whole.row_stride = sequence.step(slot, row_dim);
+  whole.column_stride = sequence.step(slot, column_dim);
+  return whole.moved(sequence.start(slot) + tile.group * task_.stride(slot, kGroup) +
+                     (tile.members.begin + member) * task_.stride(slot, kMember) +
+                     tile.queries.begin * sequence.step(slot, kQueryRow));
 }
 
-void AttentionSplit::attend(const Tile& tile, bool guarded, const ThreadState& state) const {
+void AttentionSplit::attend(Tile& tile, bool guarded, const ThreadState& state) const {
   const FloatRows sums = sums_.in(state);
   std::fill(sums.start, sums.row(tile.rows()), 0.0F);
   std::fill_n(softmaxes(state), tile.rows(), RunningSoftmax());
   const auto scale = task_.arguments[attention::kScale].as<float>();
-  const int64_t end = std::min(task_.extent(attention::kKeyRow), tile.queries.end + high_);
-  for (int64_t first = std::max<int64_t>(0, tile.queries.begin + low_); first < end; first += kKeyBlock) {
-    Range keys = part_of(end, first, kKeyBlock);
+  const Range seen{tile.sequence.seen_by(tile.queries.begin).begin, tile.sequence.seen_by(tile.queries.end - 1).end};
+  const Range seen_by_all{tile.sequence.seen_by(tile.queries.end - 1).begin,
+                          tile.sequence.seen_by(tile.queries.begin).end};
+  for (int64_t next = seen.begin; next < seen.end;) {
+    const int64_t first = next;
+    Range keys = tile.sequence.turn_to_page(part_of(seen.end, first, kKeyBlock));
+    next = keys.end;
+    if (!tile.sequence.has_page()) continue;
     const bool is_plain = !task_.operand(attention::kBias).read && !task_.operand(attention::kMask).read &&
-                          keys.begin >= tile.queries.end - 1 + low_ && keys.end - 1 <= tile.queries.begin + high_;
+                          keys.begin >= seen_by_all.begin && keys.end <= seen_by_all.end;
     if (!is_plain) keys = prepare_bias(tile, keys, state);
     if (keys.size() <= 0) continue;
     const FloatRows bias = (is_plain ? no_bias_ : bias_).in(state).from(0, keys.begin - first);
-    multiply_keys(tile, keys, state);
+    for (const Term& term : terms_) {
+      if (term.depth > 0) multiply_keys(tile, term, keys, state);
+    }
     for (int64_t r = 0; r < tile.rows(); ++r) {
       const float shrink = routines_.matrix.weigh(weights_.in(state).row(r), bias.row(r % bias_rows(tile)), keys.size(),
                                                   scale, softmaxes(state)[r]);
@@ -159,9 +185,9 @@ Range AttentionSplit::prepare_bias(const Tile& tile, Range keys, const ThreadSta
         const std::byte* bytes = mask.start();
         for (int64_t k = 0; k < count; ++k) row[k] = bytes[k * mask.column_stride] != std::byte{} ? kUnseen : row[k];
       }
-      const int64_t diagonal = tile.queries.begin + q - keys.begin;
-      std::fill(row, row + std::clamp<int64_t>(diagonal + low_, 0, count), kUnseen);
-      std::fill(row + std::clamp<int64_t>(diagonal + high_ + 1, 0, count), row + count, kUnseen);
+      const Range band = tile.sequence.seen_by(tile.queries.begin + q);
+      std::fill(row, row + std::clamp<int64_t>(band.begin - keys.begin, 0, count), kUnseen);
+      std::fill(row + std::clamp<int64_t>(band.end - keys.begin, 0, count), row + count, kUnseen);
 
       int64_t begin = 0;
       while (begin < seen.begin && row[begin] == kUnseen) ++begin;
@@ -174,26 +200,50 @@ Range AttentionSplit::prepare_bias(const Tile& tile, Range keys, const ThreadSta
   return {keys.begin + seen.begin, keys.begin + seen.end};
 }
 
-void AttentionSplit::multiply_keys(const Tile& tile, Range keys, const ThreadState& state) const {
+void AttentionSplit::multiply_keys(const Tile& tile, const Term& term, Range keys, const ThreadState& state) const {
   using namespace attention;
-  const Matrix right = matrix(kKey, tile, 0, kDepth, kKeyRow).from(0, keys.begin);
+  const Matrix right = matrix(term.key, tile, 0, term.dim, kKeyRow).from(0, keys.begin);
+  const bool adds = term.key == kKeyPart;
+  const bool are_integers = !adds && task_.operand(kKeyScale).read;
   const DotRoutines& dots = routines_.matrix.dots_of(right.type);
-  if (tile.rows() <= kMostRowsForDots && right.row_stride == 1 && dots.by_rows[0] != nullptr) {
+  if (tile.rows() <= kMostRowsForDots && right.row_stride == 1 && !are_integers && dots.by_rows[0] != nullptr) {
     const DotProducts job{.sums = weights_.in(state),
-                          .left = queries_.in(state),
+                          .left = term.queries.in(state),
                           .right = right.start(),
                           .column_bytes = right.bytes_of(right.column_stride),
                           .columns = keys.size(),
-                          .depth = depth_};
+                          .depth = term.depth,
+                          .adds = adds};
     return multiply_by_dots(dots, job, tile.rows());
   }
-  if (bricks_.multiply != nullptr && multiply_by_bricks(tile, right, keys.size(), state)) return;
+  if (tile.is_packed && !adds && multiply_by_bricks(tile, right, keys.size(), state)) return;
   const int64_t width = routines_.matrix.panel_width;
   for (int64_t k = 0; k < keys.size(); k += width) {
-    widen_to_panels(routines_, key_panel_.in(state), right.from(0, k), depth_, std::min(width, keys.size() - k));
-    routines_.matrix.multiply(weights_.in(state).from(0, k), queries_.in(state), key_panel_.in(state), tile.rows(),
-                              depth_, false);
+    const Range own = part_of(keys.end, keys.begin + k, width);
+    widen_to_panels(routines_, key_panel_.in(state), right.from(0, k), term.depth, own.size());
+    if (are_integers) restore(tile, kKey, key_panel_.in(state), own, state);
+    routines_.matrix.multiply(weights_.in(state).from(0, k), term.queries.in(state), key_panel_.in(state), tile.rows(),
+                              term.depth, adds);
   }
+}
+
+// Turns widened integers into what they stand for. Keys lie in columns, and values in rows.
+void AttentionSplit::restore(const Tile& tile, attention::Slot slot, FloatRows integers, Range keys,
+                             const ThreadState& state) const {
+  using namespace attention;
+  const bool are_keys = slot == kKey;
+  const int64_t rows = are_keys ? depth_ : keys.size();
+  const int64_t columns = are_keys ? keys.size() : value_depth_;
+  const FloatRows factors{factors_.in(state).start, integers.pitch};
+  const auto apply = [&](Slot of, auto combine) {
+    if (!task_.operand(of).read) return;
+    const Matrix from = matrix(of, tile, 0, kKeyRow, are_keys ? kDepth : kValueDepth).from(keys.begin, 0);
+    widen(routines_, factors, are_keys ? from.transposed() : from, rows, columns);
+    for (int64_t r = 0; r < rows; ++r)
+      std::transform(integers.row(r), integers.row(r) + columns, factors.row(r), integers.row(r), combine);
+  };
+  apply(are_keys ? kKeyZeroPoint : kValueZeroPoint, std::plus());
+  apply(are_keys ? kKeyScale : kValueScale, std::multiplies());
 }
 
 // When `guarded`, each row takes only the keys that it sees. The sums have the same terms in the same order either way.
@@ -203,6 +253,7 @@ void AttentionSplit::add_values(const Tile& tile, Range keys, FloatRows bias, bo
   const FloatRows values = values_.in(state);
   widen_to_panels(routines_, values, matrix(kValue, tile, 0, kKeyRow, kValueDepth).from(keys.begin, 0), keys.size(),
                   value_depth_);
+  if (task_.operand(kValueScale).read) restore(tile, kValue, values, keys, state);
   const auto add = [&](Range rows, Range terms) {
     for (int64_t c = 0; c < value_depth_; c += routines_.matrix.panel_width) {
       routines_.matrix.multiply(sums_.in(state).from(rows.begin, c), weights_.in(state).from(rows.begin, terms.begin),

@@ -34,6 +34,11 @@ Record record_of(const Program& program, Variant variant) {
     record.dims = std::max(record.dims, variant.rank + step.dim + 1);
   }
   if (program.kind == Kind::kSort) ++record.dims;
+  if (program.kind == Kind::kAttention) {
+    using namespace attention;
+    if (program.operands[kSequences].read || program.operands[kKeyPart].read) record.dims = kAllDims;
+    record.indexes = program.operands[kPageTable].read;
+  }
   for (const DType type : program.arguments) record.argument_words += words_of(type);
   return record;
 }

@@ -1,15 +1,13 @@
 // Attention with an online softmax. A warp goes through the keys 32 at a time: each thread scores one key against the
 // warp's `Queries`, and then adds up its own few elements of all 32 values. A lone query is too little for a block, so
-// there the warps share out the keys and merge what they found.
+// there the warps share out the keys and merge what they found. The 32 keys never span two pages.
 #pragma once
 
+#include "backend/cuda/kernel/attention_sequence.cuh"
 #include "backend/cuda/kernel/reals.cuh"
 #include "backend/cuda/kernel/warp.cuh"
-#include "ir/kinds.h"
 
 namespace foothill::cuda::heads {
-
-using namespace attention;
 
 inline float minus_infinity() { return from_bits<float>(0xFF800000U); }
 
@@ -17,29 +15,30 @@ inline float minus_infinity() { return from_bits<float>(0xFF800000U); }
 inline float rescaling(float from, float to) { return from == to ? 1 : exp(from - to); }
 
 template <class Formula, int Queries, int Width, class Query, class Key, class Value, class Result, class Bias,
-          class Mask, class Largest, class Total>
+          class Mask, class Largest, class Total, class QueryPart, class KeyPart, class KeyScale, class KeyZeroPoint,
+          class ValueScale, class ValueZeroPoint, class Sequences, class PageTable>
 class Attention {
  public:
   using Index = typename Formula::Index;
 
   __forceinline__ explicit Attention(const Word* table)
-      : job_(Job<Formula>::of_this_block(table)), head_(job_.position(job_.block())) {
+      : job_(Job<Formula>::of_this_block(table)),
+        head_(job_.position(job_.block())),
+        sequence_(job_, head_.along[kBatch], head_.along[kQueryRow], kSharesKeys ? 1 : kBlockWarps * Queries) {
+    if (head_.along[kValueDepth] == 0 && head_.along[kMember] == 0 && head_.along[kGroup] == 0)
+      sequence_.check_pages(table);
     first_value_ = head_.along[kValueDepth] * kValueTile + place_in_warp();
-    first_query_ = head_.along[kQueryRow];
-    if (!kSharesKeys) first_query_ = (first_query_ * kBlockWarps + warp_in_block()) * Queries;
+    first_query_ = sequence_.first_of_tile() + (kSharesKeys ? 0 : warp_in_block() * Queries);
     head_.along[kValueDepth] = head_.along[kQueryRow] = 0;
 #pragma unroll
     for (float& largest : largest_.of) largest = minus_infinity();
   }
 
   __forceinline__ void run() {
-    if (first_query_ >= job_.extent(kQueryRow)) return;
-    const Int64 begin = most<Int64>(query(0) + limit(kLow), 0);
-    const Int64 end = least<Int64>(query(Queries - 1) + limit(kHigh) + 1, job_.extent(kKeyRow));
-    const unsigned skipped = kSharesKeys ? warp_in_block() * kWarpThreads : 0;
-#pragma unroll 1
-    for (Int64 first = begin + skipped; first < end; first += kSharesKeys ? kBlockThreads : kWarpThreads)
-      attend(static_cast<Index>(first), static_cast<unsigned>(least<Int64>(end - first, kWarpThreads)));
+    if (first_query_ >= sequence_.queries()) return;
+    const unsigned skipped = kSharesKeys ? warp_in_block() : 0;
+    sequence_.for_each_run(sequence_.first_seen_by(query(0)), sequence_.end_seen_by(query(Queries - 1)), skipped,
+                           kSharesKeys ? kBlockWarps : 1, [&](Index first, unsigned keys) { attend(first, keys); });
     fold(total_, add_reals);
     if constexpr (kSharesKeys) merge_warps();
     if (skipped == 0) store();
@@ -56,21 +55,24 @@ class Attention {
   };
 
   // Those beyond the last repeat it.
-  Index query(int q) const { return least<Index>(first_query_ + q, job_.extent(kQueryRow) - 1); }
-
-  Int64 limit(Argument which) const {
-    return most<Int64>(least<Int64>(job_.template argument<Int64>(which), job_.extent(kKeyRow)),
-                       -static_cast<Int64>(job_.extent(kQueryRow)));
-  }
+  Index query(int q) const { return least<Index>(first_query_ + q, sequence_.queries() - 1); }
 
   __forceinline__ Index offset(int slot, Index query, Index key, int dim = kDepth, Index along = 0) const {
-    return job_.offset(slot, head_) + query * job_.stride(slot, kQueryRow) + key * job_.stride(slot, kKeyRow) +
-           along * job_.stride(slot, dim);
+    return job_.offset(slot, head_) + sequence_.offset(slot, query, key) + along * job_.stride(slot, dim);
   }
 
   template <class T>
   __forceinline__ float read(int slot, Index offset) const {
     return real_at(job_.template address<T>(slot), offset);
+  }
+
+  // What an element of a key or a value stands for.
+  template <class Scale, class ZeroPoint>
+  __forceinline__ float restored(float number, int scale, int zero_point, Index key, int dim, Index along) const {
+    if constexpr (!kSame<ZeroPoint, Absent>)
+      number += read<ZeroPoint>(zero_point, offset(zero_point, 0, key, dim, along));
+    if constexpr (!kSame<Scale, Absent>) number *= read<Scale>(scale, offset(scale, 0, key, dim, along));
+    return number;
   }
 
   template <class Combine>
@@ -79,20 +81,30 @@ class Attention {
     for (float& value : own.of) fold_in_warp<kWarpThreads>(value, combine);
   }
 
-  __forceinline__ ByQuery dot_products(Index key) const {
-    ByQuery sums{};
+  template <class Left, class Right, class Scale, class ZeroPoint>
+  __forceinline__ void add_products(ByQuery& sums, int left, int right, int dim, Index key) const {
 #pragma unroll 2
-    for (Index depth = 0; depth < job_.extent(kDepth); depth += Width) {
+    for (Index depth = 0; depth < job_.extent(dim); depth += Width) {
       float keys[Width];
-      load_reals<Width>(keys, job_.template address<Key>(kKey), offset(kKey, 0, key, kDepth, depth));
+      load_reals<Width>(keys, job_.template address<Right>(right), offset(right, 0, key, dim, depth));
+#pragma unroll
+      for (int i = 0; i < Width; ++i)
+        keys[i] = restored<Scale, ZeroPoint>(keys[i], kKeyScale, kKeyZeroPoint, key, dim, depth + i);
 #pragma unroll
       for (int q = 0; q < Queries; ++q) {
         float queries[Width];
-        load_reals<Width>(queries, job_.template address<Query>(kQuery), offset(kQuery, query(q), 0, kDepth, depth));
+        load_reals<Width>(queries, job_.template address<Left>(left), offset(left, query(q), 0, dim, depth));
 #pragma unroll
         for (int i = 0; i < Width; ++i) sums.of[q] = fmaf(queries[i], keys[i], sums.of[q]);
       }
     }
+  }
+
+  __forceinline__ ByQuery dot_products(Index key) const {
+    ByQuery sums{};
+    add_products<Query, Key, KeyScale, KeyZeroPoint>(sums, kQuery, kKey, kDepth, key);
+    if constexpr (!kSame<KeyPart, Absent>)
+      add_products<QueryPart, KeyPart, Absent, Absent>(sums, kQueryPart, kKeyPart, kPartDepth, key);
     return sums;
   }
 
@@ -102,10 +114,10 @@ class Attention {
     unsigned seen = 0;  // a bit for each query
 #pragma unroll
     for (int q = 0; q < Queries; ++q) {
-      const Int64 ahead = static_cast<Int64>(key) - query(q);
+      const bool near = key >= sequence_.first_seen_by(query(q)) && key < sequence_.end_seen_by(query(q));
       scores.of[q] = read<Bias>(kBias, offset(kBias, query(q), key));
       const bool hidden = scores.of[q] == minus_infinity() || read<Mask>(kMask, offset(kMask, query(q), key)) != 0;
-      if (place_in_warp() < keys && !hidden && ahead >= limit(kLow) && ahead <= limit(kHigh)) seen |= 1U << q;
+      if (place_in_warp() < keys && !hidden && near) seen |= 1U << q;
     }
     if (!any_in_warp(seen != 0)) return;
 
@@ -144,7 +156,10 @@ class Attention {
       for (int i = 0; i < kOwnValues; ++i) {
         const Index along = first_value_ + i * kWarpThreads;
         if (along >= job_.extent(kValueDepth)) break;
-        const float value = read<Value>(kValue, offset(kValue, 0, first_key + k, kValueDepth, along));
+        const Index key = first_key + k;
+        const float value =
+            restored<ValueScale, ValueZeroPoint>(read<Value>(kValue, offset(kValue, 0, key, kValueDepth, along)),
+                                                 kValueScale, kValueZeroPoint, key, kValueDepth, along);
 #pragma unroll
         for (int q = 0; q < Queries; ++q) {
           if (weights[k].of[q] != kHidden) sums_[q][i] = fmaf(weights[k].of[q], value, sums_[q][i]);
@@ -179,7 +194,7 @@ class Attention {
   __forceinline__ void store() const {
 #pragma unroll
     for (int q = 0; q < Queries; ++q) {
-      if (first_query_ + q >= job_.extent(kQueryRow)) break;
+      if (first_query_ + q >= sequence_.queries()) break;
       const float total = total_.of[q];
 #pragma unroll
       for (int i = 0; i < kOwnValues; ++i) {
@@ -195,6 +210,7 @@ class Attention {
 
   Job<Formula> job_;
   typename Job<Formula>::Position head_;
+  Sequence<Formula, !kSame<Sequences, Absent>, !kSame<PageTable, Absent>> sequence_;
   Index first_value_;
   Index first_query_;
   ByQuery largest_;

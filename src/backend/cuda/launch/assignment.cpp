@@ -35,7 +35,7 @@ std::optional<unsigned> common_shift(const Task& task, int width) {
 
 // Whether the operand is whole vectors of `width` elements along the dimension, which all start on a boundary.
 bool lies_in_vectors(const Task& task, size_t slot, size_t dim, int width) {
-  for (size_t d = 0; d < task.rank; ++d) {
+  for (size_t d = 0; d < task.dims(); ++d) {
     if (d != dim && task.extent(d) > 1 && task.stride(slot, d) % width != 0) return false;
   }
   const int boundary = std::min<int>(width * info_of(task.operand(slot).type).bits / 8, kVectorBytes);
@@ -56,7 +56,8 @@ bool needs_wide_offsets(const Task& task) {
   int64_t largest = kind == Kind::kContract || kind == Kind::kAttention ? 0 : task.count;
   for (size_t i = 0; i < task.operand_count(); ++i) {
     int64_t last = 0;
-    for (size_t d = 0; d < task.rank; ++d) last += (task.extent(d) - 1) * std::max<int64_t>(task.stride(i, d), 1);
+    for (size_t d = 0; d < (kind == Kind::kAttention ? task.dims() : task.rank); ++d)
+      last += (task.extent(d) - 1) * std::max<int64_t>(task.stride(i, d), 1);
     largest = std::max(largest, last);
   }
   return largest > INT32_MAX;
@@ -200,10 +201,14 @@ void assign_attention(Assignment& assignment) {
   using namespace attention;
   const Task& task = *assignment.task;
   assignment.variant.walk = Walk::kAttention;
+  const int64_t sequences = task.operand(kSequences).read ? task.extent(kSequence) : 1;
   assignment.variant.team =
-      static_cast<uint16_t>(task.extent(kQueryRow) <= kWarpQueries ? kBlockThreads : kWarpThreads);
-  assignment.variant.vectors =
-      lies_in_vectors(task, kQuery, kDepth, kRealsInVector) && lies_in_vectors(task, kKey, kDepth, kRealsInVector);
+      static_cast<uint16_t>(task.extent(kQueryRow) <= sequences * kWarpQueries ? kBlockThreads : kWarpThreads);
+  const auto in_vectors = [&](Slot slot, Dim dim) {
+    return !task.operand(slot).read || lies_in_vectors(task, slot, dim, kRealsInVector);
+  };
+  assignment.variant.vectors = in_vectors(kQuery, kDepth) && in_vectors(kKey, kDepth) &&
+                               in_vectors(kQueryPart, kPartDepth) && in_vectors(kKeyPart, kPartDepth);
   assignment.blocks = all_steps(assignment);
 }
 
@@ -226,8 +231,12 @@ int64_t Assignment::steps(int dim) const {
     case Walk::kTiled: return in_shares({kTileSide, kTileSide});
     case Walk::kColumns: return in_shares({extent, extent, kBlockWarps, kFewRows});
     case Walk::kProduct: return in_shares({extent, extent, kProductTile, kProductTile});
-    case Walk::kAttention:
-      return in_shares({extent, kValueTile, extent, variant.team == kBlockThreads ? 1 : kBlockWarps * kWarpQueries});
+    case Walk::kAttention: {
+      const int64_t queries = variant.team == kBlockThreads ? 1 : kBlockWarps * kWarpQueries;
+      if (dim == attention::kQueryRow && task->operand(attention::kSequences).read)
+        return extent / queries + task->extent(attention::kSequence);
+      return in_shares({extent, kValueTile, extent, queries});
+    }
     default: return extent;
   }
 }
