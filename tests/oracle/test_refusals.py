@@ -206,6 +206,7 @@ RULES = [
     ("Softshrink", (X, number(-1), X), "lambd is -1"),
     ("InplaceLerps", (f32(3, 1), X, number(1)), "CheckShape failed: selfRef has shape [3, 1]"),
     ("InplaceAdd", (i64(3, 4), X, number(1)), "result type Float can't be cast to the desired output type Long"),
+    ("InplaceDivMods", (i64(3, 4), Array(1.5, "DOUBLE"), 2), "result type Float can't be cast"),
     ("StridedSlice", (X, [0], [3], [0], 0, 0, 0, 0, 0, X), "no step may be 0"),
     ("StridedSlice", (X, [0, 0], [3, 3], [1, 1], 0, 0, 3, 0, 0, X), "ellipsisMask is 3"),
     ("ConfusionTranspose", (X, [1, 1], [12], True, f32(12)), "names dimension 1 twice"),

@@ -1,4 +1,6 @@
 // The body of an element-wise operator: the deduction of its type and shape, and its formula.
+#include <algorithm>
+
 #include "lower/values/effects.h"
 #include "ops/checks.h"
 #include "ops/elementwise/bodies.h"
@@ -46,12 +48,19 @@ std::vector<In> input_tensors(const Call& call) {
   return tensors;
 }
 
+// Programs look for PyTorch's refusal, in which integers and a DOUBLE scalar make a Float.
+void require_castable_result(const Call& call, DType deduced, const In& out) {
+  const auto is_double = [](const In& x) { return x.type() == DType::kDouble; };
+  const bool is_widened = deduced == DType::kDouble && std::ranges::none_of(input_tensors(call), is_double);
+  require_castable(is_widened ? DType::kFloat : deduced, out.name(), out.type());
+}
+
 void plan_elementwise(const Call& call, const Formula& formula, const Particulars& particulars) {
   require_as_declared(call);
   const Rule rule = particulars.rule;
   const In out(call, output_of(call));
   const DType deduced = formula_type(call, out, rule);
-  if (rule != Rule::kConvert && rule != Rule::kCompare) require_castable(deduced, out.name(), out.type());
+  if (rule != Rule::kConvert && rule != Rule::kCompare) require_castable_result(call, deduced, out);
   require_result_shape(out, require_broadcast(input_tensors(call)));
 
   std::vector<Val> inputs;
