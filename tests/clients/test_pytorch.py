@@ -169,13 +169,27 @@ def test_inference_attention():
 
 
 @pytest.mark.parametrize(
-    "make", [lambda: torch.nn.LSTM(4, 6), lambda: torch.nn.GRU(4, 6, 2, bidirectional=True, batch_first=True)]
+    "make",
+    [
+        lambda: torch.nn.LSTM(4, 6),
+        lambda: torch.nn.LSTM(4, 6, 2, bidirectional=True),
+        lambda: torch.nn.GRU(4, 6, 2, bidirectional=True, batch_first=True),
+    ],
 )
 def test_a_recurrent_network(make):
     x, runs = torch.randn(5, 3, 4), []
     for model, device in on_both(make()):
         runs.append(torch.autograd.grad(model(x.to(device))[0].square().sum(), list(model.parameters())))
     assert_close(*runs)
+
+
+def test_a_spectrogram_and_its_gradient():
+    wave, window, runs = torch.randn(2, 200), torch.hann_window(32), []
+    for device in ("cpu", "npu"):
+        x = wave.to(device, copy=True).requires_grad_()
+        spectra = torch.view_as_real(torch.stft(x, 32, 8, window=window.to(device), return_complex=True))
+        runs.append([spectra.detach(), *torch.autograd.grad(spectra.square().mean(), x)])
+    assert_close(runs[1], runs[0])
 
 
 def test_each_replay_of_a_graph_drops_other_elements():

@@ -8,9 +8,11 @@
 namespace foothill::ops {
 
 std::vector<Operator> view_adapters();
+std::vector<Operator> recurrence_adapters();
 
 inline constexpr std::array kAdapterFamilies{
     view_adapters,
+    recurrence_adapters,
 };
 
 }  // namespace foothill::ops
