@@ -57,7 +57,7 @@ TEST(ProbeCalls, GiveFiniteValues) {
     const Call call = plainest_call(op);
     const Call result = computed(call).value_or(Call{});
     for (size_t p = 0; p < result.arguments.size(); ++p) {
-      if (!op.parameters[p].written || !recipe_of(op).ingredients[p].compared) continue;
+      if (!op.parameters[p].written || !recipe_of(op, call.type).ingredients[p].compared) continue;
       for (const Array& array : result.arguments[p].tensors) {
         bool finite = true;
         for (int64_t i = 0; i < array.count(); ++i) finite &= std::isfinite(array.at(i, DType::kDouble).as<double>());

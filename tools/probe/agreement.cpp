@@ -100,7 +100,7 @@ Agreement agreement_of(const Call& call, std::span<const std::string> outputs) {
     const ops::Parameter& parameter = call.op->parameters[p];
     for (size_t m = 0; parameter.written && m < call.arguments[p].tensors.size(); ++m, ++next) {
       const Array& expected = reference->arguments[p].tensors[m];
-      if (!recipe_of(*call.op).ingredients[p].compared) continue;
+      if (!recipe_of(*call.op, call.type).ingredients[p].compared) continue;
       if (next >= outputs.size() || outputs[next].size() < expected.bytes.size()) return {};
       differences.add(label(parameter, m), {.type = expected.type, .bytes = outputs[next]}, expected,
                       tolerance_of(call, expected.type));

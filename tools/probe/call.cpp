@@ -126,9 +126,8 @@ const Argument& after_forward(const Operator& forward, std::string_view paramete
   throw std::logic_error(fmt::format("the probe's table gives {} a parameter {}", forward.name, parameter));
 }
 
-std::vector<Array> tensors_of(const Operator& op, size_t p, DType type) {
+std::vector<Array> tensors_of(const Operator& op, const Recipe& recipe, size_t p, DType type) {
   const Parameter& parameter = op.parameters[p];
-  const Recipe& recipe = recipe_of(op);
   const Ingredient& ingredient = recipe.ingredients[p];
   std::vector<Array> tensors;
   if (ingredient.values.starts_with('@')) {
@@ -149,11 +148,12 @@ std::vector<Array> tensors_of(const Operator& op, size_t p, DType type) {
 
 Argument argument_of(const Operator& op, size_t p, DType tried) {
   const Parameter& parameter = op.parameters[p];
-  const Ingredient& ingredient = recipe_of(op).ingredients[p];
+  const Recipe& recipe = recipe_of(op, tried);
+  const Ingredient& ingredient = recipe.ingredients[p];
   if (!ingredient.present) return {.present = false};
   if (parameter.form == Form::kText) return {.text = std::string(ingredient.values)};
   if (parameter.form == Form::kDataType) return {.integer = info_of(type_of(op, p, ingredient, tried)).code};
-  if (parameter.holds_tensors()) return {.tensors = tensors_of(op, p, type_of(op, p, ingredient, tried))};
+  if (parameter.holds_tensors()) return {.tensors = tensors_of(op, recipe, p, type_of(op, p, ingredient, tried))};
 
   std::vector<double> numbers = numbers_in(ingredient.values);
   if (parameter.is_array()) return {.integers = std::vector<int64_t>(numbers.begin(), numbers.end())};

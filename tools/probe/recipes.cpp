@@ -113,7 +113,7 @@ void require_parameters(const Words& operators, const Words& words) {
     for (const ops::Parameter& parameter : named_operator(name).parameters) known.insert(parameter.name);
   }
   for (const std::string_view word : words) {
-    for (const std::string_view name : split(word.substr(0, word.find_first_of("<[:=?")), ",")) {
+    for (const std::string_view name : split(word.substr(0, word.find_first_of("</[:=?")), ",")) {
       if (!known.contains(name))
         throw std::logic_error(fmt::format("the probe's table gives {} a parameter {}", operators.front(), name));
     }
@@ -166,14 +166,18 @@ const Operator* find_operator(std::string_view name) {
   return found == by_name.end() ? nullptr : found->second;
 }
 
-const Recipe& recipe_of(const Operator& op) {
+const Recipe& recipe_of(const Operator& op, DType tried) {
   static auto table = read_table();
-  static std::map<const Operator*, Recipe> recipes;
-  if (!recipes.contains(&op)) {
-    recipes[&op] = op.inplace_form_of.empty() ? recipe_from(op, table["*"], table[op.name])
-                                              : in_place(recipe_of(named_operator(op.inplace_form_of)));
-  }
-  return recipes[&op];
+  static std::map<std::pair<const Operator*, DType>, Recipe> recipes;
+  const std::pair key(&op, tried);
+  if (recipes.contains(key)) return recipes[key];
+  if (!op.inplace_form_of.empty()) return recipes[key] = in_place(recipe_of(named_operator(op.inplace_form_of), tried));
+  Words words = table[op.name];
+  const auto is_other_type = [&](std::string_view word) {
+    return word.starts_with('/') && word.substr(1) != name_of(tried);
+  };
+  words.erase(std::ranges::find_if(words, is_other_type), words.end());
+  return recipes[key] = recipe_from(op, table["*"], words);
 }
 
 std::vector<double> numbers_in(std::string_view text) {

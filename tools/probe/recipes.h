@@ -6,6 +6,7 @@
 //
 //   [4,16]           the shape of each tensor that is given none
 //   <Softmax         the operator whose call `@` refers to
+//   /INT8            the rest of the line holds only when this type is tried
 //   x,y[2,8]:BOOL=1..4?   for the parameters x and y: a shape, a type, values and a `?`, each of which may be left out
 //
 //   [2,8;4,8]        the shapes of a list's members. By default it has two.
@@ -61,7 +62,7 @@ struct Recipe {
 
 // Null if there is none. The name may start with "aclnn".
 const ops::Operator* find_operator(std::string_view name);
-const Recipe& recipe_of(const ops::Operator& op);
+const Recipe& recipe_of(const ops::Operator& op, DType tried);
 // "1,2.5" gives 1 and 2.5.
 std::vector<double> numbers_in(std::string_view text);
 
