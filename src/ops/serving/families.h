@@ -7,6 +7,14 @@
 
 namespace foothill::ops {
 
-inline constexpr std::array<Family, 0> kServingFamilies{};
+std::vector<Operator> paged_caches();
+std::vector<Operator> rotary_positions();
+std::vector<Operator> cache_writers();
+std::vector<Operator> mla_prologs();
+std::vector<Operator> sampling();
+std::vector<Operator> decoding_steps();
+
+inline constexpr std::array kServingFamilies{paged_caches, rotary_positions, cache_writers,
+                                             mla_prologs,  sampling,         decoding_steps};
 
 }  // namespace foothill::ops
