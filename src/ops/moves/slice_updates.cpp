@@ -1,6 +1,7 @@
 // Operators that write whole slices at coordinates which a tensor holds: the updates of caches, and of sparse tensors.
 #include <algorithm>
 
+#include "lower/values/conditional.h"
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
 #include "ops/moves/families.h"
@@ -22,23 +23,15 @@ void scatter_nd_update(InOut self, In indices, In updates) {
   if (updates.count() == 0) return;
   require_not_empty(self);
 
-  // vLLM pads its batches with rows at -1, which must write nothing. A store cannot leave out a row, so each of those
-  // repeats the last row that counts. If there is none, they repeat a further row, which holds the first slice of self.
-  const int64_t rows = count_of(outer);
-  const Val given = stored_copy(indices.reshape({rows, named}).to(kInt64));
-  const Val counts = stored_copy(smallest(given, {1}) >= 0).flat();
-  const Val last = stored_copy(largest(select(counts, positions(rows), -1), {0}));
-  const Val source = stored_copy(select(counts, positions(rows), select(last >= 0, last, rows)));
-  const Val places = stored_copy(take(concatenate({given, given.number(0).broadcast({1, named})}, 0), 0, source));
-
-  Val first = self;
+  const Val rows = indices.reshape({count_of(outer), named}).to(kInt64);
+  // vLLM pads its batches with rows at -1, which must write nothing.
+  const Val counts = trailed(stored_copy(smallest(rows, {1}) >= 0).flat(), 1 + slice.size());
   std::vector<Index> coordinates;
-  for (int axis = 0; axis < named; ++axis) {
-    first = first.at(0, 0);
-    coordinates.push_back({axis, trailed(places.at(1, axis), 1 + slice.size())});
-  }
-  const Val values = stored_copy(concatenate({updates.reshape(joined(Shape{rows}, slice)), first.unsqueeze(0)}, 0));
-  store(pick(self.unsqueeze(named), coordinates).squeeze(axes_between(0, named)), take(values, 0, source));
+  coordinates.reserve(named);
+  for (int axis = 0; axis < named; ++axis)
+    coordinates.push_back({axis, select(counts, trailed(rows.at(1, axis), counts.rank()), 0)});
+  const Val target = pick(self.unsqueeze(named), coordinates).squeeze(axes_between(0, named));
+  store(only_where(counts, target), updates.reshape(target.shape()));
 }
 
 // The axis of `updates` along which it is written from some start. Its first one runs through the batch.
@@ -81,14 +74,9 @@ void scatter_list(const std::vector<InOut>& caches, In indices, In updates, Opti
   for (int64_t i = 0; i < updates.size(0); ++i) {
     const Val update = updates.at(0, i);
     require_room(caches[i], update.shape(), axis, updates);
-    const Val start = indices.at(0, i).to(kInt64);
-    const Val named =
-        take(caches[i], axis, (mask ? where(mask->at(0, i), start, 0) : start) + positions(update.size(axis)));
-    if (update.count() == 0) continue;
-    // A member that the mask leaves out gets what it holds.
-    store(named, mask ? take(stored_copy(concatenate({named.unsqueeze(0), update.unsqueeze(0)}, 0)), 0,
-                             mask->at(0, i).to(kBool).to(kInt64))
-                      : update);
+    const Val places = indices.at(0, i).to(kInt64) + positions(update.size(axis));
+    const Val named = take(caches[i], axis, mask ? where(mask->at(0, i), places, 0) : places);
+    store(mask ? only_where(mask->at(0, i), named) : named, update);
   }
 }
 

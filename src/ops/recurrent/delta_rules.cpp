@@ -2,6 +2,7 @@
 // what it gives for the key towards the value: S += beta * (value - S @ key) * key. The result is S @ query.
 #include <algorithm>
 
+#include "lower/values/conditional.h"
 #include "lower/values/kinds.h"
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
@@ -51,7 +52,7 @@ Val starts_of(const Val& lengths) { return stored_copy(scan(Primitive::kAdd, len
 
 constexpr int64_t kMostTokensToDecode = 8;
 
-// All sequences take a token at a time. One that has ended stores its last results again.
+// All sequences take a token at a time. One that has ended stores nothing more.
 void recurrent_gated_delta_rule(In query, In key, In value, In beta, InOut states, In lengths, In state_indices,
                                 OptionalIn log_decay, OptionalIn log_key_decay, OptionalIn accepted, Float scale,
                                 Out out) {
@@ -82,10 +83,13 @@ void recurrent_gated_delta_rule(In query, In key, In value, In beta, InOut state
     const Val decayed = state * stored_copy(decay).unsqueeze(-2);
     const Val recalled = sum(decayed * keys, {-1}).squeeze({-1});
     const Val change = stored_copy(current(tokens.beta) * (current(tokens.value) - recalled));
-    store(state, where(trailed(last >= step, state.rank()), decayed + change.unsqueeze(-1) * keys, state));
-    store(states_after(token), state);
+    const auto unless_ended = [&](const Val& target) {
+      return only_where(trailed(last >= step, target.rank()), target);
+    };
+    store(state, decayed + change.unsqueeze(-1) * keys);
+    store(unless_ended(states_after(token)), state);
     const Val queries = stored_copy(current(tokens.query) * scale.to(kFloat)).unsqueeze(-2);
-    store(take(results, 0, token), stored_copy(sum(state * queries, {-1}).squeeze({-1})));
+    store(unless_ended(take(results, 0, token)), stored_copy(sum(state * queries, {-1}).squeeze({-1})));
   }
   out = results.reshape(value.shape());
 }
