@@ -1,6 +1,7 @@
 """Trains a convolutional network and a transformer on npu and on the CPU, and compares their losses.
 
-It needs PyTorch and its plug-in alone, of any release. With `half`, the device computes in FLOAT16.
+It needs PyTorch and its plug-in alone, of any release. With `half`, the device computes in FLOAT16. With `jit` the
+plug-in sends legacy operators, and with `tiled` it uses the tiled formats.
 """
 
 import copy
@@ -50,7 +51,11 @@ def losses(model, optimizer, inputs, labels, device, half=False):
 
 
 torch.manual_seed(0)
-half = sys.argv[1:] == ["half"]
+half = "half" in sys.argv
+if "jit" in sys.argv:
+    torch.npu.set_compile_mode(jit_compile=True)
+if "tiled" in sys.argv:
+    torch.npu.config.allow_internal_format = True
 for job in [
     (convolutional_network(), lambda weights: torch.optim.SGD(weights, 0.1, momentum=0.9), torch.randn(8, 3, 16, 16)),
     (Transformer(), lambda weights: torch.optim.AdamW(weights, 3e-3), torch.randint(40, (8, 12))),

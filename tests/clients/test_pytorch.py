@@ -202,12 +202,6 @@ def test_each_replay_of_a_graph_drops_other_elements():
     assert all(0.45 < share.float().mean() < 0.55 for share in (*masks, masks[0] == masks[1]))
 
 
-def test_a_legacy_operator_raises_and_work_goes_on():
-    with pytest.raises(RuntimeError, match="Foothill does not have legacy operators"):
-        torch.nn.LSTM(4, 6, num_layers=2).npu()(torch.ones(5, 3, 4).npu())
-    assert torch.ones(3, device="npu").sum().item() == 3
-
-
 def test_check_mode_finds_the_example_race_by_its_lines():
     example = Path(__file__).parents[2] / "examples/stream_race.py"
 

@@ -25,7 +25,14 @@ REFUSALS = [
     ("Identity", [X, X], [COPY], {}, "numInputs is 2, but it must be 1"),
     ("Identity", [X], [], {}, "numOutputs is 0"),
     ("Identity", [None], [COPY], {}, "x is absent"),
-    ("Identity", [X], [TRANSPOSED], {}, "y has shape [3, 2]"),
+    ("Neg", [X], [TRANSPOSED], {}, "y has shape [3, 2]"),
+    ("Tril", [X], [COPY], {}, "the attribute diagonal is not given"),
+    ("Tril", [X], [COPY], dict(diagonal=1.0), "set by aclopSetAttrFloat, but it must be set by aclopSetAttrInt"),
+    ("Swish", [X], [COPY], dict(scale=2.0), "scale is 2, but Foothill has only 1"),
+    ("SoftmaxV2", [X], [COPY], dict(axes=[0, 1]), "its length must be 1"),
+    ("Slice", [X, [0, 1], [2, 3]], [COPY], {}, "size is 3"),
+    ("AsStrided", [X, [2, 3], [3, 1], [1]], [COPY], {}, "the view reaches 7 elements into x"),
+    ("Addcmul", [X, zeros((1,), "INT64"), X, on_host(zeros((), "FLOAT"))], [COPY], {}, "x1 is INT64"),
     ("Identity", [X], [COPY], dict(axis=1), "the attribute axis is given"),
     ("Transpose", [X, array([1, 0], "INT64")], [TRANSPOSED], {}, "perm is placed on the device"),
     ("Transpose", [X, on_host(array([1, 0], "FLOAT"))], [TRANSPOSED], {}, "perm is FLOAT"),
@@ -60,7 +67,7 @@ def identity(desc, buffer):
 def test_buffers_and_handles_are_checked():
     host = np.zeros(4, np.float32)
     desc = legacy.create_desc(0, 1, (ctypes.c_int64 * 1)(4), 2)
-    for size, cause in [(15, "takes 16 bytes, but the size of its buffer is 15"), (16, "x .*device")]:
+    for size, cause in [(15, "takes 16 bytes, but the size of its buffer is 15"), (16, "x .* is host memory")]:
         buffer = legacy.create_buffer(host.ctypes.data, size)
         with pytest.raises(Failure, match=cause):
             identity(desc, buffer)

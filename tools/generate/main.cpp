@@ -2,6 +2,7 @@
 //   foothill_generate interface FOLDER   the aclnnop headers and the C entry points
 //   foothill_generate reference FOLDER   the operator reference
 //   foothill_generate schema             every signature as JSON, for the tests, to standard output
+//   foothill_generate adapters           the names of the legacy operators that the schema leaves out, likewise
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -138,8 +139,12 @@ int main(int argc, char** argv) {
     write_reference(words[1]);
   } else if (words.size() == 1 && words[0] == "schema") {
     print_schema();
+  } else if (words.size() == 1 && words[0] == "adapters") {
+    for (const Operator& op : ops::legacy_catalog()) {
+      if (op.body.adapts) fmt::print("{}\n", op.name);
+    }
   } else {
-    fmt::print(stderr, "usage: foothill_generate interface FOLDER | reference FOLDER | schema\n");
+    fmt::print(stderr, "usage: foothill_generate interface FOLDER | reference FOLDER | schema | adapters\n");
     return 2;
   }
 }

@@ -77,6 +77,8 @@ std::optional<Attribute> attribute_for(const ops::Parameter& parameter, const At
   const bool is_lost =
       found != attributes.end() && parameter.form == ops::Form::kText && std::holds_alternative<bool>(found->second);
   if (found == attributes.end() || is_lost) {
+    static int64_t launches = 0;
+    if (parameter.fallback != nullptr && std::string_view(parameter.fallback) == "launches") return launches++;
     if (parameter.fallback != nullptr) return parsed(parameter.form, parameter.fallback);
     if (parameter.optional) return std::nullopt;
     if (!is_lost) ops::refuse("the attribute {} is not given, but it is required", parameter.name);

@@ -5,6 +5,7 @@
 
 #include "api/legacy/attributes.h"
 #include "ops/checks.h"
+#include "ops/legacy/signature.h"
 #include "runtime/calls/memory.h"
 
 namespace foothill::api {
@@ -76,6 +77,17 @@ Tensor tensor_in(const Slot& slot, const std::string& label) {
           slot.buffer.data};
 }
 
+// PyTorch's plug-in gives a view's own address with the shape of its whole storage, which may then overrun the block.
+Slot cut_to_its_block(Slot slot) {
+  const auto start = reinterpret_cast<uintptr_t>(slot.buffer.data);
+  runtime::Allocations& allocations = runtime::state().allocations;
+  const runtime::Allocations::Pointer* block = allocations.find(start);
+  if (block == nullptr || slot.desc.absent() || allocations.in_device_memory(start, slot.buffer.bytes)) return slot;
+  const auto elements = static_cast<int64_t>((*block)->range().end - start) / size_of(find_type(slot.desc.type)->type);
+  slot.desc.shape = {std::min(lower::count_of(slot.desc.shape), elements)};
+  return slot;
+}
+
 // Of a tensor on the host.
 Scalar element_of(const Tensor& tensor, int64_t index) {
   const auto* start = static_cast<const std::byte*>(tensor.address());
@@ -119,7 +131,8 @@ ops::Argument FilledCall::of_slots(const Parameter& parameter, std::span<const S
   for (size_t m = 0; m < slots.size(); ++m) {
     const std::string name = label(parameter, m);
     if (parameter.written && slots[m].desc.on_host) refuse("{} is placed on the host, but it is an output", name);
-    members[m] = &tensors_.emplace_back(tensor_in(slots[m], name));
+    members[m] = &tensors_.emplace_back(is_storage(parameter) ? tensor_in(cut_to_its_block(slots[m]), name)
+                                                              : tensor_in(slots[m], name));
   }
   ops::Argument argument{.tensors = {members, slots.size()}};
   const Tensor& first = *members[0];

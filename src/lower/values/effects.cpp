@@ -93,6 +93,11 @@ void store_total(const Val& target, Primitive primitive, const Val& value, Order
 }
 
 void report_size(const Val& count, std::vector<Resized> outputs) {
+  for (const Resized& output : outputs) {
+    if (output.binding >= Place::kScratch)
+      fail(ACLNN_ERR_PARAM_INVALID,
+           "an output whose size depends on the data must be INT64 if it holds indices, and not tiled");
+  }
   const uint32_t binding = Scheduler::current().plan().add_size_binding(std::move(outputs));
   store({make_node({.opcode = Opcode::kLoad, .type = DType::kInt64, .view = {.binding = binding}}), {}},
         count.reshape({}));

@@ -8,7 +8,8 @@
 
 namespace foothill::ops {
 
-// An argument for an aclnn operator. It converts to whatever form the parameter has.
+// An argument for an aclnn operator. It converts to whatever form the parameter has: one integer and an array of one
+// stand for each other, and so do INT32 and INT64 tensors.
 struct Given {
   // NOLINTBEGIN(google-explicit-constructor)
   Given(std::nullptr_t) : present(false) {}
@@ -20,7 +21,7 @@ struct Given {
   Given(int number) : Given(int64_t{number}) {}
   Given(bool flag) : Given(int64_t{flag ? 1 : 0}) {}
   Given(DType type) : integer(info_of(type).code) {}
-  Given(Shape numbers) : integers(std::move(numbers)) {}
+  Given(Shape numbers) : integers(std::move(numbers)), is_array(true) {}
   Given(const char* its_text) : text(its_text) {}
   // NOLINTEND(google-explicit-constructor)
 
@@ -31,6 +32,7 @@ struct Given {
   std::string_view text{};
   int64_t integer = 0;
   bool present = true;
+  bool is_array = false;
 };
 
 class Adapted {

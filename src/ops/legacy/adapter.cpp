@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/legacy/operands.h"
 #include "ops/legacy/signature.h"
 
 namespace foothill::ops {
@@ -18,6 +19,17 @@ Given literal_in(std::string_view word) {
   return numbers;
 }
 
+constexpr std::string_view kTypeSuffix = ".type";
+
+// An element-wise aclnn operator wants its output in the very shape that its inputs broadcast to.
+void fit_output(const Adapted& call, std::string_view output, std::vector<Given>& arguments) {
+  std::optional<Shape> shape = Shape();
+  for (const Given& input : std::span(arguments).first(arguments.size() - 1)) {
+    if (shape && !input.values.empty()) shape = broadcast_shape(*shape, input.values[0].shape());
+  }
+  if (shape) arguments.back() = shaped(call.out(output), *shape);
+}
+
 // The function of an adapter whose text is a call.
 std::function<void(const Adapted&)> forwarding(Operator& op, std::string_view text) {
   const size_t open = text.find('(');
@@ -32,14 +44,21 @@ std::function<void(const Adapted&)> forwarding(Operator& op, std::string_view te
   }
   std::vector<std::optional<Given>> literals;
   for (const std::string_view word : words) {
-    const bool is_name = std::ranges::count(op.parameters, word, &Parameter::name) > 0;
+    const bool is_name = std::ranges::count(op.parameters, word, &Parameter::name) > 0 || word.ends_with(kTypeSuffix);
     literals.push_back(is_name ? std::nullopt : std::optional(literal_in(word)));
   }
   op.fault = target.fault;
   return [&target, words, literals](const Adapted& call) {
     std::vector<Given> arguments;
     arguments.reserve(words.size());
-    for (size_t p = 0; p < words.size(); ++p) arguments.push_back(literals[p] ? *literals[p] : call[words[p]]);
+    for (size_t p = 0; p < words.size(); ++p) {
+      if (words[p].ends_with(kTypeSuffix)) {
+        arguments.emplace_back(call.in(words[p].substr(0, words[p].size() - kTypeSuffix.size())).type());
+      } else {
+        arguments.push_back(literals[p] ? *literals[p] : call[words[p]]);
+      }
+    }
+    if (!target.body.is_composite()) fit_output(call, words.back(), arguments);
     call.run(target.name, arguments);
   };
 }

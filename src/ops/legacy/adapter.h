@@ -9,9 +9,10 @@ namespace foothill::ops {
 
 struct Adapter {
   const char* name;
-  const char* signature;  // as signature.h describes
+  std::string signature;  // as signature.h describes
   // With no function, the call of an aclnn operator that computes it: "Add(x1, x2, 1, y)". An argument is a name from
-  // the signature, a number, true, false, null, or a list such as [1 2]. With a function, what that does, for the docs.
+  // the signature, its type as in y.type, a number, true, false, null, or a list such as [1 2]. With a function, what
+  // that does, for the docs.
   const char* text;
   void (*function)(const Adapted&) = nullptr;
 };

@@ -9,10 +9,17 @@ namespace foothill::ops {
 
 std::vector<Operator> view_adapters();
 std::vector<Operator> recurrence_adapters();
+std::vector<Operator> elementwise_adapters();
+std::vector<Operator> indexing_adapters();
+std::vector<Operator> reduction_adapters();
+std::vector<Operator> norm_adapters();
+std::vector<Operator> product_adapters();
+std::vector<Operator> image_adapters();
+std::vector<Operator> random_adapters();
 
 inline constexpr std::array kAdapterFamilies{
-    view_adapters,
-    recurrence_adapters,
+    elementwise_adapters, indexing_adapters, reduction_adapters, norm_adapters,       product_adapters,
+    image_adapters,       random_adapters,   view_adapters,      recurrence_adapters,
 };
 
 }  // namespace foothill::ops

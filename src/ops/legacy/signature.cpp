@@ -73,6 +73,10 @@ void declare_signature(Operator& op, std::string_view signature) {
     input.constant = !input.holds_tensors();
   }
   for (const std::string_view text : parts_of(outputs, ',')) {
+    if (const auto input = std::ranges::find(op.parameters, text, &Parameter::name); input != op.parameters.end()) {
+      input->written = true;
+      continue;
+    }
     Parameter& output = op.parameters.emplace_back(parameter_in(text));
     output.role = Role::kResult;
     output.written = true;

@@ -6,6 +6,9 @@
 // memory. After a colon come the only values that Foothill has, and after = the value if none is given. The attributes
 // after `tuning` change no result. Each value of an `int` has a plan of its own, unlike those of a `number` or a
 // `float`.
+//
+// An output with an input's name is that input, updated in place. `x: storage` only gives the start of a strided view,
+// and its shape may claim more memory than there is. `= launches` is a number that no earlier call has had.
 #pragma once
 
 #include <string_view>
@@ -17,6 +20,7 @@ namespace foothill::ops {
 
 // Sets the parameters, in the order written, and the tuning attributes.
 void declare_signature(Operator& op, std::string_view signature);
+inline bool is_storage(const Parameter& parameter) { return parameter.holds_tensors() && parameter.choices != nullptr; }
 // The kind of a parameter that holds no tensors: "ints".
 std::string_view word_for(Form form);
 

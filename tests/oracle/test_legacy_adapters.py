@@ -1,0 +1,137 @@
+"""The legacy operators that are adapters, against PyTorch."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from harness.arrays import TYPES, Array, array, close, exactly, host_type
+from harness.call import check_legacy
+from harness.legacy import on_host
+from harness.schema import BUILD
+from legacy_rows import ROWS, image, with_gradients
+
+
+def as_array(x):
+    if isinstance(x, tuple):
+        return on_host(as_array(x[0]))
+    if not isinstance(x, torch.Tensor):
+        return x
+    values = x.numpy()
+    return Array(
+        values, next(type for type in TYPES if host_type(type) == values.dtype and type not in ("INT4", "BFLOAT16"))
+    )
+
+
+def as_result(x):
+    return close(x, as_array(x).type, units=256)
+
+
+def anything(shape, type):
+    return exactly(np.zeros(shape), type, defined=False)
+
+
+@pytest.mark.parametrize(("name", "inputs", "outputs", "attributes"), ROWS, ids=[row[0] for row in ROWS])
+def test_an_adapter(name, inputs, outputs, attributes):
+    check_legacy(name, [as_array(x) for x in inputs], [as_result(x) for x in outputs], **attributes)
+
+
+TESTED_BELOW = """ViewCopy NonZero MaskedSelect UniqueWithCountsAndSorting UniqueConsecutive MaxPoolWithArgmaxV1
+    MaxPoolGradWithArgmaxV1 StatelessRandomUniformV2 StatelessRandomNormalV2 StatelessBernoulli StatelessRandperm
+    MultinomialWithReplacement StatelessDropOutGenMask DropOutGenMaskV3""".split()
+
+
+def test_every_adapter_is_tested():
+    elsewhere = "".join(
+        path.read_text() for path in Path(__file__).parent.glob("test_legacy_*.py") if path != Path(__file__)
+    )
+    listing = subprocess.check_output([BUILD / "tools/foothill_generate", "adapters"], text=True)
+    adapters = set(listing.split())
+    assert [
+        name for name in adapters - {row[0] for row in ROWS} - set(TESTED_BELOW) if f'"{name}"' not in elsewhere
+    ] == []
+
+
+def test_a_view_is_copied_to_a_view():
+    before, source = np.arange(12).reshape(3, 4), np.arange(20, 26)
+    after = before.copy()
+    after[1:, 1::2] = source.reshape(2, 3)[:, 1:].T
+    target = exactly(after, "INT32", before=array(before, "INT32"))
+    check_legacy("ViewCopy", [target, [2, 2], [4, 2], [5], array(source, "INT32"), [2, 2], [1, 3], [1]], [target])
+
+
+def test_a_shape_that_depends_on_the_data_comes_back():
+    values = np.array([3, 3, 0, 5, 3])
+    x, room = array(values, "FLOAT"), [anything(5, "FLOAT"), anything(5, "INT64"), anything(5, "INT64")]
+    flags = dict(return_counts=True)
+    for name, inputs, outputs, attributes, wanted in [
+        ("NonZero", [x], [anything((5, 1), "INT64")], {}, [np.argwhere(values)]),
+        ("NonZero", [x], [anything((1, 5), "INT64")], dict(transpose=True), [np.argwhere(values).T]),
+        ("MaskedSelect", [x, array(values > 2, "BOOL")], room[:1], {}, [values[values > 2]]),
+        (
+            "UniqueWithCountsAndSorting",
+            [x],
+            room,
+            flags | dict(sorted=True, return_inverse=True),
+            np.unique(values, False, True, True),
+        ),
+        ("UniqueConsecutive", [x], room, flags | dict(return_idx=True), [[3, 0, 5, 3], [0, 0, 1, 2, 3], [2, 1, 1, 1]]),
+    ]:
+        found, shapes = check_legacy(name, inputs, outputs, **attributes)
+        assert shapes == [np.shape(each) for each in wanted]
+        for output, each in zip(found, wanted, strict=True):
+            assert output.flat[: np.size(each)].tolist() == np.ravel(each).tolist()
+
+
+def test_the_mask_of_a_max_pool_leads_to_its_gradient():
+    y, g, dx = with_gradients(lambda t: F.max_pool2d(t, (3, 2), (1, 2), 1, (1, 2), ceil_mode=True), image)
+    options = dict(ksize=[1, 3, 2, 1], strides=[1, 1, 2, 1], pads=[1, 1, 1, 1], ceil_mode=True)
+    room = anything((2, 4, 6, -(-y[0, 0].numel() // 16) + 1), "UINT16")
+    (_, mask), _ = check_legacy(
+        "MaxPoolWithArgmaxV1", [as_array(image)], [as_result(y), room], dilation=[1, 1, 2, 1], **options
+    )
+    inputs = [as_array(image), as_array(g), Array(mask, "UINT16")]
+    check_legacy("MaxPoolGradWithArgmaxV1", inputs, [as_result(dx)], dilations=[1, 1, 2, 1], **options)
+
+
+COUNT = 4096
+QUARTER, SEED = on_host(array(0.25, "FLOAT")), on_host(array(7, "INT64"))
+COIN = 0.25, 0.75**0.5 / 2
+
+
+def keyed(offset):
+    return [[COUNT], on_host(array([7], "UINT64")), on_host(array([0, offset], "UINT64")), on_host(array(1, "INT32"))]
+
+
+def seeded(*inputs):
+    return lambda offset: [*inputs, SEED, on_host(array(offset, "INT64"))]
+
+
+DRAWS = [
+    ("StatelessRandomUniformV2", keyed, "FLOAT", dict(dtype="FLOAT"), (0.5, 12**-0.5)),
+    ("StatelessRandomNormalV2", keyed, "FLOAT", dict(dtype="FLOAT"), (0, 1)),
+    ("StatelessBernoulli", seeded([COUNT], QUARTER), "FLOAT", dict(dtype="FLOAT"), COIN),
+    ("StatelessRandperm", seeded([COUNT]), "INT64", dict(dtype="INT64", layout=1), (COUNT / 2, COUNT * 12**-0.5)),
+    (
+        "MultinomialWithReplacement",
+        seeded(array([3, 1], "FLOAT")),
+        "INT64",
+        dict(numsamples=COUNT, replacement=True),
+        COIN,
+    ),
+    ("StatelessDropOutGenMask", lambda offset: [[8 * COUNT], QUARTER, SEED, [0], [0, offset]], "UINT8", {}, COIN),
+    ("DropOutGenMaskV3", lambda _: [[COUNT], QUARTER], "UINT8", dict(seed=7, seed2=0), COIN),
+]
+
+
+@pytest.mark.parametrize(("name", "inputs", "type", "attributes", "moments"), DRAWS, ids=[draw[0] for draw in DRAWS])
+def test_random_numbers_have_their_distribution_and_follow_the_offset(name, inputs, type, attributes, moments):
+    first, second, again = (
+        check_legacy(name, inputs(offset), [anything(COUNT, type)], **attributes)[0][0] for offset in (0, 12, 0)
+    )
+    assert (first != second).any()
+    assert (first == again).all() == name.startswith(("Stateless", "Multinomial"))
+    drawn = np.unpackbits(first) if name == "StatelessDropOutGenMask" else first
+    assert (drawn.mean(), drawn.std()) == pytest.approx(moments, abs=0.08 * moments[1])
