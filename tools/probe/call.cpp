@@ -194,7 +194,8 @@ Call call_of(const Operator& op, DType type) {
     const Parameter& parameter = op.parameters[p];
     Argument& argument = call.arguments.emplace_back(argument_of(op, p, type));
     for (Array& array : argument.tensors)
-      array.tiled = parameter.wants_nz || (parameter.takes_nz && !parameter.is_input());
+      array.tiled = parameter.wants_nz ||
+                    (parameter.takes_nz && !parameter.is_input() && !recipe_of(op, type).ingredients[p].plain);
   }
   return call;
 }

@@ -64,12 +64,14 @@ decltype(Ingredient::type) type_named(std::string_view name) {
 // Applies a word such as "x,y[2,8]:BOOL=1..4?" to the ingredient, if it names the parameter.
 void apply(std::string_view word, std::string_view parameter, Ingredient& ingredient) {
   const bool uncompared = cut(word, '?').has_value();
+  const bool plain = cut(word, '~').has_value();
   const auto values = cut(word, '=');
   const auto type = cut(word, ':');
   const auto shapes = cut(word, '[');
   if (const Words names = split(word, ","); std::ranges::find(names, parameter) == names.end()) return;
   ingredient.present = true;
   if (uncompared) ingredient.compared = false;
+  if (plain) ingredient.plain = true;
   if (values) ingredient.values = *values;
   if (type) ingredient.type = type_named(*type);
   if (shapes) ingredient.shapes = shapes_in(*shapes);

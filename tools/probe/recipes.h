@@ -15,6 +15,7 @@
 //   =1,2,3           these numbers, again and again. Also an array, an option or a text.
 //   =@out            the shape and contents that `out` has after the call of the `<` operator. `@`: the same name.
 //   ?                an output that is not compared, since it is random or its layout is Foothill's own
+//   ~                an output that is in ND, although it may be in FRACTAL_NZ
 //
 // An optional parameter is null unless it is named. The line `*` has defaults for the others, by name. Beyond those an
 // option is 0, a scalar is 2, a tensor holds numbers from -2 to 2 (whole ones from -8 to 8), and types are as
@@ -53,6 +54,7 @@ struct Ingredient {
   std::variant<std::monostate, Typing, DType> type{};
   std::string_view values{};  // what follows the "="
   bool compared = true;
+  bool plain = false;
 };
 
 struct Recipe {
