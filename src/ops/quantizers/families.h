@@ -7,6 +7,10 @@
 
 namespace foothill::ops {
 
-inline constexpr std::array<Family, 0> kQuantizerFamilies{};
+std::vector<Operator> static_quantizers();
+std::vector<Operator> dynamic_quantizers();
+std::vector<Operator> gated_quantizers();
+
+inline constexpr std::array kQuantizerFamilies{static_quantizers, dynamic_quantizers, gated_quantizers};
 
 }  // namespace foothill::ops

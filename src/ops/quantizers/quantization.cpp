@@ -51,11 +51,6 @@ Quantized quantized_rows(const Val& x, DType levels) {
 
 void store_quantized(const Out& out, const Val& values) {
   if (out.type() == kInt8) return out = values;
-  if (out.type() == kInt4) {
-    require_result_shape(out, values.shape());
-    const Val bytes = bytes_of_int4(out);
-    return store(bytes, packed_int4(values, kInt8));
-  }
   require_whole_words(out, values.shape(), kInt32);
   out = packed_int4(values, kInt32);
 }

@@ -30,7 +30,7 @@ struct Quantized {
 // of zeros has the scale 0.
 Quantized quantized_rows(const Val& x, DType levels = kInt8);
 
-// To an output of kQuantizedTypes, after checking its shape. INT4 is packed along the last axis.
+// To an output of INT8 or INT32, after checking its shape. INT4 is packed along the last axis.
 void store_quantized(const Out& out, const Val& values);
 
 // Integers from -8 to 7, two to an INT8 or UINT8 or eight to an INT32. The caller checks that they fill the last axis.
