@@ -62,7 +62,7 @@ Slots kv_slots(const In& index, size_t mode, int64_t batch, int64_t length, int6
     return numbered_slots(index, block_size);
   }
   const int64_t blocks = (length - 1) / require_between("the size of a block", block_size, 1, INT64_MAX) + 1;
-  require_count(index, length > 0 ? batch * blocks : 0);
+  require_count(index, length > 0 ? product(batch, blocks) : 0);
   const Val token = positions(product(batch, length));
   const Val position = fmod(token, length);
   const Val start = take(index.flat(), 0, token / length * blocks + position / block_size);
@@ -257,6 +257,7 @@ void dequant_rope_quant_kv_cache(const DequantRope& given) {
   }
   require_shape(given.x, given.x.shape_with(-1, query_width + product(width, 2)));
   require_shape(given.starts, {leading[0]});
+  require_between("the first size of x", leading[0], 0, given.k_cache.size(0));
   require_shape(given.cos, joined(leading, given.cos.rank() == given.x.rank() ? Shape{depth} : Shape{1, depth}));
   require_same_shape(given.sin, given.cos);
 
