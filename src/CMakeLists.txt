@@ -18,7 +18,8 @@ foothill_objects(foothill_families ops/composite ${family_folders})
 target_compile_options(foothill_families PRIVATE -O1)
 foothill_unity(foothill_families)
 target_sources(foothill_definitions INTERFACE $<TARGET_OBJECTS:foothill_families>)
-foothill_objects(foothill_engine api api/legacy runtime runtime/memory runtime/stream runtime/graph runtime/observer runtime/calls
+foothill_objects(foothill_engine api api/legacy runtime runtime/memory runtime/stream runtime/graph runtime/observer
+                 runtime/calls runtime/sharing
                  check trace schedule backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map
                  backend/cpu/kinds backend/cpu/bricks)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF

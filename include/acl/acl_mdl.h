@@ -35,6 +35,8 @@ aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode);
 
 /* Queues the stored work. Keep the memory that it uses until the graph is destroyed. */
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream);
+/* Writes the graph's calls to a file, in Chrome's trace format. flags is 0 or 1, which give the same. */
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t flags);
 aclError aclmdlRIDestroy(aclmdlRI modelRI);
 
 #ifdef __cplusplus

@@ -23,6 +23,18 @@ extern "C" {
 #define ACL_EVENT_TIME_LINE 0x8U
 #define ACL_EVENT_DEVICE_USE_ONLY 0x10U
 #define ACL_EVENT_EXTERNAL 0x20U
+#define ACL_EVENT_IPC 0x40U
+
+#define ACL_HOST_REG_MAPPED 0x2U
+#define ACL_HOST_REG_PINNED 0x10000000U
+
+#define ACL_RT_IPC_MEM_EXPORT_FLAG_DEFAULT 0x0U
+#define ACL_RT_IPC_MEM_EXPORT_FLAG_DISABLE_PID_VALIDATION 0x1U
+#define ACL_RT_IPC_MEM_IMPORT_FLAG_DEFAULT 0x0U
+#define ACL_RT_IPC_MEM_IMPORT_FLAG_ENABLE_PEER_ACCESS 0x1U
+#define ACL_RT_VMM_EXPORT_FLAG_DEFAULT 0x0U
+#define ACL_RT_VMM_EXPORT_FLAG_DISABLE_PID_VALIDATION 0x1U
+#define ACL_IPC_EVENT_HANDLE_SIZE 64U
 
 typedef enum aclrtRunMode { ACL_DEVICE = 0, ACL_HOST = 1 } aclrtRunMode;
 
@@ -141,6 +153,22 @@ typedef enum aclrtMemGranularityOptions {
   ACL_RT_MEM_ALLOC_GRANULARITY_UNDEF = 0xFFFF
 } aclrtMemGranularityOptions;
 
+typedef enum aclrtHostRegisterType { ACL_HOST_REGISTER_MAPPED = 0 } aclrtHostRegisterType;
+
+typedef struct aclrtIpcEventHandle {
+  char reserved[ACL_IPC_EVENT_HANDLE_SIZE];
+} aclrtIpcEventHandle;
+
+typedef struct aclrtUtilizationExtendInfo aclrtUtilizationExtendInfo;
+/* Percentages, or -1 for one that is not measured. */
+typedef struct aclrtUtilizationInfo {
+  int32_t cubeUtilization;
+  int32_t vectorUtilization;
+  int32_t aicpuUtilization;
+  int32_t memoryUtilization;
+  aclrtUtilizationExtendInfo* utilizationExtend;
+} aclrtUtilizationInfo;
+
 typedef enum aclrtCallbackBlockType { ACL_CALLBACK_NO_BLOCK = 0, ACL_CALLBACK_BLOCK = 1 } aclrtCallbackBlockType;
 
 typedef void (*aclrtCallback)(void* userData);
@@ -168,6 +196,9 @@ aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total);
 aclError aclrtGetRunMode(aclrtRunMode* runMode);
 /* Nominal figures, the same for every chip. */
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value);
+/* Both the cube's and the vector's figure are the part of the last second in which a stream of this process had the
+   device at work. The caller sets utilizationExtend to NULL. */
+aclError aclrtGetDeviceUtilizationRate(int32_t deviceId, aclrtUtilizationInfo* utilizationInfo);
 
 /* These options are kept and read back. Results are repeatable, and operators have no time limit, whatever they say. */
 aclError aclrtSetSysParamOpt(aclSysParamOpt opt, int64_t value);
@@ -176,6 +207,8 @@ aclError aclrtCtxSetSysParamOpt(aclSysParamOpt opt, int64_t value);
 aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
 /* In seconds. */
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
+/* In microseconds. It is rounded up to milliseconds. */
+aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t* actualTimeout);
 /* In seconds. It limits a card's waits for events, which here end when the work before them does. */
 aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs);
@@ -203,6 +236,9 @@ aclError aclrtStreamQuery(aclrtStream stream, aclrtStreamStatus* status);
 aclError aclrtStreamWaitEvent(aclrtStream stream, aclrtEvent event);
 aclError aclrtStreamGetId(aclrtStream stream, int32_t* streamId);
 aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode);
+/* 0 or 1. It is kept and read back. */
+aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag);
+aclError aclrtGetStreamOverflowSwitch(aclrtStream stream, uint32_t* flag);
 
 /* Events. */
 aclError aclrtCreateEvent(aclrtEvent* event);
@@ -227,6 +263,12 @@ aclError aclrtMallocHost(void** hostPtr, size_t size);
 aclError aclrtFreeHost(void* hostPtr);
 aclError aclrtFreeHostWithDevSync(void* hostPtr);
 
+/* Registered host memory counts as pinned. If it is mapped, which needs ptr to start a page, operators can use it. */
+aclError aclrtHostRegister(void* ptr, uint64_t size, aclrtHostRegisterType type, void** devPtr);
+aclError aclrtHostRegisterV2(void* ptr, uint64_t size, uint32_t flag);
+aclError aclrtHostGetDevicePointer(void* pHost, void** pDevice, uint32_t flag);
+aclError aclrtHostUnregister(void* ptr);
+
 /* Virtual memory. Sizes are rounded up to the granularity. A mapping takes all of a physical block, at a multiple of
    the granularity. alignment, expectPtr, offset and flags are 0, but a reservation's flags may be 1 (huge pages). */
 aclError aclrtMemGetAllocationGranularity(aclrtPhysicalMemProp* prop, aclrtMemGranularityOptions option,
@@ -238,7 +280,22 @@ aclError aclrtUnmapMem(void* virPtr);
 aclError aclrtFreePhysical(aclrtDrvMemHandle handle);
 aclError aclrtReleaseMemAddress(void* virPtr);
 
-/* Copies and fills. The addresses decide the direction. With host memory that is not from aclrtMallocHost,
+/* Sharing with other processes of this user on this machine. Only those whose pid the exporter has set may import
+   memory, unless its flags turn that check off. A key names a whole block from aclrtMalloc, and takes 65 bytes. */
+aclError aclrtDeviceGetBareTgid(int32_t* pid);
+aclError aclrtIpcMemGetExportKey(void* devPtr, size_t size, char* key, size_t len, uint64_t flags);
+aclError aclrtIpcMemSetImportPid(const char* key, int32_t* pid, size_t num);
+aclError aclrtIpcMemImportByKey(void** devPtr, const char* key, uint64_t flags);
+aclError aclrtIpcMemClose(const char* key);
+aclError aclrtMemExportToShareableHandle(aclrtDrvMemHandle handle, aclrtMemHandleType handleType, uint64_t flags,
+                                         uint64_t* shareableHandle);
+aclError aclrtMemSetPidToShareableHandle(uint64_t shareableHandle, int32_t* pid, size_t pidNum);
+aclError aclrtMemImportFromShareableHandle(uint64_t shareableHandle, int32_t deviceId, aclrtDrvMemHandle* handle);
+/* For an event from aclrtCreateEventExWithFlag with ACL_EVENT_IPC alone. Each process destroys its own. */
+aclError aclrtIpcGetEventHandle(aclrtEvent event, aclrtIpcEventHandle* handle);
+aclError aclrtIpcOpenEventHandle(aclrtIpcEventHandle handle, aclrtEvent* event);
+
+/* Copies and fills. The addresses decide the direction. With host memory that is not pinned,
    the Async forms return only when they are done. */
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind);
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,

@@ -10,10 +10,6 @@
   X(refusal, aclmdlInitDump, "dumps")                                              \
   X(refusal, aclmdlSetDump, "dumps")                                               \
   X(refusal, aclmdlFinalizeDump, "dumps")                                          \
-  X(refusal, aclrtDeviceGetBareTgid, "memory shared between processes")            \
-  X(refusal, aclrtMemExportToShareableHandle, "memory shared between processes")   \
-  X(refusal, aclrtMemImportFromShareableHandle, "memory shared between processes") \
-  X(refusal, aclrtMemSetPidToShareableHandle, "memory shared between processes")   \
   X(refusal, aclrtBinaryLoadFromData, "device kernels")                            \
   X(refusal, aclrtBinaryGetFunction, "device kernels")                             \
   X(refusal, aclrtGetFunctionAddr, "device kernels")                               \

@@ -2,6 +2,7 @@
 // Failures are thrown as Errors with an aclrt code.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,6 +13,7 @@
 #include "acl/error_codes/rt_error_codes.h"
 #include "core/copy.h"
 #include "core/error.h"
+#include "core/open_file.h"
 #include "core/settings.h"
 #include "ir/task.h"
 
@@ -35,6 +37,19 @@ inline constexpr size_t kGuardBytes = 512;
 // The unit of virtual memory.
 inline constexpr size_t kGranule = 2 << 20;
 
+// What another process of this machine needs in order to reach some memory. Whoever has it can read and write that.
+struct Parcel {
+  // It travels as plain bytes.
+  struct Label {
+    uint64_t bytes = 0;
+    uint64_t offset = 0;            // of the memory, in what the handle names
+    std::array<char, 64> handle{};  // a driver's
+  };
+
+  Label label{};
+  std::shared_ptr<const OpenFile> file{};  // or null
+};
+
 // Addresses and the device memory behind them, each allocated apart. Addresses and sizes are multiples of kGranule.
 // Any thread may call it.
 class VirtualMemory {
@@ -48,6 +63,9 @@ class VirtualMemory {
   virtual void map(std::byte* start, size_t bytes, uint64_t block) = 0;
   // Any granules that are mapped. Their addresses stay reserved.
   virtual void unmap(std::byte* start, size_t bytes) noexcept = 0;
+  // As Backend's export_block() and import_block(). An imported block is released like any other.
+  virtual Parcel export_physical(uint64_t block) = 0;
+  virtual uint64_t import_physical(const Parcel& parcel) = 0;
 
  protected:
   ~VirtualMemory() = default;
@@ -140,6 +158,17 @@ class Backend {
   virtual VirtualMemory& virtual_memory() = 0;
   // Whether the hardware lets tasks on one device use another's memory. Copies always can.
   virtual bool reaches(int /*device*/, int /*peer*/) const { return true; }
+
+  // Lets other processes reach a whole block of device memory, which keeps its address and contents. At most once for
+  // each block. Unless the back end is asynchronous, nothing may touch the block meanwhile.
+  virtual Parcel export_block(int device, std::byte* start, size_t bytes) = 0;
+  // The block's address in this process. It does not count against this device's memory.
+  virtual std::byte* import_block(int device, const Parcel& parcel) = 0;
+  virtual void close_block(int device, std::byte* start, const Parcel::Label& label) noexcept = 0;
+
+  // Makes the program's own memory serve as pinned memory does. Tasks can reach both, at the host's addresses.
+  virtual void register_host(int /*device*/, std::byte* /*start*/, size_t /*bytes*/) {}
+  virtual void unregister_host(int /*device*/, std::byte* /*start*/) noexcept {}
 
   // These wait for no queue, and are done when they return.
   virtual void copy(int device, const Copy& copy) = 0;

@@ -73,6 +73,10 @@ void Checker::mapped(const void* start, size_t bytes, bool first) {
   live_[bits_of(start)] = {here(), "mapping", bytes, bytes};
 }
 
+void Checker::registered(const void* start, size_t bytes) {
+  live_[bits_of(start)] = {here(), "registration of host memory", bytes, bytes};
+}
+
 void Checker::freed(const void* start, std::optional<Tick> function) {
   const auto found = live_.find(bits_of(start));
   if (found == live_.end()) return;

@@ -36,6 +36,7 @@ class Checker {
   void allocated(const void* start, size_t bytes, size_t asked, Space space);
   // Only a physical block's first mapping is known to be unwritten.
   void mapped(const void* start, size_t bytes, bool first);
+  void registered(const void* start, size_t bytes);
   // For memory that can now be written through another address.
   void assume_written(ByteRange bytes) { unwritten_.remove(bytes); }
   // A block or a mapping.

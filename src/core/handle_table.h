@@ -31,6 +31,7 @@ enum class HandleKind : uint8_t {
   kTensorDesc,
   kDataBuffer,
   kAttributes,
+  kProfilerConfig,
 };
 
 template <class T>

@@ -1,6 +1,5 @@
 // The runtime's state, and the one lock that guards it and the descriptors. No call waits while it holds the lock.
-// The functions of calls/ and observer/ need the lock. memory/, stream/ and graph/ know nothing of it, or of this
-// state.
+// The functions of calls/ and observer/ need the lock. The other folders know nothing of it, or of this state.
 #pragma once
 
 #include <array>
@@ -20,13 +19,17 @@
 
 namespace foothill::runtime {
 
+struct Export;
+class Exports;
 struct Graph;
+class SharedEvent;
 
 struct Device {
   int ordinal = 0;
   void* default_context = nullptr;
   int references = 0;
   std::vector<int> peers{};  // ordinals
+  std::shared_ptr<BusyTime> busy_time = std::make_shared<BusyTime>();
 };
 
 using SystemOptions = std::array<int64_t, 3>;  // by aclSysParamOpt
@@ -52,6 +55,10 @@ struct Event {
   std::vector<Point> waits{};
   check::Clock before_waits{};              // in check mode: all that those waits, finished or not, come after
   std::optional<CapturedPoint> captured{};  // in place of `record`, if its latest record was captured
+  // These are for one that other processes may have.
+  std::shared_ptr<SharedEvent> shared{};
+  std::shared_ptr<Export> offer{};
+  uint64_t own_record = 0;  // the number that `record` has there
 };
 
 struct StreamRecord {
@@ -61,12 +68,21 @@ struct StreamRecord {
   bool abandoned = false;                // destroyed by the program, and closed once it is idle
   std::optional<uint64_t> subscriber{};  // the thread that runs its callbacks
   bool has_host_functions = false;
+  uint32_t overflow_switch = 0;
 };
 
 struct PhysicalRecord {
   std::shared_ptr<PhysicalBlock> block;
-  std::vector<std::weak_ptr<Allocation>> mappings;  // with those that only a graph keeps
-  bool was_mapped = false;
+  std::vector<std::weak_ptr<Allocation>> mappings{};  // through this handle, with those that only a graph keeps
+  bool may_be_written = false;                        // as it has been mapped, or shared
+  std::vector<std::shared_ptr<Export>> offers{};
+};
+
+// A block's key, which this process has exported or imported and not closed.
+struct OpenKey {
+  std::weak_ptr<Allocation> block;
+  std::shared_ptr<Export> offer{};  // null once the block is freed, and in an importer
+  int imports = 0;
 };
 
 // What lasts from the start of the runtime to aclFinalize.
@@ -88,6 +104,10 @@ struct State {
   std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
   std::map<int, StreamRecord> streams;                             // by id
   std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
+  std::shared_ptr<Exports> exports;  // from the first one on
+  std::map<std::string, OpenKey> keys;
+  std::map<uint64_t, std::weak_ptr<PhysicalBlock>> imported_physical;  // by shareable handle
+  std::map<int, Point> shared_records;  // in check mode: each stream's latest record of a shared event
 };
 
 // These outlast a State, so that its handles stay dead in the next one.

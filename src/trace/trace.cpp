@@ -47,32 +47,50 @@ void Trace::create(const std::string& path) {
   if (!(std::ofstream(path) << kStart << kEnd << std::flush)) refuse(path);
 }
 
+Trace::Origin Trace::Origin::here() {
+  thread_local const auto kThread = static_cast<int>(syscall(SYS_gettid));  // glibc 2.28 has no gettid()
+  return {now(), kThread};
+}
+
 Trace::Trace(const std::string& path) {
+  if (path.empty()) return;
   // A runtime that starts again goes on with its timeline.
   static auto& created = *new std::string;
   if (environment(kSharedTraceVariable).empty() && created != path) create(path);
   created = path;
-  file_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-  if (file_ < 0) refuse(path);
+  file_ = OpenFile(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file_.is_open()) refuse(path);
   append(json_text({{"ph", "M"}, {"name", "process_name"}, {"pid", getpid()}, {"args", {{"name", process_name()}}}}));
 }
 
-Trace::~Trace() { close(file_); }
+std::vector<Trace::Span> Trace::stop_collecting() {
+  const std::lock_guard lock(mutex_);
+  is_collecting_ = false;
+  return std::exchange(collected_, {});
+}
 
 void Trace::name_track(int track, const std::string& name) {
+  if (!file_.is_open()) return;
   append(
       json_text({{"ph", "M"}, {"name", "thread_name"}, {"pid", getpid()}, {"tid", track}, {"args", {{"name", name}}}}));
 }
 
 int Trace::host_track() {
   thread_local const Trace* named_in = nullptr;
-  const int track = kFirstHostTrack + static_cast<int>(syscall(SYS_gettid));  // glibc 2.28 has no gettid()
+  const int track = kFirstHostTrack + Origin::here().thread;
   if (std::exchange(named_in, this) != this) name_track(track, "host thread");
   return track;
 }
 
-void Trace::add(const Span& span) {
-  const double duration = microseconds(now() - span.start);
+void Trace::add(Span span) {
+  span.end = now();
+  if (file_.is_open()) write_span(span);
+  const std::lock_guard lock(mutex_);
+  if (is_collecting()) collected_.push_back(std::move(span));
+}
+
+void Trace::write_span(const Span& span) {
+  const double duration = microseconds(span.end - span.start);
   nlohmann::json details = nlohmann::json::object();
   if (span.bytes > 0)
     details.update({{"bytes", span.bytes}, {"GB/s", static_cast<double>(span.bytes) / 1e3 / duration}});
@@ -92,10 +110,11 @@ void Trace::add(const Span& span) {
 void Trace::append(const std::string& event) {
   const std::string text = fmt::format(",\n{}{}", event, kEnd);
   const std::lock_guard lock(mutex_);
-  flock(file_, LOCK_EX);
-  if (lseek(file_, -std::ssize(kEnd), SEEK_END) < 0 || write(file_, text.data(), text.size()) != std::ssize(text))
+  const int file = file_.number();
+  flock(file, LOCK_EX);
+  if (lseek(file, -std::ssize(kEnd), SEEK_END) < 0 || write(file, text.data(), text.size()) != std::ssize(text))
     std::perror("foothill: cannot add to the trace");
-  flock(file_, LOCK_UN);
+  flock(file, LOCK_UN);
 }
 
 }  // namespace foothill

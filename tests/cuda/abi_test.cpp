@@ -34,6 +34,8 @@ struct Spelled<T> {
 template <>
 struct Spelled<CUDA_MEMCPY2D> : std::type_identity<Copy2D> {};
 template <>
+struct Spelled<CUipcMemHandle> : std::type_identity<IpcHandle> {};
+template <>
 struct Spelled<CUuuid> : std::type_identity<Uuid> {};
 template <>
 struct Spelled<CUmemAllocationProp> : std::type_identity<MemoryProperties> {};
@@ -91,9 +93,12 @@ constexpr size_t kDriverFunctions =
     CHECKED(Driver::create_event, cuEventCreate) + CHECKED(Driver::destroy_event, cuEventDestroy) +
     CHECKED(Driver::record_event, cuEventRecord) + CHECKED(Driver::elapsed_time, cuEventElapsedTime) +
     CHECKED(Driver::load_module, cuModuleLoadData) + CHECKED(Driver::unload_module, cuModuleUnload) +
-    CHECKED(Driver::find_kernel, cuModuleGetFunction) + CHECKED(Driver::launch, cuLaunchKernel);
+    CHECKED(Driver::find_kernel, cuModuleGetFunction) + CHECKED(Driver::launch, cuLaunchKernel) +
+    CHECKED(Driver::register_host, cuMemHostRegister) + CHECKED(Driver::unregister_host, cuMemHostUnregister) +
+    CHECKED(Driver::device_address, cuMemHostGetDevicePointer) + CHECKED(Driver::export_memory, cuIpcGetMemHandle) +
+    CHECKED(Driver::import_memory, cuIpcOpenMemHandle) + CHECKED(Driver::close_memory, cuIpcCloseMemHandle);
 static_assert(sizeof(Driver) == sizeof(Library) + kDriverFunctions + 2 * sizeof(int));
-static_assert(sizeof(Uuid) == sizeof(CUuuid));
+static_assert(sizeof(Uuid) == sizeof(CUuuid) && sizeof(IpcHandle) == sizeof(CUipcMemHandle));
 
 constexpr size_t kNvrtcFunctions =
     CHECKED(Nvrtc::get_version, nvrtcVersion) + CHECKED(Nvrtc::architecture_count, nvrtcGetNumSupportedArchs) +
@@ -158,6 +163,8 @@ static_assert(kPointerMemoryType == CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
 static_assert(kHostMemory == CU_MEMORYTYPE_HOST);
 static_assert(kDeviceMemory == CU_MEMORYTYPE_DEVICE);
 static_assert(kPortableAllocation == CU_MEMHOSTALLOC_PORTABLE);
+static_assert(kPortableMappedRegistration == (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
+static_assert(kLazyPeerAccess == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
 static_assert(kNonBlockingStream == CU_STREAM_NON_BLOCKING);
 static_assert(kUntimedEvent == CU_EVENT_DISABLE_TIMING);
 static_assert(kRelaxedCapture == CU_STREAM_CAPTURE_MODE_RELAXED);

@@ -181,6 +181,21 @@ TEST_F(Double, BlocksAreAlignedBeyondTheDriversPromise) {
   for (std::byte* block : blocks) backend->release(0, Space::kDevice, block, 100);
 }
 
+TEST_F(Double, BlocksAreSharedByTheDriversHandleEvenIfTheyArePadded) {
+  const auto backend = start();
+  std::array<std::byte*, 4> blocks{};
+  for (std::byte*& block : blocks) block = backend->allocate(0, Space::kDevice, 100);
+  uint64_t padding = 0;
+  for (std::byte* block : blocks) {
+    const Parcel parcel = backend->export_block(0, block, 100);
+    padding += parcel.label.offset;
+    EXPECT_EQ(backend->import_block(0, parcel), block) << "the double opens a handle where its memory is";
+    backend->close_block(0, block, parcel.label);
+    backend->release(0, Space::kDevice, block, 100);
+  }
+  EXPECT_GT(padding, 0U);
+}
+
 TEST_F(Double, VirtualMemoryIsReplacedAndUnmappedByGranule) {
   const auto backend = start();
   VirtualMemory& memory = backend->virtual_memory();

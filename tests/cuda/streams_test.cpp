@@ -156,5 +156,15 @@ TEST(CudaMemory, ACopyToALargeFreedBlockIsRefused) {
                       ACL_ERROR_INVALID_PARAM, "freed"));
 }
 
+TEST(CudaSharing, RefusesPhysicalBlocks) {
+  start_runtime();
+  const aclrtPhysicalMemProp properties{{}, {}, ACL_HBM_MEM_HUGE, {0, ACL_MEM_LOCATION_TYPE_DEVICE}, 0};
+  aclrtDrvMemHandle block = nullptr;
+  uint64_t shareable = 0;
+  ASSERT_OK(aclrtMallocPhysical(&block, 1, &properties, 0));
+  EXPECT_TRUE(refused(aclrtMemExportToShareableHandle(block, {}, 0, &shareable), 200006, "expandable_segments"));
+  ASSERT_OK(aclrtFreePhysical(block));
+}
+
 }  // namespace
 }  // namespace foothill::test

@@ -44,6 +44,15 @@ aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int
   });
 }
 
+aclError aclrtGetDeviceUtilizationRate(int32_t deviceId, aclrtUtilizationInfo* utilizationInfo) {
+  return runtime_call(__func__, [&] {
+    if (required(utilizationInfo, "utilizationInfo")->utilizationExtend != nullptr)
+      fail(ACL_ERROR_INVALID_PARAM, "utilizationInfo->utilizationExtend is reserved, and must be null");
+    const int percent = runtime::utilization(deviceId);
+    *utilizationInfo = {percent, percent, -1, -1, nullptr};
+  });
+}
+
 aclError aclrtResetDevice(int32_t deviceId) {
   return runtime_call(__func__, [&] { runtime::reset_device(deviceId, false); });
 }

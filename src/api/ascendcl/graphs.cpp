@@ -51,6 +51,13 @@ aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {
   return runtime_call(__func__, [&] { runtime::replay_graph(required(modelRI, "modelRI"), stream); });
 }
 
+aclError aclmdlRIDebugJsonPrint(aclmdlRI modelRI, const char* path, uint32_t flags) {
+  return runtime_call(__func__, [&] {
+    if (flags > 1) fail(ACL_ERROR_INVALID_PARAM, "flags is {}, but it must be 0 or 1", flags);
+    runtime::write_graph_outline(required(modelRI, "modelRI"), required(path, "path"));
+  });
+}
+
 aclError aclmdlRIDestroy(aclmdlRI modelRI) {
   return runtime_call(__func__, [&] { runtime::destroy_graph(required(modelRI, "modelRI")); });
 }

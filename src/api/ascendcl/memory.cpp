@@ -3,6 +3,7 @@
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/calls/devices.h"
+#include "runtime/calls/host_memory.h"
 #include "runtime/calls/transfers.h"
 
 using namespace foothill;
@@ -84,6 +85,36 @@ aclError aclrtFreeHostWithDevSync(void* hostPtr) {
     runtime::synchronize_device(runtime::current_context().device);
     runtime::release(Space::kPinned, hostPtr, "hostPtr");
   });
+}
+
+aclError aclrtHostRegister(void* ptr, uint64_t size, aclrtHostRegisterType type, void** devPtr) {
+  return runtime_call(__func__, [&] {
+    required(devPtr, "devPtr");
+    if (const auto number = static_cast<uint32_t>(type); number != ACL_HOST_REGISTER_MAPPED)
+      fail(ACL_ERROR_INVALID_PARAM, "type is {}, but it must be ACL_HOST_REGISTER_MAPPED", number);
+    runtime::register_host(required(ptr, "ptr"), size, true);
+    *devPtr = ptr;
+  });
+}
+
+aclError aclrtHostRegisterV2(void* ptr, uint64_t size, uint32_t flag) {
+  return runtime_call(__func__, [&] {
+    if (flag == 0 || (flag & ~(ACL_HOST_REG_MAPPED | ACL_HOST_REG_PINNED)) != 0)
+      fail(ACL_ERROR_INVALID_PARAM, "flag is {:#x}, but it must be ACL_HOST_REG_MAPPED, ACL_HOST_REG_PINNED or both",
+           flag);
+    runtime::register_host(required(ptr, "ptr"), size, (flag & ACL_HOST_REG_MAPPED) != 0);
+  });
+}
+
+aclError aclrtHostGetDevicePointer(void* pHost, void** pDevice, uint32_t flag) {
+  return runtime_call(__func__, [&] {
+    if (flag != 0) fail(ACL_ERROR_INVALID_PARAM, "flag is {}, but it must be 0", flag);
+    *required(pDevice, "pDevice") = runtime::device_address_of(required(pHost, "pHost"));
+  });
+}
+
+aclError aclrtHostUnregister(void* ptr) {
+  return runtime_call(__func__, [&] { runtime::unregister_host(required(ptr, "ptr")); });
 }
 
 aclError aclrtGetMemInfo(aclrtMemAttr attr, size_t* free, size_t* total) {

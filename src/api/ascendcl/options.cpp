@@ -76,6 +76,15 @@ aclError aclrtSetOpExecuteTimeOut(uint32_t timeout) {
   return runtime_call(__func__, [&] { operator_timeout_ms = std::min(timeout, UINT32_MAX / 1000) * 1000; });
 }
 
+aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t* actualTimeout) {
+  return runtime_call(__func__, [&] {
+    required(actualTimeout, "actualTimeout");
+    const uint64_t rounded_up = timeout / 1000 + (timeout % 1000 != 0 ? 1 : 0);
+    operator_timeout_ms = static_cast<uint32_t>(std::min<uint64_t>(rounded_up, UINT32_MAX));
+    *actualTimeout = uint64_t{operator_timeout_ms} * 1000;
+  });
+}
+
 // PyTorch's plug-in calls this as it makes a process group, which may be before any device is set.
 aclError aclrtSetOpWaitTimeout(uint32_t /*timeout*/) {
   return runtime_call(__func__, [] {});

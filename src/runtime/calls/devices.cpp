@@ -81,6 +81,12 @@ void synchronize_device(int32_t id, Timeout timeout) {
   report_failures(wait_for_device(ordinal, timeout));
 }
 
+int utilization(int32_t id) {
+  const Device& device = device_at(id);
+  for (const auto& [stream, record] : state().streams) record.stream->count_busy_time();
+  return device.busy_time->percent();
+}
+
 void set_peer_access(int32_t peer_id, bool enabled) {
   Device& device = device_at(current_context().device);
   const Device& peer = device_at(peer_id, "peerDeviceId");

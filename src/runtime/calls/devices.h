@@ -13,6 +13,8 @@ void set_device(int32_t id);
 // using it.
 void reset_device(int32_t id, bool force);
 void synchronize_device(int32_t id, Timeout timeout = {});
+// The percentage of the last second in which any stream of this process had the device at work.
+int utilization(int32_t id);
 void set_peer_access(int32_t peer_id, bool enabled);
 
 // By their ordinals. Either may have enabled the access.

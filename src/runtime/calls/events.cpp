@@ -6,6 +6,7 @@
 #include "runtime/calls/barred_calls.h"
 #include "runtime/calls/captures.h"
 #include "runtime/calls/devices.h"
+#include "runtime/calls/shared_events.h"
 #include "runtime/calls/stream_handles.h"
 
 namespace foothill::runtime {
@@ -18,6 +19,14 @@ Event& find_event(void* handle, const char* parameter = "event") {
   return handles().events.get(handle, parameter);
 }
 
+void* add_event(Event event) {
+  if (handles().events.size() >= kMostEvents)
+    fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "{} events are live, which is the limit", kMostEvents);
+  void* handle = handles().events.insert(std::move(event));
+  observer::created(handle, "event");
+  return handle;
+}
+
 // For the calls that need the event's record to be a real one.
 Event& uncaptured(Event& event) {
   bar_if_captured(event);
@@ -25,7 +34,7 @@ Event& uncaptured(Event& event) {
 }
 
 Event& with_sync(Event& event) {
-  if ((event.flags & ACL_EVENT_SYNC) == 0)
+  if ((event.flags & (ACL_EVENT_SYNC | ACL_EVENT_IPC)) == 0)
     fail(ACL_ERROR_INVALID_PARAM, "event was created without ACL_EVENT_SYNC, which this call needs");
   return event;
 }
@@ -58,11 +67,21 @@ void* create_event(uint32_t flags, bool extended) {
   current_context();
   if ((flags & ACL_EVENT_EXTERNAL) != 0)
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_EVENT_EXTERNAL links a graph with outside work, which Foothill lacks");
-  if (handles().events.size() >= kMostEvents)
-    fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "{} events are live, which is the limit", kMostEvents);
-  void* event = handles().events.insert({.flags = flags, .extended = extended});
-  observer::created(event, "event");
-  return event;
+  if ((flags & ACL_EVENT_IPC) != 0 && (flags != ACL_EVENT_IPC || !extended))
+    fail(ACL_ERROR_INVALID_PARAM, "flag is {:#x}, but ACL_EVENT_IPC goes alone, to aclrtCreateEventExWithFlag", flags);
+  return add_event({.flags = flags, .extended = extended});
+}
+
+std::string ticket_of_event(void* event) {
+  Event& exported = uncaptured(find_event(event));
+  if (exported.flags != ACL_EVENT_IPC)
+    fail(ACL_ERROR_INVALID_PARAM, "event was created without ACL_EVENT_IPC, which this call needs");
+  return export_event(exported);
+}
+
+void* open_event(std::string_view ticket) {
+  current_context();
+  return add_event(import_event(ticket));
 }
 
 void destroy_event(void* event) {
@@ -74,10 +93,12 @@ void destroy_event(void* event) {
 void record_event(void* event, void* stream) {
   Event& recorded = find_event(event);
   const StreamPointer& target = target_stream(stream);
+  if (recorded.shared) bar_if_captured(*target, "the record of an event that other processes have cannot be captured");
   if (capture_event_record(recorded, *target)) return;
   Stamp stamp;
   if ((recorded.flags & ACL_EVENT_TIME_LINE) != 0) stamp.time = std::make_shared<std::unique_ptr<Timestamp>>();
-  const bool due = target->submit({.action = stamp, .name = current_call()});
+  const bool due = recorded.shared ? queue_shared_record(recorded, target)
+                                   : target->submit({.action = stamp, .name = current_call()});
   recorded.record = end_of(target);
   recorded.stamp = stamp;
   recorded.captured.reset();
@@ -96,6 +117,7 @@ void stream_wait_event(void* stream, void* event) {
   Event& awaited = with_sync(find_event(event));
   const StreamPointer& waiter = target_stream(stream);
   if (capture_event_wait(awaited, *waiter)) return;
+  if (is_recorded_elsewhere(awaited)) return wait_for_other_process(waiter, awaited);
   const Point& record = awaited.record;
   observer::stream_waits(*waiter, record.clock);
   check::merge(awaited.before_waits, record.clock);
@@ -111,12 +133,15 @@ void stream_wait_event(void* stream, void* event) {
 }
 
 void synchronize_event(void* event, Timeout timeout) {
-  const Point record = uncaptured(find_event(event)).record;
+  const Event& awaited = uncaptured(find_event(event));
+  if (is_recorded_elsewhere(awaited)) return synchronize_with_other_process(awaited, timeout);
+  const Point record = awaited.record;
   synchronize({&record, record.stream ? 1U : 0U}, timeout);
 }
 
 Progress query_event(void* event, bool old_form) {
   Event& queried = uncaptured(old_form ? not_extended(find_event(event)) : find_event(event));
+  if (is_recorded_elsewhere(queried)) return query_other_process(queried);
   return {queried.record.stream ? query(queried.record) : queried.extended, queried.record};
 }
 

@@ -8,6 +8,10 @@ namespace foothill::runtime {
 void* create_event(uint32_t flags, bool extended);
 void destroy_event(void* event);
 
+// For other processes, as text.
+std::string ticket_of_event(void* event);
+void* open_event(std::string_view ticket);
+
 void record_event(void* event, void* stream);
 void reset_event(void* event, void* stream);
 void stream_wait_event(void* stream, void* event);

@@ -1,9 +1,14 @@
 #include "runtime/calls/graph_handles.h"
 
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
 #include "runtime/calls/barred_calls.h"
 #include "runtime/calls/captures.h"
 #include "runtime/calls/stream_handles.h"
 #include "runtime/calls/submit.h"
+#include "runtime/graph/outline.h"
 
 namespace foothill::runtime {
 namespace {
@@ -88,6 +93,13 @@ void replay_graph(void* graph, void* stream) {
   const bool due = submit_replay(target, *replayed);
   // ASCEND_LAUNCH_BLOCKING does not apply to a function of the user's, which may be waiting for this thread.
   if (due || replayed->parts.size() == 1) pace(target, due);
+}
+
+void write_graph_outline(void* graph, const char* path) {
+  const std::shared_ptr<const Graph> outlined = finished_graph(graph);
+  const Unlocked unlocked;
+  if (!(std::ofstream(path) << outline_of(*outlined) << std::endl))
+    fail(ACL_ERROR_WRITE_FILE, "cannot write {}: {}", path, std::strerror(errno));
 }
 
 void destroy_graph(void* graph) {

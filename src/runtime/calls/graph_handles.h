@@ -17,6 +17,7 @@ CaptureInfo capture_info(void* stream);
 
 void replay_graph(void* graph, void* stream);
 // Replays that are queued still run.
+void write_graph_outline(void* graph, const char* path);
 void destroy_graph(void* graph);
 
 }  // namespace foothill::runtime

@@ -9,6 +9,7 @@
 
 #include "runtime/calls/callbacks.h"
 #include "runtime/calls/devices.h"
+#include "runtime/calls/shared_memory.h"
 
 namespace foothill::runtime {
 namespace {
@@ -75,6 +76,7 @@ std::string what_is_wrong(uintptr_t start, size_t bytes, bool host_allowed) {
   const char* place = "is not in a block from aclrtMalloc: it is host memory, or was freed";
   if (host_allowed) place = "is not all mapped: it was freed, is too short, or is no address";
   if (found != nullptr) place = "is in pinned host memory, but it must be in device memory";
+  if (allocations.maps_host({start, start + 1})) place = "runs past the end of the host memory that is mapped there";
   if (allocations.was_freed(start)) place = "is in memory that was freed";
   if (meets_reservation({start, start + 1})) place = "is at reserved addresses where no memory is mapped";
   return fmt::format("({} bytes at {:#x}) {}", bytes, start, place);
@@ -90,8 +92,10 @@ void require_possible_size(size_t size) {
 void* allocate(Space space, size_t size, size_t padding) {
   require_possible_size(size);
   const int ordinal = device_at(space == Space::kDevice || has_context() ? current_context().device : 0).ordinal;
-  // Check mode takes the access to pinned pages away for a while.
-  const bool own_pages = space == Space::kPinned && observer::checks();
+  // Check mode takes the access to pinned pages away for a while. A program that asks for whole pages may go on to map
+  // them, as PyTorch does for swapped memory.
+  const bool own_pages =
+      space == Space::kPinned && (observer::checks() || size % static_cast<size_t>(sysconf(_SC_PAGESIZE)) == 0);
   const Allocations::Pointer block =
       state().allocations.make_block(state().backend, ordinal, space, (size + 31) / 32 * 32 + padding, size, own_pages);
   state().allocations.add(block);
@@ -106,13 +110,13 @@ void release(Space space, void* start, const char* parameter) {
     throw Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("{} is {}, which has been freed already", parameter, start),
                 Mistake::kDeadHandle, start);
   }
-  if (found == nullptr || (*found)->start() != start || (*found)->space() != space ||
-      (*found)->reservation() != nullptr) {
+  if (found == nullptr || (*found)->start() != start || (*found)->space() != space || !(*found)->is_block()) {
     throw Error(ACL_ERROR_RT_PARAM_INVALID,
                 fmt::format("{} is {}, which is not the start of a live block from {}", parameter, start,
                             space == Space::kDevice ? "aclrtMalloc" : "aclrtMallocHost"),
                 Mistake::kOutOfBounds, start);
   }
+  withdraw(static_cast<Block&>(**found));
   retire(*found);
 }
 

@@ -60,8 +60,9 @@ StreamRecord& open_stream(void* context) {
   }
   const Context& owner = *handles().contexts.find(context);
   const int id = ++last_id;
-  auto stream = std::make_shared<Stream>(id, runtime.processor(runtime.devices[owner.device].ordinal),
-                                         runtime.settings.fuse, owner.stop, observer::stream_opened(id, owner.device));
+  const Device& device = runtime.devices[owner.device];
+  auto stream = std::make_shared<Stream>(observer::stream_opened(id, owner.device), runtime.processor(device.ordinal),
+                                         runtime.settings.fuse, owner.stop, device.busy_time);
   return runtime.streams[id] = {.stream = std::move(stream), .context = context};
 }
 

@@ -21,6 +21,22 @@ struct Ends {
   Allocations::Pointer from;
 };
 
+// Counts as a transfer that the host is making in the allocation, if there is one.
+class HostTransfer {
+ public:
+  explicit HostTransfer(Allocation* allocation) : allocation_(allocation) {
+    if (allocation_ != nullptr) ++allocation_->host_transfers;
+  }
+  ~HostTransfer() {
+    if (allocation_ != nullptr) --allocation_->host_transfers;
+  }
+  HostTransfer(const HostTransfer&) = delete;
+  HostTransfer& operator=(const HostTransfer&) = delete;
+
+ private:
+  Allocation* allocation_;
+};
+
 size_t extent(size_t width, size_t rows, size_t pitch) {
   size_t bytes = 0;
   return __builtin_mul_overflow(rows - 1, pitch, &bytes) || __builtin_add_overflow(bytes, width, &bytes) ? SIZE_MAX
@@ -38,7 +54,7 @@ Ends ends_of(const Copy& copy) {
 }
 
 void bar_ordinary_host_memory(const Stream& stream) {
-  bar_if_captured(stream, "the host side of a captured copy or fill must be from aclrtMallocHost");
+  bar_if_captured(stream, "the host side of a captured copy or fill must be from aclrtMallocHost, or registered");
   bar_host_transfer();
 }
 
@@ -64,6 +80,8 @@ void copy_now(const Copy& copy) {
 
   const Allocations::Pointer& block = on_device(ends.to) || !ends.from ? ends.to : ends.from;
   const observer::HostSpan span("copy", copy.width * copy.rows);
+  const HostTransfer writing(ends.to.get());
+  const HostTransfer reading(ends.from.get());
   const Unlocked unlocked;
   backend->copy(block ? block->ordinal() : 0, copy);
   span.end();
@@ -73,7 +91,8 @@ void copy_async(const Copy& copy, bool stage_source, void* stream) {
   const StreamPointer target = target_stream(stream);
   if (copy.width == 0 || copy.rows == 0) return;
   const Ends ends = ends_of(copy);
-  if (!on_device(ends.to) && !on_device(ends.from)) {
+  const auto is_mapped = [](const void* start) { return state().allocations.maps_host(ByteRange::of(start, 1)); };
+  if (!on_device(ends.to) && !on_device(ends.from) && !is_mapped(copy.to) && !is_mapped(copy.from)) {
     fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "dst and src are both in host memory, which only aclrtMemcpy takes");
   }
   if (ends.to && ends.from) {
@@ -101,6 +120,7 @@ void fill_now(const Fill& fill) {
   const std::shared_ptr<Backend> backend = state().backend;
   wait_for(find_conflicts(fill.target(), true));
   refuse_if_stopped();
+  const HostTransfer writing(block.get());
   const Unlocked unlocked;
   if (block) return backend->fill(block->ordinal(), fill);
   std::memset(fill.to, fill.value, fill.bytes);

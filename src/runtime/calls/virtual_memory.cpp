@@ -107,16 +107,17 @@ void map_memory(void* start, size_t size, void* handle) {
   const Allocations::Pointer mapping = std::make_shared<Mapping>(reservation_for(start, size, *record.block),
                                                                  static_cast<std::byte*>(start), record.block);
 
-  std::erase_if(record.mappings, [](const auto& each) { return each.expired(); });
-  for (const std::weak_ptr<Allocation>& each : record.mappings) {
+  const std::array lists{&record.mappings, &record.block->mappings};
+  for (auto* list : lists) std::erase_if(*list, [](const auto& each) { return each.expired(); });
+  for (const std::weak_ptr<Allocation>& each : record.block->mappings) {
     const Allocations::Pointer other = each.lock();
     if (!other || other->start() == start) continue;
     state().aliases.add(mapping, other);
     observer::aliased(*other);
   }
-  record.mappings.push_back(mapping);
+  for (auto* list : lists) list->push_back(mapping);
   state().allocations.add(mapping);
-  observer::mapped(*mapping, !std::exchange(record.was_mapped, true));
+  observer::mapped(*mapping, !std::exchange(record.may_be_written, true));
 }
 
 void unmap_memory(void* start) {

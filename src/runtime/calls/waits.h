@@ -40,8 +40,10 @@ inline void synchronize(std::span<const Point> points, Timeout timeout = {}) {
 struct Progress {
   bool is_done = false;
   Point point{};
+  std::optional<Error> failure{};  // in another process
 
   void report() const {
+    if (failure) throw Error(*failure);
     if (is_done && point.stream) report_failures({&point, 1});
   }
 };

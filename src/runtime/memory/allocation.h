@@ -1,9 +1,11 @@
-// Memory that has an address: a block from the back end, or a mapping (mapping.h).
+// Memory that has an address: a block from the back end, a mapping (mapping.h), or what is borrowed (borrowed.h).
 #pragma once
 
 #include <unistd.h>
 
+#include <atomic>
 #include <memory>
+#include <optional>
 
 #include "backend/backend.h"
 
@@ -26,8 +28,12 @@ class Allocation {
   virtual size_t asked() const { return size_; }
   std::byte* start() const { return start_; }
   ByteRange range() const { return ByteRange::of(start_, size_); }
-  // Null for a block.
+  // Null but for a mapping.
   virtual const Reservation* reservation() const { return nullptr; }
+  virtual bool is_block() const { return false; }
+
+  // The copies and fills that threads of the program are making in it by themselves, without the runtime's lock.
+  std::atomic<int> host_transfers = 0;
 
  protected:
   Allocation(int ordinal, Space space, std::byte* start, size_t size)
@@ -48,6 +54,10 @@ class Block final : public Allocation {
   ~Block() override { backend_->release(ordinal(), space(), taken_.start, taken_.size); }
 
   size_t asked() const override { return asked_; }
+  bool is_block() const override { return true; }
+
+  // From its first export until the program frees it.
+  std::optional<Parcel> parcel;
 
  private:
   struct Taken {

@@ -14,18 +14,37 @@ constexpr size_t kMostKept = 256;
 
 void Allocations::remove(const Pointer& allocation) {
   // The list of live ones and the caller are two owners.
-  if (allocation.use_count() > 2) {
+  const bool is_the_programs = allocation->space() == Space::kPinned && !allocation->is_block();
+  if (allocation.use_count() > 2 && !is_the_programs) {
     std::erase_if(lingering_, [](const Lingering& each) { return each.allocation.expired(); });
     lingering_.push_back({allocation->range(), allocation});
   }
-  if (allocation->size() < kLargestKept) {
+  if (allocation->is_block() && allocation->size() < kLargestKept) {
     freed_.push_back(allocation);
     freed_size_ += allocation->size();
   }
   for (; freed_size_ > kMostKeptBytes || freed_.size() > kMostKept; freed_.pop_front())
     freed_size_ -= freed_.front()->size();
-  ++removals_;
+  remove_registrations(allocation->range());
   live_.erase(allocation->range().end);
+}
+
+void Allocations::remove_registrations(ByteRange bytes) {
+  registrations_.erase(registrations_.upper_bound(bytes.begin), registrations_.upper_bound(bytes.end));
+  ++removals_;
+}
+
+const Allocations::Registration* Allocations::registration(ByteRange bytes) const {
+  const auto found = registrations_.upper_bound(bytes.begin);
+  return found != registrations_.end() && found->second.bytes.meets(bytes) ? &found->second : nullptr;
+}
+
+bool Allocations::maps_host(ByteRange bytes) const {
+  for (const Registration* each = nullptr; bytes.begin < bytes.end && (each = registration(bytes)) != nullptr;
+       bytes.begin = each->bytes.end) {
+    if (each->is_mapped) return true;
+  }
+  return false;
 }
 
 Backend::Memory Allocations::memory_of(Backend& backend, int ordinal) const {
@@ -89,7 +108,9 @@ size_t Allocations::room_from(uintptr_t address, size_t enough) const {
 
 size_t Allocations::remember_room(uintptr_t address, size_t enough, Recent* nearby) {
   const Pointer* found = find(address);
-  const size_t room = found != nullptr && (*found)->space() == Space::kDevice ? room_from(address, enough) : 0;
+  size_t room = found != nullptr && (*found)->space() == Space::kDevice ? room_from(address, enough) : 0;
+  if (const Registration* host = registration({address, address + 1}); host != nullptr && host->is_mapped)
+    room = host->bytes.end - address;
   Recent* slot = std::find_if(nearby, nearby + kProbes,
                               [&](const Recent& recent) { return !is_current(recent) || recent.address == address; });
   *(slot != nearby + kProbes ? slot : nearby) = {address, removals_, room};

@@ -32,13 +32,26 @@ class Allocations {
   // Whether the address is in a freed block that is still kept, here or by a graph.
   bool was_freed(uintptr_t address) const;
 
+  // Pinned memory that the program has registered. It lies in one live allocation, and ends with that.
+  struct Registration {
+    ByteRange bytes;
+    bool is_mapped = false;  // so that tasks may use it
+  };
+  void add(const Registration& registration) { registrations_.emplace(registration.bytes.end, registration); }
+  void remove_registrations(ByteRange bytes);
+  // The first that meets the bytes, or null.
+  const Registration* registration(ByteRange bytes) const;
+  // Whether tasks may use any of these bytes of host memory.
+  bool maps_host(ByteRange bytes) const;
+
   // The live allocation that holds the address, or null.
   const Pointer* find(uintptr_t address) const;
   std::vector<Pointer> meeting(ByteRange bytes) const;
   // The bytes from an address to the end of its allocation, or 0 if it is in none. Mappings that lie end to end in one
   // reservation count as one, and are followed until there is `enough` room.
   size_t room_from(uintptr_t address, size_t enough) const;
-  // Whether device memory has that much room there. Every tensor of every call comes through here.
+  // Whether device memory, or host memory that is mapped, has that much room there. Every tensor of every call comes
+  // through here.
   bool in_device_memory(uintptr_t start, size_t bytes) {
     Recent* nearby = &recent_[start / 64 % kRecent];
     for (const Recent& recent : std::span(nearby, kProbes)) {
@@ -65,7 +78,8 @@ class Allocations {
   bool is_current(const Recent& recent) const { return recent.removals == removals_ && recent.room > 0; }
   size_t remember_room(uintptr_t address, size_t enough, Recent* nearby);
 
-  std::map<uintptr_t, Pointer> live_;  // by end
+  std::map<uintptr_t, Pointer> live_;                // by end
+  std::map<uintptr_t, Registration> registrations_;  // by end
   std::deque<Pointer> freed_;
   size_t freed_size_ = 0;
   std::vector<Lingering> lingering_;  // freed while something else still used them

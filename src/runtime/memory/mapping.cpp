@@ -8,6 +8,12 @@ PhysicalBlock::PhysicalBlock(std::shared_ptr<Backend> backend, int ordinal, size
       size_(size),
       id_(backend_->virtual_memory().allocate_physical(ordinal, size)) {}
 
+PhysicalBlock::PhysicalBlock(std::shared_ptr<Backend> backend, int ordinal, const Parcel& parcel)
+    : backend_(std::move(backend)),
+      ordinal_(ordinal),
+      size_(parcel.label.bytes),
+      id_(backend_->virtual_memory().import_physical(parcel)) {}
+
 PhysicalBlock::~PhysicalBlock() { backend_->virtual_memory().release_physical(ordinal_, id_, size_); }
 
 Reservation::Reservation(std::shared_ptr<Backend> backend, size_t size)

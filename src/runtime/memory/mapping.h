@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "runtime/memory/allocation.h"
 
@@ -12,6 +13,8 @@ namespace foothill::runtime {
 class PhysicalBlock {
  public:
   PhysicalBlock(std::shared_ptr<Backend> backend, int ordinal, size_t size);
+  // Another process's.
+  PhysicalBlock(std::shared_ptr<Backend> backend, int ordinal, const Parcel& parcel);
   ~PhysicalBlock();
   PhysicalBlock(const PhysicalBlock&) = delete;
   PhysicalBlock& operator=(const PhysicalBlock&) = delete;
@@ -19,6 +22,9 @@ class PhysicalBlock {
   int ordinal() const { return ordinal_; }
   size_t size() const { return size_; }
   uint64_t id() const { return id_; }
+
+  // Through any of its handles, with those that only a graph keeps.
+  std::vector<std::weak_ptr<Allocation>> mappings;
 
  private:
   std::shared_ptr<Backend> backend_;

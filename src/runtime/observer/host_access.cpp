@@ -41,7 +41,7 @@ bool let_host_in(const void* address) noexcept try {
   }
   // The rest of a block's last page is guarded with it.
   if (block == nullptr) block = state().allocations.find(pages_of({at, at + 1}).begin);
-  if (block == nullptr || (*block)->space() != Space::kPinned) return false;
+  if (block == nullptr || (*block)->space() != Space::kPinned || !(*block)->is_block()) return false;
   if (const std::shared_ptr<LateCopy> copy = run->late_copies.let_host_in(address))
     checker->host_came_early(copy->site, copy->tick);
   return true;

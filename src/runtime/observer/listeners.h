@@ -3,10 +3,12 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "check/checker.h"
 #include "runtime/observer/late_copies.h"
+#include "trace/collection.h"
 #include "trace/trace.h"
 
 namespace foothill::runtime::observer {
@@ -14,7 +16,9 @@ namespace foothill::runtime::observer {
 // What lasts from the start of the runtime to aclFinalize.
 struct Run {
   std::shared_ptr<Trace> trace;
-  bool wants_descriptions = false;
+  bool searches_for_nan = false;
+  std::optional<std::filesystem::path> profiler_folder{};  // from aclprofInit to aclprofFinalize
+  std::optional<Collection> collection{};                  // from aclprofStart to aclprofStop
   // The rest serve check mode.
   LateCopies late_copies{};
   std::shared_ptr<LateCopy> to_guard{};          // that of the transfer which is being queued

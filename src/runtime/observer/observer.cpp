@@ -13,8 +13,8 @@ constinit check::Checker* checker = nullptr;
 
 void start(const Settings& settings, const Backend& backend, const char* call) {
   auto fresh = std::make_unique<Run>();
-  if (!settings.trace.empty()) fresh->trace = std::make_shared<Trace>(settings.trace);
-  fresh->wants_descriptions = fresh->trace || settings.stop_at_nan;
+  fresh->trace = std::make_shared<Trace>(settings.trace);
+  fresh->searches_for_nan = settings.stop_at_nan;
   // One serves every run, so that a restart repeats no finding.
   static check::Checker* the_checker = nullptr;
   if (settings.check && the_checker == nullptr) the_checker = new check::Checker;
@@ -41,7 +41,7 @@ void program_ends(bool has_failed) {
 }
 
 bool checks() { return checker != nullptr; }
-bool wants_descriptions() { return run != nullptr && run->wants_descriptions; }
+bool wants_descriptions() { return run != nullptr && (run->searches_for_nan || run->trace->is_on()); }
 
 void entered(const char* call) {
   if (checker == nullptr) return;
@@ -65,7 +65,7 @@ void launched(const void* executor, const Proof& proof) {
 }
 
 HostSpan::HostSpan(const char* category, size_t bytes)
-    : trace_(run != nullptr ? run->trace : nullptr),
+    : trace_(run != nullptr && run->trace->is_on() ? run->trace : nullptr),
       category_(category),
       call_(current_call()),
       bytes_(bytes),
@@ -77,7 +77,8 @@ void HostSpan::end() const {
                .category = category_,
                .name = call_,
                .start = start_,
-               .bytes = static_cast<int64_t>(bytes_)});
+               .bytes = static_cast<int64_t>(bytes_),
+               .origin = {start_, Trace::Origin::here().thread}});
 }
 
 void created(const void* handle, const char* noun) {
@@ -96,8 +97,16 @@ void mapped(const Allocation& mapping, bool first) {
   if (checker != nullptr) checker->mapped(mapping.start(), mapping.size(), first);
 }
 
-void aliased(const Allocation& mapping) {
-  if (checker != nullptr) checker->assume_written(mapping.range());
+void registered(const Allocation& memory) {
+  if (checker != nullptr) checker->registered(memory.start(), memory.size());
+}
+
+void opens_to_tasks(ByteRange bytes) {
+  if (checker != nullptr) run->late_copies.claim(bytes);
+}
+
+void aliased(const Allocation& memory) {
+  if (checker != nullptr) checker->assume_written(memory.range());
 }
 
 void freed(const Allocation& allocation, std::optional<check::Tick> function) {
@@ -108,9 +117,9 @@ void freed(const Allocation& allocation, std::optional<check::Tick> function) {
 
 bool saw_freed(const void* start) { return checker != nullptr && checker->has_ended(start); }
 
-std::shared_ptr<Trace> stream_opened(int id, int device) {
-  if (run->trace) run->trace->name_track(id, fmt::format("stream {} (device {})", id, device));
-  return run->trace;
+Track stream_opened(int id, int device) {
+  run->trace->name_track(id, fmt::format("stream {} (device {})", id, device));
+  return {run->trace, id, device};
 }
 
 void stream_closed(const Stream& stream) {

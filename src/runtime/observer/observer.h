@@ -62,6 +62,15 @@ class HostSpan {
   Trace::Time start_;
 };
 
+// The profiler, which collects the timeline between each start and stop, and then writes it below the folder. Each
+// refuses a call that is out of turn.
+
+void open_profiler(const std::string& folder);
+void start_profiler(std::vector<int> devices, bool wants_tasks, bool wants_calls);
+// Releases the lock while it writes.
+void stop_profiler();
+void close_profiler();
+
 // Handles and memory.
 
 void created(const void* handle, const char* noun);
@@ -69,8 +78,12 @@ void destroyed(const void* handle);
 void allocated(const Allocation& block);
 // Only a physical block's first mapping is known to be unwritten.
 void mapped(const Allocation& mapping, bool first);
-// The mapping can now be written through another address.
-void aliased(const Allocation& mapping);
+// Of ordinary host memory.
+void registered(const Allocation& memory);
+// Of pinned memory.
+void opens_to_tasks(ByteRange bytes);
+// The memory can now be written through another address, or by another process.
+void aliased(const Allocation& memory);
 // `function` is the user's that makes the call, if a stream is waiting for that.
 void freed(const Allocation& allocation, std::optional<check::Tick> function);
 // Whether a block that started there is known to have been freed.
@@ -78,8 +91,7 @@ bool saw_freed(const void* start);
 
 // Streams, and what orders them.
 
-// Returns where the stream's work goes on the timeline, or null.
-std::shared_ptr<Trace> stream_opened(int id, int device);
+Track stream_opened(int id, int device);
 void stream_closed(const Stream& stream);
 check::Clock clock_of(const Stream& stream);
 void stream_waits(const Stream& stream, const check::Clock& clock);

@@ -15,6 +15,13 @@ bool lies_in(Space space, const void* address) {
   return block != nullptr && (*block)->space() == space;
 }
 
+// Only a pinned block has pages of its own to guard, and a task that uses one must not find them guarded.
+bool may_land_late(const Copy& copy) {
+  const Allocations::Pointer* block = state().allocations.find(reinterpret_cast<uintptr_t>(copy.to));
+  return block != nullptr && (*block)->space() == Space::kPinned && (*block)->is_block() &&
+         !state().allocations.maps_host((*block)->range());
+}
+
 void claim_pages(const check::Work& work) {
   for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
 }
@@ -83,7 +90,7 @@ void queues_transfer(Stream& stream, Command& command) {
   if (checker == nullptr) return;
   const check::Work work = work_of_transfer(command);
   const auto* copy = std::get_if<Copy>(&command.action);
-  const bool is_late = copy != nullptr && lies_in(Space::kPinned, copy->to) && !run->late_copies.is_full();
+  const bool is_late = copy != nullptr && may_land_late(*copy) && !run->late_copies.is_full();
   if (!is_late) claim_pages(work);
   const check::Tick tick = checker->queued(stream.id(), work);
   run->to_guard = nullptr;

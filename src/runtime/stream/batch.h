@@ -14,6 +14,7 @@
 #include "ir/cost.h"
 #include "ir/task_sink.h"
 #include "runtime/memory/scratch.h"
+#include "trace/trace.h"
 
 namespace foothill::runtime {
 
@@ -67,6 +68,13 @@ struct Command {
   size_t tasks_before = 0;
 };
 
+// Those at the start that one call has queued. There is at least one task.
+inline std::span<const Task> first_call_of(std::span<const Task> tasks) {
+  size_t size = 1;
+  while (size < tasks.size() && tasks[size].call == tasks[0].call) ++size;
+  return tasks.first(size);
+}
+
 class Batch final : public TaskSink {
  public:
   explicit Batch(Scratch& scratch)
@@ -90,12 +98,22 @@ class Batch final : public TaskSink {
   // Between two tasks of the call that is being added.
   void add_fence(const char* name) { add_command({.action = Fence{}, .name = name, .position = position_}); }
   // For the trace.
-  void describe_call(uint64_t position, const std::string& text) { descriptions_[position] = text; }
+  struct Description {
+    std::string text;
+    Trace::Origin origin;
+  };
+  void describe_call(uint64_t position, const std::string& text) {
+    descriptions_[position] = {text, Trace::Origin::here()};
+  }
   void clear();
 
   std::span<const Task> tasks() const { return tasks_; }
   std::span<const Command> commands() const { return commands_; }
-  const std::string& description(uint64_t position) const { return descriptions_.at(position); }
+  // Null for a call that was queued while nothing was being traced.
+  const Description* description(uint64_t position) const {
+    const auto found = descriptions_.find(position);
+    return found != descriptions_.end() ? &found->second : nullptr;
+  }
   bool has_host_steps() const { return has_host_steps_; }
   size_t held_bytes() const { return held_bytes_; }
   bool is_full() const {
@@ -140,7 +158,7 @@ class Batch final : public TaskSink {
   uint64_t position_ = 0;
   std::vector<Task> tasks_;
   std::vector<Command> commands_;
-  std::map<uint64_t, std::string> descriptions_;
+  std::map<uint64_t, Description> descriptions_;
   Arena arena_;
   std::array<std::vector<std::shared_ptr<Block>>, 2> scratch_blocks_;  // by area, the largest last
   mutable int scans_ = 0;

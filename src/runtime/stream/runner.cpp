@@ -29,27 +29,28 @@ void Runner::keeping_failure(Work work) noexcept try {
 
 bool in_host_step() { return inside_host_step; }
 
-Runner::Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track)
+Runner::Runner(const Processor& processor, bool fuse, Track track)
     : backend_(processor.backend),
       queue_(backend_->make_queue(processor.ordinal)),
       grain_(backend_->fusion_grain()),
       fuses_(fuse),
-      trace_(std::move(trace)),
-      track_(track) {}
+      track_(std::move(track)) {}
 
 void Runner::run(const Batch& batch, std::span<const Task> tasks) {
-  if (fuses_ && worth_fusing(tasks, grain_)) {
+  traces_ = is_traced();
+  replayed_by_.reset();
+  // A profiler gives each call a time of its own, as on a card.
+  if (fuses_ && !(traces_ && track_.trace->is_collecting()) && worth_fusing(tasks, grain_)) {
     programs_.trim();
     if (const std::optional<schedule::Waves> waves = waves_of(tasks, &programs_))
       return run_waves(batch, tasks, *waves);
   }
   while (!tasks.empty()) {
-    size_t size = 1;
-    while (size < tasks.size() && tasks[size].call == tasks[0].call) ++size;
+    const std::span<const Task> call = first_call_of(tasks);
     const Trace::Time start = start_of_span();
-    run_call(tasks.first(size));
-    if (trace_) end_span(span_of(batch, tasks.first(size), tasks.first(size)), start);
-    tasks = tasks.subspan(size);
+    run_call(call);
+    if (traces_) end_span(span_of(batch, call, call), start);
+    tasks = tasks.subspan(call.size());
   }
 }
 
@@ -60,19 +61,19 @@ void Runner::run_call(std::span<const Task> tasks) {
 }
 
 void Runner::run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves) {
-  std::vector<std::vector<Task>> queued_by_wave(trace_ ? waves.ends.size() : 0);
-  for (size_t i = 0; trace_ && i < queued.size(); ++i) queued_by_wave[waves.wave_of[i]].push_back(queued[i]);
+  std::vector<std::vector<Task>> queued_by_wave(traces_ ? waves.ends.size() : 0);
+  for (size_t i = 0; traces_ && i < queued.size(); ++i) queued_by_wave[waves.wave_of[i]].push_back(queued[i]);
   for (size_t wave = 0; wave < waves.ends.size(); ++wave) {
     if (waves.wave(wave).empty()) continue;
     const Trace::Time start = start_of_span();
     keeping_failure([&] { queue_->run(waves.wave(wave)); });
-    if (trace_) end_span(span_of(batch, queued_by_wave[wave], waves.wave(wave)), start);
+    if (traces_) end_span(span_of(batch, queued_by_wave[wave], waves.wave(wave)), start);
   }
 }
 
 // The first replay runs as it is, which compiles its kernels and shows their failures.
 void Runner::replay(const std::shared_ptr<const SortedBatch>& work) {
-  if (trace_ || !backend_->is_asynchronous()) return run_sections(*work);
+  if (traces_ || !backend_->is_asynchronous()) return run_sections(*work);
   if (!replays_.contains(work)) std::erase_if(replays_, [](const auto& each) { return each.first.expired(); });
   Replays& replays = replays_[work];
   if (++replays.count == 2) replays.recorded = queue_->record([&] { run_sections(*work); });
@@ -81,18 +82,25 @@ void Runner::replay(const std::shared_ptr<const SortedBatch>& work) {
 
 void Runner::run_sections(const SortedBatch& work) {
   for (const SortedBatch::Section& section : work.sections()) {
-    if (trace_) {
+    if (traces_) {
       run_waves(work.batch(), section.recorded, section.waves);
     } else {
       for (const SortedBatch::Step& step : section.steps) {
         step.is_wave ? queue_->run(step.tasks) : queue_->run_in_turn(step.tasks);
       }
     }
-    if (section.command != nullptr) run(*section.command);
+    if (section.command != nullptr) run_command(work.batch(), *section.command);
   }
 }
 
-void Runner::run(const Command& command) {
+void Runner::run(const Batch& batch, const Command& command) {
+  traces_ = is_traced();
+  replayed_by_.reset();
+  if (traces_ && std::holds_alternative<Replay>(command.action)) replayed_by_ = span_of(batch, command).origin;
+  run_command(batch, command);
+}
+
+void Runner::run_command(const Batch& batch, const Command& command) {
   if (std::holds_alternative<Fence>(command.action)) return;
   const Trace::Time start = start_of_span();
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
@@ -109,7 +117,7 @@ void Runner::run(const Command& command) {
     inside_host_step = true;  // Only the stream's own thread gets here, and it runs no other code of the user's.
     std::get<HostStep>(command.action)();
   }
-  if (trace_) end_span(span_of(command), start);
+  if (traces_) end_span(span_of(batch, command), start);
 }
 
 void Runner::drain() noexcept {
@@ -128,9 +136,11 @@ std::shared_ptr<const Mark> Runner::mark() {
 
 void Runner::end_span(Trace::Span span, Trace::Time start) {
   drain();
-  span.track = track_;
+  span.track = track_.stream;
+  span.device = track_.device;
   span.start = start;
-  trace_->add(span);
+  if (replayed_by_) span.origin = *replayed_by_;
+  track_.trace->add(std::move(span));
 }
 
 }  // namespace foothill::runtime

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "runtime/stream/batch.h"
@@ -13,19 +14,30 @@
 
 namespace foothill::runtime {
 
+// Where a stream's work goes on the timeline.
+struct Track {
+  std::shared_ptr<Trace> trace;
+  int stream = 0;
+  int device = 0;
+};
+
 class Runner {
  public:
-  Runner(const Processor& processor, bool fuse, std::shared_ptr<Trace> trace, int track);
+  Runner(const Processor& processor, bool fuse, Track track);
+
+  // Any thread may ask.
+  bool is_traced() const { return track_.trace->is_on(); }
 
   // Both leave the work under way.
   void run(const Batch& batch, std::span<const Task> tasks);
-  void run(const Command& command);
+  void run(const Batch& batch, const Command& command);
   // Waits for the work, and throws its first failure.
   void finish();
   // In place of finish() on an asynchronous back end: marks the end of the work, and waits for nothing.
   std::shared_ptr<const Mark> mark();
 
  private:
+  void run_command(const Batch& batch, const Command& command);
   void run_call(std::span<const Task> tasks);
   // `waves` were made of `queued`, which are tasks of the batch.
   void run_waves(const Batch& batch, std::span<const Task> queued, const schedule::Waves& waves);
@@ -36,7 +48,7 @@ class Runner {
   void keeping_failure(Work work) noexcept;
   // Waits for the work.
   void drain() noexcept;
-  Trace::Time start_of_span() const { return trace_ ? Trace::now() : Trace::Time(); }
+  Trace::Time start_of_span() const { return traces_ ? Trace::now() : Trace::Time(); }
   void end_span(Trace::Span span, Trace::Time start);
 
   std::shared_ptr<Backend> backend_;
@@ -50,8 +62,9 @@ class Runner {
   int64_t grain_;
   bool fuses_;
   std::exception_ptr failure_;
-  std::shared_ptr<Trace> trace_;
-  int track_;
+  Track track_;
+  bool traces_ = false;                       // the work in hand, since a profiler may start or stop at any time
+  std::optional<Trace::Origin> replayed_by_;  // stands for the origins of a graph's calls
 };
 
 // Whether the calling thread is inside a user's host function, where a wait would never end.

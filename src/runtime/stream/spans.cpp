@@ -22,7 +22,10 @@ Trace::Span span_of(const Batch& batch, std::span<const Task> queued, std::span<
   std::vector<std::string_view> names;
   for (size_t i = 0; i < queued.size(); ++i) {
     if (i > 0 && queued[i].call == queued[i - 1].call) continue;
-    if (span.calls.size() < kMostTracedCalls) span.calls.push_back(batch.description(queued[i].call));
+    const Batch::Description* description = batch.description(queued[i].call);
+    if (i == 0 && description != nullptr) span.origin = description->origin;
+    if (span.calls.size() < kMostTracedCalls)
+      span.calls.push_back(description != nullptr ? description->text : queued[i].name);
     add_once(names, queued[i].name);
   }
   span.name = fmt::format("{}{}", fused ? "fused: " : "", fmt::join(names, " + "));
@@ -33,8 +36,9 @@ Trace::Span span_of(const Batch& batch, std::span<const Task> queued, std::span<
   return span;
 }
 
-Trace::Span span_of(const Command& command) {
+Trace::Span span_of(const Batch& batch, const Command& command) {
   Trace::Span span{.category = "wait", .name = command.name};
+  if (const Batch::Description* description = batch.description(command.position)) span.origin = description->origin;
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     span.category = "copy";
     span.bytes = static_cast<int64_t>(copy->width * copy->rows);

@@ -10,6 +10,6 @@ namespace foothill::runtime {
 
 // `passes` are what fusion made of the `queued` tasks of the batch.
 Trace::Span span_of(const Batch& batch, std::span<const Task> queued, std::span<const Task> passes);
-Trace::Span span_of(const Command& command);
+Trace::Span span_of(const Batch& batch, const Command& command);
 
 }  // namespace foothill::runtime

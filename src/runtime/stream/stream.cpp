@@ -36,13 +36,14 @@ bool wait_for_mark(const Mark& mark, Deadline deadline) {
 
 }  // namespace
 
-Stream::Stream(int id, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
-               const std::shared_ptr<Trace>& trace)
-    : id_(id),
+Stream::Stream(const Track& track, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
+               std::shared_ptr<BusyTime> busy_time)
+    : id_(track.stream),
       ordinal_(processor.ordinal),
       asynchronous_(processor.backend->is_asynchronous()),
-      runner_(processor, fuse, trace, id),
+      runner_(processor, fuse, track),
       scratch_(processor),
+      busy_time_(std::move(busy_time)),
       stop_(std::move(stop)) {}
 
 bool Stream::submit(Command command) {
@@ -51,6 +52,7 @@ bool Stream::submit(Command command) {
   command.position = submitted_ + 1;
   const bool is_event = std::holds_alternative<Stamp>(command.action);
   const bool on_host = std::holds_alternative<HostStep>(command.action);
+  if (runner_.is_traced()) pending_->describe_call(command.position, "");
   pending_->add_command(std::move(command));
   const bool full = submitted_one();
   if (asynchronous_ ? on_host : is_event) hurry_locked();
@@ -123,13 +125,15 @@ bool Stream::has_reached(uint64_t position) {
 }
 
 void Stream::catch_up() {
-  for (; !backlog_.empty() && backlog_.oldest().mark->is_passed(); backlog_.drop_oldest()) {
+  while (!backlog_.empty() && backlog_.oldest().mark->is_passed()) {
     try {
       backlog_.oldest().mark->report();
     } catch (const std::exception&) {
       note_exception(backlog_.oldest().name);
     }
     completed_ = std::max(completed_, backlog_.oldest().position);
+    backlog_.drop_oldest();
+    note_activity();
   }
 }
 
@@ -260,6 +264,7 @@ void Stream::run_pending(Lock& lock) {
   taken_ = submitted_;
   running_now_ = true;
   hurried_ = false;
+  note_activity();
   for (catch_up(); backlog_.is_full(); catch_up()) {
     const std::shared_ptr<const Mark> oldest = backlog_.oldest().mark;
     lock.unlock();
@@ -280,6 +285,7 @@ void Stream::end_batch(Lock& lock) {
     backlog_.keep(running_, taken_);
   }
   running_now_ = false;
+  note_activity();
   progressed_.notify_all();
   if (has_work()) work_arrived_.notify_one();
 }
@@ -333,6 +339,7 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     completed_ = position;
     host_step_ = host_step;
     patience_ends_.reset();
+    note_activity();
     progressed_.notify_all();
   };
 
@@ -348,7 +355,7 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     if (on_host) publish(command.position - 1, &command, false);
     if (on_host && asynchronous_) inherit_followed();
     if (unfinished == nullptr) unfinished = command.name;
-    if (!drops_work() || is_event) attempt(command.name, [&] { runner_.run(command); });
+    if (!drops_work() || is_event) attempt(command.name, [&] { runner_.run(batch, command); });
     if (is_event || on_host) publish(command.position, nullptr, is_event);
   }
   run_tasks(batch.tasks().size());

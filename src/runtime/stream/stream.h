@@ -16,6 +16,7 @@
 #include "core/threads.h"
 #include "runtime/stream/backlog.h"
 #include "runtime/stream/batch.h"
+#include "runtime/stream/busy_time.h"
 #include "runtime/stream/failure.h"
 #include "runtime/stream/runner.h"
 
@@ -39,8 +40,8 @@ struct Point {
 // Any thread may call it. Calls are numbered from 1 by their position.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
-  Stream(int id, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
-         const std::shared_ptr<Trace>& trace);
+  Stream(const Track& track, const Processor& processor, bool fuse, std::shared_ptr<Stop> stop,
+         std::shared_ptr<BusyTime> busy_time);
   ~Stream() { close(); }
 
   int id() const { return id_; }
@@ -76,6 +77,13 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // that is the calling thread, in a function of the stream `own`, and otherwise after a second.
   void wait_unless_held(uint64_t position, const Stream* own);
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
+
+  // Until the result goes, and provided that nothing is submitted, the stream does not touch these bytes. It is empty
+  // if the stream has work to do on them first, which is then hurried. Call nothing else of this stream meanwhile.
+  using Pause = std::unique_lock<std::mutex>;
+  std::optional<Pause> keep_off(std::span<const Footprint> footprints);
+  // Adds the work that is under way to its device's busy time.
+  void count_busy_time();
 
   // Whether a failure here stops all the streams of the context.
   void stop_on_failure(bool stops);
@@ -122,6 +130,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool leave_mark(const char* name, uint64_t position);
   // Takes note of the marks that the device has passed.
   void catch_up();
+  // With the lock, whenever the stream may have started or ceased to keep its device busy.
+  void note_activity();
 
   const int id_;
   const int ordinal_;
@@ -146,6 +156,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool hurried_ = false;
   bool asleep_ = false;
   bool closing_ = false;
+
+  const std::shared_ptr<BusyTime> busy_time_;
+  std::optional<int64_t> busy_since_;
 
   const std::shared_ptr<Stop> stop_;
   bool stops_on_failure_ = false;

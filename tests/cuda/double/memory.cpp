@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <set>
 
 #include "double/machine.h"
 
@@ -23,6 +24,8 @@ struct Memory {
   Pool pinned{PROT_READ | PROT_WRITE};
   std::map<CUdeviceptr, std::pair<size_t, void*>> reservations;  // with the start of the system's own mapping
   std::map<CUdeviceptr, Mapping> mappings;
+  std::map<CUdeviceptr, size_t> registered;  // the program's own memory
+  std::multiset<CUdeviceptr> opened;         // through handles
   int file = memfd_create("physical", 0);
   int resized = ftruncate(file, Pool::kBytes);
 };
@@ -37,6 +40,11 @@ bool is_reserved(CUdeviceptr start, size_t bytes = 1) {
 }
 
 bool is_device_address(CUdeviceptr address) { return memory.device.spans(address) || is_reserved(address); }
+
+bool is_pinned(CUdeviceptr address) {
+  const auto holds = [&](const auto& each) { return address - each.first < each.second; };
+  return memory.pinned.holds(address) || std::ranges::any_of(memory.registered, holds);
+}
 
 void* map_nothing(CUdeviceptr start, size_t bytes, int flags) {
   return mmap(reinterpret_cast<void*>(start), bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1,
@@ -61,7 +69,7 @@ void enqueue_copy(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t byte
   for (const CUdeviceptr side : {to, from}) require(!is_device_address(side) || is_device_memory(side, bytes));
   const auto* source = reinterpret_cast<const char*>(from);
   auto* target = reinterpret_cast<char*>(to);
-  if (!is_device_address(from) && !memory.pinned.spans(from)) {
+  if (!is_device_address(from) && !is_pinned(from)) {
     enqueue(stream, [target, staged = std::string(source, bytes)] { staged.copy(target, staged.size()); });
     return;
   }
@@ -124,10 +132,55 @@ CUresult cuMemFreeHost(void* start) {
   return in_context(__func__, [&] { release(memory.pinned, reinterpret_cast<uintptr_t>(start)); });
 }
 
+CUresult cuMemHostRegister(void* start, size_t bytes, unsigned) {
+  return in_context(__func__, [&] {
+    const auto address = reinterpret_cast<CUdeviceptr>(start);
+    require(bytes > 0 && !is_device_address(address));
+    require(!is_pinned(address), CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+    memory.registered[address] = bytes;
+    ++controls().live_objects;
+  });
+}
+
+CUresult cuMemHostUnregister(void* start) {
+  return in_context(__func__, [&] {
+    require(memory.registered.erase(reinterpret_cast<CUdeviceptr>(start)) > 0, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    --controls().live_objects;
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* start, unsigned) {
+  return in_context(__func__, [&] { require(is_pinned(*address = reinterpret_cast<CUdeviceptr>(start))); });
+}
+
+// The double's memory is private, so a handle serves only in the process that made it, unlike the driver's.
+CUresult cuIpcGetMemHandle(CUipcMemHandle* handle, CUdeviceptr start) {
+  return in_context(__func__, [&] {
+    require(memory.device.starts_at(start));
+    std::memcpy(handle->reserved, &start, sizeof start);
+  });
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr* start, CUipcMemHandle handle, unsigned flags) {
+  return in_context(__func__, [&] {
+    std::memcpy(start, handle.reserved, sizeof *start);
+    require(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS && memory.device.starts_at(*start));
+    memory.opened.insert(*start);
+    ++controls().live_objects;
+  });
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr start) {
+  return in_context(__func__, [&] {
+    require(!memory.opened.extract(start).empty());
+    --controls().live_objects;
+  });
+}
+
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdeviceptr address) {
   return anywhere(__func__, [&] {
     const bool on_device = is_device_memory(address);
-    require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && (on_device || memory.pinned.holds(address)));
+    require(attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && (on_device || is_pinned(address)));
     *static_cast<unsigned*>(value) = on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
   });
 }

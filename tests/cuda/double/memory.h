@@ -47,6 +47,7 @@ class Pool {
     return start + bytes <= allocation->first + allocation->second;
   }
 
+  bool starts_at(uintptr_t address) const { return sizes_.contains(address); }
   bool spans(uintptr_t address) const { return address - start_ < kBytes; }
   size_t offset_of(uintptr_t address) const { return address - start_; }
   size_t used() const { return used_; }

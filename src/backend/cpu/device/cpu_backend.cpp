@@ -1,11 +1,12 @@
+#include <memory>
 #include <mutex>
-#include <optional>
 
 #include "backend/backend.h"
 #include "backend/cpu/device/hidden_memory.h"
 #include "backend/cpu/device/machine.h"
-#include "backend/cpu/device/page_file.h"
 #include "backend/cpu/device/pages.h"
+#include "backend/cpu/device/physical_memory.h"
+#include "backend/cpu/device/translation.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/queue.h"
 #include "core/error.h"
@@ -18,9 +19,8 @@ class CpuBackend final : public Backend, private VirtualMemory {
   explicit CpuBackend(const Settings& settings)
       : engine_(settings),
         capacity_(settings.memory ? *settings.memory : usable_memory() / settings.devices),
-        used_(settings.devices) {
-    if (settings.check) hidden_.emplace(capacity_);
-  }
+        used_(settings.devices),
+        hidden_(settings.check ? std::make_unique<HiddenMemory>(capacity_) : nullptr) {}
 
   int device_count() const override { return static_cast<int>(used_.size()); }
 
@@ -45,28 +45,56 @@ class CpuBackend final : public Backend, private VirtualMemory {
   }
 
   void release(int device, Space space, std::byte* start, size_t bytes) noexcept override {
+    translation_.forget(start);
     is_hidden(space) ? hidden_->discard(start, bytes) : release_pages(start, bytes);
     const std::lock_guard lock(mutex_);
     if (is_hidden(space)) hidden_->release(start);
     if (space == Space::kDevice) used_[device] -= bytes;
   }
 
-  std::byte* host_view(std::byte* address) const override { return hidden_ ? hidden_->real(address) : address; }
+  std::byte* host_view(std::byte* address) const override { return translation_.real(address); }
   ByteRange hidden_addresses() const override { return hidden_ ? hidden_->addresses() : ByteRange(); }
   void expose(ByteRange bytes, bool exposed) noexcept override { HiddenMemory::expose(bytes, exposed); }
 
   VirtualMemory& virtual_memory() override { return *this; }
 
-  void copy(int /*device*/, const Copy& copy) override { engine_.copy(hidden_ ? hidden_->real(copy) : copy); }
-  void fill(int /*device*/, const Fill& fill) override { engine_.fill(hidden_ ? hidden_->real(fill) : fill); }
+  Parcel export_block(int /*device*/, std::byte* start, size_t bytes) override {
+    return {{.bytes = bytes}, translation_.move_to_file(start, bytes)};
+  }
+
+  std::byte* import_block(int /*device*/, const Parcel& parcel) override {
+    std::byte* start = reserve(addresses_to_import(parcel.label)) + kGranule;
+    const size_t length = round_up(parcel.label.bytes + kGuardBytes, page_size());
+    try {
+      const PageFile file(parcel.file);
+      hidden_ ? hidden_->map(start, length, file, 0) : file.map(start, length, 0);
+    } catch (...) {
+      close_block(0, start, parcel.label);
+      throw;
+    }
+    return start;
+  }
+
+  void close_block(int /*device*/, std::byte* start, const Parcel::Label& label) noexcept override {
+    unmap(start - kGranule, addresses_to_import(label));
+    unreserve(start - kGranule, addresses_to_import(label));
+  }
+
+  void copy(int /*device*/, const Copy& copy) override { engine_.copy(translation_.real(copy)); }
+  void fill(int /*device*/, const Fill& fill) override { engine_.fill(translation_.real(fill)); }
   std::unique_ptr<Queue> make_queue(int /*device*/) override {
-    return hidden_ ? translating(cpu::make_queue(engine_), *hidden_) : cpu::make_queue(engine_);
+    return translating(cpu::make_queue(engine_), translation_);
   }
   int64_t fusion_grain() const override { return 16384; }
   int64_t cost_per_second() const override { return static_cast<int64_t>(engine_.threads()) << 31; }
 
  private:
   bool is_hidden(Space space) const { return hidden_ && space == Space::kDevice; }
+
+  // With a granule before the block, so that no host memory lies near it.
+  static size_t addresses_to_import(const Parcel::Label& label) {
+    return kGranule + round_up(label.bytes + kGuardBytes, kGranule);
+  }
 
   void require_free(int device, size_t bytes) const {
     if (bytes <= capacity_ - used_[device]) return;
@@ -91,32 +119,43 @@ class CpuBackend final : public Backend, private VirtualMemory {
   uint64_t allocate_physical(int device, size_t bytes) override {
     const std::lock_guard lock(mutex_);
     require_free(device, bytes);
-    const uint64_t offset = page_file_.allocate(bytes);
+    const uint64_t block = physical_.allocate(bytes);
     used_[device] += bytes;
-    return offset;
+    return block;
   }
 
   void release_physical(int device, uint64_t block, size_t bytes) noexcept override {
     const std::lock_guard lock(mutex_);
-    page_file_.release(block);
-    used_[device] -= bytes;
+    if (physical_.release(block)) used_[device] -= bytes;
   }
 
-  void map(std::byte* start, size_t bytes, uint64_t block) override {
+  void map(std::byte* start, size_t /*bytes*/, uint64_t block) override {
     const std::lock_guard lock(mutex_);
-    hidden_ ? hidden_->map(start, bytes, page_file_, block) : page_file_.map(start, bytes, block);
+    physical_.map(start, block);
   }
 
   void unmap(std::byte* start, size_t bytes) noexcept override {
-    hidden_ ? hidden_->unmap(start, bytes) : unmap_pages(start, bytes);
+    const std::lock_guard lock(mutex_);
+    physical_.unmap(start, bytes);
+  }
+
+  Parcel export_physical(uint64_t block) override {
+    const std::lock_guard lock(mutex_);
+    return physical_.export_block(block);
+  }
+
+  uint64_t import_physical(const Parcel& parcel) override {
+    const std::lock_guard lock(mutex_);
+    return physical_.import_block(parcel);
   }
 
   Engine engine_;
   std::mutex mutex_;
   size_t capacity_;
   std::vector<size_t> used_;
-  PageFile page_file_;
-  std::optional<HiddenMemory> hidden_;  // in check mode
+  std::unique_ptr<HiddenMemory> hidden_;  // in check mode
+  Translation translation_{hidden_.get()};
+  PhysicalMemory physical_{hidden_.get()};
 };
 
 }  // namespace

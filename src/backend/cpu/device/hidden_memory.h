@@ -3,7 +3,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 
 #include "backend/backend.h"
 #include "backend/cpu/device/page_file.h"
@@ -25,10 +24,6 @@ class HiddenMemory {
   Byte* real(Byte* address) const {
     return addresses().meets(ByteRange::of(address, 1)) ? address + size_ : address;
   }
-  Copy real(const Copy& copy) const {
-    return {real(copy.to), real(copy.from), copy.width, copy.rows, copy.to_pitch, copy.from_pitch};
-  }
-  Fill real(const Fill& fill) const { return {real(fill.to), fill.bytes, fill.value}; }
 
   // Null if there is no room. Addresses come back into use as late as can be.
   std::byte* allocate(size_t bytes, size_t alignment);
@@ -48,8 +43,5 @@ class HiddenMemory {
   std::map<size_t, size_t> taken_;  // ends by offset
   size_t next_ = 0;
 };
-
-// A queue that takes the program's addresses.
-std::unique_ptr<Queue> translating(std::unique_ptr<Queue> queue, const HiddenMemory& memory);
 
 }  // namespace foothill::cpu

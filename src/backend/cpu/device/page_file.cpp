@@ -19,20 +19,19 @@ namespace {
 
 }  // namespace
 
-PageFile::~PageFile() {
-  if (file_ >= 0) close(file_);
-}
-
 void PageFile::grow_to(uint64_t length) {
-  if (file_ < 0) file_ = memfd_create("foothill", MFD_CLOEXEC);
-  if (file_ < 0) fail_in("memfd_create");
+  if (!file_) {
+    OpenFile made(memfd_create("foothill", MFD_CLOEXEC));
+    if (!made.is_open()) fail_in("memfd_create");
+    file_ = std::make_shared<OpenFile>(std::move(made));
+  }
   // Past this limit ftruncate does not fail, but ends the process with a signal.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && length > limit.rlim_cur) {
     fail(ACL_ERROR_RT_MEMORY_ALLOCATION,
          "out of memory: physical memory is a file of {} bytes, but files are limited to {} (ulimit -f)", length,
          limit.rlim_cur);
   }
-  if (ftruncate(file_, static_cast<off_t>(length)) != 0) fail_in("ftruncate");
+  if (ftruncate(file_->number(), static_cast<off_t>(length)) != 0) fail_in("ftruncate");
   length_ = length;
 }
 
@@ -49,15 +48,24 @@ uint64_t PageFile::allocate(size_t bytes) {
 
 void PageFile::release(uint64_t offset) noexcept {
   const size_t bytes = taken_.extract(offset).mapped();
-  fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset), static_cast<off_t>(bytes));
+  fallocate(file_->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+            static_cast<off_t>(bytes));
 }
 
 void PageFile::map(std::byte* start, size_t bytes, uint64_t offset) const {
-  if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_, static_cast<off_t>(offset)) ==
+  if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file_->number(), static_cast<off_t>(offset)) ==
       MAP_FAILED) {
     fail_in("mmap");
   }
   madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+std::shared_ptr<std::byte> PageFile::view(size_t bytes, uint64_t offset) const {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_->number(), static_cast<off_t>(offset));
+  if (start == MAP_FAILED) fail_in("mmap");
+  madvise(start, bytes, MADV_HUGEPAGE);
+  madvise(start, bytes, MADV_DONTFORK);
+  return {static_cast<std::byte*>(start), [bytes](std::byte* pages) { munmap(pages, bytes); }};
 }
 
 }  // namespace foothill::cpu

@@ -4,6 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <utility>
+
+#include "core/open_file.h"
 
 namespace foothill::cpu {
 
@@ -11,7 +15,8 @@ namespace foothill::cpu {
 class PageFile {
  public:
   PageFile() = default;
-  ~PageFile();
+  // Another process's, which is only mapped here.
+  explicit PageFile(std::shared_ptr<const OpenFile> file) : file_(std::move(file)) {}
   PageFile(const PageFile&) = delete;
   PageFile& operator=(const PageFile&) = delete;
 
@@ -21,11 +26,14 @@ class PageFile {
   void release(uint64_t offset) noexcept;
   // Replaces whatever is mapped at these addresses.
   void map(std::byte* start, size_t bytes, uint64_t offset) const;
+  // Maps a range wherever there is room, until the last owner goes.
+  std::shared_ptr<std::byte> view(size_t bytes, uint64_t offset) const;
+  const std::shared_ptr<const OpenFile>& file() const { return file_; }
 
  private:
   void grow_to(uint64_t length);
 
-  int file_ = -1;  // opened on first use
+  std::shared_ptr<const OpenFile> file_;  // opened on first use
   uint64_t length_ = 0;
   std::map<uint64_t, size_t> taken_;  // sizes by offset
 };

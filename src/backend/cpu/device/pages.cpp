@@ -1,6 +1,7 @@
 #include "backend/cpu/device/pages.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -16,8 +17,6 @@ constexpr size_t kPage = 64 << 10;
 constexpr size_t kSmallPage = 4 << 10;
 static_assert(kGuardBytes % kDeviceAlignment == 0 && kGuardBytes <= kSmallPage);
 constexpr size_t kWorthStaggering = 64 << 10;
-
-size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 // Tensors that began at about the same place in a page would compete for the same cache sets, element for element,
 // which costs up to a tenth of the speed. So blocks that are allocated in turn begin a quarter of a page apart.
@@ -45,6 +44,8 @@ std::byte* map_aligned(size_t length, int protection) {
 
 }  // namespace
 
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
 std::byte* allocate_pages(Space space, size_t bytes) {
   if (bytes < kWorthStaggering) return from_heap(kDeviceAlignment, kGuardBytes, bytes + kGuardBytes);
   const size_t stagger = next_stagger();
@@ -63,6 +64,11 @@ void release_pages(std::byte* start, size_t bytes) {
   if (bytes < kHugePage) return std::free(start - kSmallPage - reinterpret_cast<uintptr_t>(start) % kSmallPage);
   const size_t before = reinterpret_cast<uintptr_t>(start) % kHugePage;
   munmap(start - before, round_up(before + bytes + kGuardBytes, kPage));
+}
+
+void discard_pages(std::byte* start, size_t bytes) {
+  const size_t before = -reinterpret_cast<uintptr_t>(start) % page_size();
+  if (bytes > before) madvise(start + before, (bytes - before) / page_size() * page_size(), MADV_DONTNEED);
 }
 
 std::byte* reserve_pages(size_t bytes) { return map_aligned(bytes, PROT_NONE); }

@@ -78,6 +78,39 @@ class CudaBackend final : public Backend {
   VirtualMemory& virtual_memory() override { return virtual_memory_; }
   bool reaches(int device, int peer) const override { return driver_->reaches(device, peer); }
 
+  Parcel export_block(int device, std::byte* start, size_t bytes) override {
+    std::unique_lock lock(mutex_);
+    const auto padded = padded_blocks_.find(start);
+    const std::byte* base = padded != padded_blocks_.end() ? padded->second : start;
+    lock.unlock();
+    IpcHandle handle{};
+    open(device).context.enter()->export_memory(&handle, address_of(base));
+    return {{.bytes = bytes, .offset = static_cast<uint64_t>(start - base), .handle = handle.bytes}};
+  }
+
+  std::byte* import_block(int device, const Parcel& parcel) override {
+    Address base = 0;
+    open(device).context.enter()->import_memory(&base, IpcHandle{parcel.label.handle}, kLazyPeerAccess);
+    return reinterpret_cast<std::byte*>(base + parcel.label.offset);
+  }
+
+  void close_block(int device, std::byte* start, const Parcel::Label& label) noexcept override {
+    open(device).context.enter()->close_memory.attempt(address_of(start) - label.offset);
+  }
+
+  void register_host(int device, std::byte* start, size_t bytes) override {
+    const Context::Scope driver(open(device).context);
+    driver->register_host(start, bytes, kPortableMappedRegistration);
+    Address on_device = 0;
+    if (driver->device_address.attempt(&on_device, start, 0) == 0 && on_device == address_of(start)) return;
+    driver->unregister_host.attempt(start);
+    fail(ACL_ERROR_FEATURE_UNSUPPORTED, "GPU {} cannot use registered memory at the host's own addresses", device);
+  }
+
+  void unregister_host(int device, std::byte* start) noexcept override {
+    open(device).context.enter()->unregister_host.attempt(start);
+  }
+
   void copy(int device, const Copy& copy) override {
     do_now(device, [&](Queue& queue) { queue.copy(copy); });
   }

@@ -5,6 +5,12 @@
 
 namespace foothill::cuda {
 
+void DriverVirtualMemory::refuse_sharing() {
+  fail(ACL_ERROR_FEATURE_UNSUPPORTED,
+       "on the CUDA back end, processes can share only blocks from aclrtMalloc; in PyTorch, turn expandable_segments "
+       "off");
+}
+
 void DriverVirtualMemory::grant(std::byte* start, size_t bytes, int owner, int device) const {
   const MemoryAccess access{.location = {.id = device}};
   if (device == owner || driver_.reaches(device, owner)) driver_.set_access(address_of(start), bytes, &access, 1);

@@ -25,6 +25,9 @@ class DriverVirtualMemory final : public VirtualMemory {
   void release_physical(int device, uint64_t block, size_t bytes) noexcept override;
   void map(std::byte* start, size_t bytes, uint64_t block) override;
   void unmap(std::byte* start, size_t bytes) noexcept override;
+  // The driver shares only what was created to be shared, and would take a file descriptor for each granule.
+  Parcel export_physical(uint64_t /*block*/) override { refuse_sharing(); }
+  uint64_t import_physical(const Parcel& /*parcel*/) override { refuse_sharing(); }
 
  private:
   struct Physical {
@@ -33,6 +36,7 @@ class DriverVirtualMemory final : public VirtualMemory {
     std::vector<Address> granules{};  // the driver's handles
   };
 
+  [[noreturn]] static void refuse_sharing();
   void grant(std::byte* start, size_t bytes, int owner, int device) const;
   void unmap_granules(std::byte* start, size_t bytes) noexcept;
 

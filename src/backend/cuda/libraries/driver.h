@@ -47,6 +47,8 @@ inline constexpr int kPointerMemoryType = 2;
 inline constexpr int kHostMemory = 1;
 inline constexpr int kDeviceMemory = 2;
 inline constexpr unsigned kPortableAllocation = 1;
+inline constexpr unsigned kPortableMappedRegistration = 3;
+inline constexpr unsigned kLazyPeerAccess = 1;
 inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kUntimedEvent = 2;
 inline constexpr int kRelaxedCapture = 2;
@@ -74,6 +76,10 @@ struct MemoryAccess {
 
 struct Uuid {
   std::array<unsigned char, 16> bytes;
+};
+
+struct IpcHandle {
+  std::array<char, 64> bytes;
 };
 
 struct Copy2D {
@@ -124,6 +130,12 @@ struct Driver {
   Function<"cuMemFree_v2", Address> free{this};
   Function<"cuMemHostAlloc", void**, size_t, unsigned> allocate_pinned{this};
   Function<"cuMemFreeHost", void*> free_pinned{this};
+  Function<"cuMemHostRegister_v2", void*, size_t, unsigned> register_host{this};
+  Function<"cuMemHostUnregister", void*> unregister_host{this};
+  Function<"cuMemHostGetDevicePointer_v2", Address*, void*, unsigned> device_address{this};
+  Function<"cuIpcGetMemHandle", IpcHandle*, Address> export_memory{this};
+  Function<"cuIpcOpenMemHandle_v2", Address*, IpcHandle, unsigned> import_memory{this};
+  Function<"cuIpcCloseMemHandle", Address> close_memory{this};
   Function<"cuMemAddressReserve", Address*, size_t, size_t, Address, unsigned long long> reserve{this};
   Function<"cuMemAddressFree", Address, size_t> unreserve{this};
   Function<"cuMemCreate", Address*, size_t, const MemoryProperties*, unsigned long long> create_physical{this};
