@@ -14,6 +14,11 @@ endif()
 install(TARGETS foothill_npu_smi foothill_probe RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
+install(DIRECTORY python/acl DESTINATION python/site-packages FILES_MATCHING PATTERN *.py PATTERN py.typed
+        PATTERN __pycache__ EXCLUDE)
+# PyTorch's plug-in runs msprof from the PATH, and insists that it leads here.
+set(msprof_folder tools/profiler/profiler_tool/analysis/msprof)
+install(PROGRAMS python/msprof.py DESTINATION ${msprof_folder})
 # ASCEND_OPP_PATH names it, and clients look there for custom operators.
 install(DIRECTORY DESTINATION opp)
 # PyTorch's plug-in insists on it.
@@ -45,8 +50,9 @@ endfunction()
 # The other names and folders that the vendor's editions have, and that clients look for.
 foothill_install_links(lib64/libascendcl.so lib64/libacl_rt.so lib64/libruntime.so lib64/libacl_op_compiler.so
                        lib64/libge_runner.so lib64/libgraph.so lib64/libacl_tdt_channel.so)
-# PyTorch's profiler fails unless this loads, and records the host alone when it has none of the profiling calls.
-foothill_install_links(lib64/libascendcl.so lib64/libmspti.so)
+# PyTorch's profiler and the plug-in's fail unless these load, and do without the calls that they don't find there.
+foothill_install_links(lib64/libascendcl.so lib64/libmspti.so lib64/libmsprofiler.so lib64/libascend_hal.so)
+foothill_install_links(${msprof_folder}/msprof.py bin/msprof)
 foothill_install_links(lib64/libhccl.so lib64/libhcomm.so)
 foreach(name IN ITEMS opapi_math opapi_nn opapi_cv opapi_transformer
                       aclnn_ops_infer aclnn_ops_train aclnn_math aclnn_sparse aclnn_fft aclnn_rand)

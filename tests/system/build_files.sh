@@ -20,6 +20,8 @@ for root in "$ASCEND_CUSTOM_PATH/ascend-toolkit/latest" "$ASCEND_HOME" "$ASCEND_
 done
 builds_with "$(pkg-config --variable=includedir foothill | xargs)" "$(pkg-config --variable=libdir foothill | xargs)"
 
+FOOTHILL_SOC=Ascend910B3 FOOTHILL_BACKEND=cpu python3 -B "$source_dir/tests/system/consumer/use_pyacl.py" >/dev/null
+
 # Sourced through a link, it sets what the command does.
 ln -s "$ASCEND_HOME/ascend-toolkit/set_env.sh" linked.sh
 # shellcheck disable=SC2016

@@ -17,14 +17,17 @@ namespace fs = std::filesystem;
 
 // These find the prefix by where they really lie, so they are copied.
 constexpr std::array kLocatingFiles{"set_env.sh", "lib64/pkgconfig/foothill.pc"};
+constexpr std::array kFoldersWithLinks{"bin", "lib64"};
 
 // Each line of `links` has a link's path in the prefix, and its target.
 void lay_out_links(const fs::path& folder, const fs::path& installed, const std::string& links) {
-  for (const char* name : {"lib64/pkgconfig", "opp", "compiler"}) fs::create_directories(folder / name);
-  for (const char* name : {"bin", "include", "share"}) fs::create_symlink(installed / name, folder / name);
+  for (const char* name : {"bin", "lib64/pkgconfig", "opp", "compiler"}) fs::create_directories(folder / name);
+  for (const char* name : {"include", "python", "share", "tools"}) fs::create_symlink(installed / name, folder / name);
   for (const char* name : kLocatingFiles) fs::copy_file(installed / name, folder / name);
-  for (const fs::path& file : fs::directory_iterator(installed / "lib64")) {
-    if (file.filename() != "pkgconfig") fs::create_symlink(file, folder / "lib64" / file.filename());
+  for (const char* name : kFoldersWithLinks) {
+    for (const fs::path& file : fs::directory_iterator(installed / name)) {
+      if (file.filename() != "pkgconfig") fs::create_symlink(file, folder / name / file.filename());
+    }
   }
   std::istringstream words(links);
   for (std::string link, target; words >> link >> target;) {
@@ -39,7 +42,9 @@ fs::path linked_prefix(const fs::path& installed, const std::string& links) try 
   if (cache.empty()) throw std::runtime_error("neither XDG_CACHE_HOME nor HOME names a folder for the wheel's links");
   std::string contents = installed.string() + links;
   for (const char* name : kLocatingFiles) contents += read_text_file(installed / name);
-  for (const fs::path& file : fs::directory_iterator(installed / "lib64")) contents += file.filename();
+  for (const char* name : kFoldersWithLinks) {
+    for (const fs::path& file : fs::directory_iterator(installed / name)) contents += file.filename();
+  }
   fs::path folder = cache / fmt::format("prefix-{:016x}", std::hash<std::string>()(contents));
   if (fs::exists(folder)) return folder;
   const fs::path draft = fmt::format("{}.{}", folder.string(), getpid());
@@ -83,6 +88,7 @@ Variables prefix_variables() {
           {"ASCEND_OPP_PATH", prefix() / "opp"},
           put_first("PATH", prefix() / "bin"),
           put_first("LD_LIBRARY_PATH", library_folder()),
+          put_first("PYTHONPATH", prefix() / "python/site-packages"),
           put_first("PKG_CONFIG_PATH", library_folder() / "pkgconfig"),
           put_first("CMAKE_PREFIX_PATH", prefix())};
 }
