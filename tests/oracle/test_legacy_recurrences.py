@@ -10,6 +10,12 @@ from harness.library import Failure
 TIMES, BATCH, FEATURES, HIDDEN = 11, 3, 5, 4
 RANDOM = np.random.default_rng(0)
 NOTHING = zeros((), "FLOAT")
+# As the plug-in sets them.
+OPTIONS = dict(
+    cell_depth=1, keep_prob=1.0, cell_clip=-1.0, num_proj=0, time_major=True, activation="tanh", is_training=True
+)
+LSTM_OPTIONS = OPTIONS | dict(gate_order="ifjo", cell_type="LSTM", use_peephole=False, forget_bias=0.0, stateful=False)
+GRU_OPTIONS = OPTIONS | dict(gate_order="rzh", reset_after=True)
 
 
 def noise(*shape):
@@ -50,7 +56,7 @@ def test_an_lstm_and_its_gradients(name, lengths_as, direction):
     given = {None: None, "mask": array(mask.copy(), "FLOAT16"), "numbers": array(lengths, "INT32")}[lengths_as]
     x, bias, starts = noise(TIMES, BATCH, FEATURES), noise(4 * HIDDEN), [noise(1, BATCH, HIDDEN) for _ in range(2)]
     rows = [FEATURES + HIDDEN] if name == "DynamicRNN" else [FEATURES, HIDDEN]
-    weights, options = [noise(count, 4 * HIDDEN) for count in rows], dict(direction=direction, gate_order="ifjo")
+    weights, options = [noise(count, 4 * HIDDEN) for count in rows], LSTM_OPTIONS | dict(direction=direction)
 
     def run(*leaves):
         *matrices, bias, x, h, c = leaves
@@ -83,12 +89,12 @@ def test_a_gru_and_its_gradients():
     sums = x.wide @ weights[0].wide + torch.cat([start.wide[None], y[:-1]]) @ weights[1].wide
     reset, update, _ = (sums + biases[0].wide + biases[1].wide).sigmoid().chunk(3, 2)
     results = [*map(near, (y, y, update, reset)), *rooms(2, *y.shape)]
-    outputs, _ = check_legacy("DynamicGRUV2", [x, *weights, *biases, None, start], results, gate_order="rzh")
+    outputs, _ = check_legacy("DynamicGRUV2", [x, *weights, *biases, None, start], results, **GRU_OPTIONS)
 
     y, h, *gates = (array(each, "FLOAT") for each in outputs)
     grads = [noise(*y.shape), noise(BATCH, HIDDEN)]
     found = [near(each) for each in gradients(run, leaves, *grads)]
-    check_legacy("DynamicGRUV2Grad", [x, *weights, y, start, h, *grads, *gates, NOTHING], found, gate_order="rzh")
+    check_legacy("DynamicGRUV2Grad", [x, *weights, y, start, h, *grads, *gates, NOTHING], found, **GRU_OPTIONS)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +102,8 @@ def test_a_gru_and_its_gradients():
     [
         (FEATURES + HIDDEN - 1, {}, "w has shape"),
         (FEATURES + HIDDEN, dict(num_proj=2), "num_proj"),
+        (FEATURES + HIDDEN, dict(time_major=False), "time_major"),
+        (FEATURES + HIDDEN, dict(use_peephole=True), "use_peephole"),
         (FEATURES + HIDDEN, dict(keep_prob=0.5), "keep_prob"),
         (FEATURES + HIDDEN, dict(gate_order="ijfo"), "gate_order"),
     ],
@@ -103,7 +111,7 @@ def test_a_gru_and_its_gradients():
 def test_what_an_lstm_refuses(rows, options, cause):
     inputs = [noise(1, 1, FEATURES), noise(rows, 4 * HIDDEN), noise(4 * HIDDEN), None, *[noise(1, 1, HIDDEN)] * 2]
     with pytest.raises(Failure, match=cause):
-        check_legacy("DynamicRNN", inputs, rooms(8, 1, 1, HIDDEN), **dict(gate_order="ifjo") | options)
+        check_legacy("DynamicRNN", inputs, rooms(8, 1, 1, HIDDEN), **LSTM_OPTIONS | options)
 
 
 @pytest.mark.parametrize("p", [0.5, 1.0, 2.0, -1.0])

@@ -141,14 +141,14 @@ void cdist_grad(const Adapted& call) {
 #define FOOTHILL_RUN_ATTRIBUTES                                                                                      \
   "text direction: UNIDIRECTIONAL|REDIRECTIONAL = UNIDIRECTIONAL, int cell_depth: 0|1 = 1, float keep_prob: 1|-1 = " \
   "1, "                                                                                                              \
-  "float cell_clip: -1 = -1, int num_proj: 0 = 0, bool time_major: 1 = 1, text activation: tanh = tanh, "
-#define FOOTHILL_LSTM_ATTRIBUTES                                                                   \
-  FOOTHILL_RUN_ATTRIBUTES                                                                          \
-  "text gate_order: ifjo|ifco, text cell_type: LSTM = LSTM, bool use_peephole: 0 = 0, "            \
-  "float forget_bias: 0 = 0, text recurrent_activation: sigmoid = sigmoid, bool stateful: 0 = 0, " \
+  "float cell_clip: -1 = -1, int num_proj: 0 = 0, bool time_major: true = true, text activation: tanh = tanh, "
+#define FOOTHILL_LSTM_ATTRIBUTES                                                                           \
+  FOOTHILL_RUN_ATTRIBUTES                                                                                  \
+  "text gate_order: ifjo|ifco, text cell_type: LSTM = LSTM, bool use_peephole: false = false, "            \
+  "float forget_bias: 0 = 0, text recurrent_activation: sigmoid = sigmoid, bool stateful: false = false, " \
   "text merge_mode: concat = concat, tuning is_training"
 #define FOOTHILL_GRU_ATTRIBUTES \
-  FOOTHILL_RUN_ATTRIBUTES "text gate_order: rzh, bool reset_after: 1 = 1, tuning is_training bias_type"
+  FOOTHILL_RUN_ATTRIBUTES "text gate_order: rzh, bool reset_after: true = true, tuning is_training bias_type"
 
 std::vector<Operator> recurrence_adapters() {
   // clang-format off
