@@ -36,10 +36,30 @@ double product(Job& job, DType weight, int64_t rows, int64_t depth, int64_t colu
                                   {weight, {1, 0, depth}},
                                   {activation, {0, 0, 1, columns}},
                                   scaled ? Array{kFloat16, {0, 1, groups}} : Array(),
+                                  {},
+                                  {},
+                                  {},
                                   {}};
   job.set(program_of(Kind::kContract, arrays, kResult, {kInt64}), {depth, groups, columns, rows}, arrays,
           {Value::of(depth / groups)});
   if (rows == 1) job.repeat(kModelBytes * 8 / info_of(weight).bits / depth / columns, {kRight, kScale});
+  return static_cast<double>(rows * depth * columns);
+}
+
+enum class Lying : uint8_t { kPlain, kTransposed, kTiled };
+
+// Of two factors of one type. INT8 sums into INT32, and only that is read in the strips of FRACTAL_NZ.
+double even_product(Job& job, DType type, Lying weight, int64_t rows, int64_t depth, int64_t columns) {
+  using namespace contract;
+  const int64_t strip = weight == Lying::kTiled ? 32 : columns;
+  std::vector<Array> arrays{
+      {type, {1, 0, 0, depth}},
+      {type, weight == Lying::kTransposed ? Sizes{1, 0, depth} : Sizes{strip, 0, 1, 0, strip * depth}},
+      {type == kInt8 ? kInt32 : type, {0, 0, 1, columns, strip}}};
+  arrays.resize(kSlots);
+  job.set(program_of(Kind::kContract, arrays, kResult, {kInt64}), {depth, 1, strip, rows, columns / strip}, arrays,
+          {Value::of(depth)});
+  if (rows == 1) job.repeat(kModelBytes / size_of(type) / depth / columns, {kRight});
   return static_cast<double>(rows * depth * columns);
 }
 
@@ -199,6 +219,19 @@ void measure_products(const Bench& bench) {
   }
 }
 
+void measure_integers(const Bench& bench) {
+  for (const int64_t rows : {1, 32, 1024}) {
+    for (const auto& [weight, name] :
+         {std::pair(Lying::kPlain, "plain"), {Lying::kTransposed, "transposed"}, {Lying::kTiled, "tiled"}}) {
+      for (const DType type : {kBFloat16, kInt8}) {
+        if (weight == Lying::kTiled && type != kInt8) continue;
+        bench.measure(fmt::format("w8a8: {} [{}, 2048] x {} [2048, 2048]", name_of(type), rows, name), even_product,
+                      type, weight, rows, 2048, 2048);
+      }
+    }
+  }
+}
+
 void measure_the_rest_of_a_layer(const Bench& bench) {
   for (const int64_t filled : Sizes{32, kPrompt})
     bench.measure(fmt::format("attention of 1 query to {} keys", filled), causal_attention, 1, filled, kPrompt);
@@ -233,6 +266,7 @@ int main(int argc, char** argv) {
   using namespace foothill::bench;
   const Bench bench({argv + 1, argv + argc});
   measure_products(bench);
+  measure_integers(bench);
   measure_token(bench);
   measure_the_rest_of_a_layer(bench);
   measure_growth(bench);

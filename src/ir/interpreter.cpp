@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/float_mode.h"
+#include "ir/segments.h"
 
 namespace foothill {
 namespace {
@@ -116,22 +117,40 @@ class CodeInterpreter {
   std::optional<Fault> fault_;
 };
 
-void interpret_contract(const Task& task) {
+// Element n counts through the dimensions from kColumn up. Its sum takes the depths from `first` up to `end`.
+void interpret_sum(const Task& task, int64_t n, int64_t first, int64_t end) {
   using namespace contract;
   const auto group_size = task.arguments[kGroupSize].as<int64_t>();
-  for (int64_t n = 0; n < task.extent_of(kColumn, task.rank); ++n) {
-    const auto at = [&](Slot slot, Dim dim, int64_t index) {
-      return real_at(task, slot, task.offset_of(slot, kColumn, task.rank, n) + index * task.stride(slot, dim));
-    };
-    double sum = 0;
-    for (int64_t k = 0; k < task.extent(kDepth); ++k) {
-      double right = at(kRight, kDepth, k);
-      if (task.operand(kZeroPoint).read) right += at(kZeroPoint, kGroup, k / group_size);
-      if (task.operand(kScale).read) right *= at(kScale, kGroup, k / group_size);
-      sum += at(kLeft, kDepth, k) * right;
-    }
-    put_real(task, kResult, task.offset_of(kResult, kColumn, task.rank, n), sum);
+  const auto at = [&](Slot slot, Dim dim, int64_t index) {
+    return real_at(task, slot, task.offset_of(slot, kColumn, task.rank, n) + index * task.stride(slot, dim));
+  };
+  double sum = 0;
+  for (int64_t k = first; k < end; ++k) {
+    double right = at(kRight, kDepth, k);
+    if (task.operand(kZeroPoint).read) right += at(kZeroPoint, kGroup, k / group_size);
+    if (task.operand(kScale).read) right *= at(kScale, kGroup, k / group_size);
+    sum += at(kLeft, kDepth, k) * right;
   }
+  const int64_t place = task.offset_of(kResult, kColumn, task.rank, n);
+  if (task.operand(kResult).type != DType::kInt32) return put_real(task, kResult, place, sum);
+  put(task, kResult, place, Value::of(static_cast<int32_t>(static_cast<int64_t>(sum))));
+}
+
+std::optional<Fault> interpret_contract(const Task& task) {
+  using namespace contract;
+  const auto [bounds, fault] = has_segments(*task.program) ? read_segments(task) : Segments();
+  for (int64_t n = 0; n < task.extent_of(kColumn, task.rank); ++n) {
+    const int64_t row = n / task.extent(kColumn) % task.extent(kRow);
+    const int64_t segment = bounds.empty() ? 0 : n / task.extent_of(kColumn, kSegment) % task.extent(kSegment);
+    if (task.operand(kDepthEnds).read) {
+      interpret_sum(task, n, bounds[segment], bounds[segment + 1]);
+    } else if (bounds.empty() || (row >= bounds[segment] && row < bounds[segment + 1])) {
+      interpret_sum(task, n, 0, task.extent(kDepth));
+    } else if (row >= bounds.back() && !task.operand(kFirstRow).read) {
+      interpret_sum(task, n, 0, 0);
+    }
+  }
+  return fault;
 }
 
 void interpret_sort(const Task& task) {
@@ -286,7 +305,7 @@ class AttentionInterpreter {
 std::optional<Fault> interpret(const Task& task) {
   const DefaultFloatMode float_mode;
   switch (task.program->kind) {
-    case Kind::kContract: interpret_contract(task); break;
+    case Kind::kContract: return interpret_contract(task);
     case Kind::kSort: interpret_sort(task); break;
     case Kind::kAttention: return AttentionInterpreter(task).run();
     default: return CodeInterpreter(task).run();

@@ -24,9 +24,19 @@ constexpr std::string_view name_of(Kind kind) {
 // result[row, column] is the sum over the depth of left[row, depth] * right[depth, column], accumulated in FLOAT.
 // An INT8 or INT4 `right` stands for (right + zero_point[group, column]) * scale[group, column], where the group is
 // depth / group_size. The sum may be a running one, so a very deep product is lowered to several tasks.
+//
+// An INT32 result has factors of INT8 or INT4 and no scales. It is exact, but for wrapping around.
+//
+// kRowEnds or kDepthEnds cuts that dimension into segments, one for each step along kSegment. It holds an INT64 for
+// each: where the segment ends, and the next begins. The first begins at 0.
+// - A segment of the rows meets its own `right`, and the rows after the last become zeros. With kFirstRow, one INT64,
+//   the first segment begins there instead, and the rows outside the segments stay as they are.
+// - A segment of the depth gives its own result. There are no scales.
+// The first of these numbers that is negative, past the dimension's size or below the one before is a fault, whose
+// index is the number, or in the last case the step down. Every segment is then empty. An empty segment reads nothing.
 namespace contract {
-enum Dim : uint8_t { kDepth, kGroup, kColumn, kRow, kFirstBatch };
-enum Slot : uint8_t { kLeft, kRight, kResult, kScale, kZeroPoint, kSlots };
+enum Dim : uint8_t { kDepth, kGroup, kColumn, kRow, kFirstBatch, kSegment = kFirstBatch };
+enum Slot : uint8_t { kLeft, kRight, kResult, kScale, kZeroPoint, kRowEnds, kDepthEnds, kFirstRow, kSlots };
 enum Argument : uint8_t { kGroupSize };
 // A group size is a multiple of this, unless one group covers the whole depth.
 inline constexpr int64_t kGroupUnit = 32;

@@ -34,7 +34,7 @@ int64_t Task::traffic() const {
   for (size_t i = 0; i < operand_count(); ++i) {
     int64_t elements = 1;
     for (size_t d = 0; d < dims(); ++d) elements *= stride(i, d) != 0 ? extent(d) : 1;
-    if (operand(i).sparse && program->kind != Kind::kAttention) elements = count;
+    if (operand(i).sparse && !program->code.empty()) elements = count;
     bytes += elements * info_of(operand(i).type).bits / 8 * (int{operand(i).read} + int{operand(i).written});
   }
   return bytes;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "ir/dispatch.h"
+#include "ir/segments.h"
 
 namespace foothill {
 namespace {
@@ -69,12 +70,31 @@ void verify_contract(const Program& program) {
   using namespace contract;
   insist(program, program.operands.size() == kSlots && program.arguments == std::vector{kInt64}, "every slot is there");
   const std::vector<Operand>& operands = program.operands;
+  constexpr TypeSet kSmallIntegers{kInt8, kInt4};
   const bool scaled = is_present(operands[kScale]);
-  insist(program, (scaled ? TypeSet{kInt8, kInt4} : kProductTypes).has(operands[kRight].type),
-         "just integers have scales");
   insist(program, scaled || !is_present(operands[kZeroPoint]), "zero points come with scales");
-  for (const Slot slot : {kLeft, kResult, kScale, kZeroPoint})
-    insist(program, !is_present(operands[slot]) || kProductTypes.has(operands[slot].type), "types agree");
+  if (operands[kResult].type == kInt32) {
+    insist(program, !scaled && kSmallIntegers.has(operands[kLeft].type) && kSmallIntegers.has(operands[kRight].type),
+           "types agree");
+  } else {
+    insist(program, (scaled ? kSmallIntegers : kProductTypes).has(operands[kRight].type), "just integers have scales");
+    for (const Slot slot : {kLeft, kResult, kScale, kZeroPoint})
+      insist(program, !is_present(operands[slot]) || kProductTypes.has(operands[slot].type), "types agree");
+  }
+  for (const Slot slot : {kRowEnds, kDepthEnds, kFirstRow})
+    insist(program, !is_present(operands[slot]) || operands[slot].type == kInt64, "types agree");
+  insist(program, !operands[kDepthEnds].read || !(scaled || operands[kRowEnds].read),
+         "segments of the depth come with no others, and no scales");
+  insist(program, !operands[kFirstRow].read || operands[kRowEnds].read, "a first row comes with segments of the rows");
+}
+
+void verify_segments(const Task& task) {
+  using namespace contract;
+  const Program& program = *task.program;
+  insist(program, task.rank > kSegment, "every dimension is there");
+  const Slot also_shared = task.operand(kRowEnds).read ? kResult : kRight;
+  insist(program, task.stride(kLeft, kSegment) == 0 && task.stride(also_shared, kSegment) == 0,
+         "segments share the operands that they cut");
 }
 
 void verify_sort(const Program& program) {
@@ -154,6 +174,7 @@ void verify(const Task& task) {
   insist(program, task.row_rank <= task.rank, "rows lie within the walked dimensions");
   insist(program, program.plain ? task.rank <= kMaxRank : task.layout != nullptr, "the layout suits the kind");
   insist(program, program.kind != Kind::kContract || task.rank >= contract::kFirstBatch, "every dimension is there");
+  if (has_segments(program)) verify_segments(task);
   if (program.kind == Kind::kAttention) verify_attention(task);
   if (program.kind == Kind::kSort) {
     insist(program, task.indexed_rank == 1, "every dimension is there");

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/interpreter.h"
 #include "kinds/compare.h"
 
 namespace foothill::test {
@@ -12,14 +13,33 @@ struct ProductOptions {
   bool few_rows = false;
   // Small multiples of 1/4, whose sums are exact in FLOAT in any order. So a single wrong term shows.
   bool exact = false;
+  bool integral = false;
+  std::optional<contract::Slot> ends{};
 };
+
+// Some segments are empty, and the last may end early. Now and then one bound is bad.
+void add_bounds(Sample& sample, Dice& dice, contract::Slot ends) {
+  using namespace contract;
+  const int64_t extent = sample.extents[ends == kRowEnds ? kRow : kDepth];
+  const bool has_first_row = ends == kRowEnds && dice.one_in(3);
+  Sizes bounds(sample.extents[kSegment] + 1);
+  for (int64_t& bound : bounds) bound = std::clamp(dice.between(-extent / 4, extent + extent / 4), int64_t{0}, extent);
+  std::ranges::sort(bounds);
+  if (dice.one_in(6))
+    bounds[dice.between(0, std::ssize(bounds) - 1)] = dice.pick<int64_t>({-1, 0, extent + 1, INT64_MAX, INT64_MIN});
+  while (sample.arrays.size() < ends) sample.add_absent();
+  sample.add_dense(DType::kInt64, {kSegment}, [&, n = 0]() mutable { return Value::of(bounds[++n]); });
+  while (sample.arrays.size() < kFirstRow) sample.add_absent();
+  if (has_first_row) sample.add_dense(DType::kInt64, {}, [&] { return Value::of(bounds[0]); });
+}
 
 DType any_product_type(Dice& dice) { return dice.pick({DType::kFloat, DType::kFloat16, DType::kBFloat16}); }
 
 // Activations and weights are at most 1 in magnitude, after any scales.
 Sample random_product(Dice& dice, const ProductOptions& options) {
   using namespace contract;
-  const bool scaled = options.right == DType::kInt8 || options.right == DType::kInt4;
+  const bool is_small = options.right == DType::kInt8 || options.right == DType::kInt4;
+  const bool scaled = is_small && !options.integral;
   int64_t room = 400'000;
   const auto draw_size = [&](int64_t most) {
     const int64_t size = dice.size(std::clamp<int64_t>(room, 1, most));
@@ -33,10 +53,12 @@ Sample random_product(Dice& dice, const ProductOptions& options) {
   const int64_t group_size = scaled && !dice.one_in(4) ? std::min(depth, kGroupUnit * dice.pick({1, 1, 2, 5})) : depth;
   Sample sample;
   sample.extents = {depth, (depth - 1) / group_size + 1, draw_size(400), rows};
+  if (options.ends) sample.extents.push_back(dice.between(1, 5));
   for (int64_t batches = dice.pick({0, 0, 1, 2, 3}); batches > 0; --batches) sample.extents.push_back(draw_size(3));
 
-  const auto with_batches = [&](std::vector<size_t> dims, bool broadcasts) {
-    for (size_t d = kFirstBatch; d < sample.extents.size(); ++d) {
+  const auto with_batches = [&](std::vector<size_t> dims, bool broadcasts, bool by_segment = true) {
+    if (options.ends && by_segment) dims.push_back(kSegment);
+    for (size_t d = kFirstBatch + (options.ends ? 1 : 0); d < sample.extents.size(); ++d) {
       if (!broadcasts || dice.one_in(2)) dims.push_back(d);
     }
     return dims;
@@ -47,22 +69,31 @@ Sample random_product(Dice& dice, const ProductOptions& options) {
       return value_of(fraction * largest, type);
     });
   };
-  add(with_batches({kDepth, kRow}, true), any_product_type(dice), 1);
+  const auto any_byte = [&] { return Value::of(dice.between(0, 255)); };
+  if (const auto left = with_batches({kDepth, kRow}, true, false); options.integral) {
+    sample.add_somehow(dice, dice.pick({DType::kInt8, DType::kInt8, DType::kInt4}), left, any_byte);
+  } else {
+    add(left, any_product_type(dice), 1);
+  }
+  const bool is_across = dice.one_in(options.integral ? 2 : 4);
   const auto right =
-      with_batches(dice.one_in(4) ? std::vector<size_t>{kColumn, kDepth} : std::vector<size_t>{kDepth, kColumn}, true);
-  if (!scaled) {
+      with_batches(is_across ? std::vector<size_t>{kColumn, kDepth} : std::vector<size_t>{kDepth, kColumn}, true,
+                   options.ends != kDepthEnds);
+  if (!is_small) {
     add(right, options.right, 1);
-  } else if (const auto any_byte = [&] { return Value::of(dice.between(0, 255)); }; dice.one_in(2)) {
+  } else if (dice.one_in(2)) {
     sample.add_dense(options.right, right, any_byte);
   } else {
     sample.add_somehow(dice, options.right, right, any_byte);
   }
-  add(with_batches({kColumn, kRow}, false), any_product_type(dice), 1);
+  add(with_batches({kColumn, kRow}, false, options.ends != kRowEnds),
+      options.integral ? DType::kInt32 : any_product_type(dice), 1);
   const auto per_group = [&] {
     return with_batches(dice.one_in(6) ? std::vector<size_t>{} : std::vector<size_t>{kGroup, kColumn}, true);
   };
   if (scaled) add(per_group(), any_product_type(dice), options.right == DType::kInt8 ? 0x1p-8 : 0x1p-4);
   if (scaled && dice.one_in(3)) add(per_group(), any_product_type(dice), 4);
+  if (options.ends) add_bounds(sample, dice, *options.ends);
   while (sample.arrays.size() < kSlots) sample.add_absent();
   sample.arguments = {Value::of(group_size)};
   sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
@@ -90,6 +121,103 @@ TEST(Contract, MultipliesAFewRowsByFloats) {
 TEST(Contract, MultipliesManyRowsByScaledIntegers) { expect_products(130, {DType::kInt8, DType::kInt4}, false); }
 
 TEST(Contract, MultipliesAFewRowsByScaledIntegers) { expect_products(250, {DType::kInt8, DType::kInt4}, true); }
+
+TEST(Contract, MultipliesIntegersExactly) {
+  for_random_rounds(150, [](Dice& dice) {
+    const DType right = dice.pick({DType::kInt8, DType::kInt8, DType::kInt8, DType::kInt4});
+    expect_as_interpreted(random_product(dice, {.right = right, .few_rows = dice.one_in(2), .integral = true}));
+  });
+}
+
+// Whole panels and ragged edges of a weight that is plain, transposed, or in the strips of FRACTAL_NZ.
+TEST(Contract, MultipliesIntegersInEveryLayoutOfAWeight) {
+  using namespace contract;
+  constexpr int64_t kDepthOfWeight = 330;
+  std::seed_seq seeds{2};
+  Dice dice(seeds);
+  const auto any_byte = [&] { return Value::of(dice.between(0, 255)); };
+  for (const Sizes& right : {Sizes{160, 0, 1, 0}, {1, 0, kDepthOfWeight, 0}, {32, 0, 1, 0, 32 * 336}}) {
+    for (const int64_t rows : {1, 7, 13}) {
+      Sample sample;
+      sample.extents =
+          right.size() > kFirstBatch ? Sizes{kDepthOfWeight, 1, 32, rows, 5} : Sizes{kDepthOfWeight, 1, 160, rows};
+      sample.add_dense(DType::kInt8, {kDepth, kRow}, any_byte);
+      sample.add(DType::kInt8, right, 0, any_byte);
+      Sizes result{0, 0, 1, 160, 32};
+      result.resize(right.size());
+      sample.add(DType::kInt32, result, 0, any_byte);
+      while (sample.arrays.size() < kSlots) sample.add_absent();
+      sample.arguments = {Value::of(kDepthOfWeight)};
+      sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+      expect_as_interpreted(sample);
+    }
+  }
+}
+
+// A sum that FLOAT cannot hold, of products that saturating instructions would clip, and that passes 2^31.
+TEST(Contract, WrapsASumOfIntegersAround) {
+  using namespace contract;
+  for (const int64_t rows : {1, 9}) {
+    Sample sample;
+    sample.extents = {140'001, 1, 2, rows};
+    sample.add_dense(DType::kInt8, {kDepth, kRow}, [] { return value_of(-127, DType::kInt8); });
+    sample.add_dense(DType::kInt8, {kDepth, kColumn}, [] { return value_of(127, DType::kInt8); });
+    sample.add_dense(DType::kInt32, {kColumn, kRow}, [] { return Value(); });
+    while (sample.arrays.size() < kSlots) sample.add_absent();
+    sample.arguments = {Value::of(sample.extents[kDepth])};
+    sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+    expect_as_interpreted(sample);
+  }
+}
+
+TEST(Contract, MultipliesEachSegmentOfTheRowsByItsOwnWeight) {
+  for_random_rounds(125, [](Dice& dice) {
+    const DType right = dice.pick({DType::kFloat, DType::kBFloat16, DType::kInt8, DType::kInt8, DType::kInt4});
+    const ProductOptions options{.right = right,
+                                 .few_rows = dice.one_in(3),
+                                 .exact = true,
+                                 .integral = right == DType::kInt8 && dice.one_in(2),
+                                 .ends = contract::kRowEnds};
+    expect_as_interpreted(random_product(dice, options), 0);
+  });
+}
+
+TEST(Contract, GivesAResultForEachSegmentOfTheDepth) {
+  for_random_rounds(50, [](Dice& dice) {
+    const ProductOptions options{
+        .right = any_product_type(dice), .few_rows = dice.one_in(3), .exact = true, .ends = contract::kDepthEnds};
+    expect_as_interpreted(random_product(dice, options), 0);
+  });
+}
+
+TEST(Contract, ReportsTheFirstBadEndOfASegment) {
+  using namespace contract;
+  for (const Slot slot : {kRowEnds, kDepthEnds}) {
+    for (const Sizes& ends : {Sizes{2, -1, 7}, {4, 2, 9}, {1, 6, 5}}) {
+      Sample sample;
+      sample.extents = {5, 1, 3, 5, 3};
+      const auto one = [] { return value_of(1, DType::kFloat); };
+      const auto dims = [](std::vector<size_t> own, bool by_segment) {
+        if (by_segment) own.push_back(kSegment);
+        return own;
+      };
+      sample.add_dense(DType::kFloat, {kDepth, kRow}, one);
+      sample.add_dense(DType::kFloat, dims({kColumn, kDepth}, slot == kRowEnds), one);
+      sample.add_dense(DType::kFloat, dims({kColumn, kRow}, slot == kDepthEnds), one);
+      while (sample.arrays.size() < slot) sample.add_absent();
+      sample.add_dense(DType::kInt64, {kSegment}, [&, n = 0]() mutable { return Value::of(ends[n++]); });
+      while (sample.arrays.size() < kSlots) sample.add_absent();
+      sample.arguments = {Value::of(int64_t{5})};
+      sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+      Memory memory = sample.memory;
+      Arena arena;
+      const std::optional<Fault> fault = interpret(sample.task_on(memory, arena));
+      ASSERT_TRUE(fault);
+      EXPECT_EQ(fault->index, ends[0] == 4 ? -2 : ends[1]);
+      expect_as_interpreted(sample);
+    }
+  }
+}
 
 TEST(Contract, KeepsAnInfinityOrANanToItsOwnRow) {
   for_random_rounds(60, [](Dice& dice) {

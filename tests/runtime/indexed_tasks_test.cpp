@@ -131,7 +131,7 @@ TEST(Batches, AreFullWithSecondsOfWorkHoweverFewTheTasks) {
   start_runtime();
   const runtime::Entered entered("aclnnSample");
   runtime::Scratch scratch(runtime::state().processor(0));
-  const auto program = make_program(foothill::Kind::kContract, {}, {});
+  const auto program = make_program(foothill::Kind::kContract, std::vector<Operand>(contract::kSlots), {});
   const auto products_that_fit = [&](int64_t side) {
     runtime::Batch batch(scratch);
     while (!batch.is_full()) batch.add({.program = program.get(), .count = side * side * side});

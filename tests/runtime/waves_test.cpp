@@ -39,8 +39,9 @@ class Samples {
       case 4: return task(*less_largest_, 1, {4, 1, 1}, {out, a});
       case 5: return task(*sort_, 1, {4, 4, 1, 0, 0, 1, 0, 0}, {a, index, nullptr}, {Value::of(false)});
       default:
-        return task(*contract_, 4, {2, 1, 2, 2, 1, 0, 0, 2, 2, 0, 1, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0, 0, 0, 0},
-                    {a, b, out, nullptr, nullptr}, {Value::of(int64_t{2})});
+        return task(*contract_, 4, {2, 1, 2, 2, 1, 0, 0, 2, 2, 0, 1, 0, 0, 0, 1, 2, 0, 0,
+                                    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
+                    {a, b, out, nullptr, nullptr, nullptr, nullptr, nullptr}, {Value::of(int64_t{2})});
     }
   }
 
@@ -99,8 +100,8 @@ class Samples {
   });
   std::unique_ptr<const Program> sort_ =
       make_program(Kind::kSort, {kFloatIn, {.type = kInt64, .written = true}, kAbsent}, {kBool});
-  std::unique_ptr<const Program> contract_ =
-      make_program(Kind::kContract, {kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent}, {kInt64});
+  std::unique_ptr<const Program> contract_ = make_program(
+      Kind::kContract, {kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent}, {kInt64});
   std::unique_ptr<const Program> attention_ = [] {
     std::vector<Operand> operands{kFloatIn, kFloatIn, kFloatIn, kFloatOut};
     operands.resize(attention::kSlots);

@@ -65,7 +65,8 @@ MatrixRoutines matrix_routines(Simd simd) {
                           .transpose = transpose_plainly,
                           .widen_nibbles = widen_nibbles_plainly,
                           .scale_panel = scale_panel_plainly,
-                          .weigh = weigh_plainly};
+                          .weigh = weigh_plainly,
+                          .bytes = byte_routines(simd)};
 #ifdef __x86_64__
   use_vectors<Simd::kAvx2>(routines, simd);
   use_vectors<Simd::kAvx512>(routines, simd);

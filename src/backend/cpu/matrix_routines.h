@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "backend/cpu/byte_routines.h"
 #include "core/dtype.h"
 #include "core/settings.h"
 
@@ -81,6 +82,7 @@ struct MatrixRoutines {
   float (*weigh)(float* products, const float* bias, int64_t count, float scale, RunningSoftmax& softmax) = nullptr;
   // By the type of `right`. The scalar target has none.
   std::array<DotRoutines, kTypeCount + 1> dots{};
+  ByteRoutines bytes{};
 
   const DotRoutines& dots_of(DType type) const { return dots[static_cast<size_t>(type)]; }
 };

@@ -14,9 +14,22 @@ struct Dequantization {
   int64_t group_size = 0;
 };
 
-// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`. One that is no float of at most 32
-// bits is a sum of products in its compute type, which is far slower.
+// [..., M, K] times [..., K, N]. The batch axes broadcast. The result has `type`. It is far slower unless that is a
+// float of at most 32 bits, or is computed in INT32 from factors of INT8 or INT4.
 Val matmul(const Val& left, const Val& right, DType type, const std::optional<Dequantization>& integers = {});
+
+// A matrix for each of S segments: [S, K, N], or that in strips of columns, [S, N / width, K, width]. The arrays of
+// `integers` broadcast to [S, groups, N], and go with no strips.
+struct SegmentWeights {
+  Val matrices;
+  std::optional<Dequantization> integers{};
+};
+// [M, K] into [M, N]. The rows are cut into segments, which end at the INT64 `ends` and meet the weights' matrices in
+// turn. The rows after the last give zeros. Ends that fall, or pass M, are a fault when the work runs. The types are
+// those of a quick matmul().
+Val matmul_by_rows(const Val& left, const std::vector<SegmentWeights>& weights, const Val& ends, DType type);
+// [M, K] times [K, N] into [S, M, N]: likewise, with a product for each segment of the depth. The types are floats.
+Val matmul_by_depth(const Val& left, const Val& right, const Val& ends, DType type);
 
 // The INT64 positions that put the axis in order.
 Val argsort(const Val& keys, int axis, bool descending);

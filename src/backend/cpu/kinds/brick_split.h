@@ -18,6 +18,7 @@ class BrickSplit : public Split {
   BrickSplit(const Task& task, Routines routines, const Product& product, int64_t threads);
 
   void run(PieceRange pieces, ThreadState& state) const;
+  const Product& product() const { return product_; }
   // Once all its pieces have run.
   bool was_safe() const { return are_safe(seen_[0], seen_[1], product_.depth()); }
 

@@ -100,4 +100,22 @@ void narrow(Routines routines, const Matrix& to, FloatRows from, int64_t rows, i
   }
 }
 
+void copy_bytes(Routines routines, int8_t* to, int64_t pitch, const Matrix& from, int64_t rows, int64_t columns) {
+  if (from.type == DType::kInt8) {
+    return routines.set.copy_rows(1, {reinterpret_cast<std::byte*>(to), 1, pitch},
+                                  {from.start(), from.column_stride, from.row_stride}, rows, columns);
+  }
+  for (int64_t r = 0; r < rows; ++r, to += pitch) {
+    const Matrix row = from.from(r, 0);
+    const int64_t pairs = row.column_stride == 1 && row.offset % 2 == 0 ? columns / 2 : 0;
+    const auto* both = reinterpret_cast<const int8_t*>(row.start());
+    for (int64_t n = 0; n < pairs; ++n) {
+      to[2 * n] = static_cast<int8_t>(((both[n] & 15) ^ 8) - 8);
+      to[2 * n + 1] = static_cast<int8_t>(both[n] >> 4);
+    }
+    for (int64_t c = 2 * pairs; c < columns; ++c)
+      to[c] = static_cast<int8_t>(nibble_at(row.base, row.offset + c * row.column_stride));
+  }
+}
+
 }  // namespace foothill::cpu

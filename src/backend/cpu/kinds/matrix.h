@@ -29,5 +29,7 @@ void widen(Routines routines, FloatRows to, const Matrix& from, int64_t rows, in
 // As widen(), and then zeros up to a multiple of the panel's width.
 void widen_to_panels(Routines routines, FloatRows to, const Matrix& from, int64_t rows, int64_t columns);
 void narrow(Routines routines, const Matrix& to, FloatRows from, int64_t rows, int64_t columns);
+// From INT8 or INT4.
+void copy_bytes(Routines routines, int8_t* to, int64_t pitch, const Matrix& from, int64_t rows, int64_t columns);
 
 }  // namespace foothill::cpu

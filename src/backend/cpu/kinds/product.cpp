@@ -1,5 +1,7 @@
 #include "backend/cpu/kinds/product.h"
 
+#include "ir/segments.h"
+
 namespace foothill::cpu {
 
 void Product::Axes::add(const Axis& axis) {
@@ -27,7 +29,9 @@ Product::Product(const Task& task)
       has_scales_(task.operand(contract::kScale).read),
       has_zero_points_(task.operand(contract::kZeroPoint).read) {
   using namespace contract;
-  const bool swaps = !has_scales_ && task.extent(kColumn) <= kDotRows && task.extent(kRow) > task.extent(kColumn);
+  const bool is_cut = has_segments(*task.program);
+  const bool swaps =
+      !has_scales_ && !is_cut && task.extent(kColumn) <= kDotRows && task.extent(kRow) > task.extent(kColumn);
   const std::array slots{swaps ? kRight : kLeft, swaps ? kLeft : kRight, kResult, kScale, kZeroPoint};
   const size_t row_dim = swaps ? kColumn : kRow;
   const size_t column_dim = swaps ? kRow : kColumn;
@@ -36,20 +40,40 @@ Product::Product(const Task& task)
 
   const auto axis_of = [&](size_t dim) {
     Axes::Axis axis{task.extent(dim), {}};
-    for (size_t i = 0; i < kSlots; ++i) axis.strides[i] = task.stride(slots[i], dim);
+    for (size_t i = 0; i < kMatrices; ++i) axis.strides[i] = task.stride(slots[i], dim);
     return axis;
   };
   rows_.add(axis_of(row_dim));
-  for (size_t dim = kFirstBatch; dim < task.rank; ++dim) {
+  const bool is_strip = columns_ == kStripColumns && task.operand(kResult).type == DType::kInt32 &&
+                        task.operand(slots[kRight]).type == DType::kInt8 && task.stride(slots[kRight], column_dim) == 1;
+  for (size_t dim = is_cut ? kSegment + 1 : kFirstBatch; dim < task.rank; ++dim) {
     const Axes::Axis axis = axis_of(dim);
+    if (is_strip && columns_ == kStripColumns && axis.strides[kLeft] == 0 &&
+        axis.strides[kResult] == kStripColumns * task.stride(kResult, column_dim)) {
+      columns_ *= axis.extent;
+      strip_stride_ = axis.strides[kRight];
+      continue;
+    }
     const bool shares_right = axis.strides[kRight] == 0 && axis.strides[kScale] == 0 && axis.strides[kZeroPoint] == 0;
-    (shares_right ? rows_ : batches_).add(axis);
+    (shares_right && !is_cut ? rows_ : batches_).add(axis);
   }
 
   matrices_ = {Matrix::of(task, slots[kLeft], row_dim, kDepth), Matrix::of(task, slots[kRight], kDepth, column_dim),
                Matrix::of(task, kResult, row_dim, column_dim), Matrix::of(task, kScale, kGroup, column_dim),
                Matrix::of(task, kZeroPoint, kGroup, column_dim)};
   for (const Slot slot : {kLeft, kResult}) matrices_[slot].row_stride = rows_.axes[0].strides[slot];
+}
+
+Product Product::segment(const Task& task, int64_t number, Range range) const {
+  using namespace contract;
+  const bool of_rows = task.operand(kRowEnds).read;
+  Product part = *this;
+  for (size_t slot = 0; slot < kMatrices; ++slot) {
+    part.matrices_[slot].offset +=
+        number * task.stride(slot, kSegment) + range.begin * task.stride(slot, of_rows ? kRow : kDepth);
+  }
+  (of_rows ? part.rows_.count : part.depth_) = range.size();
+  return part;
 }
 
 double Product::nanoseconds() const {
@@ -84,6 +108,20 @@ void Product::widen_left(Routines routines, FloatRows to, int64_t batch, Range r
 void Product::narrow_result(Routines routines, FloatRows from, int64_t batch, Range rows, Range columns) const {
   for_each_stretch(contract::kResult, batch, rows, [&](const Matrix& result, int64_t done, int64_t count) {
     narrow(routines, result.from(0, columns.begin), from.from(done, 0), count, columns.size());
+  });
+}
+
+void Product::copy_left(Routines routines, int8_t* to, int64_t pitch, int64_t batch, Range rows, Range depths) const {
+  for_each_stretch(contract::kLeft, batch, rows, [&](const Matrix& left, int64_t done, int64_t count) {
+    copy_bytes(routines, to + done * pitch, pitch, left.from(0, depths.begin), count, depths.size());
+  });
+}
+
+void Product::copy_result(Routines routines, const Grid& from, int64_t batch, Range rows, Range columns) const {
+  for_each_stretch(contract::kResult, batch, rows, [&](const Matrix& result, int64_t done, int64_t count) {
+    routines.set.copy_rows(
+        size_of(result.type), {result.from(0, columns.begin).start(), result.column_stride, result.row_stride},
+        {from.start + result.bytes_of(done * from.pitch), from.step, from.pitch}, count, columns.size());
   });
 }
 

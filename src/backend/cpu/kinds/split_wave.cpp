@@ -1,6 +1,7 @@
 #include "backend/cpu/kinds/split_wave.h"
 
 #include "core/float_mode.h"
+#include "ir/segments.h"
 
 namespace foothill::cpu {
 namespace {
@@ -34,21 +35,21 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   splits_.clear();
   fault_.reset();
   memory_bytes_ = 0;
-  unsafe_.clear();
-  unsafe_.reserve(wave.size());
   for (const Task& task : wave) {
     if (!task.program->plain) add(task);
   }
   run_splits();
 
+  // Products whose bricks cannot be trusted run again, each in the place of a split that is done with.
+  size_t unsafe = 0;
   for (const AnySplit& split : splits_) {
-    if (const auto* bricks = std::get_if<BrickSplit>(&split); bricks != nullptr && !bricks->was_safe())
-      unsafe_.push_back(&bricks->task());
+    const auto* bricks = std::get_if<BrickSplit>(&split);
+    if (bricks == nullptr || bricks->was_safe()) continue;
+    const PanelSplit again(bricks->task(), routines(), bricks->product(), static_cast<int64_t>(engine_.threads()));
+    splits_[unsafe++].emplace<PanelSplit>(again);
   }
-  splits_.clear();
-  for (const Task* task : unsafe_)
-    splits_.emplace_back(std::in_place_type<PanelSplit>, *task, routines(), Product(*task), engine_.threads());
-  if (!unsafe_.empty()) run_splits();
+  while (splits_.size() > unsafe) splits_.pop_back();
+  if (unsafe > 0) run_splits();
   release_if_large(own_);
   return fault_;
 }
@@ -76,21 +77,49 @@ void SplitWave::add(const Task& task) {
   const Routines routines = this->routines();
   const auto threads = static_cast<int64_t>(engine_.threads());
   switch (task.program->kind) {
-    case Kind::kContract:
-      if (const Product product(task); DotSplit::suits(product, routines.matrix)) {
-        splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
-      } else if (BrickSplit::suits(product, routines.bricks)) {
-        splits_.emplace_back(std::in_place_type<BrickSplit>, task, routines, product, threads);
-        // Once the wave has started, it may not run out of memory.
-        memory_bytes_ = std::max(memory_bytes_, PanelSplit(task, routines, product, threads).memory_bytes());
-      } else {
-        splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product, threads);
-      }
-      break;
+    case Kind::kContract: return has_segments(*task.program) ? add_segments(task) : add_product(task, Product(task));
     case Kind::kSort: splits_.emplace_back(std::in_place_type<SortSplit>, task, routines); break;
     case Kind::kAttention: splits_.emplace_back(std::in_place_type<AttentionSplit>, task, routines); break;
     default: splits_.emplace_back(std::in_place_type<CodeSplit>, task, routines, script_of(task), threads); break;
   }
+}
+
+void SplitWave::add_product(const Task& task, const Product& product) {
+  const Routines routines = this->routines();
+  const auto threads = static_cast<int64_t>(engine_.threads());
+  if (product.is_integral()) {
+    splits_.emplace_back(std::in_place_type<ByteSplit>, task, routines, product, threads);
+  } else if (DotSplit::suits(product, routines.matrix)) {
+    splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
+  } else if (BrickSplit::suits(product, routines.bricks)) {
+    splits_.emplace_back(std::in_place_type<BrickSplit>, task, routines, product, threads);
+    // Once the wave has started, it may not run out of memory.
+    memory_bytes_ = std::max(memory_bytes_, PanelSplit(task, routines, product, threads).memory_bytes());
+  } else {
+    splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product, threads);
+  }
+}
+
+// Earlier waves have written the ends, so each segment becomes a product with the split that suits its own size.
+void SplitWave::add_segments(const Task& task) {
+  const auto [bounds, fault] = read_segments(task);
+  if (fault) keep_least(fault_, {.task = &task, .index = fault->index, .extent = fault->extent});
+  const auto clear = [&](const Product& part, Range rows) {
+    Value zero;
+    for (int64_t batch = 0; batch < part.batches() && rows.size() > 0; ++batch)
+      part.copy_result(routines(), {zero.bytes.data(), 0, 0}, batch, rows, {0, part.columns()});
+  };
+  const Product whole(task);
+  const bool of_rows = task.operand(contract::kRowEnds).read;
+  for (size_t s = 0; s + 1 < bounds.size(); ++s) {
+    const Product part = whole.segment(task, static_cast<int64_t>(s), {bounds[s], bounds[s + 1]});
+    if (bounds[s] < bounds[s + 1]) {
+      add_product(task, part);
+    } else if (!of_rows) {
+      clear(part, {0, part.rows()});
+    }
+  }
+  if (of_rows && !task.operand(contract::kFirstRow).read) clear(whole, {bounds.back(), whole.rows()});
 }
 
 const Script& SplitWave::script_of(const Task& task) {

@@ -9,6 +9,7 @@
 #include "backend/cpu/engine.h"
 #include "backend/cpu/kinds/attention_split.h"
 #include "backend/cpu/kinds/brick_split.h"
+#include "backend/cpu/kinds/byte_split.h"
 #include "backend/cpu/kinds/code_split.h"
 #include "backend/cpu/kinds/dot_split.h"
 #include "backend/cpu/kinds/panel_split.h"
@@ -24,10 +25,12 @@ class SplitWave {
   std::optional<PlacedFault> run(std::span<const Task> wave);
 
  private:
-  using AnySplit = std::variant<CodeSplit, DotSplit, BrickSplit, PanelSplit, AttentionSplit, SortSplit>;
+  using AnySplit = std::variant<CodeSplit, DotSplit, BrickSplit, PanelSplit, ByteSplit, AttentionSplit, SortSplit>;
 
   Routines routines() const { return {engine_.instruction_set(), engine_.matrix_routines(), engine_.brick_routines()}; }
   void add(const Task& task);
+  void add_product(const Task& task, const Product& product);
+  void add_segments(const Task& task);
   void run_splits();
   const Script& script_of(const Task& task);
   void take_part(size_t thread, Shares::Taker& taker);
@@ -37,7 +40,6 @@ class SplitWave {
   Buffer own_;
   std::unordered_map<uint64_t, Script> scripts_;  // by program, and which of its operands are the same in all rows
   std::vector<AnySplit> splits_;
-  std::vector<const Task*> unsafe_;    // products whose bricks cannot be trusted
   std::vector<int64_t> first_pieces_;  // of each split among those of the whole wave, and then their number
   size_t memory_bytes_ = 0;
   std::mutex fault_mutex_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/segments.h"
+
 namespace foothill::cuda {
 namespace {
 
@@ -34,6 +36,7 @@ Record record_of(const Program& program, Variant variant) {
     record.dims = std::max(record.dims, variant.rank + step.dim + 1);
   }
   if (program.kind == Kind::kSort) ++record.dims;
+  if (has_segments(program)) record.indexes = true;
   if (program.kind == Kind::kAttention) {
     using namespace attention;
     if (program.operands[kSequences].read || program.operands[kKeyPart].read) record.dims = kAllDims;

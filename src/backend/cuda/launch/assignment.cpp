@@ -190,9 +190,11 @@ void assign_sort(Assignment& assignment) {
 void assign_product(Assignment& assignment) {
   using namespace contract;
   const Task& task = *assignment.task;
-  const bool by_columns = task.extent(kRow) <= 2 * int64_t{kFewRows} && task.stride(kRight, kDepth) == 1;
+  const int64_t usual_rows = task.extent(kRow) / (task.operand(kRowEnds).read ? task.extent(kSegment) : 1);
+  const bool by_columns = usual_rows <= 2 * int64_t{kFewRows} && task.stride(kRight, kDepth) == 1;
   assignment.variant.walk = by_columns ? Walk::kColumns : Walk::kProduct;
-  assignment.variant.vectors = by_columns && lies_in_vectors(task, kLeft, kDepth, kRealsInVector) &&
+  assignment.variant.vectors = by_columns && !task.operand(kDepthEnds).read &&
+                               lies_in_vectors(task, kLeft, kDepth, kRealsInVector) &&
                                lies_in_vectors(task, kRight, kDepth, kRealsInVector);
   assignment.blocks = all_steps(assignment);
 }
@@ -226,11 +228,17 @@ int64_t Assignment::steps(int dim) const {
   const auto in_shares = [&](std::initializer_list<int64_t> shares) {
     return dim < std::ssize(shares) ? divide_up(extent, shares.begin()[dim]) : extent;
   };
+  // Each segment of the rows starts a share of its own, and a block finds its segment from its step along the rows.
+  const auto in_product_shares = [&](int64_t columns, int64_t rows) {
+    const int64_t steps = in_shares({extent, extent, columns, rows});
+    if (!task->operand(contract::kRowEnds).read) return steps;
+    return dim == contract::kSegment ? 1 : steps + (dim == contract::kRow ? task->extent(contract::kSegment) : 0);
+  };
   switch (variant.walk) {
     case Walk::kLines: return in_shares({dense_share(*task->program).width});
     case Walk::kTiled: return in_shares({kTileSide, kTileSide});
-    case Walk::kColumns: return in_shares({extent, extent, kBlockWarps, kFewRows});
-    case Walk::kProduct: return in_shares({extent, extent, kProductTile, kProductTile});
+    case Walk::kColumns: return in_product_shares(kBlockWarps, kFewRows);
+    case Walk::kProduct: return in_product_shares(kProductTile, kProductTile);
     case Walk::kAttention: {
       const int64_t queries = variant.team == kBlockThreads ? 1 : kBlockWarps * kWarpQueries;
       if (dim == attention::kQueryRow && task->operand(attention::kSequences).read)

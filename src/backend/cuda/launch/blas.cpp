@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "ir/segments.h"
+
 namespace foothill::cuda {
 namespace {
 
@@ -52,6 +54,7 @@ std::optional<Translation> translate(const Task& task) {
   const DType type = task.operand(kLeft).type;
   const DType result = task.operand(kResult).type;
   if (task.operand(kRight).type != type || (result != type && result != DType::kFloat)) return std::nullopt;
+  if (has_segments(*task.program)) return std::nullopt;
   size_t batch = task.rank;
   int64_t count = 1;
   for (size_t d = kFirstBatch; d < task.rank; ++d) {
