@@ -2,8 +2,11 @@
 
 #include "lower/values/effects.h"
 #include "ops/checks.h"
+#include "ops/tiling.h"
 
 namespace foothill::ops {
+
+std::optional<Val> In::strips() const { return strips_of(place_, *tensor_); }
 
 Val Out::expect(const Shape& shape, DType type) const {
   if (type != this->type()) refuse("{} is {}, but it must be {}", name(), name_of(this->type()), name_of(type));

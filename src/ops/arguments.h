@@ -18,11 +18,14 @@ class In : public Val {
       : Val(call.tensor(p, member)),
         name_(label(call.parameter(p), member)),
         tensor_(call[p].tensors[member]),
-        soc_(&call.soc) {}
+        soc_(&call.soc),
+        place_(call[p].first + static_cast<uint32_t>(member)) {}
 
   const std::string& name() const { return name_; }
   aclFormat format() const { return tensor_->format(); }
   bool contiguous() const { return tensor_->contiguous(); }
+  // Matrices in FRACTAL_NZ where they lie, as [..., N / width, K, width]. Empty unless they fill such strips.
+  std::optional<Val> strips() const;
   // The chip that it lies on, for that chip's limits.
   const Soc& soc() const { return *soc_; }
 
@@ -30,6 +33,7 @@ class In : public Val {
   std::string name_;
   const Tensor* tensor_ = nullptr;
   const Soc* soc_ = nullptr;
+  uint32_t place_ = 0;  // among the call's tensors
 };
 
 // A tensor that is written.

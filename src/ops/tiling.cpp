@@ -108,6 +108,14 @@ Val untiled(uint32_t binding, const Tiling& tiling, DType type) {
 
 }  // namespace
 
+bool is_tiled(const Tensor& tensor) {
+  const Dims storage = tensor.storage();
+  if (tensor.plain() || storage.size() <= 1) return false;
+  // The last size is another where bytes are viewed as words.
+  return tensor.format() != ACL_FORMAT_FRACTAL_NZ || tensor.rank() != 5 || storage.size() != 5 ||
+         !std::ranges::equal(Dims(tensor.shape()).first(4), storage.first(4));
+}
+
 int64_t usual_tile_width(aclFormat format, DType type) {
   if (format != ACL_FORMAT_FRACTAL_NZ) return 16;
   return 256 / std::min<int64_t>(info_of(type).bits, 16);
@@ -161,6 +169,21 @@ Val untiled(uint32_t binding, const Tensor& tensor) {
   const Val elements = untiled(binding, tiling, paired ? DType::kUInt8 : tensor.type());
   const Val whole = (paired ? elements.parts(DType::kInt4) : elements).reshape(shape);
   return is_transposed(tensor) ? whole.move_axis(-1, -2) : whole;
+}
+
+std::optional<Val> strips_of(uint32_t binding, const Tensor& tensor) {
+  const size_t rank = tensor.rank();
+  if (!is_tiled(tensor) || tensor.format() != ACL_FORMAT_FRACTAL_NZ || is_transposed(tensor) || rank < 2 ||
+      tensor.count() == 0)
+    return std::nullopt;
+  const Dims shape = tensor.shape();
+  const int64_t width = tensor.storage().back();
+  if (shape.back() % width != 0) return std::nullopt;
+  const int64_t rows = shape[rank - 2];
+  const Shape padded =
+      joined(shape.first(rank - 2), Shape{shape.back() / width, blocks_of(rows, kTileHeight) * kTileHeight, width});
+  const View view{.binding = binding, .strides = dense_strides(padded)};
+  return Val(make_node({.opcode = Opcode::kLoad, .type = tensor.type(), .view = view}), padded).slice(-2, 0, rows);
 }
 
 }  // namespace foothill::ops

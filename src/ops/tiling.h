@@ -8,8 +8,9 @@
 
 namespace foothill::ops {
 
-// False for a weight that TransMatmulWeight has only marked FRACTAL_NZ. Its storage shape has one dimension.
-inline bool is_tiled(const Tensor& tensor) { return !tensor.plain() && tensor.storage().size() > 1; }
+// False where the strides lay a tensor out: a weight that TransMatmulWeight has only marked FRACTAL_NZ, whose storage
+// shape has one dimension, and a batch of matrices in that format that is given as its very tiles.
+bool is_tiled(const Tensor& tensor);
 
 // The last size of the storage shape that PyTorch's plug-in chooses.
 int64_t usual_tile_width(aclFormat format, DType type);
@@ -20,5 +21,7 @@ std::optional<lower::Shape> storage_shape(aclFormat format, Dims shape, int64_t 
 std::optional<int64_t> tiled_span(const Tensor& tensor);
 // A tensor that has such a span, in its logical shape.
 lower::Val untiled(uint32_t binding, const Tensor& tensor);
+// Likewise, as In::strips() gives it.
+std::optional<lower::Val> strips_of(uint32_t binding, const Tensor& tensor);
 
 }  // namespace foothill::ops
