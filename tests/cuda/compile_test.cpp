@@ -163,8 +163,12 @@ TEST_P(Compile, EveryVariantOfTheOtherKinds) {
     for (const Walk walk : {Walk::kSort, Walk::kThinning})
       add("Sort", Kind::kSort, [&](Variant& v) { v.walk = walk, v.wide = large; });
     add("Kthvalue", Kind::kSort, [&](Variant& v) { v.walk = Walk::kSelection, v.wide = large; });
-    for (const Walk walk : {Walk::kColumns, Walk::kProduct})
+    for (const Walk walk : {Walk::kColumns, Walk::kProduct}) {
       add("WeightQuantBatchMatmulV2", Kind::kContract, [&](Variant& v) { v.walk = walk, v.vectors = large; });
+      // Integers in segments of the rows, and segments of the depth.
+      for (const char* op : {"QuantGroupedMatmulDequant", "GroupedMatmulAdd"})
+        add(op, Kind::kContract, [&](Variant& v) { v.walk = walk, v.wide = large; });
+    }
     for (const int team : {kWarpThreads, kBlockThreads})
       add("FusedInferAttentionScoreV2", Kind::kAttention,
           [&](Variant& v) { v.team = static_cast<uint16_t>(team), v.vectors = large; });

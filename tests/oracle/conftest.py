@@ -24,6 +24,7 @@ def runtime(tmp_path_factory):
     lines = ["foothill-profile: 1", "chip: imaginary", "operator,type,outcome,code,values,message"]
     for name, entry in SCHEMA.items():
         types = parameters_of(name)[entry["subject"]]["types"]
+        types = [type for type in types if type != "INT4"]  # which a profile has no line for
         lines += [f"{entry['function']},{type},ran,0,unchecked" for type in types if not entry["legacy"]]
     profile.write_text("\n".join(lines))
     os.environ["FOOTHILL_PROFILE"] = str(profile)

@@ -16,7 +16,11 @@ def arrays_in(value):
 
 
 def fits_a_record(value):
-    """A SampleArgument has one type, and no format."""
+    """A SampleArgument has one type, no format and no strides."""
+    if any(
+        x.innermost not in (None, x.rank - 1) or (x.format, x.tile_width) == ("FRACTAL_NZ", 0) for x in arrays_in(value)
+    ):
+        return False
     return len({x.type for x in arrays_in(value)}) <= 1 and all(x.format != "NHWC" for x in arrays_in(value))
 
 

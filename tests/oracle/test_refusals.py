@@ -100,7 +100,7 @@ def outputs_in(operator, arguments):
 def test_an_output_of_another_shape(operator):
     for name, x, arguments_with in outputs_in(operator, full_sample(operator)):
         assert name in refusal(operator, arguments_with((*x.shape[:-1], x.values.size + 2)))
-        for empty in {(0,), (0, *x.shape[1:]), (*x.shape[:-1], 0), (7, 0, 5)}:
+        for empty in {(0,), (0, *x.shape[1:]), (*x.shape[:-1], 0), (7, 0, 5)} - {x.shape}:
             if empty != (0,) or name not in LEFT_OUT:
                 refusal(operator, arguments_with(empty))
     # With nothing to compute, the output is checked all the same.
@@ -161,7 +161,7 @@ RULES = [
     ("TransMatmulWeight", (f16(0, 4),), "may not be empty"),
     ("WeightQuantBatchMatmulV2", quantised(antiquantGroupSize=16), "antiquantGroupSize is 16"),
     ("WeightQuantBatchMatmulV2", quantised(antiquantGroupSize=32), "must have the shape [2, 3]"),
-    ("WeightQuantBatchMatmulV2", quantised(quantScale=f32(3)), "quantScale is not null"),
+    ("WeightQuantBatchMatmulV2", quantised(quantOffset=f32(3)), "needs a quantScale"),
     ("WeightQuantBatchMatmulV2", quantised(bias=f32(3)), "bias is FLOAT"),
     ("FusedInferAttentionScoreV2", attention(inputLayout="NSD"), 'inputLayout is "NSD"'),
     ("FusedInferAttentionScoreV2", attention(numHeads=4), "gives 2 heads, but numHeads is 4"),

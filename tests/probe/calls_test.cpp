@@ -37,13 +37,15 @@ TEST(ProbeCalls, TheSubjectHasTheTypeThatIsTried) {
 // In FLOAT16 if it can be, which every chip has and which overflows first.
 Call plainest_call(const ops::Operator& op) {
   const TypeSet types = listed_types(op, op.parameters[op.subject]);
-  return call_of(op, types.has(DType::kFloat16) ? DType::kFloat16 : types.members().back());
+  return call_of(op, types.has(DType::kFloat16) ? DType::kFloat16 : types.without(DType::kInt4).members().back());
 }
 
 TEST(ProbeCalls, AreWithinEveryChipsLimits) {
   for (const ops::Operator& op : ops::catalog()) {
     const Call call = plainest_call(op);
     for (Soc soc = card_that_runs(call); const Chip chip : kChips) {
+      // Its only scale is BFLOAT16, and the older chips have neither that nor the operator.
+      if (op.name == "QuantMatmulReduceSumWeightNz" && kOlderChips.has(chip)) continue;
       soc.chip = chip;
       const Answer answer = answer_to(call, soc);
       EXPECT_TRUE(answer.code == 0 && answer.portable) << op.name << " on " << name_of(chip) << ": " << answer.message;

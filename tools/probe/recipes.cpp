@@ -174,11 +174,11 @@ const Recipe& recipe_of(const Operator& op, DType tried) {
   const std::pair key(&op, tried);
   if (recipes.contains(key)) return recipes[key];
   if (!op.inplace_form_of.empty()) return recipes[key] = in_place(recipe_of(named_operator(op.inplace_form_of), tried));
-  Words words = table[op.name];
-  const auto is_other_type = [&](std::string_view word) {
-    return word.starts_with('/') && word.substr(1) != name_of(tried);
-  };
-  words.erase(std::ranges::find_if(words, is_other_type), words.end());
+  Words words;
+  for (bool holds = true; const std::string_view word : table[op.name]) {
+    if (word.starts_with('/')) holds = word.substr(1) == name_of(tried);
+    if (holds) words.push_back(word);
+  }
   return recipes[key] = recipe_from(op, table["*"], words);
 }
 

@@ -6,7 +6,7 @@
 //
 //   [4,16]           the shape of each tensor that is given none
 //   <Softmax         the operator whose call `@` refers to
-//   /INT8            the rest of the line holds only when this type is tried
+//   /INT8            what follows, up to the next such word, holds only when this type is tried
 //   x,y[2,8]:BOOL=1..4?   for the parameters x and y: a shape, a type, values and a `?`, each of which may be left out
 //
 //   [2,8;4,8]        the shapes of a list's members. By default it has two.

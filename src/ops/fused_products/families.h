@@ -7,6 +7,14 @@
 
 namespace foothill::ops {
 
-inline constexpr std::array<Family, 0> kFusedProductFamilies{};
+std::vector<Operator> grouped_products();
+std::vector<Operator> expert_products();
+std::vector<Operator> quantized_products();
+std::vector<Operator> packed_scales();
+std::vector<Operator> chained_products();
+std::vector<Operator> transposed_products();
+
+inline constexpr std::array kFusedProductFamilies{grouped_products, expert_products,  quantized_products,
+                                                  packed_scales,    chained_products, transposed_products};
 
 }  // namespace foothill::ops

@@ -4,7 +4,10 @@
 #include "lower/values/kinds.h"
 #include "ops/card/limits.h"
 #include "ops/composite/cube_math_type.h"
+#include "ops/fused_products/layer.h"
+#include "ops/fused_products/packed_scales.h"
 #include "ops/linear/families.h"
+#include "ops/quantizers/quantization.h"
 
 namespace foothill::ops {
 namespace {
@@ -54,17 +57,6 @@ void trans_matmul_weight(InOut weight) {
   if (weight.type() == kFloat) note_not_portable(weight.name() + " is FLOAT, which the manual does not list");
 }
 
-// An INT32 holds eight INT4, which run along the axis of stride 1.
-Val unpacked(const In& weight, int64_t depth) {
-  if (weight.type() != kInt32) return weight;
-  const int axis = weight.size(0) == depth ? 1 : 0;
-  const std::optional<Val> nibbles =
-      weight.parts(kInt4).move_axis(-1, axis + 1).view_as(weight.shape_with(axis, product(weight.size(axis), 8)));
-  if (!nibbles)
-    refuse("{} is INT32, so dimension {}, which holds the packed values, must have stride 1", weight.name(), axis);
-  return *nibbles;
-}
-
 // One value for each column, or one for all.
 Val per_column(const In& x, int64_t columns) {
   const bool is_row = x.rank() == 1 || (x.rank() == 2 && x.size(0) == 1);
@@ -93,15 +85,23 @@ Dequantization dequantization(const Val& weight, const In& scale, const std::opt
   return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
 }
 
+// The plug-in packs an offset into the scale and gives it as well, so the one takes the place of the other.
+Val quantized_columns(const Val& sums, const In& scale, OptionalIn offset) {
+  const Val scales = per_column(scale, sums.size(1));
+  std::optional<Val> offsets;
+  if (kPackedScales.has(scale.type())) offsets = unpacked_offsets(scales);
+  if (offset) offsets = packable_offset(per_column(*offset, sums.size(1)));
+  return quantized(sums, unpacked_scales(scales), offsets);
+}
+
 void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In>& offset,
                                const std::optional<In>& quant_scale, const std::optional<In>& quant_offset,
                                const std::optional<In>& bias, Int group_size, Out y) {
-  require_absent(quant_scale, "quantised outputs");
-  require_absent(quant_offset, "quantised outputs");
+  if (quant_offset && !quant_scale) refuse("{} is not null, so it needs a quantScale", quant_offset->name());
   require_rank(x, 2);
   require_rank(packed, 2);
   require_same_type(scale, x);
-  const Val weight = unpacked(packed, x.size(1));
+  const Val weight = unpacked_weight(packed, packed, x.size(1));
   if (weight.size(0) != x.size(1)) {
     refuse("{} has shape {} and {} has {}, but their inner sizes must be equal", x.name(), to_text(x.shape()),
            packed.name(), to_text(packed.shape()));
@@ -111,12 +111,21 @@ void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In
   if (!x.contiguous()) kPlugInLimits.note_if_above("with x not contiguous, its number of rows", x.size(0), 65535);
 
   const Dequantization integers = dequantization(weight, scale, offset, group_size);
-  if (!bias) return y = matmul(x, weight, x.type(), integers);
+  if (!bias && !quant_scale) return y = matmul(x, weight, x.type(), integers);
   const DType bias_type = x.type() == kFloat16 ? kFloat16 : kFloat;
-  if (bias->type() != bias_type)
+  if (bias && bias->type() != bias_type)
     refuse("{} is {}, but with {} of {} it must be {}", bias->name(), name_of(bias->type()), x.name(),
            name_of(x.type()), name_of(bias_type));
-  y = (matmul(x, weight, kFloat, integers) + per_column(*bias, weight.size(1)).widened()).to(x.type());
+  Val sums = matmul(x, weight, kFloat, integers);
+  if (bias) sums = sums + per_column(*bias, weight.size(1)).widened();
+  y = quant_scale ? quantized_columns(sums, *quant_scale, quant_offset) : sums.to(x.type());
+}
+
+void weight_quant_batch_matmul_v3(In x, In packed, In scale, OptionalIn offset, OptionalIn quant_scale,
+                                  OptionalIn quant_offset, OptionalIn bias, Int group_size, Int64 inner_precise,
+                                  Out y) {
+  require_between(inner_precise, 0, 1);
+  weight_quant_batch_matmul(x, packed, scale, offset, quant_scale, quant_offset, bias, group_size, y);
 }
 
 void check_plain_product(const Call& call) {
@@ -141,6 +150,17 @@ Val checked_product(const In& self, const In& other, const Val& left, const Val&
 std::vector<Operator> products() {
   const std::vector<Parameter> matrices{"self", maybe_nz("mat2"), "out", "cubeMathType"};
   const std::vector<Parameter> tiled{"self", in_nz("mat2"), "out", "cubeMathType"};
+  const std::vector<Parameter> integer_weight{"x",
+                                              maybe_nz({"weight", kQuantizedTypes}),
+                                              "antiquantScale",
+                                              "antiquantOffset",
+                                              {"quantScale", kPackedScales | kFloat},
+                                              {"quantOffset", {kFloat}},
+                                              {"bias", kFloat16And32},
+                                              "antiquantGroupSize",
+                                              {"y", kHalves | kInt8}};
+  std::vector<Parameter> precise = integer_weight;
+  precise.insert(precise.end() - 1, "innerPrecise");
   constexpr const char* kNoDepth = "an inner size of 0 gives zeros";
 
   // clang-format off
@@ -178,18 +198,21 @@ std::vector<Operator> products() {
        .also_declares = "aclnnStatus aclnnCalculateMatmulWeightSizeV2(const aclIntArray* tensorShape, aclDataType dataType,\n"
                         "    uint64_t* weightTensorSize)"},
       {.name = "WeightQuantBatchMatmulV2", .header = "weight_quant_batch_matmul_v2",
-       .parameters = {"x", maybe_nz({"weight", {kInt8, kInt4, kInt32}}), "antiquantScale", "antiquantOffset",
-                      {"quantScale", {kFloat, kInt64, kUInt64}}, {"quantOffset", {kFloat}}, {"bias", {kFloat16, kFloat}},
-                      "antiquantGroupSize", {"y", kHalves | kInt8}},
+       .parameters = integer_weight,
        .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul),
        .computes = kHalves,
        .accepts = {manual(), documented({kFloat16}).on({Chip::kInference})},
        .source = Source::kClient,
        .note = "[M, K] by [K, N]. An INT32 holds eight INT4, the first in its lowest bits. Scales are for the tensor, "
-               "for each column, or for each column and group of `antiquantGroupSize` rows. `quantScale`, `quantOffset` "
-               "and the INT8 `y` that goes with them are refused.",
+               "for each column, or for each column and group of `antiquantGroupSize` rows. With `quantScale`, `y` is "
+               "INT8: the result times that, plus `quantOffset` or else the offset that is packed into it, and rounded.",
        .limits = "By the plug-in's documents: K and N go to 65,535, and so does M if `x` is transposed; a group is "
                  "smaller than K; nothing is empty."},
+      {.name = "WeightQuantBatchMatmulV3", .parameters = precise,
+       .body = composite("y = x @ ((weight + antiquantOffset) * antiquantScale) + bias", weight_quant_batch_matmul_v3),
+       .computes = kHalves, .accepts = {documented(kHalves)}, .source = Source::kPlugIn,
+       .note = "As WeightQuantBatchMatmulV2. `innerPrecise` is 0 or 1, and changes nothing here.",
+       .limits = "Those of WeightQuantBatchMatmulV2."},
   };
   // clang-format on
 }

@@ -174,7 +174,7 @@ accepts(
 )
 
 accepts(
-    "WeightQuantBatchMatmulV2",
+    "WeightQuantBatchMatmulV2 WeightQuantBatchMatmulV3",
     "HALVES",
     weight="INT32 INT4 INT8",
     quantScale="FLOAT INT64 UINT64",

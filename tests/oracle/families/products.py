@@ -2,8 +2,8 @@
 
 import math
 
-import numpy as np
-from harness.arrays import Array, exactly, pack_nibbles, promoted, sum_error, within
+from harness.arrays import array, exactly, promoted, sum_error, within
+from harness.layers import in_words, packed, result
 from harness.samples import samples
 
 
@@ -62,13 +62,7 @@ def trans_matmul_weight(draw):
     return (exactly(weight.values, weight.type, before=weight),)
 
 
-def in_words(weight, axis):
-    """Eight INT4 in each INT32, along this axis."""
-    words = pack_nibbles(np.moveaxis(weight.values, axis, -1)).view(np.int32)
-    return Array(np.moveaxis(words, -1, axis), "INT32", innermost=axis)
-
-
-@samples("WeightQuantBatchMatmulV2", weight=4, refused=("quantScale", "quantOffset", ("y", "INT8")))
+@samples("WeightQuantBatchMatmulV2", "WeightQuantBatchMatmulV3", weight=2)
 def weight_quant_matmul(draw):
     m, *sizes = matrix_sizes(draw, 65)
     group = draw.choice([0, 0, 32, 32, 32, 64, 96])
@@ -91,15 +85,23 @@ def weight_quant_matmul(draw):
     scales, offsets = for_each_row(scale), for_each_row(offset) if offset else 0
     shift = bias.wide if bias else 0
     magnitude = x.wide.abs() @ ((weight.wide.abs() + abs(offsets)) * scales.abs()) + abs(shift)
-    y = within(sum_error(k) * magnitude, x.wide @ ((weight.wide + offsets) * scales) + shift, x.type)
+    value, error = x.wide @ ((weight.wide + offsets) * scales) + shift, sum_error(k) * magnitude
+    quant_scale = quant_offset = None
+    if draw.chance(0.2):
+        quant_scale, steps = draw.numbers((n,), "FLOAT", scale=3), draw.integers((n,), -99, 99, "INT32")
+        value, error = value * quant_scale.wide + steps.wide, error * quant_scale.wide.abs()
+        type = draw.type_of("quantScale")
+        quant_offset = array(steps.values + 0.25, "FLOAT") if type == "FLOAT" or draw.chance() else None
+        quant_scale = quant_scale if type == "FLOAT" else packed(quant_scale, type, steps.values)
     return (
         x,
         in_words(weight, packed_axis) if weight_type == "INT32" else weight,
         scale,
         offset,
-        None,
-        None,
+        quant_scale,
+        quant_offset,
         bias,
         group,
-        y,
+        *[draw.randint(0, 1)] * ("innerPrecise" in draw.parameters),
+        result(value, error, "INT8" if quant_scale else x.type),
     )
