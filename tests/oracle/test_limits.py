@@ -307,6 +307,7 @@ def test_older_chips_multiply_floats_only_if_they_may_narrow_them(operator):
         with sample(operator, 0) as (_, arguments):
             tensors = {name: x for name, x in arguments.items() if isinstance(x, Array)}
             typed = {name: tensor(x.shape, type).but(format=x.format) for name, x in tensors.items()}
+            typed |= {name: x for name, x in tensors.items() if name == "scale"}
             scalars = {name: zeros((), "FLOAT") for name in ("alpha", "beta") if name in tensors}
             return operator, arguments | typed | scalars | dict(cubeMathType=narrowing)
 
