@@ -506,6 +506,8 @@ std::vector<std::string> pytorch_names_of(const ops::Operator& op) {
       {"QuantMatmulWeightNz", "npu_quant_matmul"},
       {"Quantize", "npu_quantize quantize_per_channel quantize_per_tensor"},
       {"RReluWithNoise", "rrelu_with_noise"},
+      {"ROIAlign", "npu_roi_align"},
+      {"ROIAlignBackward", "npu_roi_alignbk"},
       {"Randperm", "randperm"},
       {"Range", "range"},
       {"Reciprocal", "reciprocal"},
