@@ -156,6 +156,8 @@ row(
     x2_c1_offset=1,
     c1_len=1,
 )
+row("NPUAllocFloatStatus", [], torch.zeros(8))
+row("ScaledMaskedSoftmax", [x, torch.eye(3, 4) > 0], (x / 2).fill_diagonal_(-torch.inf).softmax(-1), scale=0.5)
 row("Pad", [x, [1, 0, 2, 3]], F.pad(x, (2, 3, 1, 0)))
 row(
     "PadV3",

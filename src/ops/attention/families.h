@@ -9,7 +9,8 @@ namespace foothill::ops {
 
 std::vector<Operator> inference_attention();
 std::vector<Operator> training_attention();
+std::vector<Operator> attention_layers();
 
-inline constexpr std::array kAttentionFamilies{inference_attention, training_attention};
+inline constexpr std::array kAttentionFamilies{inference_attention, training_attention, attention_layers};
 
 }  // namespace foothill::ops

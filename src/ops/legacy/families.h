@@ -16,10 +16,11 @@ std::vector<Operator> norm_adapters();
 std::vector<Operator> product_adapters();
 std::vector<Operator> image_adapters();
 std::vector<Operator> random_adapters();
+std::vector<Operator> plug_in_adapters();
 
 inline constexpr std::array kAdapterFamilies{
     elementwise_adapters, indexing_adapters, reduction_adapters, norm_adapters,       product_adapters,
-    image_adapters,       random_adapters,   view_adapters,      recurrence_adapters,
+    image_adapters,       random_adapters,   view_adapters,      recurrence_adapters, plug_in_adapters,
 };
 
 }  // namespace foothill::ops

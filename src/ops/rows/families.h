@@ -15,8 +15,9 @@ std::vector<Operator> sorting();
 std::vector<Operator> norms();
 std::vector<Operator> batch_norms();
 std::vector<Operator> softmaxes();
+std::vector<Operator> padded_batches();
 
-inline constexpr std::array kRowFamilies{reductions, list_reductions, extremes,    distances,
-                                         sorting,    norms,           batch_norms, softmaxes};
+inline constexpr std::array kRowFamilies{reductions, list_reductions, extremes,  distances,     sorting,
+                                         norms,      batch_norms,     softmaxes, padded_batches};
 
 }  // namespace foothill::ops
