@@ -176,6 +176,34 @@ TEST_P(Compile, EveryVariantOfTheOtherKinds) {
   compile_and_check(subjects, GetParam());
 }
 
+TEST_P(Compile, AttentionOverPagesWithPartsOrIntegers) {
+  using namespace attention;
+  const auto program_with = [](std::initializer_list<std::pair<Slot, DType>> inputs) {
+    std::vector<Operand> operands(kSlots);
+    operands[kQuery] = {.type = DType::kBFloat16, .read = true};
+    operands[kResult] = {.type = DType::kBFloat16, .written = true};
+    operands[kSequences] = {.type = DType::kInt64, .read = true};
+    operands[kPageTable] = {.type = DType::kInt32, .read = true};
+    for (const auto& [slot, type] : inputs) operands[slot] = {.type = type, .read = true};
+    return make_program(Kind::kAttention, operands, {DType::kFloat, DType::kInt64, DType::kInt64});
+  };
+  constexpr DType kHalf = DType::kBFloat16;
+  const auto latent = program_with({{kKey, kHalf}, {kValue, kHalf}, {kQueryPart, kHalf}, {kKeyPart, kHalf}});
+  const auto integers = program_with({{kKey, DType::kInt8},
+                                      {kValue, DType::kInt4},
+                                      {kKeyScale, kHalf},
+                                      {kKeyZeroPoint, kHalf},
+                                      {kValueScale, DType::kFloat}});
+  std::vector<NamedProgram> subjects;
+  for (const Program* program : {latent.get(), integers.get()}) {
+    const Variant decoding{
+        .walk = Walk::kAttention, .rank = kDims, .team = kBlockThreads, .vectors = true, .wide = true};
+    subjects.push_back({"one query", program, decoding});
+    subjects.push_back({"many queries", program, {.walk = Walk::kAttention, .rank = kDims, .team = kWarpThreads}});
+  }
+  compile_and_check(subjects, GetParam());
+}
+
 TEST_P(Compile, ShortIntegersNeedNoDivision) {
   const std::string text = kernel_text(*quotient_program(DType::kInt8, Primitive::kDiv), {.wide = true}, "kernel");
   EXPECT_THAT(Nvrtc(CUDA_VERSION).compile(std::string(prelude()) + text, {GetParam(), true}).image,

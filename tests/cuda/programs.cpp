@@ -56,6 +56,7 @@ std::optional<std::vector<NamedProgram>> programs_of(const ops::Operator& op,
                                                      std::optional<double> number = {}) {
   const size_t count = op.parameters.size();
   std::deque<Tensor> tensors;
+  Arena arena;
   std::vector<Scalar> scalars(count);
   std::vector<std::vector<const Tensor*>> tensor_lists(count);
   std::vector<const Scalar*> scalar_lists(count);
@@ -74,6 +75,8 @@ std::optional<std::vector<NamedProgram>> programs_of(const ops::Operator& op,
       scalars[p] = {info, convert(Value::of(number.value_or(real)), kDouble, info->type)};
       scalar_lists[p] = &scalars[p];
       arguments[p] = {.scalars = {&scalar_lists[p], 1}};
+    } else if (parameter.as_scalars) {
+      arguments[p] = {.scalars = ops::as_scalars(numbers, arena)};
     } else {
       arguments[p] = parameter.is_pointer() ? ops::Argument{.integers = numbers, .text = text}
                                             : ops::Argument{.integer = numbers[0]};

@@ -57,7 +57,7 @@ def words(c_type, value):
     elif c_type == "aclDataType":
         numbers = [TYPES[value][0]]
     elif isinstance(value, str):
-        text = value
+        text = value or text
     elif value is not None:
         real, numbers = value, [0 if isinstance(value, float) else value]
     fields = [

@@ -93,6 +93,10 @@ def paged(block, **more):
     return inference(keys=block, blockSize=block, blockTable=tensor((2, 1), "INT32"), actualSeqLengthsKv=[5], **more)
 
 
+def latent(heads, size=64):
+    return packed(512, heads=heads, queryRope=tensor((3, heads, size)), keyRope=tensor((5, 1, size)))
+
+
 def rotary(shape, factors, mode=0, factor_type="FLOAT16"):
     x, cos = tensor(shape), tensor(factors, factor_type)
     return "RotaryPositionEmbedding", (x, cos, cos, mode, x)
@@ -161,7 +165,13 @@ REFUSED = [
     (training(mask=(4, 5)), training(mask=(1, 5)), INNER_NULL, "where [B, N, Sq, Skv] is [2, 3, 4, 5]"),
     (training(queries=1, mask=(1, 5)), training(mask=(1, 5), gradient=True), INNER_NULL, "Ascend910B3 (Atlas A2)"),
     (training(mask=(2, 3, 4, 5)), training(mask=(2, 1, 8, 8)), INVALID, "PKU-YuanGroup/Open-Sora-Plan#360"),
-    (training(sparseMode=1), training(sparseMode=5, mask=(4, 5)), INVALID, "does not have the modes 5 to 8"),
+    (training(sparseMode=1), training(sparseMode=7, mask=(2048, 2048)), INVALID, "only for TND"),
+    (
+        training(sparseMode=6, mask=(3072, 2048), prefix=[1, 5]),
+        training(sparseMode=6, mask=(2048, 2048), prefix=[1, 5]),
+        INVALID,
+        "must be [3072, 2048]",
+    ),
     (training(sparseMode=1), training(sparseMode=9), INVALID, "sparseMode is 9"),
     (training(totals=([4, 0], [5, 0])), training(totals=([4, 0], [3, 5])), INVALID, "must be in both"),
     (training(totals=([0, 0], [3, 5])), training(totals=([1, 4, 0], [5, 0, 0])), INVALID, "actualSeqKvLen[1] is 0"),
@@ -216,6 +226,8 @@ NOTED = [
     (packed(64), packed(80), f"sizes 80 and 80, but {PLUG_IN} with TND"),
     (packed(192, value_depth=128), packed(128, value_depth=64), "sizes 128 and 64"),
     (packed(totals=[3] * 4096), packed(totals=[3] * 4097), "sequences is 4097"),
+    (latent(16), latent(80), "a power of 2 up to 128"),
+    (latent(128), latent(128, 32), "the rotary parts 32"),
     (paged(128), paged(16), "a multiple of 128"),
     (paged(16, queries=1), paged(7, queries=1), "a multiple of 16"),
     (paged(512, queries=1), paged(1024, queries=1), "at most 512"),

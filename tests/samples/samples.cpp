@@ -29,6 +29,7 @@ Sample read_sample(const char* line) {
   for (SampleArgument& argument : sample.arguments) {
     argument.type = static_cast<aclDataType>(next<int>(words));
     words >> argument.null >> argument.real >> argument.text;
+    if (argument.text == "-") argument.text.clear();
     argument.numbers = next_numbers(words);
     argument.members.resize(next<size_t>(words));
     for (std::vector<int64_t>& shape : argument.members) shape = next_numbers(words);

@@ -79,6 +79,10 @@ std::string entry_of(const Operator& op) {
   text += op.legacy ? fmt::format("- `{}`\n", legacy_signature(op))
                     : fmt::format("- `{}GetWorkspaceSize({}, ...)` in `{}`\n", op.function, operand_list(op),
                                   header_path(op));
+  if (op.workspace_margin != nullptr) {
+    text += fmt::format("- `{}GetMaxWorkspaceSize` takes the same, and gives a size that serves any lengths\n",
+                        op.function);
+  }
   if (op.has_inplace_form)
     text += fmt::format("- In place: `aclnnInplace{}`, where `selfRef` is both the first input and `out`\n", op.name);
   for (const std::string& line : type_lines(op)) text += fmt::format("- {}\n", line);

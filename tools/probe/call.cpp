@@ -156,6 +156,11 @@ Argument argument_of(const Operator& op, size_t p, DType tried) {
   if (parameter.holds_tensors()) return {.tensors = tensors_of(op, recipe, p, type_of(op, p, ingredient, tried))};
 
   std::vector<double> numbers = numbers_in(ingredient.values);
+  if (parameter.as_scalars) {
+    Argument lengths{.integers = std::vector<int64_t>(numbers.begin(), numbers.end())};
+    for (const int64_t length : lengths.integers) lengths.scalars.push_back({&info_of(kInt64), Value::of(length)});
+    return lengths;
+  }
   if (parameter.is_array()) return {.integers = std::vector<int64_t>(numbers.begin(), numbers.end())};
   if (numbers.empty()) numbers = {parameter.has_data_type() ? 2.0 : 0.0};
   if (!parameter.has_data_type() && !parameter.is_number()) return {.integer = static_cast<int64_t>(numbers[0])};

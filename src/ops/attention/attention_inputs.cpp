@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "ops/composite/composite.h"
-
 namespace foothill::ops {
 namespace {
 
@@ -23,22 +21,26 @@ std::optional<Val> cut_to(const Val& array, const Shape& scores) {
 
 // It stands for the mode's own pattern, so it is never read.
 void require_fixed_mask(const In& mask, Int64 mode) {
-  constexpr int64_t kSide = 2048;
-  if (mask.rank() >= 2 && mask.rank() <= 4 && mask.size(-1) == kSide && mask.size(-2) == kSide &&
-      mask.count() == kSide * kSide)
+  constexpr int64_t kColumns = 2048;
+  const int64_t rows = mode == Sparsity::kPrefixAndCausal ? 3072 : kColumns;
+  if (mask.rank() >= 2 && mask.rank() <= 4 && mask.size(-1) == kColumns && mask.size(-2) == rows &&
+      mask.count() == rows * kColumns)
     return;
-  refuse("{0} has shape {1}, but with {2} {3} it must be [{4}, {4}], after at most two sizes of 1", mask.name(),
-         to_text(mask.shape()), mode.name, mode.value, kSide);
+  refuse("{} has shape {}, but with {} {} it must be [{}, {}], after at most two sizes of 1", mask.name(),
+         to_text(mask.shape()), mode.name, mode.value, rows, kColumns);
 }
+
+Val band_limit(int64_t limit) { return argument(Value::of(limit), kInt64); }
 
 }  // namespace
 
 Val by_heads(const In& x, HeadLayout layout, Int64 heads) {
-  require_rank(x, layout == HeadLayout::kBsnd || layout == HeadLayout::kBnsd ? 4 : 3);
+  require_rank(x, layout == HeadLayout::kBsnd || layout == HeadLayout::kBnsd || layout == HeadLayout::kNbsd ? 4 : 3);
   if (layout == HeadLayout::kBsh) return split_heads(x, heads).permute({0, 2, 1, 3});
   if (layout == HeadLayout::kSbh) return split_heads(x, heads).permute({1, 2, 0, 3});
-  const Val batched = layout == HeadLayout::kTnd ? x.unsqueeze(0) : Val(x);
-  Val result = layout == HeadLayout::kBnsd ? batched : batched.permute({0, 2, 1, 3});
+  Val result = is_by_tokens(layout) ? x.unsqueeze(0) : Val(x);
+  if (layout == HeadLayout::kBsnd || layout == HeadLayout::kTnd) result = result.permute({0, 2, 1, 3});
+  if (layout == HeadLayout::kNbsd) result = result.permute({1, 0, 2, 3});
   if (result.size(1) != heads)
     refuse("{} has shape {}, which gives {} heads, but {} is {}", x.name(), to_text(x.shape()), result.size(1),
            heads.name, heads.value);
@@ -51,67 +53,64 @@ Shape shape_in(HeadLayout layout, const Shape& by_heads) {
     case HeadLayout::kBsh: return {batch, rows, product(heads, depth)};
     case HeadLayout::kSbh: return {rows, batch, product(heads, depth)};
     case HeadLayout::kBsnd: return {batch, rows, heads, depth};
+    case HeadLayout::kNbsd: return {heads, batch, rows, depth};
     case HeadLayout::kTnd: return {rows, heads, depth};
+    case HeadLayout::kNtd: return {heads, rows, depth};
     default: return by_heads;
   }
 }
 
-std::vector<RowRange> valid_rows(const std::optional<Ints>& lengths, Dims limits, const Soc& soc,
-                                 const Refusal& of_too_few) {
-  const bool given = lengths && lengths->size() > 0;
-  if (given && lengths->size() > 1 && lengths->size() < limits.size()) {
-    refuse_as_card(
-        of_too_few, soc, fmt::format("{} has length {}", lengths->name, lengths->size()),
-        fmt::format("it must have one value, or at least one for each of the {} batch entries", limits.size()));
-  }
-  std::vector<RowRange> ranges(limits.size());
-  for (size_t b = 0; b < limits.size(); ++b)
-    ranges[b].count = given ? require_between((*lengths)[lengths->size() > 1 ? b : 0], 0, limits[b]) : limits[b];
-  return ranges;
-}
-
-std::vector<RowRange> token_rows(const Ints& totals, int64_t tokens) {
-  std::vector<RowRange> ranges;
-  for (int64_t first = 0; ranges.size() < totals.size(); first += ranges.back().count)
-    ranges.push_back({first, require_between(totals[ranges.size()], first, tokens) - first});
-  return ranges;
-}
-
-Val by_blocks(const In& cache, HeadLayout layout, Int64 heads, Int64 block_size) {
-  require_rank(cache, 3, layout == HeadLayout::kBnsd ? 4 : 3);
-  require_not_empty(cache);
-  Val blocks = by_heads(cache, cache.rank() == 3 ? HeadLayout::kBsh : HeadLayout::kBnsd, heads);
-  if (blocks.size(2) != block_size) {
-    refuse("{} has shape {}, which gives blocks of {} rows, but {} is {}", cache.name(), to_text(cache.shape()),
-           blocks.size(2), block_size.name, block_size.value);
-  }
-  return blocks;
-}
-
-Val paged_rows(const Val& blocks, const Val& block_numbers, int64_t rows) {
-  const int64_t used = rows > 0 ? (rows - 1) / blocks.size(2) + 1 : 0;
-  const Val pages = take(blocks, 0, block_numbers.slice(0, 0, used)).move_axis(0, 1);
-  return pages.reshape({1, blocks.size(1), product(used, blocks.size(2)), blocks.size(3)}).slice(2, 0, rows);
+Val in_groups(const Val& x, int64_t groups) {
+  return x.size(1) > 1 ? x.split(1, groups, x.size(1) / groups) : x.unsqueeze(1);
 }
 
 Sparsity::Sparsity(const std::optional<In>& given, Int64 mode, int64_t pre_tokens, int64_t next_tokens,
-                   const std::function<Val(const In&)>& shaped, bool decoding) {
-  enum : uint8_t { kMaskAndBand, kMaskAlone, kCausal, kCausalFromEnd, kBandFromEnd };
-  require_between(mode, kMaskAndBand, kBandFromEnd);
-  if (given && (decoding || mode <= kMaskAlone)) mask = shaped(*given);
+                   const std::function<Val(const In&)>& shaped, bool decoding)
+    : mode_(mode) {
+  const bool reads_mask = decoding || mode <= kMaskAlone || mode == kPrefixInMask;
+  if (given && reads_mask) mask = shaped(*given);
   if (decoding || (mode == kMaskAndBand && !given)) return;
   if (!given) refuse("attenMask is null, but {} {} needs it", mode.name, mode.value);
-  if (mode >= kCausal) require_fixed_mask(*given, mode);
+  if (!reads_mask) require_fixed_mask(*given, mode);
 
   const auto bounded = [](int64_t tokens) { return std::clamp(tokens, -Band::kUnbounded, Band::kUnbounded); };
-  if (mode == kMaskAndBand || mode == kBandFromEnd) band_ = {-bounded(pre_tokens), bounded(next_tokens)};
-  if (mode == kCausal || mode == kCausalFromEnd) band_.high = 0;
-  ends_aligned_ = mode >= kCausalFromEnd;
+  exception_ = {{-bounded(pre_tokens), bounded(next_tokens)}, true};
+  if (mode == kMaskAndBand || mode == kBandFromEnd) {
+    usual_ = {exception_.band, mode == kBandFromEnd};
+  } else if (!reads_mask) {
+    usual_ = {{.high = 0}, mode != kCausal && mode != kFirstInBand};
+  }
 }
 
-Band Sparsity::band(int64_t queries, int64_t keys) const {
-  const int64_t shift = ends_aligned_ ? std::clamp(keys - queries, -Band::kUnbounded, Band::kUnbounded) : 0;
-  return {band_.low + shift, band_.high + shift};
+Band Sparsity::band(int64_t queries, int64_t keys, int64_t sequence, int64_t count) const {
+  const Rule& rule = sequence == exception_among(count) ? exception_ : usual_;
+  const int64_t shift = rule.from_end ? std::clamp(keys - queries, -Band::kUnbounded, Band::kUnbounded) : 0;
+  return {rule.band.low + shift, rule.band.high + shift};
+}
+
+void Sparsity::set_bands(Sequences& sequences) const {
+  const auto limit = [&](int64_t Band::* which) {
+    const auto by = [&](const Rule& rule) {
+      return rule.from_end ? sequences.keys - sequences.queries + rule.band.*which : band_limit(rule.band.*which);
+    };
+    const int64_t exception = exception_among(sequences.count);
+    return exception < 0 ? by(usual_)
+                         : select(equal(positions(sequences.count), exception), by(exception_), by(usual_));
+  };
+  sequences.low = limit(&Band::low);
+  sequences.high = limit(&Band::high);
+}
+
+Sequences sequences_with(int64_t count, const RowRanges& queries, const RowRanges& keys, int64_t most_keys) {
+  return {.count = count,
+          .first_query = queries.first,
+          .queries = queries.count,
+          .first_key = keys.first,
+          .keys = keys.count,
+          .low = band_limit(-Band::kUnbounded),
+          .high = band_limit(Band::kUnbounded),
+          .prefix = band_limit(0),
+          .most_keys = most_keys};
 }
 
 Val mask_for(const In& mask, const Shape& scores) {

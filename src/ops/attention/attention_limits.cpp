@@ -1,6 +1,7 @@
 #include "ops/attention/attention_limits.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/error.h"
 #include "ops/card/limits.h"
@@ -18,7 +19,22 @@ std::string head_sizes_text(const AttentionSizes& sizes) {
   return fmt::format("the heads of key and value have the sizes {} and {}", sizes.depth, sizes.value_depth);
 }
 
+bool is_latent(const AttentionSizes& sizes) { return sizes.rotary_depth > 0 && sizes.depth == 512; }
+
+void note_rotary_sizes(const AttentionSizes& sizes) {
+  if (sizes.rotary_depth != 64 || (sizes.depth != 128 && sizes.depth != 512) || sizes.value_depth != sizes.depth) {
+    kPlugInLimits.note(fmt::format("{}, and the rotary parts {}", head_sizes_text(sizes), sizes.rotary_depth),
+                       "such parts are of 64, beside heads of 128 or of 512");
+  }
+  if (is_latent(sizes) &&
+      (sizes.key_heads != 1 || sizes.heads > 128 || !std::has_single_bit(static_cast<uint64_t>(sizes.heads)))) {
+    kPlugInLimits.note(fmt::format("there are {} heads and {} key heads", sizes.heads, sizes.key_heads),
+                       "heads of 512 have one key head, and their number is a power of 2 up to 128");
+  }
+}
+
 void check_packed_heads(const In& query, const AttentionSizes& sizes) {
+  if (sizes.rotary_depth > 0) return;
   if (sizes.depth == 512) {
     refuse_as_card(reported("vllm-project/vllm-ascend#11963, #12884"), query.soc(), head_sizes_text(sizes),
                    "with TND they are both 64, 128, 192 or 256, or 192 and 128, unless there are rotary parts");
@@ -73,7 +89,9 @@ void note_training_bias(const In& bias, const Shape& scores) {
 
 void check_inference_sizes(const In& query, const AttentionSizes& sizes) {
   kPlugInLimits.note_if_above("the number of heads", sizes.heads, 256);
-  kPlugInLimits.note_if_above("the number of heads that share a key", sizes.heads / sizes.key_heads, 64);
+  if (sizes.rotary_depth > 0) note_rotary_sizes(sizes);
+  if (!is_latent(sizes))
+    kPlugInLimits.note_if_above("the number of heads that share a key", sizes.heads / sizes.key_heads, 64);
   kPlugInLimits.note_if_above("the number of queries", sizes.queries, 20 * kMebi);
   const bool is_decoding = !sizes.by_tokens && sizes.queries == 1;
   kPlugInLimits.note_if_above(is_decoding ? "with one query, the number of keys" : "the number of keys", sizes.keys,
@@ -92,11 +110,13 @@ void check_inference_sizes(const In& query, const AttentionSizes& sizes) {
     kPlugInLimits.note(head_sizes_text(sizes), "they are equal outside TND");
 }
 
-void require_all_queries(const In& query, const Ints& totals) {
-  if (totals.values.back() == query.size(0)) return;
-  refuse_as_card(reported("vllm-project/vllm-ascend#6524, #6076, #6932", ACLNN_ERR_INNER_TILING_ERROR), query.soc(),
-                 fmt::format("{} ends at {}", totals.name, totals.values.back()),
-                 fmt::format("with TND it must end at the first size of {}, {}", query.name(), query.size(0)));
+void require_all_queries(const In& query, int64_t tokens, const Lengths& totals) {
+  totals.require([tokens, soc = query.soc()](const Ints& members) {
+    if (members.values.back() == tokens) return;
+    refuse_as_card(reported("vllm-project/vllm-ascend#6524, #6076, #6932", ACLNN_ERR_INNER_TILING_ERROR), soc,
+                   fmt::format("{} ends at {}", members.name, members.values.back()),
+                   fmt::format("with TND it must end at the first size of query, {}", tokens));
+  });
 }
 
 void note_inference_mask(const In& mask, const AttentionSizes& sizes) {
@@ -109,8 +129,9 @@ void note_inference_mask(const In& mask, const AttentionSizes& sizes) {
 
 void note_paging(Int64 block_size, int64_t room, std::initializer_list<std::optional<In>> over_keys,
                  const AttentionSizes& sizes) {
-  kPlugInLimits.note_if_above(block_size.name, block_size, 512);
-  kPlugInLimits.note_unless_multiple(block_size.name, block_size, sizes.queries == 1 ? 16 : 128);
+  const bool is_free = sizes.by_tokens || is_latent(sizes);
+  kPlugInLimits.note_if_above(block_size.name, block_size, is_free ? 1024 : 512);
+  kPlugInLimits.note_unless_multiple(block_size.name, block_size, is_free || sizes.queries == 1 ? 16 : 128);
   for (const std::optional<In>& x : over_keys) {
     if (x && x->size(-1) < room)
       kPlugInLimits.note(shape_text(*x), fmt::format("it covers all {} keys that a row of blockTable can name", room));

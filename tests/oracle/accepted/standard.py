@@ -11,26 +11,6 @@ accepts("CtcLoss CtcLossBackward", "DOUBLE FLOAT", targets="INDICES")
 accepts("ConstantPadNd Permute Repeat", "EVERY")
 accepts("InplaceHardtanh", "EVERY", selfRef="NUMBERS")
 
-for version, further in {"V2": "", "V3": "queryRope keyRope keyRopeAntiquantScale"}.items():
-    accepts(
-        f"FusedInferAttentionScore{version}",
-        "EVERY INT4",
-        query="HALVES",
-        key="HALVES",
-        value="HALVES",
-        pseShift="HALVES",
-        attenMask="MASKS INT8",
-        blockTable="INT32",
-        queryPaddingSize="INT64",
-        kvPaddingSize="INT64",
-        attentionOut="HALVES",
-        softmaxLse="FLOAT",
-        optional="pseShift attenMask actualSeqLengths actualSeqLengthsKv deqScale1 quantScale1 deqScale2 quantScale2 "
-        "quantOffset2 antiquantScale antiquantOffset blockTable queryPaddingSize kvPaddingSize keyAntiquantScale "
-        "keyAntiquantOffset valueAntiquantScale valueAntiquantOffset keySharedPrefix valueSharedPrefix "
-        f"actualSharedPrefixLen softmaxLse {further}",
-    )
-
 accepts("AmpUpdateScale", "FLOAT", growthTracker="INT32", updatedGrowthTracker="INT32")
 
 accepts(
@@ -48,24 +28,6 @@ accepts(
     mask="BOOL",
 )
 accepts("FastLayerNorm LayerNorm", "FLOATS", optional="weight bias meanOut rstdOut")
-accepts(
-    "FlashAttentionScore FlashAttentionVarLenScore",
-    "FLOATS",
-    dropMask="UINT8",
-    attenMask="MASKS",
-    softmaxMaxOut="FLOAT",
-    softmaxSumOut="FLOAT",
-    optional="realShift dropMask paddingMask attenMask prefix softmaxOutOut",
-)
-accepts(
-    "FlashAttentionScoreGrad FlashAttentionUnpaddingScoreGrad",
-    "FLOATS",
-    dropMask="UINT8",
-    attenMask="MASKS",
-    softmaxMax="FLOAT",
-    softmaxSum="FLOAT",
-    optional="pseShift dropMask paddingMask attenMask softmaxIn prefix dpseOut",
-)
 accepts("FusedSgd", "FLOATS", gradScale="FLOAT", optional="momentumBufferList gradScale")
 accepts("GRU", "FLOATS", batchSizes="INDICES", optional="hx batchSizes rOut zOut nOut hnOut hOut")
 accepts("GRUBackward", "FLOATS", batchSizes="INDICES", optional="hx dy dh batchSizes")

@@ -105,7 +105,7 @@ class Call(contextlib.AbstractContextManager):
         descriptors.callback(library.destroy[kind], handle)
         return handle
 
-    def plan(self, repeatable=False):
+    def plan(self, repeatable=False, for_any_lengths=False):
         """Phase one. As in real clients, the descriptors are gone before the work runs, unless it is to be repeated."""
         if not self._blocks:
             self.allocate()
@@ -115,7 +115,7 @@ class Call(contextlib.AbstractContextManager):
         size, self.executor = ctypes.c_uint64(), ctypes.c_void_p()
         with contextlib.ExitStack() as descriptors:
             passed = [self._passed(name, value, descriptors) for name, value in self.arguments.items()]
-            library.phases(self.operator)[0](*passed, ctypes.byref(size), ctypes.byref(self.executor))
+            library.phases(self.operator, for_any_lengths)[0](*passed, ctypes.byref(size), ctypes.byref(self.executor))
             if repeatable:
                 library.set_repeatable(self.executor)
                 self._cleanup.push(descriptors.pop_all())

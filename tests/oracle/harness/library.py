@@ -90,11 +90,11 @@ weight_size = checked("aclnnCalculateMatmulWeightSizeV2", c_void_p, c_int, c_voi
 
 
 @functools.cache
-def phases(operator):
+def phases(operator, for_any_lengths=False):
     types = [c_void_p if is_pointer(each) else _BY_VALUE[each["c_type"]] for each in SCHEMA[operator]["parameters"]]
     function = SCHEMA[operator]["function"]
     return (
-        checked(f"{function}GetWorkspaceSize", *types, c_void_p, c_void_p),
+        checked(f"{function}Get{'Max' * for_any_lengths}WorkspaceSize", *types, c_void_p, c_void_p),
         checked(function, c_void_p, c_uint64, c_void_p, c_void_p),
     )
 
