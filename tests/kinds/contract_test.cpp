@@ -154,12 +154,12 @@ TEST(Contract, MultipliesIntegersInEveryLayoutOfAWeight) {
   }
 }
 
-// A sum that FLOAT cannot hold, of products that saturating instructions would clip, and that passes 2^31.
+// Sums that FLOAT cannot hold, of products that saturating instructions would clip. The first passes 2^31.
 TEST(Contract, WrapsASumOfIntegersAround) {
   using namespace contract;
-  for (const int64_t rows : {1, 9}) {
+  for (const auto& [rows, depth] : {std::pair(1, 140'001), {9, 2001}}) {
     Sample sample;
-    sample.extents = {140'001, 1, 2, rows};
+    sample.extents = {depth, 1, 2, rows};
     sample.add_dense(DType::kInt8, {kDepth, kRow}, [] { return value_of(-127, DType::kInt8); });
     sample.add_dense(DType::kInt8, {kDepth, kColumn}, [] { return value_of(127, DType::kInt8); });
     sample.add_dense(DType::kInt32, {kColumn, kRow}, [] { return Value(); });

@@ -99,8 +99,9 @@ void quant_matmul_reduce_sum(const QuantizedProduct& given) {
   require_plain_options(given);
   for (OptionalIn x : {given.x2_offset, given.y_offset, given.bias}) require_absent(x, "offsets or a bias in this sum");
   require_between(given.group_size, -1, 0);
-  if (given.dims.size() != 1 || given.dims[0] != 0 || given.keeps_dims)
-    refuse("the sum is along the batch, so dims must be [0] and keepDims false");
+  // The plug-in means [0], but sends whatever its stack holds, so the value cannot be read.
+  if (given.dims.size() != 1 || given.keeps_dims)
+    refuse("the sum is along the batch, so dims must have one member and keepDims must be false");
   require_rank(given.x1, 3);
   require_rank(given.x2, 3);
   require_shape(given.x2, {given.x1.size(0), given.x1.size(2), given.x2.size(2)});
@@ -221,7 +222,8 @@ std::vector<Operator> quantized_products() {
       {.name = "QuantMatmulReduceSumWeightNz",
        .body = composite("out = sum(x1[b] @ x2[b] * x1Scale[b]) * x2Scale", quant_matmul_reduce_sum, with_marked("x2", in_nz, summed)),
        .computes = {kInt8}, .accepts = {documented({kInt8})},
-       .note = "`dims` is [0]. The offsets, the bias, the transposes and `keepDims` are refused.",
+       .note = "The sum is along the batch. `dims` has one member, which is not read: the plug-in sends an arbitrary number. "
+               "The offsets, the bias, the transposes and `keepDims` are refused.",
        .limits = "By the plug-in's documents: nothing is empty."},
       {.name = "QuantMatmulDequant",
        .body = composite(kOwnText, quant_matmul_dequant<false>, with_marked("weight", maybe_nz, single)),

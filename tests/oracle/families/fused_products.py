@@ -321,7 +321,16 @@ def quant_matmul_reduce_sum(draw):
     terms = a.wide @ b.wide * rows.wide[..., None] * columns.wide
     out = within(sum_error(batch) * terms.abs().sum(0), terms.sum(0), "BFLOAT16")
     return (
-        dict(x1=a, x2=tiled(b), x1Scale=rows, x2Scale=columns, groupSize=-1, dims=[0], keepDims=False, out=out)
+        dict(
+            x1=a,
+            x2=tiled(b),
+            x1Scale=rows,
+            x2Scale=columns,
+            groupSize=-1,
+            dims=[draw.choice([0, 2**47])],
+            keepDims=False,
+            out=out,
+        )
         | UNTRANSPOSED
     )
 
