@@ -309,6 +309,8 @@ def test_float8_is_not_converted(monkeypatch):
 
 
 def multiplies_floats(operator):
+    if operator.startswith("TransposeBatchMatMul"):
+        return False  # The older chips lack it.
     parameters = parameters_of(operator)
     return "cubeMathType" in parameters and "FLOAT" in next(iter(parameters.values()))["types"]
 
@@ -319,7 +321,6 @@ def test_older_chips_multiply_floats_only_if_they_may_narrow_them(operator):
         with sample(operator, 0) as (_, arguments):
             tensors = {name: x for name, x in arguments.items() if isinstance(x, Array)}
             typed = {name: tensor(x.shape, type).but(format=x.format) for name, x in tensors.items()}
-            typed |= {name: x for name, x in tensors.items() if name == "scale"}
             scalars = {name: zeros((), "FLOAT") for name in ("alpha", "beta") if name in tensors}
             return operator, arguments | typed | scalars | dict(cubeMathType=narrowing)
 
