@@ -59,9 +59,10 @@ struct AttentionLayerForward : AttentionLayer {
 };
 
 Val linear_map(const Val& x, const In& weight, OptionalIn bias) {
-  if (!bias) return matmul(x, transposed(weight), x.type());
+  const Val columns = transposed(weight).to(x.type());
+  if (!bias) return matmul(x, columns, x.type());
   require_count(*bias, weight.size(0));
-  return in_memory((matmul(x, transposed(weight), kFloat) + bias->flat().widened()).to(x.type()));
+  return in_memory((matmul(x, columns, kFloat) + bias->flat().widened()).to(x.type()));
 }
 
 // Those that the caller gives, or else new ones.
@@ -111,9 +112,9 @@ struct AttentionLayerBackward : AttentionLayer {
 // Stores the gradients of the weight and the bias, and returns that of x.
 Val linear_map_backward(const Val& grad, const In& x, const In& weight, const Out& weight_grad, const Out& bias_grad) {
   const Val g = in_memory(grad);
-  weight_grad = matmul(transposed(g), x, x.type());
-  bias_grad = sum(g.widened(), {0}).to(x.type());
-  return matmul(g, weight, x.type());
+  weight_grad = matmul(transposed(g), x, weight_grad.type());
+  bias_grad.assign(sum(g.widened(), {0}));
+  return matmul(g, weight.to(x.type()), x.type());
 }
 
 void multi_head_attention_backward(const AttentionLayerBackward& layer) {
@@ -152,9 +153,9 @@ std::vector<Operator> attention_layers() {
     fields.insert(fields.begin(), {{&A::query, "query"},
                                    {&A::key, "key"},
                                    {&A::value, "value"},
-                                   {&A::query_weight, "query_weight"},
-                                   {&A::key_weight, "key_weight"},
-                                   {&A::value_weight, "value_weight"}});
+                                   {&A::query_weight, "query_weight", kFloat16And32},
+                                   {&A::key_weight, "key_weight", kFloat16And32},
+                                   {&A::value_weight, "value_weight", kFloat16And32}});
     fields.insert(fields.end(), {{&A::kept, "dropout_mask_input", {kUInt8}},
                                  {&A::heads, "attn_head_num"},
                                  {&A::head_size, "attn_dim_per_head"},
@@ -168,23 +169,23 @@ std::vector<Operator> attention_layers() {
   draw.parameter.fallback = "launches";
   // clang-format off
   const Fields<F> forward = with_shared(Fields<F>{
-      {&F::mask, "attn_mask"}, {&F::out_weight, "out_proj_weight"}, {&F::query_bias, "query_bias"}, {&F::key_bias, "key_bias"},
-      {&F::value_bias, "value_bias"}, {&F::out_bias, "out_proj_bias"}, draw, {&F::out, "y"}, {&F::kept_out, "dropout_mask", {kUInt8}},
+      {&F::mask, "attn_mask"}, {&F::out_weight, "out_proj_weight", kFloat16And32}, {&F::query_bias, "query_bias", kFloat16And32}, {&F::key_bias, "key_bias", kFloat16And32},
+      {&F::value_bias, "value_bias", kFloat16And32}, {&F::out_bias, "out_proj_bias", kFloat16And32}, draw, {&F::out, "y"}, {&F::kept_out, "dropout_mask", {kUInt8}},
       {&F::query_heads, "query_res"}, {&F::key_heads, "key_res"}, {&F::value_heads, "value_res"},
       {&F::shares, "attn_scores", kFloat16And32}, {&F::dropped_shares, "attn_res"}, {&F::context, "context"}});
   const Fields<B> backward = with_shared(Fields<B>{
-      {&B::out_weight, "out_proj_weight"}, {&B::query_heads, "query_res"}, {&B::key_heads, "key_res"}, {&B::value_heads, "value_res"},
+      {&B::out_weight, "out_proj_weight", kFloat16And32}, {&B::query_heads, "query_res"}, {&B::key_heads, "key_res"}, {&B::value_heads, "value_res"},
       {&B::shares, "attn_scores", kFloat16And32}, {&B::dropped_shares, "attn_res"}, {&B::context, "context"}, {&B::grad, "y_grad"},
-      {&B::query_weight_grad, "query_weight_grad"}, {&B::key_weight_grad, "key_weight_grad"}, {&B::value_weight_grad, "value_weight_grad"},
-      {&B::out_weight_grad, "out_proj_weight_grad"}, {&B::query_grad, "query_grad"}, {&B::key_grad, "key_grad"}, {&B::value_grad, "value_grad"},
-      {&B::query_bias_grad, "query_bias_grad"}, {&B::key_bias_grad, "key_bias_grad"}, {&B::value_bias_grad, "value_bias_grad"},
-      {&B::out_bias_grad, "out_proj_bias_grad"}});
+      {&B::query_weight_grad, "query_weight_grad", kFloat16And32}, {&B::key_weight_grad, "key_weight_grad", kFloat16And32}, {&B::value_weight_grad, "value_weight_grad", kFloat16And32},
+      {&B::out_weight_grad, "out_proj_weight_grad", kFloat16And32}, {&B::query_grad, "query_grad"}, {&B::key_grad, "key_grad"}, {&B::value_grad, "value_grad"},
+      {&B::query_bias_grad, "query_bias_grad", kFloat16And32}, {&B::key_bias_grad, "key_bias_grad", kFloat16And32}, {&B::value_bias_grad, "value_bias_grad", kFloat16And32},
+      {&B::out_bias_grad, "out_proj_bias_grad", kFloat16And32}});
   return legacy_only({
       {.name = "MultiHeadAttention",
        .body = composite("y = linear(dropout(softmax(q @ k.T / sqrt(attn_dim_per_head) + attn_mask)) @ v), where q, k and v are linear maps",
                          multi_head_attention, forward),
        .computes = {kFloat16}, .accepts = {tested({kFloat16}), documented({kFloat16})},
-       .note = "Each step rounds to FLOAT16, as a separate operator would. Without `dropout_mask_input`, each call draws a new mask."},
+       .note = "Each step rounds to FLOAT16, as a separate operator would, and so does a FLOAT weight. Without `dropout_mask_input`, each call draws a new mask."},
       {.name = "MultiHeadAttentionGrad", .body = composite("the gradients of MultiHeadAttention", multi_head_attention_backward, backward),
        .computes = {kFloat16}, .accepts = {tested({kFloat16})}, .tuning = "bias_grad_mask"},
   });

@@ -40,6 +40,8 @@ legacy("NormalizeBatch", seq_len="INT32")
 legacy("MaskedFillRange", f"{USUAL} INT8 INT32", start="INT32", end="INT32")
 legacy("AxpyWithSoftmaxAndDropOutDoMask DropoutWithMulsAndSoftmaxGrad", "FLOATS", mask="UINT8")
 legacy("ScaledMaskedSoftmaxGrad", "FLOATS", mask="MASKS")
+
+MAPS = "query", "key", "value", "out_proj"
 legacy(
     "MultiHeadAttention",
     "FLOAT16",
@@ -47,7 +49,13 @@ legacy(
     dropout_mask="UINT8",
     attn_scores=USUAL,
     optional="query_bias key_bias value_bias out_proj_bias dropout_mask_input",
+    **{f"{name}_{part}": USUAL for name in MAPS for part in ("weight", "bias")},
 )
 legacy(
-    "MultiHeadAttentionGrad", "FLOAT16", dropout_mask_input="UINT8", attn_scores=USUAL, optional="dropout_mask_input"
+    "MultiHeadAttentionGrad",
+    "FLOAT16",
+    dropout_mask_input="UINT8",
+    attn_scores=USUAL,
+    optional="dropout_mask_input",
+    **{f"{name}_{part}": USUAL for name in MAPS for part in ("weight", "weight_grad", "bias_grad")},
 )

@@ -132,8 +132,12 @@ def attend_with_linear_maps(draw):
     batch, heads, size, queries, keys = (draw.sizes.randint(1, 4) for _ in range(5))
     width, scores = heads * size, (batch, heads, queries, keys)
     tokens = [draw.numbers((batch * length, width)) for length in (queries, keys, keys)]
-    weights = [draw.numbers((width, width), scale=0.5 / width**0.5) for _ in range(4)]
-    biases, mask = [draw.numbers((width,), scale=0.25) for _ in range(4)], draw.numbers(draw.ones_in(scores))
+    learned_type = draw.type_of("query_weight")
+    weights = [draw.numbers((width, width), learned_type, scale=0.5 / width**0.5) for _ in range(4)]
+    biases, mask = (
+        [draw.numbers((width,), learned_type, scale=0.25) for _ in range(4)],
+        draw.numbers(draw.ones_in(scores)),
+    )
     keep, has_float_shares = draw.choice([1.0, 0.5]), draw.chance()
     bits = draw.integers(((math.prod(scores) + 7) // 8,), 0 if keep < 1 else 255, 255, "UINT8")
     kept = torch.tensor(np.unpackbits(bits.values, count=math.prod(scores), bitorder="little")).reshape(scores)
@@ -159,5 +163,6 @@ def attend_with_linear_maps(draw):
         return *tokens, *weights[:3], mask, weights[3], *biases, None, *outputs, given_bits, *options
     grad = draw.numbers(result.shape)
     slopes = gradients(lambda *leaves: steps(*leaves)[0], inputs, grad)
-    outputs = map(after_roundings, [*slopes[3:7], *slopes[:3], *(x[None] for x in slopes[7:])])
+    types = [learned_type] * 4 + ["FLOAT16"] * 3 + [learned_type] * 4
+    outputs = map(after_roundings, [*slopes[3:7], *slopes[:3], *(x[None] for x in slopes[7:])], types)
     return *tokens, *weights, *(array(x.values, x.type) for x in between), grad, *outputs, given_bits, *options
