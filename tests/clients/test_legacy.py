@@ -15,7 +15,7 @@ INDEX = torch.tensor([2, 0, 2])
 def assigned(x):
     x = x.clone()
     x[:, INDEX[:2].to(x.device)] = 2 * x[:, :2]
-    x[..., 1::2] = x[..., :3]
+    x[..., 1::2] = -x[..., :3]
     return x
 
 
@@ -89,7 +89,8 @@ def test_small_models_train(words):
     "then", ["", "torch.npu.synchronize()", "[torch.ones(9).npu().sum().item() for _ in range(9)]"]
 )
 def test_an_operator_that_foothill_lacks_is_named_and_the_process_ends(then):
-    program = f"import torch, torch_npu; torch.ops.npu.decode_jpeg(torch.ones(8).byte().npu(), [2, 2, 3], 3); {then}"
+    lacking = "torch.ops.npu._npu_silent_check(*[torch.ones(1).npu()] * 6, 1, 1, 1, 1, 1)"
+    program = f"import torch, torch_npu; {lacking}; {then}"
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=False)
-    assert "does not have the legacy operator DecodeJpeg" in ended.stderr + ended.stdout
+    assert "does not have the legacy operator SilentCheck" in ended.stderr + ended.stdout
     assert ended.returncode != 0 or not then
