@@ -56,9 +56,15 @@ if "jit" in sys.argv:
     torch.npu.set_compile_mode(jit_compile=True)
 if "tiled" in sys.argv:
     torch.npu.config.allow_internal_format = True
+# The plug-in's foreach operators refuse tiled tensors.
+foreach = False if "tiled" in sys.argv else None
 for job in [
-    (convolutional_network(), lambda weights: torch.optim.SGD(weights, 0.1, momentum=0.9), torch.randn(8, 3, 16, 16)),
-    (Transformer(), lambda weights: torch.optim.AdamW(weights, 3e-3), torch.randint(40, (8, 12))),
+    (
+        convolutional_network(),
+        lambda weights: torch.optim.SGD(weights, 0.1, momentum=0.9, foreach=foreach),
+        torch.randn(8, 3, 16, 16),
+    ),
+    (Transformer(), lambda weights: torch.optim.AdamW(weights, 3e-3, foreach=foreach), torch.randint(40, (8, 12))),
 ]:
     labels = torch.randint(10, (8,))
     wanted = losses(*job, labels, "cpu")

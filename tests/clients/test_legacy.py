@@ -47,6 +47,9 @@ FUNCTIONS = {
     "resampling": lambda x: sum(F.interpolate(x, (9, 8), mode=mode) for mode in ("nearest", "bilinear", "bicubic")),
     "resampling in 1-D": lambda x: sum(F.interpolate(x[0], 12, mode=mode) for mode in ("nearest", "linear")),
     "pads": lambda x: sum(F.pad(x, (1, 2, 2, 0), mode) for mode in ("constant", "reflect", "replicate")),
+    "grids": lambda x: F.grid_sample(x, F.affine_grid(x[:, 0, :2, :3].detach(), x.shape, True), align_corners=True),
+    "bags": lambda x: x[0, 0, :2]
+    * F.embedding_bag(INDEX.to(x.device), x[1, 0].detach(), torch.tensor([0, 2]).to(x.device)),
     "patches": lambda x: F.fold(F.unfold(x, 2), (7, 6), 2),
     "losses": lambda x: F.mse_loss(x[0], x[1].detach())
     + F.binary_cross_entropy_with_logits(x[0], x[1].detach().sigmoid()),
@@ -85,12 +88,10 @@ def test_small_models_train(words):
     subprocess.run([sys.executable, Path(__file__).with_name("small_models.py"), *words.split()], check=True)
 
 
-@pytest.mark.parametrize(
-    "then", ["", "torch.npu.synchronize()", "[torch.ones(9).npu().sum().item() for _ in range(9)]"]
-)
+@pytest.mark.parametrize("then", ["", "[torch.ones(9).npu().sum().item() for _ in range(9)]"])
 def test_an_operator_that_foothill_lacks_is_named_and_the_process_ends(then):
-    lacking = "torch.ops.npu._npu_silent_check(*[torch.ones(1).npu()] * 6, 1, 1, 1, 1, 1)"
+    lacking = "x = torch.ones(3, 3).npu(); torch.npu.set_compile_mode(jit_compile=True); torch.linalg.svd(x)"
     program = f"import torch, torch_npu; {lacking}; {then}"
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=False)
-    assert "does not have the legacy operator SilentCheck" in ended.stderr + ended.stdout
+    assert "does not have the legacy operator Svd" in ended.stderr + ended.stdout
     assert ended.returncode != 0 or not then

@@ -437,7 +437,14 @@ row("ResizeBilinearV2Grad", [g, image], dx, align_corners=False, half_pixel_cent
 y, g, dx = resized(image, (9, 4), "bicubic", align_corners=True)
 options = dict(scales=[0.0, 0.0], mode="cubic", coordinate_transformation_mode="align_corners")
 row("ResizeD", [image], y, sizes=[9, 4], **options)
-row("ResizeGradD", [g.permute(2, 3, 0, 1)], dx, original_size=list(image.shape), data_format="HWNC", **options)
+row(
+    "ResizeGradD",
+    [g.permute(2, 3, 0, 1)],
+    dx.permute(2, 3, 0, 1).reshape(dx.shape),
+    original_size=list(image.shape),
+    data_format="HWNC",
+    **options,
+)
 y, g, dx = resized(image[0], 12, "linear")
 options = dict(scales=[2.0], mode="linear", coordinate_transformation_mode="half_pixel")
 row("ResizeD", [image[0, :, :, None]], y, sizes=[12], **options)
@@ -458,3 +465,5 @@ for name, source, grid in [
 kept = torch.tensor([1, 0, 1, 0, 0, 0, 0, 0, 1, 1, 0, 0]).view(3, 4)
 row("DropOutDoMask", [x, torch.tensor([5, 3] + [0] * 14).byte(), host(0.25)], 4 * x * kept + 0.0)
 row("DropOutDoMaskV3", [x, kept.byte(), host(0.25)], 4 * x * kept)
+theta = normal(2, 2, 3)
+row("AffineGrid", [theta, [2, 1, 3, 4]], F.affine_grid(theta, [2, 1, 3, 4], True).view(2, 12, 2), align_corners=True)

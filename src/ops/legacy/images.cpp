@@ -185,14 +185,28 @@ void resize_by_mode(const Adapted& call) {
     refuse("scales has length {}, but for this mode its length must be {}", scales.size(), axes);
   const In given = call.in("x");
   require_rank(given, 4);
-  Val x = is_gradient && call.integer("data_format") == 1 ? given.permute({2, 3, 0, 1}) : Val(given);
+  const bool has_batch_last = is_gradient && call.integer("data_format") == 1;
+  Val x = has_batch_last ? given.permute({2, 3, 0, 1}) : Val(given);
   if (axes == 1) x = shaped(given, {x.size(0), x.size(1), x.size(3)});
   std::vector<Given> arguments{x, is_gradient ? Given(shape_of(Dims(x.shape()).last(axes))) : call["sizes"]};
   if (is_gradient) arguments.push_back(call["original_size"]);
   arguments.push_back(call["coordinate_transformation_mode"]);
   arguments.insert(arguments.end(), scales.values.begin(), scales.values.end());
-  arguments.emplace_back(shaped(call.out(), joined(Dims(x.shape()).first(2), last_sizes(call.out(), axes))));
+  Val y = shaped(call.out(), joined(Dims(x.shape()).first(2), last_sizes(call.out(), axes)));
+  // The result is then stored in that order too, although its descriptor has the shape of original_size.
+  if (has_batch_last && axes == 2) y = y.reshape({y.size(2), y.size(3), y.size(0), y.size(1)}).permute({2, 3, 0, 1});
+  arguments.emplace_back(y);
   call.run(fmt::format("Upsample{}{}", axes == 1 ? "Linear1d" : "Bicubic2d", is_gradient ? "Backward" : ""), arguments);
+}
+
+// The output may have the sizes of each image as one.
+void legacy_affine_grid(const Adapted& call) {
+  const Ints size = call.ints("size");
+  require_length(size, {4, 5});
+  for (size_t d = 0; d < size.size(); ++d) require_between(size[d], 0);
+  const Shape shape = joined(size.values.first(1), size.values.subspan(2), Shape{std::ssize(size.values) - 2});
+  require_count(call.out(), count_of(shape));
+  call.run("AffineGrid", {call["theta"], call["size"], call["align_corners"], call.out().reshape(shape)});
 }
 
 }  // namespace
@@ -239,6 +253,7 @@ std::vector<Operator> image_adapters() {
       {"UpsampleTrilinear3d", "x -> y; ints output_size, bool align_corners", "UpsampleTrilinear3d(x, output_size, align_corners, 0.0, 0.0, 0.0, y)"},
       {"UpsampleTrilinear3dGrad", "dy -> y; ints input_size, ints output_size, bool align_corners",
        "UpsampleTrilinear3dBackward(dy, output_size, input_size, align_corners, 0.0, 0.0, 0.0, y)"},
+      {"AffineGrid", "theta, ints size -> y; bool align_corners", "AffineGrid", legacy_affine_grid},
       {"GridSampler2D", "x, grid -> y" + sampled, "GridSampler2D(x, grid, interpolation_mode, padding_mode, align_corners, y)"},
       {"GridSampler3D", "x, grid -> y" + sampled, "GridSampler3D(x, grid, interpolation_mode, padding_mode, align_corners, y)"},
       {"GridSampler2DGrad", "dy, x, grid -> dx, dgrid" + sampled, "GridSampler2DBackward(dy, x, grid, interpolation_mode, padding_mode, align_corners, [1 1], dx, dgrid)"},

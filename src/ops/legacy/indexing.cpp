@@ -85,6 +85,9 @@ std::vector<Operator> indexing_adapters() {
       {"Index", "x, ints indexed_sizes, ints indexed_strides, indices... -> y", "Index", legacy_index},
       {"OneHot", "x, int depth, on_value, off_value -> y; int axis", "OneHot(x, depth, on_value, off_value, axis, y)"},
       {"OneHotD", "x, on_value, off_value -> y; int depth, int axis", "OneHot(x, depth, on_value, off_value, axis, y)"},
+      {"EmbeddingBag", "weight, indices, offsets, per_sample_weights? -> y, offset2bag, bag_size, max_indices; "
+                       "text mode: sum|mean|max, bool scale_grad_by_freq, bool sparse, bool include_last_offset, int padding_idx",
+       "EmbeddingBag(weight, indices, offsets, scale_grad_by_freq, mode, sparse, per_sample_weights, include_last_offset, padding_idx, y, offset2bag, bag_size, max_indices)"},
       {"EmbeddingDenseGrad", "grad, indices -> y; int num_weights, int padding_idx, bool scale_grad_by_freq",
        "EmbeddingDenseBackward(grad, indices, num_weights, padding_idx, scale_grad_by_freq, y)"},
 

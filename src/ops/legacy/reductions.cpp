@@ -107,6 +107,16 @@ void legacy_kl_div_grad(const Adapted& call) {
            {real_values(call.in("dy"), x.type()) / batch, x, target, reduction, call["log_target"], call["y"]});
 }
 
+// The plug-in adds a multiple of the number of classes to `blank`, which tells a card the longest target.
+void legacy_ctc_loss(const Adapted& call) {
+  const In log_probs = call.in("log_probs");
+  require_rank(log_probs, 3);
+  require_not_empty(log_probs);
+  const int64_t blank = require_between(call.integer("blank"), 0) % log_probs.size(2);
+  call.run("CtcLoss", {log_probs, call["targets"], call["input_lengths"], call["target_lengths"], blank,
+                       call["zero_infinity"], call["loss"], call["log_alpha"]});
+}
+
 }  // namespace
 
 std::vector<Operator> reduction_adapters() {
@@ -168,6 +178,7 @@ std::vector<Operator> reduction_adapters() {
        "BinaryCrossEntropyWithLogitsBackward(dy, x, target, weight, pos_weight, reduction, y)"},
       {"KLDiv", "x, target -> y; text reduction: none|sum|batchmean, bool log_target", "KlDiv", legacy_kl_div},
       {"KlDivLossGrad", "dy, x, target -> y; text reduction: none|sum|batchmean, bool log_target", "KlDivBackward", legacy_kl_div_grad},
+      {"CTCLossV2", "log_probs, targets, ints input_lengths, ints target_lengths -> loss, log_alpha; int blank, bool zero_infinity", "CtcLoss", legacy_ctc_loss},
       {"MultilabelMarginLoss", "x, target -> y, is_target; text reduction: none|mean|sum", "MultilabelMarginLoss(x, target, reduction, y, is_target)"},
   });
   // clang-format on
