@@ -115,13 +115,14 @@ std::vector<Access> check_launch(const Executor& executor, const void* workspace
   const BoundPlan& bound = *executor.bound;
   if (staged != nullptr) runtime::observer::not_portable(fmt::format("{} partly overlaps an output", staged->label()));
   report_lenient_outputs(bound);
-  // The last binding of a result whose size depends on data is the runtime's own.
-  const size_t given = bound.addresses.size() - (executor.resized.empty() ? 0 : 1);
-  for (size_t b = 0; b < given && runtime::state().devices.size() > 1; ++b) {
-    if (bound.plan->bindings[b].span > 0)
+  for (size_t b = 0; b < bound.addresses.size() && runtime::state().devices.size() > 1; ++b) {
+    if (bound.plan->bindings[b].span > 0 && b != bound.plan->size_binding)
       report_foreign_memory(bound.addresses[b].base, bound.plan->bindings[b].label(), stream);
   }
   std::vector<Access> accesses = accesses_of(bound);
+  // Every stream may set the overflow flag at any time.
+  if (const uint32_t flag = bound.plan->flag_binding; flag != lower::Place::kNowhere)
+    std::erase_if(accesses, [&](const Access& access) { return access.parameter == bound.plan->bindings[flag].name; });
   if (executor.workspace_size == 0) return accesses;
   report_foreign_memory(workspace, "workspace", stream);
   accesses.push_back({Footprint::of(workspace, executor.workspace_size), Action::kWorkspace, "workspace"});

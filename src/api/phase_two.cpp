@@ -77,8 +77,11 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
                                           const runtime::StreamPointer& target,
                                           std::optional<ResultSize>& result_size) {
   runtime::State& state = runtime::state();
+  const lower::Plan& plan = *launched.bound->plan;
   if (!launched.resized.empty())
-    launched.bound->addresses.back().base = result_size.emplace(launched.resized).address();
+    launched.bound->addresses[plan.size_binding].base = result_size.emplace(launched.resized).address();
+  if (plan.flag_binding != lower::Place::kNowhere)
+    launched.bound->addresses[plan.flag_binding].base = runtime::overflow_flag(target->ordinal());
   HostInputs host_inputs(*launched.bound);
   check_addresses(*launched.bound, state.allocations, host_inputs, target);
   // It has none if it was planned before the runtime last started.
@@ -93,7 +96,7 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
       [&] {
         std::vector<check::Access> accesses = check_launch(launched, workspace, *target, staged);
         // It has no proof if it was planned before check mode was turned on.
-        if (launched.site != nullptr) runtime::observer::launched(handle, launched.bound->plan->proof);
+        if (launched.site != nullptr) runtime::observer::launched(handle, plan.proof);
         return accesses;
       });
   host_inputs.keep_until_used(target);

@@ -40,6 +40,7 @@ struct Soc {
   std::string name;  // as the vendor spells it
   Chip chip{};
   std::shared_ptr<const Profile> profile{};  // of a real one, which outranks all that is known of the chip
+  bool saturates = kOlderChips.has(chip);    // the older chips have no other overflow mode
 };
 
 // Ignores letter case.

@@ -109,7 +109,10 @@ struct Plan {
   std::vector<Hazard> hazards;
   std::vector<CrowdMember> crowds;
   std::vector<Step> steps;
-  std::vector<Resized> resized;  // if there are any, the last binding is no tensor, but takes their size
+  std::vector<Resized> resized;
+  // These bindings come after the tensors', if the plan has them. The flag's has no span, since it is the device's own.
+  uint32_t size_binding = Place::kNowhere;  // takes the size of what is resized
+  uint32_t flag_binding = Place::kNowhere;  // the overflow flag
   int64_t scratch_bytes = 0;
   std::vector<std::string> not_portable;  // what Foothill computes although a card may not
   Proof proof;                            // in check mode

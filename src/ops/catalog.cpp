@@ -52,7 +52,7 @@ Operator completed(Operator op) {
   if (op.body.is_composite()) take_signature(op);
   for (Parameter& parameter : op.parameters)
     parameter.may_be_on_host = parameter.may_be_on_host || (op.legacy && !parameter.written);
-  if (std::ranges::none_of(op.parameters, &Parameter::written))
+  if (!op.legacy && std::ranges::none_of(op.parameters, &Parameter::written))
     op.parameters.push_back(result("out", op.body.on_lists));
   if (op.body.on_lists) op.missing_on.insert(op.missing_on.begin(), {Chip::kTraining, Chip::kInference, Chip::kEdge});
   if (op.header.name.empty()) op.header = guessed(header_for(op.name).c_str());

@@ -180,6 +180,8 @@ struct Operator {
   std::string inplace_form_of{};
   size_t subject = 0;  // the first tensor that is required and no mask, which `accepts` and a profile are about
 
+  // A legacy operator may have no tensors.
+  bool has_subject() const { return subject < parameters.size(); }
   bool has_guessed_signature() const { return source >= Source::kPlugIn; }
   // Of a parameter that it has.
   size_t place_of(std::string_view parameter) const;

@@ -7,8 +7,11 @@
 #include "core/profile.h"
 #include "lower/plan_cache.h"
 #include "lower/planning/scheduler.h"
+#include "lower/values/effects.h"
+#include "lower/values/saturation.h"
 #include "ops/card/judge.h"
 #include "ops/tiling.h"
+#include "ops/type_sets.h"
 
 namespace foothill::ops {
 namespace {
@@ -20,8 +23,8 @@ class CallKey {
     size_ = 0;
     add(reinterpret_cast<uintptr_t>(&call.op));
     const uint64_t profile = call.soc.profile ? call.soc.profile->digest : 0;
-    add(profile << 8 | static_cast<uint64_t>(call.soc.chip) << 2 | uint64_t{call.legacy} << 1 |
-        uint64_t{call.checking});
+    add(profile << 8 | static_cast<uint64_t>(call.soc.chip) << 3 | uint64_t{call.soc.saturates} << 2 |
+        uint64_t{call.legacy} << 1 | uint64_t{call.checking});
   }
   void add(uint64_t word) { *grow(1) = word; }
   void add(const Tensor& tensor) {
@@ -104,6 +107,22 @@ void number_arguments(const Call& call) {
   }
 }
 
+// DOUBLE and complex numbers are computed on a card's own CPU, which does not saturate.
+void saturate_results(const Call& call) {
+  end_step();
+  // Such an output is written only in part, and holds what was moved.
+  if (!Scheduler::current().plan().so_far().resized.empty()) return;
+  const std::vector<bool> results = arithmetic_results();
+  for (size_t p = 0; p < call.size(); ++p) {
+    for (size_t m = 0; m < call[p].tensors.size() && !call.parameter(p).lenient; ++m) {
+      const Tensor& tensor = *call[p].tensors[m];
+      if (!results[call[p].first + m] || !kFloats.has(tensor.type()) || !tensor.distinct()) continue;
+      saturate(call.tensor(p, m));
+      end_step();
+    }
+  }
+}
+
 class Planner {
  public:
   bool find(const Call& call, BoundPlan& bound) {
@@ -165,6 +184,7 @@ std::shared_ptr<const Plan> make_plan(const Call& call) {
   Scheduler scheduler(call.op.function.c_str(), bindings_of(call));
   scheduler.plan().set_proof(judge_types(call));
   call.op.body.plan(call);
+  if (call.soc.saturates) saturate_results(call);
   return scheduler.finish();
 }
 

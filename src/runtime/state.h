@@ -102,6 +102,7 @@ struct State {
   Allocations allocations;
   std::map<uintptr_t, std::shared_ptr<Reservation>> reservations;  // by end
   std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
+  std::map<int, std::shared_ptr<Block>> overflow_flags;            // by ordinal
   std::map<int, StreamRecord> streams;                             // by id
   std::map<uint64_t, std::shared_ptr<Mailbox>> mailboxes;
   std::shared_ptr<Exports> exports;  // from the first one on

@@ -139,8 +139,6 @@ TEST(Options, AreKeptOrRefused) {
   ASSERT_OK(aclrtGetOpExecuteTimeout(&timeout));
   EXPECT_THAT((std::array{of_process, of_context, int64_t{timeout}}), ElementsAre(2, 1, 547000));
   EXPECT_TRUE(refused(aclrtSetSysParamOpt(ACL_OPT_STRONG_CONSISTENCY, 2), 100000, "value is 2"));
-  ASSERT_OK(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN));
-  EXPECT_TRUE(refused(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_SATURATION), 200006, "infinity"));
 }
 
 TEST(Options, TheLimitOfWaitsNeedsNoDevice) {

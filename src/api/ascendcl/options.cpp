@@ -97,13 +97,19 @@ aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs) {
 aclError aclrtSetDeviceSatMode(aclrtFloatOverflowMode mode) {
   return runtime_call(__func__, [&] {
     const auto number = static_cast<uint32_t>(mode);
-    if (number == ACL_RT_OVERFLOW_MODE_SATURATION)
-      fail(ACL_ERROR_FEATURE_UNSUPPORTED, "mode is SATURATION, but in Foothill a float always overflows to infinity");
-    if (number != ACL_RT_OVERFLOW_MODE_INFNAN)
+    if (number != ACL_RT_OVERFLOW_MODE_INFNAN && number != ACL_RT_OVERFLOW_MODE_SATURATION)
       fail(ACL_ERROR_INVALID_PARAM, "mode is {}, which is not an aclrtFloatOverflowMode", number);
+    Soc& soc = runtime::state().settings.soc;
+    soc.saturates = number == ACL_RT_OVERFLOW_MODE_SATURATION;
+    if (soc.saturates ? soc.chip == Chip::kAscend950 : kOlderChips.has(soc.chip))
+      runtime::observer::not_portable(fmt::format("mode is {}, but the plug-in's documents give {} only the other one",
+                                                  soc.saturates ? "SATURATION" : "INFNAN", name_of(soc.chip)));
   });
 }
 
 aclError aclrtGetDeviceSatMode(aclrtFloatOverflowMode* mode) {
-  return runtime_call(__func__, [&] { *required(mode, "mode") = ACL_RT_OVERFLOW_MODE_INFNAN; });
+  return runtime_call(__func__, [&] {
+    *required(mode, "mode") =
+        runtime::state().settings.soc.saturates ? ACL_RT_OVERFLOW_MODE_SATURATION : ACL_RT_OVERFLOW_MODE_INFNAN;
+  });
 }

@@ -102,7 +102,13 @@ bool PlanBuilder::keep_blocks_for_repeat(size_t first, size_t second) {
 uint32_t PlanBuilder::add_size_binding(std::vector<Resized> outputs) {
   plan_->resized = std::move(outputs);
   plan_->bindings.push_back({.span = sizeof(int64_t), .name = "the size of the result", .parameter = UINT8_MAX});
-  return static_cast<uint32_t>(plan_->bindings.size() - 1);
+  return plan_->size_binding = static_cast<uint32_t>(plan_->bindings.size() - 1);
+}
+
+uint32_t PlanBuilder::flag_binding() {
+  if (plan_->flag_binding != Place::kNowhere) return plan_->flag_binding;
+  plan_->bindings.push_back({.name = "the overflow flag", .parameter = UINT8_MAX});
+  return plan_->flag_binding = static_cast<uint32_t>(plan_->bindings.size() - 1);
 }
 
 void PlanBuilder::end_step() {

@@ -37,6 +37,8 @@ class PlanBuilder {
   bool repeat(size_t first, size_t second, int64_t times);
   // Returns the binding.
   uint32_t add_size_binding(std::vector<Resized> outputs);
+  uint32_t flag_binding();
+  const Plan& so_far() const { return *plan_; }
   void end_step();
   void note_not_portable(std::string text) { plan_->not_portable.push_back(std::move(text)); }
   std::vector<std::string>& notes() { return plan_->not_portable; }

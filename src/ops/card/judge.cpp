@@ -37,7 +37,8 @@ class Judge {
   explicit Judge(const Call& call) : call_(call), op_(call.op) {}
 
   Proof proof() {
-    const std::vector<Occurrence> subjects = types_of(call_, op_.subject);
+    const std::vector<Occurrence> subjects =
+        op_.has_subject() ? types_of(call_, op_.subject) : std::vector<Occurrence>();
     if (subjects.empty()) require_operator();
     for (const Occurrence& subject : subjects) judge_subject(subject);
     if (!has_bfloat16(call_.soc.chip)) require_no_bfloat16();

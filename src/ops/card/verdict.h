@@ -25,7 +25,9 @@ struct Verdict {
 
 bool has_operator(Chip chip, const Operator& op);
 // Those that Foothill computes.
-inline TypeSet subject_types(const Operator& op) { return listed_types(op, op.parameters[op.subject]); }
+inline TypeSet subject_types(const Operator& op) {
+  return op.has_subject() ? listed_types(op, op.parameters[op.subject]) : TypeSet();
+}
 
 // For the subject in that type. A type that Foothill does not compute is refused.
 Verdict verdict_on(const Operator& op, const Soc& soc, DType type);

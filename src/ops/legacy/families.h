@@ -7,6 +7,7 @@
 
 namespace foothill::ops {
 
+std::vector<Operator> overflow_status_adapters();
 std::vector<Operator> view_adapters();
 std::vector<Operator> recurrence_adapters();
 std::vector<Operator> elementwise_adapters();
@@ -19,8 +20,9 @@ std::vector<Operator> random_adapters();
 std::vector<Operator> plug_in_adapters();
 
 inline constexpr std::array kAdapterFamilies{
-    elementwise_adapters, indexing_adapters, reduction_adapters, norm_adapters,       product_adapters,
-    image_adapters,       random_adapters,   view_adapters,      recurrence_adapters, plug_in_adapters,
+    elementwise_adapters, indexing_adapters, reduction_adapters,       norm_adapters,
+    product_adapters,     image_adapters,    random_adapters,          view_adapters,
+    recurrence_adapters,  plug_in_adapters,  overflow_status_adapters,
 };
 
 }  // namespace foothill::ops

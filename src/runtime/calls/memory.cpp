@@ -140,6 +140,18 @@ bool in_host_memory(uintptr_t start, size_t bytes) {
   return (*found)->space() == Space::kPinned && bytes <= (*found)->range().end - start;
 }
 
+std::byte* overflow_flag(int ordinal) {
+  constexpr size_t kSize = 32;
+  State& runtime = state();
+  std::shared_ptr<Block>& flag = runtime.overflow_flags[ordinal];
+  if (!flag) {
+    auto block = runtime.allocations.make_block(runtime.backend, ordinal, Space::kDevice, kSize, kSize);
+    runtime.backend->fill(ordinal, {.to = block->start(), .bytes = kSize, .value = 0});
+    flag = std::move(block);
+  }
+  return flag->start();
+}
+
 Backend::Memory device_memory() {
   const int ordinal = device_at(current_context().device).ordinal;
   return state().allocations.memory_of(*state().backend, ordinal);

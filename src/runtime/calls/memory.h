@@ -11,6 +11,8 @@ namespace foothill::runtime {
 void* allocate(Space space, size_t size, size_t padding);
 void release(Space space, void* start, const char* parameter);
 Backend::Memory device_memory();
+// Where tasks on this device note an overflow. It is no memory of the program's.
+std::byte* overflow_flag(int ordinal);
 
 // Refuses 0, and a size that no machine has.
 void require_possible_size(size_t size);
