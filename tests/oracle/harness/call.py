@@ -23,8 +23,8 @@ class Call(contextlib.AbstractContextManager):
 
     def __init__(self, operator, arguments, place=dense, parameters=None):
         self.operator = operator
-        self.parameters = parameters or parameters_of(operator)
-        self.arguments = arguments if parameters else named(operator, arguments)
+        self.parameters = parameters_of(operator) if parameters is None else parameters
+        self.arguments = named(operator, arguments) if parameters is None else arguments
         place = legacy.dense_rows if is_legacy(operator) else place
         self.views = {}  # by the names that messages use
         self.tensors = {}  # their descriptors
