@@ -163,7 +163,9 @@ Argument argument_of(const Operator& op, size_t p, DType tried) {
   }
   if (parameter.is_array()) return {.integers = std::vector<int64_t>(numbers.begin(), numbers.end())};
   if (numbers.empty()) numbers = {parameter.has_data_type() ? 2.0 : 0.0};
-  if (!parameter.has_data_type() && !parameter.is_number()) return {.integer = static_cast<int64_t>(numbers[0])};
+  // INT64_MAX has become 2^63 as a double.
+  if (!parameter.has_data_type() && !parameter.is_number())
+    return {.integer = numbers[0] >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(numbers[0])};
   DType type = parameter.is_real() ? kDouble : kInt64;
   if (parameter.has_data_type()) type = type_of(op, p, ingredient, tried);
   // A float parameter loses its last digits on the way to the library.

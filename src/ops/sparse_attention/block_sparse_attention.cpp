@@ -1,6 +1,5 @@
 // Attention with a mask that has one entry for each block of queries and keys. A chunk of queries gets its rows of the
 // whole mask, so hidden blocks save no arithmetic.
-#include "ops/attention/attention_inputs.h"
 #include "ops/sparse_attention/families.h"
 #include "ops/sparse_attention/shared.h"
 

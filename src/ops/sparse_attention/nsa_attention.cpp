@@ -13,6 +13,7 @@ struct NsaArguments {
   In query, key, value, indices;
   std::optional<In> mask, forced, table;
   std::optional<Ints> query_lengths, key_lengths, block_totals;
+  Lengths cached_lengths;  // in decoding, where they change at every step and must not need a new plan
   Double scale;
   Text layout;
   Int64 heads, key_heads, sparse_mode, block_size, block_count, window, stride, page_size;
@@ -68,12 +69,17 @@ NsaInputs decoding_inputs(const NsaArguments& given) {
         "of value",
         to_text(given.query.shape()), to_text(given.key.shape()), to_text(given.value.shape()));
   }
-  return {Tokens({Packing::kPadded, {batch}, {"actualSeqQLen"}},
-                 {Packing::kPaged, {keys.size(0), keys.size(1)}, lengths_from(given.key_lengths, "actualSeqKvLen")},
-                 given.table, false),
-          Heads(in_memory(given.query.reshape({batch, given.key_heads, given.heads / given.key_heads, keys.size(3)})),
-                keys),
-          values};
+  const Lengths& lengths = given.cached_lengths;
+  if (std::cmp_not_equal(lengths.size(), batch))
+    refuse("{} has {} values, but there are {} sequences", lengths.name(), lengths.size(), batch);
+  const Tokens tokens({Packing::kPadded, {batch}, {"actualSeqQLen"}},
+                      {Packing::kPaged, {keys.size(0), keys.size(1)}, {lengths.name(), lengths.on_device()}},
+                      given.table, false);
+  lengths.require([room = tokens.most_keys()](const Ints& all) {
+    for (size_t s = 0; s < all.size(); ++s) require_between(all[s], 0, room);
+  });
+  const Shape grouped{batch, given.key_heads, given.heads / given.key_heads, keys.size(3)};
+  return {tokens, Heads(in_memory(given.query.reshape(grouped)), keys), values};
 }
 
 // From [token, head, column] to the layout of the decoding queries.
@@ -192,7 +198,7 @@ void nsa_compress_attention(const NsaArguments& given) {
   require_option(query_totals[query_totals.size() - 1], tokens.count());
   require_length(block_totals, {query_totals.size()});
   Shape counts;
-  std::ranges::transform(token_rows(block_totals, INT32_MAX), std::back_inserter(counts), &RowRange::count);
+  std::ranges::transform(sequences_from(block_totals, INT32_MAX), std::back_inserter(counts), &Chunk::count);
   const int64_t most = std::max<int64_t>(std::ranges::max(counts), 1);
   const auto forced = [&](Chunk chunk) {
     return given.forced ? mask_rows(*given.forced, tokens, chunk, most) : constant(0, kInt32);
@@ -252,7 +258,8 @@ std::vector<Operator> nsa_attention() {
            {&A::largest, "softmaxMaxOut", {kFloat}}, {&A::total, "softmaxSumOut", {kFloat}}, {&A::result, "attentionOut"}}),
        .computes = kHalves, .accepts = {tested({kFloat16}), presumed({kBFloat16})},
        .note = "The layout is TND, and the lengths are running totals. `attenMask` is refused, and without it the sparse "
-               "mode hides nothing.",
+               "mode hides nothing. The softmax is not rounded to 16 bits before the second product, although the plug-in's "
+               "test expects that.",
        .guessed = "an index that is negative or past its sequence names no key"},
       {.name = "NsaSelectedAttentionGrad",
        .body = composite("dqOut, dkOut, dvOut = the gradients of that attention", nsa_selected_attention_grad, Fields<B>{
@@ -268,7 +275,7 @@ std::vector<Operator> nsa_attention() {
        .body = composite("out = NsaSelectedAttention on a paged cache", nsa_selected_attention_infer, Fields<A>{
            {&A::query, "query"}, {&A::key, "key"}, {&A::value, "value"}, {&A::indices, "topkIndices", {kInt32}},
            {"attenMask", "that mask", kMasks}, {&A::table, "blockTable", {kInt32}}, {&A::query_lengths, "actualSeqQLen"},
-           {&A::key_lengths, "actualSeqKvLen"}, {&A::layout, "layout"}, {&A::heads, "numHeads"}, {&A::key_heads, "numKeyValueHeads"},
+           {&A::cached_lengths, "actualSeqKvLen"}, {&A::layout, "layout"}, {&A::heads, "numHeads"}, {&A::key_heads, "numKeyValueHeads"},
            {&A::block_size, "selectBlockSize"}, {&A::block_count, "selectBlockCount"}, {&A::page_size, "pageBlockSize"},
            {&A::scale, "scaleValue"}, {&A::sparse_mode, "sparseMode"}, {&A::result, "out"}}),
        .computes = kHalves, .accepts = {like("NsaSelectedAttention")}, .note = kDecoding},
@@ -287,7 +294,7 @@ std::vector<Operator> nsa_attention() {
       {.name = "NsaCompressAttentionInfer",
        .body = composite("out, topkIndicesOut = NsaCompressAttention on a paged cache, with the first block and the last two always chosen", nsa_compress_attention_infer, Fields<A>{
            {&A::query, "query"}, {&A::key, "key"}, {&A::value, "value"}, {"attenMask", "that mask", kMasks},
-           {&A::table, "blockTable", {kInt32}}, {&A::query_lengths, "actualSeqQLen"}, {&A::key_lengths, "actualSeqKvLen"},
+           {&A::table, "blockTable", {kInt32}}, {&A::query_lengths, "actualSeqQLen"}, {&A::cached_lengths, "actualSeqKvLen"},
            {&A::block_totals, "actualSelSeqKvLen"}, {"topkMask", "that mask", kMasks}, {&A::heads, "numHeads"},
            {&A::key_heads, "numKeyValueHeads"}, {&A::block_size, "selectBlockSize"}, {&A::block_count, "selectBlockCount"},
            {&A::window, "compressBlockSize"}, {&A::stride, "compressStride"}, {&A::scale, "scaleValue"}, {&A::layout, "layout"},

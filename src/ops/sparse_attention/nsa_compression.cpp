@@ -1,5 +1,4 @@
 // Native sparse attention compresses each window of a sequence's keys or values to one row, by a weighted sum.
-#include "ops/attention/attention_inputs.h"
 #include "ops/sparse_attention/families.h"
 #include "ops/sparse_attention/shared.h"
 
@@ -26,7 +25,7 @@ Val window_weights(const In& weight, const In& input, Text layout, Int64 window,
 Val window_tokens(const Ints& totals, Int64 length_type, int64_t tokens, int64_t window, int64_t stride) {
   require_option(length_type, kRunningTotals);
   std::vector<Val> starts{positions(0)};
-  for (const RowRange rows : token_rows(totals, tokens)) {
+  for (const Chunk rows : sequences_from(totals, tokens)) {
     if (rows.count >= window) starts.push_back(positions((rows.count - window) / stride + 1) * stride + rows.first);
   }
   return stored_copy(in_memory(concatenate(std::move(starts), 0)).unsqueeze(1) + positions(window));

@@ -27,6 +27,15 @@ inline std::vector<Chunk> chunks_of(int64_t rows, int64_t elements_per_row) {
   return chunks;
 }
 
+// The rows of each sequence, from running totals that end at `rows` or before.
+inline std::vector<Chunk> sequences_from(const Ints& totals, int64_t rows) {
+  std::vector<Chunk> all;
+  all.reserve(totals.size());
+  for (int64_t first = 0; all.size() < totals.size(); first += all.back().count)
+    all.push_back({first, require_between(totals[all.size()], first, rows) - first});
+  return all;
+}
+
 // In these three a key that is not seen has the score -infinity.
 inline SoftmaxStatistics statistics_of(const Val& scores) {
   const Val top = stored_copy(largest(scores, {-1}));

@@ -1,7 +1,6 @@
 #include "ops/sparse_attention/tokens.h"
 
 #include "lower/values/conditional.h"
-#include "ops/attention/attention_inputs.h"
 
 namespace foothill::ops::sparse {
 namespace {
@@ -19,7 +18,7 @@ Val checked_up_to(const Val& numbers, int64_t most) { return stored_copy(take(po
 int64_t longest_on_host(const Side& side, int64_t room) {
   const Ints given{side.lengths.name.c_str(), side.lengths.on_host};
   if (given.size() == 0) return room;
-  if (side.packing == Packing::kPacked) return std::ranges::max(token_rows(given, room), {}, &RowRange::count).count;
+  if (side.packing == Packing::kPacked) return std::ranges::max(sequences_from(given, room), {}, &Chunk::count).count;
   for (size_t s = 0; s < given.size(); ++s) require_between(given[s], 0, room);
   return std::ranges::max(given.values);
 }
@@ -63,19 +62,19 @@ Packing key_packing(Text layout, Text query_layout) {
   return choice_of(layout, {query_layout.value, "PA_BSND"}) == 0 ? query_packing(query_layout) : Packing::kPaged;
 }
 
-Lengths lengths_from(OptionalIn tensor, const char* name) {
+GivenLengths lengths_from(OptionalIn tensor, const char* name) {
   if (!tensor) return {name};
   require_rank(*tensor, 1);
   require_not_empty(*tensor);
   return {name, tensor->to(kInt64)};
 }
 
-Lengths lengths_from(OptionalInts array, const char* name) {
+GivenLengths lengths_from(OptionalInts array, const char* name) {
   if (!array || array->size() == 0) return {name};
   return {name, vector_of(array->values), array->values};
 }
 
-Side side_of(const In& x, Packing packing, Lengths lengths, size_t tail) {
+Side side_of(const In& x, Packing packing, GivenLengths lengths, size_t tail) {
   const size_t leading = packing == Packing::kPacked ? 1 : 2;
   require_rank(x, leading + tail);
   require_not_empty(x);

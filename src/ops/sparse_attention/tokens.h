@@ -12,22 +12,22 @@ Packing query_packing(Text layout);
 Packing key_packing(Text layout, Text query_layout);
 
 // One for each sequence. Those of a packed tensor are running totals.
-struct Lengths {
+struct GivenLengths {
   std::string name;
   std::optional<Val> values{};  // INT64
   Dims on_host{};
 };
-Lengths lengths_from(OptionalIn tensor, const char* name);
-Lengths lengths_from(OptionalInts array, const char* name);
+GivenLengths lengths_from(OptionalIn tensor, const char* name);
+GivenLengths lengths_from(OptionalInts array, const char* name);
 
 // How the queries or the keys lie. A padded tensor with one leading axis has one row in each sequence.
 struct Side {
   Packing packing;
   Shape leading;
-  Lengths lengths;
+  GivenLengths lengths;
 };
 // `tail` is the number of x's other axes.
-Side side_of(const In& x, Packing packing, Lengths lengths, size_t tail = 2);
+Side side_of(const In& x, Packing packing, GivenLengths lengths, size_t tail = 2);
 
 // Some keys for each token of a chunk, and for each group of heads.
 class KeyChoice {

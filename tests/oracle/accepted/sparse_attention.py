@@ -25,15 +25,15 @@ SCALES = "keyDequantScale valueDequantScale"
 QUANTIZED = each("INT8", "key value") | each("FLOAT", SCALES)
 accepts("KvQuantSparseFlashAttention", "HALVES", optional=f"blockTable {LENGTHS} {SCALES}", **PAGED, **QUANTIZED)
 
-NSA = "attenMask actualSeqQLen actualSeqKvLen"
+NSA, DECODING = "attenMask actualSeqQLen actualSeqKvLen", "attenMask actualSeqQLen blockTable"
 SELECTED = dict(topkIndices="INT32", attenMask="MASKS")
 accepts("NsaSelectedAttention", "HALVES", optional=NSA, **SELECTED, **WRITTEN)
 accepts("NsaSelectedAttentionGrad", "HALVES", optional=NSA, **SELECTED, **SAVED)
-accepts("NsaSelectedAttentionInfer", "HALVES", optional=f"{NSA} blockTable", blockTable="INT32", **SELECTED)
-SELECTING = f"{NSA} topkMask actualSelSeqKvLen"
+accepts("NsaSelectedAttentionInfer", "HALVES", optional=DECODING, blockTable="INT32", **SELECTED)
+SELECTING = "topkMask actualSelSeqKvLen"
 COMPRESSED = each("MASKS", "attenMask topkMask") | dict(topkIndicesOut="INT32")
-accepts("NsaCompressAttention", "HALVES", optional=SELECTING, **COMPRESSED, **WRITTEN)
-accepts("NsaCompressAttentionInfer", "HALVES", optional=f"{SELECTING} blockTable", blockTable="INT32", **COMPRESSED)
+accepts("NsaCompressAttention", "HALVES", optional=f"{NSA} {SELECTING}", **COMPRESSED, **WRITTEN)
+accepts("NsaCompressAttentionInfer", "HALVES", optional=f"{DECODING} {SELECTING}", blockTable="INT32", **COMPRESSED)
 accepts("NsaCompress NsaCompressGrad", "HALVES")
 accepts("NsaCompressWithCache", "HALVES", **each("INT32", "slotMapping blockTable"))
 
