@@ -44,6 +44,21 @@ def test_calls_that_share_a_plan_each_have_their_own_lengths():
         check(*paged(BLOCKS, [[2, 0], [1, 2]], lengths))
 
 
+@pytest.mark.parametrize("length", [-1, 33])
+def test_lengths_are_checked_although_the_plan_is_known(length):
+    operator, arguments = paged(BLOCKS, [[2, 0], [1, 2]], [17, 32])
+    check(operator, arguments)
+    with pytest.raises(library.Failure, match="actualSeqLengthsKv"):
+        check(operator, arguments | dict(actualSeqLengthsKv=[17, length]))
+
+
+def test_a_repeatable_executor_keeps_its_lengths_while_others_share_its_plan():
+    with Call(*paged(BLOCKS, [[2, 0], [1, 2]], [17, 3])) as call:
+        call.plan(repeatable=True)
+        check(*paged(BLOCKS, [[2, 0], [1, 2]], [1, 32]))
+        call.launch().verify()
+
+
 @pytest.mark.parametrize("number", [-1, 3, 2**31 - 1])
 def test_a_bad_block_number_is_a_fault_if_the_block_has_a_key(number):
     check(*paged(BLOCKS, [[2, number]], [16]))
