@@ -32,10 +32,19 @@ def test_a_product_counts_past_2_to_the_24():
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(1, 3), (10, 9)])
-@pytest.mark.parametrize("depth", [2**16 + 1, 3 * 2**16 + 77])
+@pytest.mark.parametrize("depth", [2**14 + 1, 2**16 + 1, 3 * 2**16 + 77])
 def test_a_deep_product_takes_each_term_once(rows, columns, depth):
     left, right = small_integers((2, rows, depth), "FLOAT"), small_integers((depth, columns), "FLOAT", seed=1)
     check("Matmul", (left, right, exactly(left.values @ right.values, "FLOAT"), 0))
+
+
+def test_a_deep_product_keeps_small_terms_that_follow_a_large_one():
+    """A running sum that has reached 2^24 loses every further 1. So the loss is the length of the first block."""
+    depth = 55_296
+    terms = np.ones(depth)
+    terms[0] = 2**24
+    total = within(4096 + 32, np.full((10, 9), 2.0**24 + depth - 1), "FLOAT")
+    check("Mm", (repeated(terms, (10, depth)), array(np.ones((depth, 9)), "FLOAT"), total, 0))
 
 
 @pytest.mark.parametrize("group", [0, 96, 2**16 + 32])

@@ -14,9 +14,9 @@ inline constexpr int64_t kLongestRunningSum = 1 << 16;
 
 inline int64_t divided_up(int64_t count, int64_t unit) { return (count - 1) / unit + 1; }
 
-// For the fewest blocks that are not too long. It is a multiple of `unit`.
-inline int64_t block_length(int64_t terms, int64_t unit) {
-  return divided_up(divided_up(terms, divided_up(terms, kLongestRunningSum)), unit) * unit;
+// For the fewest blocks of at most about `longest`. It is a multiple of `unit`.
+inline int64_t block_length(int64_t terms, int64_t unit, int64_t longest = kLongestRunningSum) {
+  return divided_up(divided_up(terms, divided_up(terms, longest)), unit) * unit;
 }
 
 // A task without code, put together operand by operand.

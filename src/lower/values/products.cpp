@@ -1,5 +1,6 @@
 // The products of kinds.h.
 #include <algorithm>
+#include <numeric>
 
 #include "lower/values/effects.h"
 #include "lower/values/kind_task.h"
@@ -12,6 +13,10 @@ namespace {
 
 // Blocks of a product share a task while their results have no more elements than this.
 constexpr int64_t kMostPartialSums = 1 << 22;
+// Beyond this depth a running sum is far less exact than a BLAS. So the blocks are short, if a task takes that much.
+constexpr int64_t kDeepProduct = 1 << 14;
+constexpr int64_t kShortBlock = 1 << 12;
+constexpr int64_t kBlockUnit = 4 * contract::kGroupUnit;
 
 // Where a Contract's rows or depth are cut. The target has an axis for the segments, ahead of its last two.
 struct Cuts {
@@ -61,10 +66,20 @@ std::optional<Dequantization> part_of(std::optional<Dequantization> integers, in
   return integers;
 }
 
-// For a depth that is too long. It holds whole groups.
-int64_t depth_of_block(int64_t depth, const std::optional<Dequantization>& integers) {
+// A block's depth is a multiple of this, so that it holds whole groups.
+int64_t unit_of_blocks(int64_t depth, const std::optional<Dequantization>& integers) {
   const bool has_groups = integers && integers->group_size > 0 && integers->group_size < depth;
-  return block_length(depth, has_groups ? integers->group_size : 4 * contract::kGroupUnit);
+  return has_groups ? integers->group_size : kBlockUnit;
+}
+
+// That one task takes, for a result of this shape.
+int64_t blocks_at_once(const Shape& shape, const std::optional<Dequantization>& integers) {
+  return integers || shape.size() >= kMaxRank ? 1 : std::max<int64_t>(kMostPartialSums / count_of(shape), 1);
+}
+
+// The most terms that a product may have in one running sum.
+int64_t longest_sum(int64_t depth, int64_t at_once) {
+  return depth > kDeepProduct && at_once * kShortBlock >= kDeepProduct ? kShortBlock : kLongestRunningSum;
 }
 
 // The total of the FLOATs that `product(first, size)` gives for each block of the depth.
@@ -95,8 +110,8 @@ void add_row_segments(const Val& target, const Val& left, const std::vector<Segm
 Val sum_of_blocks(const Val& left, const Val& right, const Shape& shape,
                   const std::optional<Dequantization>& integers) {
   const int64_t depth = left.size(-1);
-  const int64_t block = depth_of_block(depth, integers);
-  const int64_t at_once = integers || shape.size() >= kMaxRank ? 1 : kMostPartialSums / count_of(shape);
+  const int64_t at_once = blocks_at_once(shape, integers);
+  const int64_t block = block_length(depth, unit_of_blocks(depth, integers), longest_sum(depth, at_once));
   std::optional<Val> sums;
   for (int64_t first = 0;;) {
     const int64_t blocks = std::max<int64_t>(std::min(at_once, (depth - first) / block), 1);
@@ -124,7 +139,9 @@ Val matmul(const Val& left, const Val& right, DType type, const std::optional<De
   if (const DType wide = compute_type(type); wide != DType::kFloat)
     return sum(left.to(wide).unsqueeze(-1) * right.to(wide).unsqueeze(-3), {-2}).squeeze({-2}).to(type);
   return produced(shape, type, [=](const Val& target) {
-    if (left.size(-1) > kLongestRunningSum) return store(target, sum_of_blocks(left, right, shape, integers));
+    const int64_t depth = left.size(-1);
+    if (depth > longest_sum(depth, blocks_at_once(shape, integers)))
+      return store(target, sum_of_blocks(left, right, shape, integers));
     add_contract(target, left, right, integers);
   });
 }
@@ -144,7 +161,9 @@ Val matmul_by_rows(const Val& left, const std::vector<SegmentWeights>& weights, 
       return produced(shape, DType::kFloat,
                       [=](const Val& sums) { add_row_segments(sums, left.slice(1, first, size), parts, ends); });
     };
-    store(target, sum_in_turn(depth, depth_of_block(depth, weights[0].integers), product));
+    int64_t unit = 1;
+    for (const SegmentWeights& each : weights) unit = std::lcm(unit, unit_of_blocks(depth, each.integers));
+    store(target, sum_in_turn(depth, block_length(depth, unit), product));
   });
 }
 
@@ -162,7 +181,7 @@ Val matmul_by_depth(const Val& left, const Val& right, const Val& ends, DType ty
         add_contract(sums, left.slice(1, first, size), right.slice(0, first, size), {}, cuts);
       });
     };
-    store(target, sum_in_turn(depth, depth_of_block(depth, {}), product));
+    store(target, sum_in_turn(depth, block_length(depth, kBlockUnit), product));
   });
 }
 
