@@ -125,6 +125,11 @@ TEST_P(SharedEvents, FailWhenTheirRecorderDies) {
     const IpcEvent event(line);
     const Gate gate(shared_stream());
     ASSERT_OK(aclrtRecordEvent(event, shared_stream()));
+    // This child outlives it, as a data loader's worker may.
+    if (fork() == 0) {
+      EXPECT_ANY_THROW(line.hear());
+      _exit(0);
+    }
     line.say();
     line.hear();
   });

@@ -79,10 +79,12 @@ Event import_event(std::string_view ticket) {
   const std::optional<Ticket> parsed = Ticket::from_text(ticket);
   if (!parsed) fail(ACL_ERROR_INVALID_PARAM, "handle is not from aclrtIpcGetEventHandle");
   const BackendKind backend = state().settings.backend;
-  const Unlocked unlocked;
-  return {.flags = ACL_EVENT_IPC,
-          .extended = true,
-          .shared = std::make_shared<SharedEvent>(fetch(Shared::kEvent, *parsed, backend, "handle"))};
+  const Parcel parcel = [&] {
+    const Unlocked unlocked;
+    return fetch(Shared::kEvent, *parsed, backend, "handle");
+  }();
+  // With the lock, so that no fork copies the descriptor that this opens for a moment.
+  return {.flags = ACL_EVENT_IPC, .extended = true, .shared = std::make_shared<SharedEvent>(parcel)};
 }
 
 bool is_recorded_elsewhere(const Event& event) {

@@ -60,23 +60,22 @@ SharedEvent::SharedEvent() : file_(std::make_shared<OpenFile>(memfd_create("foot
   join();
 }
 
-// The file is opened anew, since a lock belongs to an opening, and the parcel has the exporter's.
-SharedEvent::SharedEvent(const Parcel& parcel)
-    : file_(std::make_shared<OpenFile>(
-          open(fmt::format("/proc/self/fd/{}", parcel.file->number()).c_str(), O_RDWR | O_CLOEXEC))) {
-  if (!file_->is_open()) refuse_event("open");
-  join();
-}
+SharedEvent::SharedEvent(const Parcel& parcel) : file_(parcel.file) { join(); }
 
 SharedEvent::~SharedEvent() { munmap(page_, sizeof(Page)); }
 
+// A lock lasts as long as its opening of the file, in whatever process has that. So it is on an opening of its own,
+// which only the mapping keeps, and the child of a fork does not get the mapping.
 void SharedEvent::join() {
-  void* mapped = mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED, file_->number(), 0);
+  const OpenFile own(open(fmt::format("/proc/self/fd/{}", file_->number()).c_str(), O_RDWR | O_CLOEXEC));
+  if (!own.is_open()) refuse_event("open");
+  void* mapped = mmap(nullptr, sizeof(Page), PROT_READ | PROT_WRITE, MAP_SHARED, own.number(), 0);
   if (mapped == MAP_FAILED) refuse_event("mmap");
+  madvise(mapped, sizeof(Page), MADV_DONTFORK);
   page_ = static_cast<Page*>(mapped);
   member_ = ++page_->members;
   struct flock lock = lock_of(member_);
-  fcntl(file_->number(), F_OFD_SETLK, &lock);
+  fcntl(own.number(), F_OFD_SETLK, &lock);
 }
 
 bool SharedEvent::has_left(uint64_t member) const {
