@@ -6,12 +6,21 @@
 #include "runtime/calls/interrupt.h"
 #include "runtime/calls/memory.h"
 #include "runtime/memory/borrowed.h"
+#include "runtime/memory/mapping.h"
 #include "runtime/sharing/exports.h"
 
 namespace foothill::runtime {
 namespace {
 
 using Memory = std::vector<Allocations::Pointer>;
+
+// A transfer that runs through several mappings is counted in the first of them alone.
+bool may_be_in_host_transfer(const Allocation& memory) {
+  if (memory.host_transfers > 0) return true;
+  if (memory.reservation() == nullptr) return false;
+  const Memory earlier = state().allocations.meeting({memory.reservation()->range().begin, memory.range().end});
+  return std::ranges::any_of(earlier, [](const Allocations::Pointer& each) { return each->host_transfers > 0; });
+}
 
 // Calls act() at a moment when nothing touches what list() gives, since exporting moves the contents on the CPU. Work
 // that waits behind a function or for another process stays queued: it may be waiting for this very export.
@@ -21,7 +30,7 @@ void when_untouched(const std::function<Memory()>& list, const std::function<voi
     bool is_untouched = true;
     for (const Allocations::Pointer& each : list()) {
       footprints.push_back(Footprint::of(each->start(), each->size()));
-      is_untouched = is_untouched && each->host_transfers == 0;
+      is_untouched = is_untouched && !may_be_in_host_transfer(*each);
     }
     if (state().backend->is_asynchronous()) return act();
     std::vector<std::optional<Stream::Pause>> pauses;
