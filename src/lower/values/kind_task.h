@@ -5,6 +5,7 @@
 
 #include "lower/planning/programs.h"
 #include "lower/planning/scheduler.h"
+#include "lower/values/proxy.h"
 
 namespace foothill::lower {
 
@@ -32,7 +33,9 @@ class KindTask {
   void input(size_t slot, const Val& value, const Axes& dims) {
     set(slot, Scheduler::current().computed(value), dims).read = true;
   }
-  void output(size_t slot, const Val& target, const Axes& dims) { set(slot, target, dims).written = true; }
+  void output(size_t slot, const Val& target, const Axes& dims) {
+    set(slot, destination_of(target, false), dims).written = true;
+  }
   // A Sort's results, whose last axis is the task's indexed dimension.
   void kept_output(size_t slot, const Val& target, const Axes& dims) {
     output(slot, target.slice(-1, 0, 1), dims);
