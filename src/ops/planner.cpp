@@ -114,7 +114,9 @@ void saturate_results(const Call& call) {
   if (!Scheduler::current().plan().so_far().resized.empty()) return;
   const std::vector<bool> results = arithmetic_results();
   for (size_t p = 0; p < call.size(); ++p) {
-    for (size_t m = 0; m < call[p].tensors.size() && !call.parameter(p).lenient; ++m) {
+    // A tensor that serves as a scalar is numbered among those, and not among the bindings.
+    if (call.parameter(p).lenient || !call[p].scalars.empty()) continue;
+    for (size_t m = 0; m < call[p].tensors.size(); ++m) {
       const Tensor& tensor = *call[p].tensors[m];
       if (!results[call[p].first + m] || !kFloats.has(tensor.type()) || !tensor.distinct()) continue;
       saturate(call.tensor(p, m));
