@@ -111,8 +111,11 @@ Array filled(DType type, const Shape& shape, std::string_view values, unsigned s
   const std::vector<double> imaginaries =
       is_complex(type) && !is_listed ? spread(-0.5, 0.5, type, count, ~seed) : std::vector<double>{0};
   Array array{type, shape};
-  for (int64_t i = 0; i < count; ++i)
-    append(array, value_of(reals[i % reals.size()], imaginaries[i % imaginaries.size()], type));
+  for (int64_t i = 0; i < std::min<int64_t>(count, std::ssize(reals)); ++i)
+    append(array, value_of(reals[i], imaginaries[i % imaginaries.size()], type));
+  // A list repeats as bytes, which keeps a large tensor cheap.
+  const auto size = static_cast<size_t>(count * size_of(type));
+  while (array.bytes.size() < size) array.bytes += array.bytes.substr(0, size - array.bytes.size());
   return array;
 }
 

@@ -64,7 +64,7 @@ class Judge {
 
   void require_operator() const {
     if (has_operator(call_.soc.chip, op_)) return;
-    refuse("{} does not have this operator, by the manual; FOOTHILL_SOC picks the chip", chip());
+    refuse("{} does not have this operator, by the vendor's documents; FOOTHILL_SOC picks the chip", chip());
   }
 
   [[noreturn]] void refuse_subject(const Occurrence& subject, const Verdict& verdict) const {

@@ -35,7 +35,7 @@ Verdict refusal_as_unlisted(const Operator& op, const std::vector<const CardRule
 }
 
 Verdict verdict_by_rules(const Operator& op, Chip chip, DType type) {
-  if (!has_operator(chip, op)) return refusal(Evidence::kManual, "Evidence: the manual");
+  if (!has_operator(chip, op)) return refusal(Evidence::kManual, "Evidence: the vendor's documents");
   if (type == kBFloat16 && !has_bfloat16(chip))
     return refusal(Evidence::kManual, "Evidence: the manual, by which this chip has no BFLOAT16");
 

@@ -6,14 +6,10 @@
 #include "ops/composite/option_checks.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/experts/families.h"
+#include "ops/rows/softmax.h"
 
 namespace foothill::ops {
 namespace {
-
-Val softmax_of_rows(const Val& x) {
-  const Val powers = exp(x - largest(x, {-1}));
-  return powers / sum(powers, {-1});
-}
 
 // How logits become scores, and the chosen scores weights.
 struct Weighing {
@@ -88,7 +84,7 @@ void gating_top_k(const Gating& given) {
     require_shape(*given.bias, {x.size(1)});
   }
   const int64_t group_size = checked_groups(given);
-  const Val scores = stored_copy(given.by_sigmoid() ? sigmoid(x.widened()) : softmax_of_rows(x.widened()));
+  const Val scores = stored_copy(given.by_sigmoid() ? sigmoid(x.widened()) : softmax_of(x.widened(), {-1}));
   if (given.wants_scores) needed_by("outFlag", given.scores, "normOut") = scores;
   const Val experts =
       given.token_ids || given.experts_of_id ? hashed_experts(given) : best_experts(given, scores, group_size);
@@ -146,10 +142,10 @@ void gating_top_k_softmax_v2(In x, OptionalIn finished, Int64 k, Int64 renorm, b
   const Val best = store_likeliest(x, finished, k, experts);
   if (require_between(renorm, 0, 1) == 1) {
     if (wants_softmax) refuse("outputSoftmax is true, but with a renorm of 1 there is no softmax of whole rows");
-    return weights = softmax_of_rows(pick(x, {{-1, best}}).widened()).to(x.type());
+    return weights = softmax_of(pick(x, {{-1, best}}).widened(), {-1}).to(x.type());
   }
   weights = chosen_probabilities(x, best).to(x.type());
-  if (wants_softmax) needed_by("outputSoftmax", softmax, "softmaxOut") = softmax_of_rows(x.widened());
+  if (wants_softmax) needed_by("outputSoftmax", softmax, "softmaxOut") = softmax_of(x.widened(), {-1});
 }
 
 }  // namespace

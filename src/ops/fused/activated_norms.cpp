@@ -1,8 +1,8 @@
 // GroupNorm with an activation after it, as diffusion models have it.
 #include "ops/card/limits.h"
+#include "ops/composite/option_checks.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/fused/families.h"
-#include "ops/fused/options.h"
 #include "ops/rows/norms.h"
 
 namespace foothill::ops {

@@ -2,9 +2,9 @@
 #include <cfloat>
 
 #include "ops/card/limits.h"
+#include "ops/composite/option_checks.h"
 #include "ops/elementwise/formulas.h"
 #include "ops/fused/families.h"
-#include "ops/fused/options.h"
 #include "ops/rows/softmax.h"
 #include "ops/training/pairs.h"
 

@@ -2,8 +2,8 @@
 #include "lower/values/kinds.h"
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
+#include "ops/composite/option_checks.h"
 #include "ops/fused/families.h"
-#include "ops/fused/options.h"
 
 namespace foothill::ops {
 namespace {

@@ -1,8 +1,8 @@
 // RmsNorm whose result is quantised. Nothing is rounded before that.
 #include "ops/card/limits.h"
 #include "ops/composite/fields.h"
+#include "ops/composite/option_checks.h"
 #include "ops/fused/families.h"
-#include "ops/fused/options.h"
 #include "ops/quantizers/quantization.h"
 #include "ops/rows/norms.h"
 

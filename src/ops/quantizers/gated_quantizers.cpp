@@ -146,8 +146,7 @@ std::vector<Operator> gated_quantizers() {
       "yOut, scaleOut = quantise(SwiGlu((x + bias) * weightScale * activationScale))";
   constexpr const char* kGroupLimits =
       "By the plug-in's documents, with `groupIndex` the result's last size is a multiple of 64 up to 10,496, and "
-      "`bias` "
-      "and `quantOffset` are null.";
+      "`bias` and `quantOffset` are null.";
   constexpr const char* kLastGroup = "rows after the last group count as its own";
   // clang-format off
   return known_from(Source::kPlugIn, {

@@ -42,7 +42,7 @@ StepGradients gru_step_back(const Vals& saved, const Vals& before, const Vals& g
 
 Val four_gates(const In& gates, const In& cell, OptionalIn bias) {
   require_rank(cell, 2);
-  require_shape(gates, cell.shape_with(1, 4 * cell.size(1)));
+  require_shape(gates, cell.shape_with(1, product(4, cell.size(1))));
   if (bias) require_shape(*bias, {gates.size(1)});
   return (bias ? gates.widened() + bias->widened() : gates.widened()).split(1, 4, cell.size(1));
 }

@@ -1,7 +1,7 @@
 // What comes between a layer's projections and its attention: norms, rotary positions, and storing keys and values.
 #include "ops/card/limits.h"
 #include "ops/composite/fields.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/quantizers/quantization.h"
 #include "ops/rows/norms.h"
 #include "ops/serving/families.h"

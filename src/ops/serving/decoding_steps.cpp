@@ -1,7 +1,7 @@
 // Turning the inputs of one step of decoding into those of the next, without the host.
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/moves/indices.h"
 #include "ops/serving/families.h"
 

@@ -2,7 +2,7 @@
 #include "lower/values/kinds.h"
 #include "ops/card/limits.h"
 #include "ops/composite/fields.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/quantizers/quantization.h"
 #include "ops/rows/norms.h"
 #include "ops/serving/families.h"
@@ -26,11 +26,6 @@ struct MlaArguments {
 };
 
 enum MlaCacheMode : uint8_t { kSlots, kSlotsNz, kBlocks, kBlocksNz, kWholeBsnd, kWholeTnd };
-
-const In& needed(OptionalIn x, const char* name, const char* reason) {
-  if (!x) fail(ACLNN_ERR_PARAM_NULLPTR, "{} is null, but {}", name, reason);
-  return *x;
-}
 
 class MlaProlog {
  public:
@@ -94,8 +89,7 @@ class MlaProlog {
     }
     const auto [values, scales] = quantized_rows(absorbed);
     given_.query = for_tokens(values);
-    if (!given_.query_scale) fail(ACLNN_ERR_PARAM_NULLPTR, "dequantScaleQNopeOut is null, but the query is quantised");
-    *given_.query_scale = scales.unsqueeze(2);
+    needed_by("a quantised query", given_.query_scale, "dequantScaleQNopeOut") = scales.unsqueeze(2);
     // So that its scores have the unit of the two quantised parts' product.
     given_.query_rope = for_tokens((rope * latent_scale() / scales.unsqueeze(2)).to(kBFloat16));
   }
@@ -115,7 +109,7 @@ class MlaProlog {
   Val for_tokens(const Val& x) const { return x.reshape(joined(leading_, Dims(x.shape()).subspan(1))); }
 
   static Val row(OptionalIn scales, const char* name, int64_t count) {
-    const In& found = needed(scales, name, "an INT8 tensor needs it");
+    const In& found = needed_by("an INT8 tensor", scales, name);
     require_count(found, count);
     return found.flat();
   }
@@ -162,7 +156,7 @@ class MlaProlog {
     if (leading_.size() == 2) {
       require_shape(index, {leading_[0], (leading_[1] - 1) / block_size + 1});
     } else {
-      const In& ends = needed(given_.ends, "actualSeqLen", "tokens of rank 2 need it in this cache mode");
+      const In& ends = needed_by("a tokenX of rank 2 in this cache mode", given_.ends, "actualSeqLen");
       require_rank(index, 1);
       require_rank(ends, 1);
       require_not_empty(ends);
@@ -185,7 +179,7 @@ class MlaProlog {
     }
     const Val pages =
         mode == kSlotsNz || mode == kBlocksNz ? disguised_nz_pages(cache, width) : plain_pages(cache, 1, width);
-    const In& index = needed(given_.index, "cacheIndex", "a paged cache needs it");
+    const In& index = needed_by("a paged cache", given_.index, "cacheIndex");
     if (mode < kBlocks) require_shape(index, leading_);
     if (pages.count() == 0 || tokens_ == 0) return;
     kPlugInLimits.note_unless_multiple("the size of a block", pages.size(1), 16);
@@ -286,10 +280,8 @@ std::vector<Operator> mla_prologs() {
   constexpr TypeSet kTypes{kBFloat16, kInt8};
   constexpr const char* kLimits =
       "By the plug-in's documents for the third version: He is 7,680 or a multiple of 1,024 up to 8,192; Hcq is 1,536 "
-      "or "
-      "2,048; N is a power of 2 up to 128; D is 128 or 192; Hckv is 512; Dr is 64; a block has a multiple of 16 "
-      "tokens, up "
-      "to 1,024.";
+      "or 2,048; N is a power of 2 up to 128; D is 128 or 192; Hckv is 512; Dr is 64; a block has a multiple of 16 "
+      "tokens, up to 1,024.";
   // clang-format off
   return known_from(Source::kPlugIn, {
       {.name = "MlaPrologV2WeightNz",

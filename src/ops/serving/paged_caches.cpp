@@ -1,6 +1,6 @@
 // Moving keys and values into and out of the blocks of a paged cache.
 #include "lower/values/conditional.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/serving/families.h"
 #include "ops/serving/pages.h"
 

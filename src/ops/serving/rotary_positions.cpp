@@ -1,6 +1,6 @@
 // Rotary positions as inference engines apply them.
 #include "ops/card/limits.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/serving/families.h"
 #include "ops/serving/rotation.h"
 

@@ -4,7 +4,7 @@
 #include "lower/values/conditional.h"
 #include "lower/values/kinds.h"
 #include "ops/composite/fields.h"
-#include "ops/fused/options.h"
+#include "ops/composite/option_checks.h"
 #include "ops/rows/softmax.h"
 #include "ops/serving/families.h"
 
