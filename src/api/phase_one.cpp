@@ -7,6 +7,7 @@
 #include "api/copied_call.h"
 #include "api/descriptors.h"
 #include "api/execution.h"
+#include "api/named_groups.h"
 #include "api/plan_pool.h"
 #include "ops/planner.h"
 
@@ -20,6 +21,8 @@ using ops::Parameter;
 constexpr uint64_t kCheckedWorkspace = 1024;
 // No option is this long, so the rest of a string is not read.
 constexpr size_t kLongestText = 64;
+// One more than a communicator's name may have, so that a longer one matches none.
+constexpr size_t kLongestGroupName = 128;
 
 Arena& cleared_arena() {
   static auto& arena = *new Arena;
@@ -81,7 +84,10 @@ ops::Argument resolve(Descriptors& tables, const Parameter& parameter, const Pas
   }
   if (parameter.form == Form::kText) {
     const auto* text = static_cast<const char*>(passed.pointer);
-    return {.text = {text, strnlen(text, kLongestText)}};
+    if (!parameter.names_group) return {.text = {text, strnlen(text, kLongestText)}};
+    const std::string_view name(text, strnlen(text, kLongestGroupName));
+    const int64_t ranks = ranks_of_group(name);
+    return {.integers = {arena.copy(&ranks, 1), 1}, .text = name};
   }
   std::span<const void* const> handles(&passed.pointer, 1);
   if (HandleTable<List>* lists = lists_of(tables, parameter)) handles = lists->get(passed.pointer, parameter.name);

@@ -3,6 +3,7 @@
 #include "api/finite_watch.h"
 #include "api/host_inputs.h"
 #include "api/launch_checks.h"
+#include "api/named_groups.h"
 #include "api/plan_pool.h"
 #include "api/result_size.h"
 #include "lower/planning/scratch.h"
@@ -88,6 +89,8 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
   if (runtime::observer::wants_descriptions() && launched.description.empty())
     launched.description = runtime::current_call();
   std::byte* scratch = scratch_in(workspace, launched);
+  if (!launched.bound->plan->collectives.empty()) [[unlikely]]
+    return submit_with_collectives(launched, handle, workspace, scratch, target);
   const Binding* staged = nullptr;
   std::optional<FiniteWatch> watch;
   if (state.settings.stop_at_nan && !runtime::capture_of(*target)) watch.emplace(launched, target);
@@ -144,9 +147,11 @@ aclnnStatus launch(const char* call, size_t op, void* workspace, uint64_t worksp
       spend(executor, launched);
       throw;
     }
+    // As in HCCL, ASCEND_LAUNCH_BLOCKING does not apply, since this thread may have another rank's call to make.
+    const bool may_wait = due || launched.bound->plan->collectives.empty();
     spend(executor, launched);
     if (result_size) return give_to_descriptors(result_size->outputs(), result_size->wait(stream));
-    runtime::pace(*target, due);
+    if (may_wait) runtime::pace(*target, due);
   });
 }
 

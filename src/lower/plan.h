@@ -101,6 +101,23 @@ struct Resized {
   size_t axis = 0;
 };
 
+// What the ranks of a communicator exchange between two steps. Both sides are dense arrays in scratch memory.
+struct Collective {
+  enum class Kind : uint8_t { kAllReduce, kReduceScatter, kAllGather, kAllToAll };
+  struct Side {
+    int64_t offset = 0;             // in bytes
+    std::vector<int64_t> counts{};  // of the elements for, or from, each rank in turn
+  };
+
+  Kind kind{};
+  std::string group{};  // the communicator's name
+  DType type{};
+  std::string agreed{};  // what must be the same on every rank
+  Side sent{};           // in a gather, every rank gets the first part
+  Side received{};       // in a scattered reduction, the one part that arrives lies first
+  size_t steps_before = 0;
+};
+
 struct Plan {
   std::vector<Binding> bindings;
   std::vector<PlannedTask> tasks;  // without their repeats, which for_each_task() adds
@@ -114,6 +131,7 @@ struct Plan {
   uint32_t size_binding = Place::kNowhere;  // takes the size of what is resized
   uint32_t flag_binding = Place::kNowhere;  // the overflow flag
   int64_t scratch_bytes = 0;
+  std::vector<Collective> collectives;
   std::vector<std::string> not_portable;  // what Foothill computes although a card may not
   Proof proof;                            // in check mode
   Arena arena;

@@ -22,6 +22,7 @@ void take_signature(Operator& op) {
     parameter.optional = declared.optional;
     parameter.written = declared.written;
     parameter.as_scalars = declared.as_scalars;
+    parameter.names_group = declared.names_group;
     if (!declared.is_input()) parameter.role = declared.role;
   }
 }

@@ -1,6 +1,7 @@
 #include "ops/chapters.h"
 
 #include "ops/attention/families.h"
+#include "ops/communicating/families.h"
 #include "ops/detection/families.h"
 #include "ops/elementwise/families.h"
 #include "ops/experts/families.h"
@@ -36,6 +37,7 @@ std::span<const Chapter> chapters() {
       {"quantizers", "Quantisers", kQuantizerFamilies},
       {"experts", "Mixtures of experts", kExpertFamilies},
       {"serving", "Caches, rotary positions and sampling", kServingFamilies},
+      {"communicating", "Products that communicate", kCommunicatingFamilies},
   });
   return kChapters;
 }

@@ -1,6 +1,7 @@
 // What an operator is made of. Its checks, entry points, header and reference entry all follow from this record.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -65,9 +66,10 @@ struct Parameter {
   bool takes_nz = false;  // it may be in FRACTAL_NZ
   bool wants_nz = false;  // and a card is not known to take anything else
   bool may_be_on_host = false;
-  bool filled = false;      // an output whose elements all get one value, so they may overlap
-  bool lenient = false;     // an output that may be misaligned, and may overlap another lenient one
-  bool as_scalars = false;  // an aclIntArray whose members serve as scalars, so calls share a plan whatever they are
+  bool filled = false;       // an output whose elements all get one value, so they may overlap
+  bool lenient = false;      // an output that may be misaligned, and may overlap another lenient one
+  bool as_scalars = false;   // an aclIntArray whose members serve as scalars, so calls share a plan whatever they are
+  bool names_group = false;  // a text that names a communicator, whose number of ranks is then its one integer
   // Of a legacy operator, where a parameter that holds no tensors is an attribute unless it is a constant.
   bool constant = false;           // an input in host memory, which is read during the call
   const char* fallback = nullptr;  // the value of an attribute that is not given
@@ -183,6 +185,8 @@ struct Operator {
   // A legacy operator may have no tensors.
   bool has_subject() const { return subject < parameters.size(); }
   bool has_guessed_signature() const { return source >= Source::kPlugIn; }
+  // It needs a communicator, so what calls every operator from one process leaves it out.
+  bool communicates() const { return std::ranges::any_of(parameters, &Parameter::names_group); }
   // Of a parameter that it has.
   size_t place_of(std::string_view parameter) const;
   // Of an operator in the catalog, where an in-place form follows its plain one.

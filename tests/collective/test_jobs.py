@@ -11,6 +11,8 @@ import unittest
 from pathlib import Path
 
 SCENARIOS = Path(__file__).with_name("scenarios.py")
+# Debian's NumPy belongs to its own Python.
+OPERATORS = ["/usr/bin/python3", "-B", SCENARIOS.with_name("operators.py")]
 
 
 def table(*ranks, **changes):
@@ -22,12 +24,12 @@ class Jobs(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def job(self, scenario, ranks, statuses=None, launcher=(), each=None, **settings):
+    def job(self, scenario, ranks, statuses=None, launcher=(), each=None, program=None, **settings):
         """Returns what the ranks printed. `each` gives a rank further settings. It takes the device of its number."""
         own = {name: value for name, value in os.environ.items() if not name.startswith("HCCL_")}
         processes = [
             subprocess.Popen(
-                [*launcher, sys.executable, "-B", SCENARIOS, scenario, str(rank), str(ranks)],
+                [*launcher, *(program or [sys.executable, "-B", SCENARIOS]), scenario, str(rank), str(ranks)],
                 text=True,
                 cwd=self.folder,
                 env=own | {"FOOTHILL_DEVICES": str(ranks)} | settings | (each(rank) if each else {}),
@@ -71,6 +73,11 @@ class Jobs(unittest.TestCase):
 
     def test_a_call_does_not_hold_up_its_caller(self):
         self.job("call_returns_before_its_peers_come", 2)
+
+    def test_operators_that_communicate(self):
+        self.job("on_atlas_a3", 3, program=OPERATORS, FOOTHILL_SOC="Ascend910_9391")
+        (self.folder / "root").unlink()
+        self.assertNotIn("foothill: ", self.job("on_atlas_a2", 2, program=OPERATORS, FOOTHILL_CHECK="1"))
 
     def test_sub_communicator(self):
         self.job("sub_communicator", 3)

@@ -161,6 +161,7 @@ std::vector<NamedProgram> operator_programs() {
   };
 
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.communicates()) continue;
     bool sampled = false;
     for (const test::Sample& sample : test::samples()) {
       if (sample.op != op.name) continue;

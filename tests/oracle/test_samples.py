@@ -17,7 +17,8 @@ each_operator = pytest.mark.parametrize("operator", sorted(SAMPLERS))
 
 def test_every_operator_has_samples_unless_the_table_in_cpp_has_it():
     here = {name for name, entry in SCHEMA.items() if entry["composite"] or entry["guessed"]}
-    assert here - TESTED_IN_CPP == set(SAMPLERS)
+    tested_with_ranks = {name for name, entry in SCHEMA.items() if entry["communicates"]}  # in tests/collective
+    assert here - TESTED_IN_CPP - tested_with_ranks == set(SAMPLERS)
 
 
 def test_the_schema_has_every_exported_operator():

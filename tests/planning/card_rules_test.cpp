@@ -99,7 +99,8 @@ TEST(CardRules, AProfileOutranksThemAll) {
 TEST(CardRules, InTheCatalogAreConsistent) {
   for (const Operator& op : catalog()) {
     SCOPED_TRACE(op.name);
-    EXPECT_FALSE(types_standing(op, kOfA2, kKnown, kPresumed).empty());
+    const Soc soc = has_operator(Chip::kA2, op) ? kOfA2 : Soc{"Ascend910_9391", Chip::kA3};
+    EXPECT_FALSE(types_standing(op, soc, kKnown, kPresumed).empty());
     if (!op.inplace_form_of.empty()) continue;
     const std::vector<const CardRule*> rules = rules_for(op, Chip::kA2);
     const auto whole = std::ranges::find(rules, Claim::kRunsOnly, &CardRule::claim);

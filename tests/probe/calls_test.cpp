@@ -15,6 +15,7 @@ using testing::HasSubstr;
 // Else a card might refuse the call for another reason than its type, and its profile would then refuse the type.
 TEST(ProbeCalls, EachOperatorRunsInEveryTypeThatItComputes) {
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.communicates()) continue;
     for (const DType type : listed_types(op, op.parameters[op.subject]).members()) {
       if (type == DType::kInt4) continue;
       const Call call = call_of(op, type);
@@ -26,6 +27,7 @@ TEST(ProbeCalls, EachOperatorRunsInEveryTypeThatItComputes) {
 
 TEST(ProbeCalls, TheSubjectHasTheTypeThatIsTried) {
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.communicates()) continue;
     for (const DType type : {DType::kBool, DType::kUInt64, DType::kComplex128}) {
       const Call call = call_of(op, type);
       ASSERT_FALSE(call.arguments[op.subject].tensors.empty()) << op.name;
@@ -42,6 +44,7 @@ Call plainest_call(const ops::Operator& op) {
 
 TEST(ProbeCalls, AreWithinEveryChipsLimits) {
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.communicates()) continue;
     const Call call = plainest_call(op);
     for (Soc soc = card_that_runs(call); const Chip chip : kChips) {
       // Its only scale is BFLOAT16, and the older chips have neither that nor the operator.
@@ -56,6 +59,7 @@ TEST(ProbeCalls, AreWithinEveryChipsLimits) {
 // A card may be set to saturate, and a NaN would agree with any other NaN.
 TEST(ProbeCalls, GiveFiniteValues) {
   for (const ops::Operator& op : ops::catalog()) {
+    if (op.communicates()) continue;
     const Call call = plainest_call(op);
     const Call result = computed(call).value_or(Call{});
     for (size_t p = 0; p < result.arguments.size(); ++p) {

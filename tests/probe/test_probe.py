@@ -79,6 +79,7 @@ def test_foothill_agrees_with_itself():
 
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", FOOTHILL / "libopapi.so"], text=True)
     operators = set(re.findall(r"(acl\w+)GetWorkspaceSize", symbols))
+    operators -= set(filter(re.compile("AllReduce|AllGather|ReduceScatter|AlltoAll|Distribute").search, operators))
     rows = rows_of()
     assert {name for name, _ in rows} == operators and len(rows) == TYPE_COUNT * len(operators)
     assert [row for row in rows.values() if row["outcome"] not in ("ran", "refused") or row["values"] == "differ"] == []

@@ -116,6 +116,7 @@ void print_schema() {
     }
     return nlohmann::json{{"function", op.function},
                           {"legacy", op.legacy},
+                          {"communicates", op.communicates()},
                           {"composite", op.body.is_composite()},
                           {"guessed", op.has_guessed_signature()},
                           {"subject", op.parameters[op.subject].name},

@@ -90,6 +90,12 @@ std::string entry_of(const Operator& op) {
        {pytorch_line(op), nullable_of(op), std::string(op.body.type_rule), std::string(op.note)}) {
     if (!line.empty()) text += fmt::format("- {}\n", line);
   }
+  if (op.communicates()) {
+    text +=
+        "- `group` is [a communicator's name](../distributed.md#operators-that-communicate). So this operator is "
+        "tested "
+        "with several ranks, and the probe, the fuzzer's samples and the tests of CUDA kernels leave it out.\n";
+  }
   for (const std::string& line : rule_lines(op)) text += fmt::format("- {}\n", line);
   if (const std::string line = verdicts_line(op, kDefaultSoc, Standing::kPresumed); !line.empty())
     text += fmt::format("- {}\n", line);

@@ -48,13 +48,15 @@ std::vector<const ops::Operator*> chosen_operators(const std::vector<std::string
     const ops::Operator* op = find_operator(name);
     if (op == nullptr)
       throw std::runtime_error(fmt::format("there is no operator {}; `foothill ops` lists them", name));
+    if (op->communicates())
+      throw std::runtime_error(fmt::format("{} needs a communicator, and the probe has none", name));
     if (std::ranges::find(chosen, op) == chosen.end()) chosen.push_back(op);
   }
   if (!chosen.empty()) return chosen;
   // A guess may upset the device, so those come when the rest is safe in the file.
   for (const bool guessed : {false, true}) {
     for (const ops::Operator& op : ops::catalog()) {
-      if (op.has_guessed_signature() == guessed) chosen.push_back(&op);
+      if (op.has_guessed_signature() == guessed && !op.communicates()) chosen.push_back(&op);
     }
   }
   return chosen;

@@ -217,6 +217,7 @@ HcclResult HcclCommDestroy(HcclComm comm) {
   return hccl_call(__func__, [&] {
     Member member = member_of(comm);
     members().erase(comm);
+    std::erase(live_members(), comm);
     if (member.is_from_table) devices_with_tables().erase(member.ordinal);
     runtime::observer::destroyed(comm);
     const runtime::Unlocked unlocked;

@@ -31,6 +31,7 @@ void create_now(const std::vector<Creation>& creations) {
   }
   for (size_t i = 0; i < made.size(); ++i) {
     *creations[i].handle = members().insert(std::move(made[i]));
+    live_members().push_back(*creations[i].handle);
     runtime::observer::created(*creations[i].handle, "communicator");
   }
 }

@@ -21,6 +21,12 @@ inline HandleTable<Member>& members() {
   return table;
 }
 
+// Their handles, for operators to find them by name.
+inline std::vector<HcclComm>& live_members() {
+  static auto& handles = *new std::vector<HcclComm>;
+  return handles;
+}
+
 template <class T>
 T* hccl_required(T* pointer, std::string_view parameter) {
   return required(pointer, parameter, HCCL_E_PTR);

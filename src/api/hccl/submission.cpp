@@ -28,9 +28,9 @@ void tell_observer_of(const Error& error, const check::Site* site) {
   runtime::observer::collective_failed(error.what(), site);
 }
 
-// `holds` keep the communicators from closing until the work has ended.
-void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, std::vector<std::shared_ptr<void>> holds,
-                 std::function<void()> work) {
+// `holds` keep the communicators from closing until the work has ended. Returns whether the batch is due.
+bool queue_step(const runtime::StreamPointer& stream, const Buffers& buffers, std::vector<std::shared_ptr<void>> holds,
+                std::function<void()> work) {
   const check::Site* site = runtime::observer::here();
   runtime::HostStep step = [site, work = std::move(work), holds = std::make_shared<decltype(holds)>(std::move(holds))] {
     const auto ending = std::move(*holds);
@@ -50,8 +50,12 @@ void submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, s
                                    .accesses = kept->accesses(),
                                    .name = runtime::current_call()});
   runtime::observer::queued(*stream, {buffers.accesses()});
-  // The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
   stream->hurry();
+  return due;
+}
+
+// The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
+void pace_if_due(const runtime::StreamPointer& stream, bool due) {
   if (due) runtime::pace(stream, due);
 }
 
@@ -135,15 +139,20 @@ void side_by_side(size_t count, const std::function<void(size_t)>& work) {
   }
 }
 
+bool queue_collective(const Member& member, const runtime::StreamPointer& stream, const std::string& call,
+                      const Buffers& buffers, std::function<void(const collective::Runner&, collective::Tag)> run) {
+  return queue_step(stream, buffers, {member.communicator->hold_for_call()},
+                    [member, call, run = std::move(run), backend = runtime::state().backend,
+                     tag = member.communicator->next_collective()] {
+                      require_unfailed(*member.communicator);
+                      run({*member.communicator, call, backend.get(), member.ordinal}, tag);
+                    });
+}
+
 void submit_collective(const Member& member, void* stream, const std::string& call, const Buffers& buffers,
                        std::function<void(const collective::Runner&, collective::Tag)> run) {
   const runtime::StreamPointer target = stream_for(member, stream);
-  submit_step(target, buffers, {member.communicator->hold_for_call()},
-              [member, call, run = std::move(run), backend = runtime::state().backend,
-               tag = member.communicator->next_collective()] {
-                require_unfailed(*member.communicator);
-                run({*member.communicator, call, backend.get(), member.ordinal}, tag);
-              });
+  pace_if_due(target, queue_collective(member, target, call, buffers, std::move(run)));
 }
 
 void submit_together(std::vector<QueuedMessage> messages) {
@@ -166,17 +175,19 @@ void submit_together(std::vector<QueuedMessage> messages) {
     by_way[{&communicator, each.message.peer, each.message.sends}].push_back(std::move(each));
   }
   buffers.only_move(own);
-  submit_step(target, buffers, std::move(holds),
-              [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
-                const auto pass_all = [&](size_t way) {
-                  for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
-                    require_unfailed(*each.member.communicator);
-                    collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
-                  }
-                };
-                for (const Copy& copy : own) backend->copy(ordinal, copy);
-                by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
-              });
+  const bool due =
+      queue_step(target, buffers, std::move(holds),
+                 [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
+                   const auto pass_all = [&](size_t way) {
+                     for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
+                       require_unfailed(*each.member.communicator);
+                       collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
+                     }
+                   };
+                   for (const Copy& copy : own) backend->copy(ordinal, copy);
+                   by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
+                 });
+  pace_if_due(target, due);
 }
 
 }  // namespace foothill::api

@@ -28,6 +28,9 @@ class Buffers {
 // `call` has the arguments that all ranks must agree on.
 void submit_collective(const Member& member, void* stream, const std::string& call, const Buffers& buffers,
                        std::function<void(const collective::Runner&, collective::Tag)> run);
+// Likewise on a stream that has been checked, and without releasing the lock. Returns whether its batch is due.
+bool queue_collective(const Member& member, const runtime::StreamPointer& stream, const std::string& call,
+                      const Buffers& buffers, std::function<void(const collective::Runner&, collective::Tag)> run);
 
 struct QueuedMessage {
   Member member;

@@ -55,6 +55,11 @@ const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink) 
   const Plan& plan = *bound.plan;
   if (scratch == nullptr && plan.scratch_bytes > 0)
     scratch = sink.scratch(TaskSink::Area::kCall, static_cast<size_t>(plan.scratch_bytes));
+  return bind_steps(bound, 0, plan.steps.size(), scratch, sink);
+}
+
+const Binding* bind_steps(const BoundPlan& bound, size_t first, size_t end, std::byte* scratch, TaskSink& sink) {
+  const Plan& plan = *bound.plan;
   const auto is_real = [&](const Hazard& hazard) {
     const ByteRange written = bound.range(hazard.written);
     const ByteRange other = bound.range(hazard.other);
@@ -62,8 +67,8 @@ const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink) 
   };
 
   const Binding* partly_overlapping = nullptr;
-  Step before;
-  for (const Step& step : plan.steps) {
+  Step before = first == 0 ? Step{} : plan.steps[first - 1];
+  for (const Step& step : std::span(plan.steps).subspan(first, end - first)) {
     const auto hazards = std::span(plan.hazards).subspan(before.hazards_end, step.hazards_end - before.hazards_end);
     const auto crowd = std::span(plan.crowds).subspan(before.crowd_end, step.crowd_end - before.crowd_end);
     if (std::ranges::any_of(hazards, is_real) || (!crowd.empty() && has_collision(bound, crowd))) {

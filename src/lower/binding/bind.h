@@ -39,5 +39,7 @@ struct BoundPlan {
 // An input that a step would overwrite before it has read it is copied first. Returns the binding of the first such
 // input that is not the very same view as the output, or null.
 const Binding* bind(const BoundPlan& bound, std::byte* scratch, TaskSink& sink);
+// Likewise for the steps from `first` up to `end`, in the scratch memory that the others have too.
+const Binding* bind_steps(const BoundPlan& bound, size_t first, size_t end, std::byte* scratch, TaskSink& sink);
 
 }  // namespace foothill::lower

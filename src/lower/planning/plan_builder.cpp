@@ -32,16 +32,19 @@ void PlanBuilder::add_task(const TaskDraft& draft) {
   hazards_.add(planned);
 }
 
-void PlanBuilder::set_place(Place& place, const View& view, DType type) {
-  place = {view.binding, type == DType::kInt4 ? view.offset / 2 : product(view.offset, size_of(type))};
-  if (!view.intermediate) return;
-  Intermediate& intermediate = *view.intermediate;
+size_t PlanBuilder::block_of(Intermediate& intermediate) {
   if (!intermediate.block) {
     blocks_.push_back({product(count_of(intermediate.shape), size_of(intermediate.type)), plan_->tasks.size()});
     intermediate.block = blocks_.size() - 1;
   }
   blocks_[*intermediate.block].last_task = plan_->tasks.size();
-  places_in_blocks_.push_back({&place, *intermediate.block, plan_->tasks.size()});
+  return *intermediate.block;
+}
+
+void PlanBuilder::set_place(Place& place, const View& view, DType type) {
+  place = {view.binding, type == DType::kInt4 ? view.offset / 2 : product(view.offset, size_of(type))};
+  if (!view.intermediate) return;
+  places_in_blocks_.push_back({&place, block_of(*view.intermediate), plan_->tasks.size()});
 }
 
 bool PlanBuilder::repeat(size_t first, size_t second, int64_t times) {
@@ -119,9 +122,20 @@ void PlanBuilder::end_step() {
   plan_->steps.push_back({length(plan_->tasks), length(plan_->repeats), length(plan_->hazards), length(plan_->crowds)});
 }
 
+void PlanBuilder::add_collective(Collective collective, Intermediate& sent, Intermediate& received) {
+  collective.steps_before = plan_->steps.size();
+  plan_->collectives.push_back(std::move(collective));
+  blocks_of_collectives_.emplace_back(block_of(sent), block_of(received));
+}
+
 std::shared_ptr<const Plan> PlanBuilder::finish() {
   plan_->scratch_bytes = pack(blocks_);
   for (const PlaceInBlock& use : places_in_blocks_) use.place->offset += blocks_[use.block].offset;
+  for (size_t c = 0; const auto& [sent, received] : blocks_of_collectives_) {
+    Collective& collective = plan_->collectives[c++];
+    collective.sent.offset = blocks_[sent].offset;
+    collective.received.offset = blocks_[received].offset;
+  }
   return std::move(plan_);
 }
 

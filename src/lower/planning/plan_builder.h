@@ -40,6 +40,8 @@ class PlanBuilder {
   uint32_t flag_binding();
   const Plan& so_far() const { return *plan_; }
   void end_step();
+  // Between two steps. The sides' offsets are filled in.
+  void add_collective(Collective collective, Intermediate& sent, Intermediate& received);
   void note_not_portable(std::string text) { plan_->not_portable.push_back(std::move(text)); }
   std::vector<std::string>& notes() { return plan_->not_portable; }
   void set_proof(Proof proof) { plan_->proof = std::move(proof); }
@@ -52,6 +54,8 @@ class PlanBuilder {
     size_t task;
   };
 
+  // Keeps it for the next task.
+  size_t block_of(Intermediate& intermediate);
   void set_place(Place& place, const View& view, DType type);
   bool have_same_work(const PlannedTask& a, const PlannedTask& b) const;
   bool keep_blocks_for_repeat(size_t first, size_t second);
@@ -60,6 +64,7 @@ class PlanBuilder {
   std::shared_ptr<Plan> plan_;
   std::vector<ScratchBlock> blocks_;
   std::vector<PlaceInBlock> places_in_blocks_;
+  std::vector<std::pair<size_t, size_t>> blocks_of_collectives_;  // sent and received
   int64_t repeated_tasks_ = 0;
   size_t first_task_ = 0;  // of the present step
   HazardFinder hazards_;

@@ -66,25 +66,6 @@ Val per_column(const In& x, int64_t columns) {
   return x.reshape({1, x.size(-1)});
 }
 
-Dequantization dequantization(const Val& weight, const In& scale, const std::optional<In>& offset, Int group_size) {
-  if (offset) {
-    require_same_type(*offset, scale);
-    require_same_shape(*offset, scale);
-  }
-  if (group_size == 0) {
-    const Val scales = per_column(scale, weight.size(1));
-    return {scales, offset ? std::optional(offset->reshape(scales.shape())) : std::nullopt};
-  }
-  const int64_t depth = weight.size(0);
-  if (group_size < 0 || group_size % contract::kGroupUnit != 0 || group_size > depth) {
-    refuse("{} is {}, but it must be 0, or a multiple of 32 below the inner size, {}", group_size.name,
-           group_size.value, depth);
-  }
-  kPlugInLimits.note_if_above(group_size.name, group_size, depth - 1);
-  require_shape(scale, {(depth - 1) / group_size + 1, weight.size(1)});
-  return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
-}
-
 // The plug-in packs an offset into the scale and gives it as well, so the one takes the place of the other.
 Val quantized_columns(const Val& sums, const In& scale, OptionalIn offset) {
   const Val scales = per_column(scale, sums.size(1));
@@ -135,6 +116,25 @@ void check_plain_product(const Call& call) {
 }
 
 }  // namespace
+
+Dequantization dequantization(const Val& weight, const In& scale, const std::optional<In>& offset, Int group_size) {
+  if (offset) {
+    require_same_type(*offset, scale);
+    require_same_shape(*offset, scale);
+  }
+  if (group_size == 0) {
+    const Val scales = per_column(scale, weight.size(1));
+    return {scales, offset ? std::optional(offset->reshape(scales.shape())) : std::nullopt};
+  }
+  const int64_t depth = weight.size(0);
+  if (group_size < 0 || group_size % contract::kGroupUnit != 0 || group_size > depth) {
+    refuse("{} is {}, but it must be 0, or a multiple of 32 below the inner size, {}", group_size.name,
+           group_size.value, depth);
+  }
+  kPlugInLimits.note_if_above(group_size.name, group_size, depth - 1);
+  require_shape(scale, {(depth - 1) / group_size + 1, weight.size(1)});
+  return {scale, offset ? std::optional<Val>(*offset) : std::nullopt, group_size};
+}
 
 Val checked_product(const In& self, const In& other, const Val& left, const Val& right, DType type) {
   const auto refuse_shapes = [&](std::string_view rule) {

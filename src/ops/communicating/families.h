@@ -1,0 +1,16 @@
+// Operators that communicate within the call. Each family is a file that returns its definitions.
+#pragma once
+
+#include <array>
+
+#include "ops/operator.h"
+
+namespace foothill::ops {
+
+std::vector<Operator> reduced_products();
+std::vector<Operator> sharded_products();
+std::vector<Operator> expert_exchanges();
+
+inline constexpr std::array kCommunicatingFamilies{reduced_products, sharded_products, expert_exchanges};
+
+}  // namespace foothill::ops
