@@ -483,6 +483,8 @@ std::vector<std::string> pytorch_names_of(const ops::Operator& op) {
       {"MlaPrologV3WeightNz", "npu_mla_prolog_v3"},
       {"Mm", "mm npu_linear npu_linear_backward"},
       {"MoeComputeExpertTokens", "npu_moe_compute_expert_tokens"},
+      {"MoeDistributeCombineV2", "npu_moe_distribute_combine_v2"},
+      {"MoeDistributeDispatchV2", "npu_moe_distribute_dispatch_v2"},
       {"MoeFinalizeRouting", "npu_moe_finalize_routing"},
       {"MoeFinalizeRoutingV2", "npu_moe_finalize_routing"},
       {"MoeFinalizeRoutingV4", "npu_moe_finalize_routing"},

@@ -37,7 +37,7 @@ std::span<const Chapter> chapters() {
       {"quantizers", "Quantisers", kQuantizerFamilies},
       {"experts", "Mixtures of experts", kExpertFamilies},
       {"serving", "Caches, rotary positions and sampling", kServingFamilies},
-      {"communicating", "Products that communicate", kCommunicatingFamilies},
+      {"communicating", "Operators that communicate", kCommunicatingFamilies},
   });
   return kChapters;
 }

@@ -7,7 +7,15 @@ from rank import acl, fails, hccl, main, numbers, ok, u64
 
 opapi = c.CDLL("libopapi.so")
 opapi.aclCreateTensor.restype = opapi.aclCreateIntArray.restype = c.c_void_p
-TYPES = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "int64": 9, "uint16": 27}  # the last holds BFLOAT16
+TYPES = {
+    "float32": 0,
+    "float16": 1,
+    "int8": 2,
+    "int32": 3,
+    "int64": 9,
+    "bool": 12,
+    "uint16": 27,
+}  # the last holds BFLOAT16
 INVALID = 161002
 random = np.random.default_rng(1)
 K, N = 256, 6
@@ -189,6 +197,49 @@ def experts(me, group, counts):
     fails(status, "sendCounts adds up to", code=INVALID)
 
 
+def dispatch_and_combine(me, group, tokens, experts, masked):
+    """Each rank has so many `experts`, and expert e multiplies its tokens by e + 1."""
+    own, ranks, choices, width = me.rank, me.ranks, 2, 32
+    total, rows = experts * ranks, max(tokens) * ranks * min(experts, choices)
+    x, weights = [whole(n, width) for n in tokens], [powers(n, choices) for n in tokens]
+    ids = [np.array([random.permutation(total)[:choices] for _ in range(n)], "int32") for n in tokens]
+    masks = [random.random((n, choices)) < (0.7 if masked else 1) for n in tokens]
+    mask, smoothing, shared = masks[own] if masked else None, powers(total, width), whole(max(tokens), width)
+    pairs = sorted(
+        (ids[r][t, k], r, t, k) for r in range(ranks) for t, k in np.argwhere(masks[r] & (ids[r] // experts == own))
+    )
+    arrived, factors, row_weights = np.zeros((rows, width)), np.zeros((rows, width)), np.zeros(rows)
+    counts, computed = np.zeros((experts, ranks), int), np.full((rows, width), np.nan, "float16")
+    for row, (e, r, t, k) in enumerate(pairs):
+        arrived[row], factors[row], row_weights[row] = x[r][t], smoothing[e], weights[r][t, k]
+        computed[row] = x[r][t] * (e + 1)
+        counts[e % experts, r] += 1
+
+    where, size = (group, ranks, own, total, b"", 0, 0, 0, 1, 0), 0 if masked else max(tokens) * ranks
+    assists, ends = Tensor(np.zeros(rows * 128, "int32")), Expect(counts.cumsum(), "int32")
+    outputs = Expect(arrived), None, assists, Expect(counts.sum(1), "int64"), ends, None, Expect(row_weights, "float32")
+    check(me, "MoeDistributeDispatchV2", x[own], ids[own], None, mask, weights[own], *where, 0, size, 1, b"", *outputs)
+    shared = shared[: tokens[own]]
+    result = x[own] * (weights[own] * masks[own] * (ids[own] + 1)).sum(1, keepdims=True) + shared
+    inputs = computed, ids[own], assists, ends, weights[own], None, mask, None, None, None, None, shared
+    check(me, "MoeDistributeCombineV2", *inputs, *where, size, 0, 0, 0, b"", Expect(result))
+
+    values, scales = Tensor(np.ones((rows, width), "int8")), Tensor(np.ones(rows, "float32"))
+    outputs = values, scales, assists, Expect(counts.sum(1).cumsum(), "int64"), ends, None, None
+    check(me, "MoeDistributeDispatchV2", x[own], ids[own], smoothing, mask, None, *where, 2, size, 0, b"", *outputs)
+    steps = abs(arrived * factors).max(1, keepdims=True) / 127
+    np.testing.assert_allclose(scales.read(), steps[:, 0], 1e-6)
+    assert (abs(values.read() * steps - arrived * factors) <= steps * 0.501).all()
+
+
+def one_bad_expert_fails_every_rank(me, group):
+    inputs = whole(1, 32), np.array([[3 if me.rank == 1 else 0]], "int32"), None, None, None
+    options = group, 3, me.rank, 3, b"", 0, 0, 0, 1, 0, 0, 0, 1, b""
+    outputs = whole(3, 32), None, np.zeros(3 * 128, "int32"), np.zeros(1, "int64"), np.zeros(3, "int32"), None, None
+    ok(queue(me, "MoeDistributeDispatchV2", *inputs, *options, *outputs))
+    fails(me.wait(), "expertIds names no expert")
+
+
 def barrier(me, group):
     """The stream of rank 0 is held up until the others have called."""
     x = Expect(np.array([77]), "int32")
@@ -242,11 +293,16 @@ def refusals(me, group):
 
 
 def on_atlas_a2(me):
-    """Within the documented limits, so that check mode has nothing to say."""
+    """Within the documented limits, so that check mode finds only the last read, which comes too early."""
     group = join(me)
     all_reduces(me, group)
     gathers_and_scatters(me, group, has_bias=False)
+    dispatch_and_combine(me, group, tokens=[4, 4], experts=3, masked=True)
     me.sum_ranks()
+    output = Tensor(whole(1, 2))
+    ok(queue(me, "MatmulAllReduce", whole(1, 4), whole(4, 2), None, group, b"sum", 0, 1, output))
+    output.read()
+    ok(me.wait())
 
 
 def on_atlas_a3(me):
@@ -257,8 +313,10 @@ def on_atlas_a3(me):
     experts(me, group, counts)
     counts[:, 1] = counts[2] = 0
     experts(me, group, counts)
+    dispatch_and_combine(me, group, tokens=[2, 5, 1], experts=1, masked=False)
     barrier(me, group)
     a_name_that_changes_its_group(me)
+    one_bad_expert_fails_every_rank(me, group)
     refusals(me, group)
 
 

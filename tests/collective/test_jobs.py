@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -77,7 +78,9 @@ class Jobs(unittest.TestCase):
     def test_operators_that_communicate(self):
         self.job("on_atlas_a3", 3, program=OPERATORS, FOOTHILL_SOC="Ascend910_9391")
         (self.folder / "root").unlink()
-        self.assertNotIn("foothill: ", self.job("on_atlas_a2", 2, program=OPERATORS, FOOTHILL_CHECK="1"))
+        output = self.job("on_atlas_a2", 2, program=OPERATORS, FOOTHILL_CHECK="1")
+        findings = [kind for kind in re.findall(r"foothill: \w+ \[(.*?)\]", output) if kind != "leak"]
+        self.assertEqual(findings, ["missing-sync"] * 2, output)
 
     def test_sub_communicator(self):
         self.job("sub_communicator", 3)

@@ -92,7 +92,7 @@ std::string entry_of(const Operator& op) {
   }
   if (op.communicates()) {
     text +=
-        "- `group` is [a communicator's name](../distributed.md#operators-that-communicate). So this operator is "
+        "- Its group is [a communicator's name](../distributed.md#operators-that-communicate). So this operator is "
         "tested "
         "with several ranks, and the probe, the fuzzer's samples and the tests of CUDA kernels leave it out.\n";
   }

@@ -28,10 +28,6 @@ struct ExpertExchange {
   std::optional<Out> tokens;
 };
 
-void require_size_of_group(Int64 size, const NamedGroup& group) {
-  if (size != group.ranks) refuse("{} is {}, but the group has {} ranks", size.name, size.value, group.ranks);
-}
-
 // How many tokens there are for each rank, and within that for each of one rank's experts.
 class TokenCounts {
  public:

@@ -10,7 +10,9 @@ namespace foothill::ops {
 std::vector<Operator> reduced_products();
 std::vector<Operator> sharded_products();
 std::vector<Operator> expert_exchanges();
+std::vector<Operator> token_exchanges();
 
-inline constexpr std::array kCommunicatingFamilies{reduced_products, sharded_products, expert_exchanges};
+inline constexpr std::array kCommunicatingFamilies{reduced_products, sharded_products, expert_exchanges,
+                                                   token_exchanges};
 
 }  // namespace foothill::ops

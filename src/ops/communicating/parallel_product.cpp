@@ -51,6 +51,10 @@ void check_parallel_options(const ParallelProduct& given) {
     refuse("{} is {}, but with x1 of INT8 it must be INT32", given.bias->name(), name_of(given.bias->type()));
 }
 
+void require_size_of_group(Int64 size, const NamedGroup& group) {
+  if (size != group.ranks) refuse("{} is {}, but the group has {} ranks", size.name, size.value, group.ranks);
+}
+
 void note_unless_group_size(const NamedGroup& group, int64_t least, int64_t most) {
   if (group.ranks >= least && group.ranks <= most && std::has_single_bit(static_cast<uint64_t>(group.ranks))) return;
   kPlugInLimits.note(fmt::format("the group has {} ranks", group.ranks),

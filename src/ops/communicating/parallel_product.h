@@ -45,6 +45,7 @@ struct ParallelProduct {
 void require_comm_mode(Text mode);
 // The options that have one meaning in all these operators, and the type of the output.
 void check_parallel_options(const ParallelProduct& given);
+void require_size_of_group(Int64 size, const NamedGroup& group);
 // For check mode, unless the group's size is a power of two from `least` to `most`.
 void note_unless_group_size(const NamedGroup& group, int64_t least, int64_t most);
 
