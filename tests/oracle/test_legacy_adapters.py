@@ -1,8 +1,10 @@
 """The legacy operators that are adapters, against PyTorch."""
 
+import re
 import subprocess
 from pathlib import Path
 
+import legacy_image_rows  # noqa: F401
 import numpy as np
 import pytest
 import torch
@@ -38,22 +40,13 @@ def test_an_adapter(name, inputs, outputs, attributes):
     check_legacy(name, [as_array(x) for x in inputs], [as_result(x) for x in outputs], **attributes)
 
 
-TESTED_BELOW = """ViewCopy NonZero MaskedSelect UniqueWithCountsAndSorting UniqueConsecutive MaxPoolWithArgmaxV1
-    MaxPoolGradWithArgmaxV1 StatelessRandomUniformV2 StatelessRandomNormalV2 StatelessBernoulli StatelessRandperm
-    MultinomialWithReplacement StatelessDropOutGenMask DropOutGenMaskV3 CTCLossV2 EmbeddingBag""".split()
-
-
 def test_every_adapter_is_tested():
-    elsewhere = "".join(
-        path.read_text() for path in Path(__file__).parent.glob("test_legacy_*.py") if path != Path(__file__)
-    )
+    """By a row, or by a test that has its whole name in quotes."""
+    folder = Path(__file__).parent
+    tests = "".join(path.read_text() for path in [*folder.glob("test_legacy_*.py"), folder / "test_saturation.py"])
+    tested = {row[0] for row in ROWS} | set(re.findall(r'"(\w+)"', tests))
     listing = subprocess.check_output([BUILD / "tools/foothill_generate", "adapters"], text=True)
-    adapters = set(listing.split())
-    assert [
-        name
-        for name in adapters - {row[0] for row in ROWS} - set(TESTED_BELOW)
-        if f'"{name.removesuffix("Grad")}' not in elsewhere
-    ] == []
+    assert set(listing.split()) - tested == set()
 
 
 def test_a_view_is_copied_to_a_view():
@@ -87,6 +80,29 @@ def test_a_shape_that_depends_on_the_data_comes_back():
             assert output.flat[: np.size(each)].tolist() == np.ravel(each).tolist()
 
 
+def test_unique_slices():
+    values = np.array([[3, 0, 3, 1], [2, 7, 2, 2]])
+    slices, inverse, counts = np.unique(values, False, True, True, axis=1)
+    outputs = [
+        anything((2, 4), "INT32"),
+        exactly(inverse.ravel(), "INT64"),
+        anything(4, "INT64"),
+        exactly(inverse.ravel(), "INT64"),
+    ]
+    found, shapes = check_legacy(
+        "UniqueWithCountsExt2", [array(values, "INT32"), [1]], outputs, sorted=True, return_inverse=True
+    )
+    assert shapes == [(2, 3), (4,), (3,), (4,)]
+    assert (found[0].flat[:6].tolist(), found[2][:3].tolist()) == (slices.ravel().tolist(), counts.tolist())
+
+
+def test_singular_values_and_vectors():
+    matrix = image[0, 0]
+    outputs = [as_result(torch.linalg.svdvals(matrix)), anything((7, 6), "FLOAT"), anything((6, 6), "FLOAT")]
+    (sigma, u, v), _ = check_legacy("Svd", [as_array(matrix)], outputs, compute_uv=True, full_matrices=False)
+    assert np.allclose(u * sigma @ v.T, matrix, atol=1e-5)
+
+
 def test_the_mask_of_a_max_pool_leads_to_its_gradient():
     y, g, dx = with_gradients(lambda t: F.max_pool2d(t, (3, 2), (1, 2), 1, (1, 2), ceil_mode=True), image)
     options = dict(ksize=[1, 3, 2, 1], strides=[1, 1, 2, 1], pads=[1, 1, 1, 1], ceil_mode=True)
@@ -103,6 +119,19 @@ def test_the_blank_of_a_ctc_loss_is_taken_modulo_the_classes():
     lengths = [7, 6, 7, 5], [2, 2, 1, 2]
     outputs = [as_result(F.ctc_loss(scores, targets, *lengths, 1, "none")), anything((4, 7, 8), "FLOAT")]
     check_legacy("CTCLossV2", [as_array(scores), as_array(targets), *lengths], outputs, blank=13, zero_infinity=False)
+
+
+@pytest.mark.parametrize("targets", [[[2, 3], [4, 4], [5, 2], [3, 0]], [2, 3, 4, 4, 5, 3, 0]])
+def test_the_gradient_of_a_ctc_loss_takes_its_lengths_from_the_device(targets):
+    logits, targets, lengths = image[0].transpose(0, 1), torch.tensor(targets), ([7, 6, 7, 5], [2, 2, 1, 2])
+    y, g, dx = with_gradients(lambda t: F.ctc_loss(t.log_softmax(2), targets, *lengths, 1, "none"), logits)
+    inputs, options = [as_array(logits.log_softmax(2)), as_array(targets)], dict(blank=1, zero_infinity=False)
+    (_, alpha), _ = check_legacy(
+        "CTCLossV2", [*inputs, *lengths], [as_result(y), anything((4, 7, 8), "FLOAT")], **options
+    )
+    inputs = [as_array(g), *inputs, *(array(each, "INT64") for each in lengths), as_array(y), array(alpha, "FLOAT")]
+    (found,), _ = check_legacy("CTCLossV2Grad", inputs, [anything(dx.shape, "FLOAT")], **options)
+    assert np.allclose(found, dx, atol=1e-4)
 
 
 def test_bags_of_embeddings():

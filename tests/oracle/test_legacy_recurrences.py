@@ -49,8 +49,8 @@ def each_alone(network, lengths, direction):
 
 @pytest.mark.parametrize("direction", ["UNIDIRECTIONAL", "REDIRECTIONAL"])
 @pytest.mark.parametrize("lengths_as", [None, "mask", "numbers"])
-@pytest.mark.parametrize("name", ["DynamicRNN", "DynamicRNNV2"])
-def test_an_lstm_and_its_gradients(name, lengths_as, direction):
+@pytest.mark.parametrize(("name", "gradient"), [("DynamicRNN", "DynamicRNNGrad"), ("DynamicRNNV2", "DynamicRNNV2Grad")])
+def test_an_lstm_and_its_gradients(name, gradient, lengths_as, direction):
     lengths = [TIMES, 1, 6] if lengths_as else [TIMES] * BATCH
     mask = np.broadcast_to((np.arange(TIMES)[:, None] < lengths)[..., None], (TIMES, BATCH, HIDDEN))
     given = {None: None, "mask": array(mask.copy(), "FLOAT16"), "numbers": array(lengths, "INT32")}[lengths_as]
@@ -74,7 +74,7 @@ def test_an_lstm_and_its_gradients(name, lengths_as, direction):
     grads = [noise(*y.shape), noise(BATCH, HIDDEN), noise(BATCH, HIDDEN)]
     first = [x, *weights, bias] if name == "DynamicRNN" else [x, *weights]
     inputs = [*first, y, *starts, h, c, *grads, *gates, given or NOTHING, *[NOTHING] * 4]
-    check_legacy(name + "Grad", inputs, [near(each) for each in gradients(run, leaves, *grads)], **options)
+    check_legacy(gradient, inputs, [near(each) for each in gradients(run, leaves, *grads)], **options)
 
 
 def test_a_gru_and_its_gradients():

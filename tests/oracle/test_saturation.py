@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from harness import library
 from harness.arrays import array, exactly, zeros
-from harness.call import check, check_legacy
+from harness.call import Call, check, check_legacy
+from harness.legacy import by_position
 
 SATURATION, INFNAN = 0, 1
 HALF, FLOAT = 65504, float(np.finfo(np.float32).max)
@@ -64,6 +65,17 @@ def test_an_overflow_saturates_and_stays_flagged_until_it_is_cleared(saturating,
     expect_flag(1)
     check_legacy("NPUClearFloatStatusV2", [], [])
     expect_flag(0)
+
+
+def test_the_first_versions_give_the_flag_in_their_input(saturating):
+    check("Mul", OVERFLOWS["Mul"])
+    for flag in (1, 0):
+        status = exactly([flag] + [0] * 7, "FLOAT", before=zeros((8,), "FLOAT"))
+        parameters, arguments = by_position([status], [exactly([0] * 8, "FLOAT")], {})
+        parameters["inputs[0]"]["written"] = False  # so it is not passed as an output too
+        with Call("Legacy" + "NPUGetFloatStatus", arguments, parameters=parameters) as call:
+            call.plan().verify()
+        check_legacy("NPUClearFloatStatus", [zeros((8,), "FLOAT")], [exactly([0] * 8, "FLOAT")])
 
 
 def test_moves_and_doubles_keep_their_infinities(saturating):

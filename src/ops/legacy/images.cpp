@@ -176,6 +176,13 @@ void resize_nearest_gradient(const Adapted& call) {
            {call["grads"], last_sizes(call.in("grads"), 2), shape, 0.0, 0.0, shaped(call.out(), shape)});
 }
 
+// The plug-in fills roi and scales with placeholders, so the sizes alone decide.
+void resize_to_sizes(const Adapted& call) {
+  require_output_shape(call, "sizes");
+  if (call.name() == "Resize") return call.run("UpsampleNearest2d", {call["x"], last_sizes(call.out(), 2), call["y"]});
+  call.run("UpsampleNearest2dBackward", {call["x"], last_sizes(call.in("x"), 2), call["sizes"], 0.0, 0.0, call["y"]});
+}
+
 // Linear along the last axis, or cubic along the last two.
 void resize_by_mode(const Adapted& call) {
   const bool is_gradient = call.name() == "ResizeGradD";
@@ -223,6 +230,9 @@ std::vector<Operator> image_adapters() {
   const std::string resized =
       "floats scales, text mode: linear|cubic, text coordinate_transformation_mode: half_pixel|align_corners, float "
       "cubic_coeff_a: -0.75 = -0.75, int exclude_outside: 0 = 0, tuning roi extrapolation_value nearest_mode";
+  const std::string to_sizes =
+      "x, roi, scales, ints sizes -> y; text mode: nearest, text nearest_mode: floor, text "
+      "coordinate_transformation_mode: pytorch_half_pixel, tuning cubic_coeff_a exclude_outside extrapolation_value";
   const std::string sampled =
       "; text interpolation_mode: bilinear|nearest|bicubic, text padding_mode: zeros|border|reflection, bool "
       "align_corners";
@@ -246,6 +256,8 @@ std::vector<Operator> image_adapters() {
       {"ResizeNearestNeighborV2Grad", "grads, ints size -> y" + nearest, "UpsampleNearest2dBackward", resize_nearest_gradient},
       {"ResizeBilinearV2", "x, ints size -> y; bool align_corners, bool half_pixel_centers", "UpsampleBilinear2d", resize_bilinear},
       {"ResizeBilinearV2Grad", "grads, original_image -> y; bool align_corners, bool half_pixel_centers", "UpsampleBilinear2dBackward", resize_bilinear_gradient},
+      {"Resize", to_sizes, "UpsampleNearest2d, which the plug-in means by it. roi and scales are not read", resize_to_sizes},
+      {"ResizeGrad", to_sizes, "UpsampleNearest2dBackward", resize_to_sizes},
       {"ResizeD", "x -> y; ints sizes, " + resized, "UpsampleLinear1d or UpsampleBicubic2d", resize_by_mode},
       {"ResizeGradD", "x -> y; ints original_size, text data_format: NCHW|HWNC = NCHW, " + resized, "the gradients of those", resize_by_mode},
       {"UpsampleNearest3d", "x -> y; ints output_size", "UpsampleNearest3d(x, output_size, 0.0, 0.0, 0.0, y)"},

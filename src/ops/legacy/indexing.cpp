@@ -6,13 +6,7 @@
 namespace foothill::ops {
 namespace {
 
-// For an aclnn operator that works in place.
-Val output_as_copy(const Adapted& call) {
-  require_same_type(call.out(), call.in("x"));
-  give(call.out(), call.in("x"));
-  end_step();
-  return call.out().reshape(call.in("x").shape());
-}
+Val copy_of_x(const Adapted& call) { return output_as_copy(call.out(), call.in("x")); }
 
 // As aclnnIndex takes them, with an empty member for each axis that has none. `indexed_sizes` has a 1 for the others.
 std::vector<Val> indices_with_colons(const Adapted& call) {
@@ -29,15 +23,15 @@ std::vector<Val> indices_with_colons(const Adapted& call) {
 void legacy_index(const Adapted& call) { call.run("Index", {call["x"], indices_with_colons(call), call["y"]}); }
 
 void legacy_index_put(const Adapted& call) {
-  call.run("IndexPutImpl", {output_as_copy(call), indices_with_colons(call), call["value"], call["accumulate"], false});
+  call.run("IndexPutImpl", {copy_of_x(call), indices_with_colons(call), call["value"], call["accumulate"], false});
 }
 
 void legacy_masked_scatter(const Adapted& call) {
-  call.run("InplaceMaskedScatter", {output_as_copy(call), call["mask"], call["updates"]});
+  call.run("InplaceMaskedScatter", {copy_of_x(call), call["mask"], call["updates"]});
 }
 
 void legacy_scatter_update(const Adapted& call) {
-  call.run("InplaceScatterUpdate", {output_as_copy(call), call["indices"], call["updates"], call["axis"]});
+  call.run("InplaceScatterUpdate", {copy_of_x(call), call["indices"], call["updates"], call["axis"]});
 }
 
 // The last axis of `indices` runs through the first axes of x.
@@ -47,7 +41,7 @@ void legacy_scatter_nd(const Adapted& call) {
   std::vector<Val> members;
   for (int64_t i = 0; i < require_between("the last size of indices", indices.size(-1), 1, kMaxRank); ++i)
     members.push_back(indices.at(-1, i));
-  call.run("IndexPutImpl", {output_as_copy(call), members, call["updates"], call.name() == "ScatterNdAdd", false});
+  call.run("IndexPutImpl", {copy_of_x(call), members, call["updates"], call.name() == "ScatterNdAdd", false});
 }
 
 void arg_max_grad(const Adapted& call) {
@@ -60,6 +54,14 @@ void arg_max_grad(const Adapted& call) {
 
 void legacy_nonzero(const Adapted& call) {
   call.run(call.flag("transpose") ? "NonzeroV2" : "Nonzero", {call["x"], call["y"]});
+}
+
+// The plug-in does not read idx, so what a card puts there is not known.
+void unique_slices(const Adapted& call) {
+  call.run("UniqueDim", {call["x"], call["sorted"], call["return_inverse"], call["axis"], call["y"], call["inverse"],
+                         call["counts"]});
+  end_step();
+  give(call.out("idx"), call.in("inverse"));
 }
 
 void sort_values(const Adapted& call) {
@@ -107,6 +109,7 @@ std::vector<Operator> indexing_adapters() {
       {"MaskedSelect", "x, mask -> y", "MaskedSelect(x, mask, y)"},
       {"UniqueWithCountsAndSorting", "x -> y, inverse, counts; bool sorted, bool return_inverse, bool return_counts",
        "Unique2(x, sorted, return_inverse, return_counts, y, inverse, counts)"},
+      {"UniqueWithCountsExt2", "x, int axis -> y, idx, counts, inverse; bool sorted, bool return_inverse", "UniqueDim. idx repeats inverse, which is a guess", unique_slices},
       {"UniqueConsecutive", "x -> y, inverse, counts; bool return_idx, bool return_counts, int axis = 1000",
        "UniqueConsecutive(x, return_idx, return_counts, axis, y, inverse, counts)"},
 

@@ -98,6 +98,13 @@ void sync_bn_gather_stats(const Adapted& call) {
   give(call.out("next_var"), moved_towards(running, squares / (terms - 1), call.scalar("momentum")));
 }
 
+void sync_bn_gather_sums(const Adapted& call) {
+  call.run("SyncBatchNormGatherStats",
+           {call["sum"], call["square_sum"], call["count"], output_as_copy(call.out("next_mean"), call.in("mean")),
+            output_as_copy(call.out("next_variance"), call.in("variance")), call["momentum"], call["eps"],
+            call["batch_mean"], call["batch_invstd"]});
+}
+
 void sync_bn_backward_reduce(const Adapted& call) {
   const auto [grads, products, centre, rstd] = real_operands(call, "sum_dy", "sum_dy_x", "mean", "invert_std");
   give(call.out("sum_dy_xmu"), products - centre * grads);
@@ -183,6 +190,8 @@ std::vector<Operator> norm_adapters() {
       {"BNInfer", "x, scale, offset, mean, variance -> y; float epsilon", "a batch norm without training", bn_infer},
       {"BNInferGrad", "grads, scale, batch_variance -> y; float epsilon", "its gradient for x", bn_infer_grad},
       {"SyncBNTrainingUpdate", "mean, running_mean -> y; float momentum", "(1 - momentum) * running_mean + momentum * mean", sync_bn_training_update},
+      {"SyncBatchNormGatherStats", "sum, square_sum, count, mean, variance -> batch_mean, batch_invstd, next_mean, next_variance; float momentum, float eps",
+       "SyncBatchNormGatherStats, on copies of mean and variance", sync_bn_gather_sums},
       {"SyncBatchNormGatherStatsWithCounts", "mean_all, invert_std_all, count_all, mean_broadcast, count_sum, running_var -> invert_std, next_var; float momentum, float epsilon",
        "the statistics of a batch, from those of its parts", sync_bn_gather_stats},
       {"SyncBatchNormBackwardReduce", "sum_dy, sum_dy_x, mean, invert_std -> sum_dy_xmu, y", "sum_dy_xmu = sum_dy_x - mean * sum_dy; y = sum_dy_xmu * invert_std", sync_bn_backward_reduce},

@@ -9,6 +9,13 @@ Val shaped(const In& x, const Shape& shape) {
 
 void give(const Out& out, const Val& value) { store(shaped(out, value.shape()), value); }
 
+Val output_as_copy(const Out& out, const In& x) {
+  require_same_type(out, x);
+  give(out, x);
+  end_step();
+  return out.reshape(x.shape());
+}
+
 Val real_values(const In& x, std::optional<DType> type) {
   if (!kFloatsAndDouble.has(x.type()))
     refuse("{} is {}, but it must be one of {}", x.name(), name_of(x.type()), to_text(kFloatsAndDouble));

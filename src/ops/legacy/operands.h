@@ -12,6 +12,8 @@ inline constexpr int kAnyCubeMath = 1;
 Val shaped(const In& x, const Shape& shape);
 // Stores the value to an output of that shape, in the output's type.
 void give(const Out& out, const Val& value);
+// The output as a copy of x, and in its shape, for an aclnn operator that works in place.
+Val output_as_copy(const Out& out, const In& x);
 
 // In its compute type, or in `type`. Refuses a tensor that is not of real floating numbers.
 Val real_values(const In& x, std::optional<DType> type = {});

@@ -134,6 +134,7 @@ std::vector<Operator> product_adapters() {
       {"LogMatrixDeterminant", "x -> sign, y", "Slogdet(x, sign, y)"},
       {"MatrixTriangularSolve", "matrix, rhs -> y; bool lower, bool adjoint", "TriangularSolve", legacy_triangular_solve},
       {"Qr", "x -> q, r; bool full_matrices", "LinalgQr(x, full_matrices, q, r)"},
+      {"Svd", "x -> sigma, u, v; bool compute_uv, bool full_matrices", "Svd(x, full_matrices, compute_uv, sigma, u, v)"},
 
       {"Conv2D", forward + planar, "Convolution", legacy_convolution},
       {"Conv3D", forward + solid, "Convolution", legacy_convolution},

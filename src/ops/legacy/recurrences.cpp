@@ -1,8 +1,7 @@
 // The legacy LSTM and GRU operators. Each is one direction of one layer, and the plug-in puts networks together from
 // them. Their weights are [feature, gates * hidden].
-#include "ops/legacy/adapter.h"
+#include "ops/legacy/operands.h"
 #include "ops/recurrent/run.h"
-#include "ops/rows/p_norm.h"
 
 namespace foothill::ops {
 namespace {
@@ -16,10 +15,7 @@ In floating(const In& x) {
 }
 
 // A state comes with or without a first dimension of 1, and so does a sequence of one step.
-Val in_shape_of_run(const In& x, const Shape& shape) {
-  if (without_ones(floating(x).shape()) != without_ones(shape)) require_shape(x, shape);
-  return x.reshape(shape);
-}
+Val in_shape_of_run(const In& x, const Shape& shape) { return shaped(floating(x), shape); }
 
 // Where the plug-in has no lengths for a gradient, it sends one floating 0.
 std::optional<Val> live_steps(OptionalIn lengths, const Shape& shape) {
@@ -127,64 +123,47 @@ void dynamic_gru_grad(const Adapted& call) {
   run.put("db_hidden", found.biases[1]);
 }
 
-void cdist_grad(const Adapted& call) {
-  const In x1 = floating(call.in("x1"));
-  require_rank(x1, 3, kMaxRank);
-  for (const char* name : {"grad", "x2", "cdist"}) require_same_shape(floating(call.in(name)), x1);
-  call.out().assign(
-      distances_gradient(call.in("grad"), x1.widened() - call.in("x2").widened(), call.in("cdist"), call.real("p")));
-}
-
 }  // namespace
 
-// Attributes that the operators share. Any value but these asks for something that PyTorch's networks lack.
-#define FOOTHILL_RUN_ATTRIBUTES                                                                                      \
-  "text direction: UNIDIRECTIONAL|REDIRECTIONAL = UNIDIRECTIONAL, int cell_depth: 0|1 = 1, float keep_prob: 1|-1 = " \
-  "1, "                                                                                                              \
-  "float cell_clip: -1 = -1, int num_proj: 0 = 0, bool time_major: true = true, text activation: tanh = tanh, "
-#define FOOTHILL_LSTM_ATTRIBUTES                                                                           \
-  FOOTHILL_RUN_ATTRIBUTES                                                                                  \
-  "text gate_order: ifjo|ifco, text cell_type: LSTM = LSTM, bool use_peephole: false = false, "            \
-  "float forget_bias: 0 = 0, text recurrent_activation: sigmoid = sigmoid, bool stateful: false = false, " \
-  "text merge_mode: concat = concat, tuning is_training"
-#define FOOTHILL_GRU_ATTRIBUTES \
-  FOOTHILL_RUN_ATTRIBUTES "text gate_order: rzh, bool reset_after: true = true, tuning is_training bias_type"
-
 std::vector<Operator> recurrence_adapters() {
+  // Any value but these asks for something that PyTorch's networks lack.
+  const std::string shared =
+      "text direction: UNIDIRECTIONAL|REDIRECTIONAL = UNIDIRECTIONAL, int cell_depth: 0|1 = 1, "
+      "float keep_prob: 1|-1 = 1, float cell_clip: -1 = -1, int num_proj: 0 = 0, bool time_major: true = true, "
+      "text activation: tanh = tanh, ";
+  const std::string lstm =
+      shared +
+      "text gate_order: ifjo|ifco, text cell_type: LSTM = LSTM, bool use_peephole: false = false, "
+      "float forget_bias: 0 = 0, text recurrent_activation: sigmoid = sigmoid, bool stateful: false = false, "
+      "text merge_mode: concat = concat, tuning is_training";
+  const std::string gru = shared + "text gate_order: rzh, bool reset_after: true = true, tuning is_training bias_type";
   // clang-format off
   return adapters({
       {"DynamicRNN",
-       "x, w, b, seq_length?, init_h, init_c -> y, output_h, output_c, i, j, f, o, tanhc; " FOOTHILL_LSTM_ATTRIBUTES,
+       "x, w, b, seq_length?, init_h, init_c -> y, output_h, output_c, i, j, f, o, tanhc; " + lstm,
        "one direction of one layer of LSTM, with the weights one above the other. seq_length has lengths, or a mask of "
        "y. Past a sequence's end y is 0, and the states stay", dynamic_rnn<true>},
       {"DynamicRNNGrad",
        "x, w, b, y, init_h, init_c, h, c, dy, dh, dc, i, j, f, o, tanhc, seq_length?, mask?, wci?, wcf?, wco? "
-       "-> dw, db, dx, dh_prev, dc_prev; " FOOTHILL_LSTM_ATTRIBUTES,
+       "-> dw, db, dx, dh_prev, dc_prev; " + lstm,
        "the gradients of DynamicRNN", dynamic_rnn_grad<true>},
       {"DynamicRNNV2",
-       "x, weight_input, weight_hidden, b?, seq_length?, init_h, init_c -> y, output_h, output_c, i, j, f, o, tanhc; "
-       FOOTHILL_LSTM_ATTRIBUTES,
+       "x, weight_input, weight_hidden, b?, seq_length?, init_h, init_c -> y, output_h, output_c, i, j, f, o, tanhc; " + lstm,
        "DynamicRNN, with the weights apart", dynamic_rnn<false>},
       {"DynamicRNNV2Grad",
        "x, weight_input, weight_hidden, y, init_h, init_c, h, c, dy, dh, dc, i, j, f, o, tanhc, seq_length?, wci?, wcf?, "
-       "wco?, mask? -> dw_input, dw_hidden, db, dx, dh_prev, dc_prev; " FOOTHILL_LSTM_ATTRIBUTES,
+       "wco?, mask? -> dw_input, dw_hidden, db, dx, dh_prev, dc_prev; " + lstm,
        "the gradients of DynamicRNNV2", dynamic_rnn_grad<false>},
       {"DynamicGRUV2",
        "x, weight_input, weight_hidden, bias_input?, bias_hidden?, seq_length?, init_h "
-       "-> y, output_h, update, reset, new, hidden_new; " FOOTHILL_GRU_ATTRIBUTES,
+       "-> y, output_h, update, reset, new, hidden_new; " + gru,
        "one direction of one layer of GRU", dynamic_gru},
       {"DynamicGRUV2Grad",
        "x, weight_input, weight_hidden, y, init_h, h, dy, dh, update, reset, new, hidden_new, seq_length?, mask? "
-       "-> dw_input, dw_hidden, db_input, db_hidden, dx, dh_prev; " FOOTHILL_GRU_ATTRIBUTES,
+       "-> dw_input, dw_hidden, db_input, db_hidden, dx, dh_prev; " + gru,
        "the gradients of DynamicGRUV2", dynamic_gru_grad},
-      {"CdistGrad", "grad, x1, x2, cdist -> y; float p",
-       "CdistBackward, of inputs that are spread over all pairs and columns", cdist_grad},
   });
   // clang-format on
 }
-
-#undef FOOTHILL_GRU_ATTRIBUTES
-#undef FOOTHILL_LSTM_ATTRIBUTES
-#undef FOOTHILL_RUN_ATTRIBUTES
 
 }  // namespace foothill::ops

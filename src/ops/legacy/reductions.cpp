@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "ops/legacy/operands.h"
+#include "ops/rows/p_norm.h"
+#include "ops/training/ctc_loss.h"
 
 namespace foothill::ops {
 namespace {
@@ -52,6 +54,17 @@ void legacy_cdist(const Adapted& call) {
   const Given order = call.real("p") < 0 ? Given(double{INFINITY}) : call["p"];
   give(call.out(), call.result("LinalgVectorNorm", {differences, order, -1, true, a.type()},
                                differences.shape_with(-1, 1), a.type()));
+}
+
+void cdist_grad(const Adapted& call) {
+  const In x1 = call.in("x1");
+  require_rank(x1, 3, kMaxRank);
+  for (const char* name : {"grad", "x2", "cdist"}) {
+    real_values(call.in(name));
+    require_same_shape(call.in(name), x1);
+  }
+  const auto [a, b] = real_operands(call, "x1", "x2");
+  call.out().assign(distances_gradient(call.in("grad"), a - b, call.in("cdist"), call.real("p")));
 }
 
 Val variance_about_mean(const Adapted& call) {
@@ -117,6 +130,17 @@ void legacy_ctc_loss(const Adapted& call) {
                        call["zero_infinity"], call["loss"], call["log_alpha"]});
 }
 
+void legacy_ctc_loss_grad(const Adapted& call) {
+  for (const char* name : {"dy", "log_probs", "loss", "log_alpha"}) real_values(call.in(name));
+  for (const In& x : {call.in("targets"), call.in("input_lengths"), call.in("target_lengths")}) {
+    if (!kIndexTypes.has(x.type()))
+      refuse("{} is {}, but it must be one of {}", x.name(), name_of(x.type()), to_text(kIndexTypes));
+  }
+  ctc_loss_backward_by_tensors(call.in("dy"), call.in("log_probs"), call.in("targets"), call.in("input_lengths"),
+                               call.in("target_lengths"), call.in("loss"), call.in("log_alpha"), call.integer("blank"),
+                               call.flag("zero_infinity"), call.out());
+}
+
 }  // namespace
 
 std::vector<Operator> reduction_adapters() {
@@ -140,6 +164,7 @@ std::vector<Operator> reduction_adapters() {
       {"LpNormUpdateV2", "x -> y; float p, float epsilon: 0", "that root", lp_norm_update},
       {"Renorm", "x -> y; float p, int dim, float maxnorm", "the factor by which Renorm scales each slice", renorm_factors},
       {"Cdist", "x1, x2 -> y; float p", "LinalgVectorNorm of x1 - x2 along the last axis, where p -1 is infinity", legacy_cdist},
+      {"CdistGrad", "grad, x1, x2, cdist -> y; float p", "CdistBackward, of inputs that are spread over all pairs and columns", cdist_grad},
       {"Pdist", "x -> y; float p", "Pdist(x, p, y)"},
       {"TensorEqual", "x1, x2 -> y", "Equal(x1, x2, y)"},
       {"ArgMaxV2", "x, int dimension -> y; bool keep_dims", "ArgMax(x, dimension, keep_dims, y)"},
@@ -179,6 +204,8 @@ std::vector<Operator> reduction_adapters() {
       {"KLDiv", "x, target -> y; text reduction: none|sum|batchmean, bool log_target", "KlDiv", legacy_kl_div},
       {"KlDivLossGrad", "dy, x, target -> y; text reduction: none|sum|batchmean, bool log_target", "KlDivBackward", legacy_kl_div_grad},
       {"CTCLossV2", "log_probs, targets, ints input_lengths, ints target_lengths -> loss, log_alpha; int blank, bool zero_infinity", "CtcLoss", legacy_ctc_loss},
+      {"CTCLossV2Grad", "dy, log_probs, targets, input_lengths, target_lengths, loss, log_alpha -> y; int blank, bool zero_infinity",
+       "CtcLossBackward, with the lengths on the device", legacy_ctc_loss_grad},
       {"MultilabelMarginLoss", "x, target -> y, is_target; text reduction: none|mean|sum", "MultilabelMarginLoss(x, target, reduction, y, is_target)"},
   });
   // clang-format on

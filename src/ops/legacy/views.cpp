@@ -1,4 +1,7 @@
 // Legacy operators that copy, rearrange, pad or fill.
+#include <algorithm>
+#include <cstdlib>
+
 #include "ops/legacy/operands.h"
 
 namespace foothill::ops {
@@ -79,9 +82,35 @@ void filled_like(const Adapted& call) {
 }
 
 void legacy_fill_diagonal(const Adapted& call) {
-  give(call.out(), call.in("x"));
-  end_step();
-  call.run("InplaceFillDiagonal", {call["y"], call["fill_value"], call["wrap"]});
+  call.run("InplaceFillDiagonal", {output_as_copy(call.out(), call.in("x")), call["fill_value"], call["wrap"]});
+}
+
+// Where the elements of a diagonal lie among all those of a matrix.
+Val places_of_diagonal(const In& matrix, Int64 diagonal) {
+  require_rank(matrix, 2);
+  const int64_t offset = require_between(diagonal, -matrix.size(0), matrix.size(1));
+  const int64_t row = std::max<int64_t>(-offset, 0);
+  const int64_t column = std::max<int64_t>(offset, 0);
+  const Val steps = positions(std::min(matrix.size(0) - row, matrix.size(1) - column));
+  return (steps + row) * matrix.size(1) + steps + column;
+}
+
+void diagonal_matrix(const Adapted& call) {
+  const In x = call.in("x");
+  const Out y = call.out();
+  require_rank(x, 1);
+  require_same_type(y, x);
+  const int64_t side = x.count() + std::abs(require_between(call.integer("diagonal"), -kLargestOption));
+  require_shape(y, {side, side});
+  const Val elements = zeros({y.count()}, x.type());
+  store(take(elements, 0, places_of_diagonal(y, call.integer("diagonal"))), x);
+  give(y, elements.reshape(y.shape()));
+}
+
+void diagonal_part(const Adapted& call) {
+  const In x = call.in("x");
+  require_same_type(call.out(), x);
+  give(call.out(), take(x.flat(), 0, places_of_diagonal(x, call.integer("diagonal"))));
 }
 
 void legacy_eye(const Adapted& call) {
@@ -184,6 +213,8 @@ std::vector<Operator> view_adapters() {
       {"Pack", "x... -> y; int axis, int N", "Stack", legacy_join},
       {"Tril", "x -> y; int diagonal", "Tril(x, diagonal, y)"},
       {"Triu", "x -> y; int diagonal", "Triu(x, diagonal, y)"},
+      {"Diag", "x -> y; int diagonal", "a square of zeros, with x on that diagonal", diagonal_matrix},
+      {"DiagPart", "x -> y; int diagonal", "that diagonal of x", diagonal_part},
       {"StrideAdd", "x1, x2 -> y; int x1_c1_offset, int x2_c1_offset, int c1_len", "Add, of c1_len blocks of 16 channels from each offset", stride_add},
 
       {"Pad", "x, ints paddings -> y", "ConstantPadNd", zero_pad},

@@ -1,9 +1,10 @@
 // Connectionist temporal classification (Graves et al., 2006). A path runs through states: a blank, the first label, a
 // blank, and so on. Probabilities are logarithms throughout, and each step in time is a task.
+#include "ops/training/ctc_loss.h"
+
 #include <algorithm>
 #include <cmath>
 
-#include "ops/composite/composite.h"
 #include "ops/training/families.h"
 
 namespace foothill::ops {
@@ -31,30 +32,46 @@ struct Lattice {
   Val shifted(const Val& padded, int64_t by) const { return padded.slice(-1, 2 + by, states()); }
 };
 
-Lattice lattice_of(const In& log_probs, const In& targets, const Ints& steps, const Ints& lengths, Int64 blank) {
+Val scores_in(const In& log_probs, const In& targets, Int64 blank) {
   require_rank(log_probs, 2, 3);
   require_not_empty(log_probs);
   require_rank(targets, 1, 2);
-  const Val scores = log_probs.rank() == 2 ? log_probs.unsqueeze(1) : Val(log_probs);
-  const int64_t batch = scores.size(1);
+  Val scores = log_probs.rank() == 2 ? log_probs.unsqueeze(1) : Val(log_probs);
   require_between(blank, 0, scores.size(2) - 1);
+  if (targets.rank() == 2) require_shape(targets, targets.shape_with(0, scores.size(1)));
+  return scores;
+}
+
+// INT64 vectors, with a number for each entry of the batch.
+struct Extents {
+  Val steps;
+  Val lengths;
+  Val starts;  // among all of the targets
+};
+
+Lattice lattice_with(const Val& scores, const In& targets, const Extents& extents, int64_t states, Int64 blank) {
+  const Val state = positions(states);
+  const Val last_state = stored_copy(2 * extents.lengths.unsqueeze(-1));
+  const Val labels = concatenate({argument(Value::of(blank.value), kInt64).reshape({1}), targets.flat().to(kInt64)}, 0);
+  const Val is_label = (state & 1) * (state < last_state);
+  const Val classes = stored_copy(take(labels, 0, is_label * (1 + extents.starts.unsqueeze(-1) + state / 2)));
+  const Val may_skip = stored_copy(is_label * not_equal(classes, take(classes, 1, max(state - 2, 0))));
+  const Val emissions = stored_copy(where(state <= last_state, pick(scores, {{2, classes}}).widened(), -HUGE_VAL));
+  return {scores.widened(), extents.steps.unsqueeze(-1), last_state, classes, may_skip, emissions};
+}
+
+Lattice lattice_of(const In& log_probs, const In& targets, const Ints& steps, const Ints& lengths, Int64 blank) {
+  const Val scores = scores_in(log_probs, targets, blank);
+  const int64_t batch = scores.size(1);
   for (const Ints& array : {steps, lengths}) require_length(array, {static_cast<size_t>(batch)});
-  if (targets.rank() == 2) require_shape(targets, targets.shape_with(0, batch));
   Shape starts;
   for (int64_t b = 0, used = 0; b < batch; ++b) {
     require_between(steps[b], 0, scores.size(0));
     starts.push_back(targets.rank() == 2 ? b * targets.size(1) : used);
     used += require_between(lengths[b], 0, targets.size(-1) - (targets.rank() == 2 ? 0 : used));
   }
-
-  const Val state = positions(2 * std::ranges::max(lengths.values) + 1);
-  const Val last_state = stored_copy(2 * vector_of(lengths.values).unsqueeze(-1));
-  const Val labels = concatenate({argument(Value::of(blank.value), kInt64).reshape({1}), targets.flat().to(kInt64)}, 0);
-  const Val is_label = (state & 1) * (state < last_state);
-  const Val classes = stored_copy(take(labels, 0, is_label * (1 + vector_of(starts).unsqueeze(-1) + state / 2)));
-  const Val may_skip = stored_copy(is_label * not_equal(classes, take(classes, 1, max(state - 2, 0))));
-  const Val emissions = stored_copy(where(state <= last_state, pick(scores, {{2, classes}}).widened(), -HUGE_VAL));
-  return {scores.widened(), vector_of(steps.values).unsqueeze(-1), last_state, classes, may_skip, emissions};
+  return lattice_with(scores, targets, {vector_of(steps.values), vector_of(lengths.values), vector_of(starts)},
+                      2 * std::ranges::max(lengths.values) + 1, blank);
 }
 
 // Clients round the number of states up.
@@ -87,9 +104,8 @@ void ctc_loss(In log_probs, In targets, Ints steps, Ints lengths, Int64 blank, b
   store(kept, pad(lattice.shifted(alpha.slice(0, 1, times), 0), {&rest, 1}, alpha.number(-HUGE_VAL)));
 }
 
-void ctc_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha, Int64 blank,
-                       bool zero_infinity, Out out) {
-  const Lattice lattice = lattice_of(log_probs, targets, steps, lengths, blank);
+void store_gradient(const Lattice& lattice, const In& grad, const In& log_probs, const In& loss, const In& log_alpha,
+                    bool zero_infinity, const Out& out) {
   const Val& scores = lattice.scores;
   const auto for_each_entry = [&](const In& x) {
     require_count(x, scores.size(1));
@@ -118,7 +134,33 @@ void ctc_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengt
       select(counts, (exp(scores) - shares) * for_each_entry(grad), 0).reshape(log_probs.shape()).to(log_probs.type());
 }
 
+void ctc_loss_backward(In grad, In log_probs, In targets, Ints steps, Ints lengths, In loss, In log_alpha, Int64 blank,
+                       bool zero_infinity, Out out) {
+  store_gradient(lattice_of(log_probs, targets, steps, lengths, blank), grad, log_probs, loss, log_alpha, zero_infinity,
+                 out);
+}
+
 }  // namespace
+
+void ctc_loss_backward_by_tensors(const In& grad, const In& log_probs, const In& targets, const In& steps,
+                                  const In& lengths, const In& loss, const In& log_alpha, Int64 blank,
+                                  bool zero_infinity, const Out& out) {
+  const Val scores = scores_in(log_probs, targets, blank);
+  const int64_t batch = scores.size(1);
+  require_rank(log_alpha, 3);
+  require_not_empty(log_alpha);
+  const int64_t states = log_alpha.size(2);
+  // As indices, the numbers are checked on the device.
+  const auto at_most = [&](const In& numbers, int64_t most) {
+    require_shape(numbers, {batch});
+    return stored_copy(take(positions(most + 1), 0, numbers.to(kInt64)));
+  };
+  const Val labels = at_most(lengths, std::min((states - 1) / 2, targets.size(-1)));
+  const Val starts =
+      targets.rank() == 2 ? positions(batch) * targets.size(1) : scan(Primitive::kAdd, labels, 0) - labels;
+  store_gradient(lattice_with(scores, targets, {at_most(steps, scores.size(0)), labels, starts}, states, blank), grad,
+                 log_probs, loss, log_alpha, zero_infinity, out);
+}
 
 std::vector<Operator> ctc_losses() {
   const Parameter targets = index_tensor("targets");
