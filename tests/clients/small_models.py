@@ -1,7 +1,8 @@
 """Trains a convolutional network and a transformer on npu and on the CPU, and compares their losses.
 
 It needs PyTorch and its plug-in alone, of any release. With `half`, the device computes in FLOAT16. With `jit` the
-plug-in sends legacy operators, and with `tiled` it uses the tiled formats.
+plug-in sends legacy operators, with `nojit` it avoids them, and with `tiled` it uses the tiled formats. With `unfused`,
+attention does not go through scaled_dot_product_attention.
 """
 
 import copy
@@ -13,11 +14,17 @@ import torch_npu
 from torch import nn
 
 
+def asking_for_weights(_, arguments, options):
+    return arguments, options | dict(need_weights=True)
+
+
 class Transformer(nn.Module):
     def __init__(self):
         super().__init__()
         self.embedding, self.head = nn.Embedding(40, 32), nn.Linear(32, 10)
         layer = nn.TransformerEncoderLayer(32, 2, 64, dropout=0, activation="gelu", batch_first=True, norm_first=True)
+        if "unfused" in sys.argv:
+            layer.self_attn.register_forward_pre_hook(asking_for_weights, with_kwargs=True)
         self.layers = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
 
     def forward(self, tokens):
@@ -50,10 +57,22 @@ def losses(model, optimizer, inputs, labels, device, half=False):
     return torch.tensor([loss.item() for loss in found])
 
 
+def check_that_an_overflow_skips_one_step():
+    """The gradient is the scale, of which FLOAT16 holds a half."""
+    weight = torch.ones(1, 16, device="npu", requires_grad=True)
+    optimizer, scaler = torch.optim.SGD([weight], 1, foreach=False), torch_npu.npu.amp.GradScaler(2.0**16)
+    for wanted in (1, 0):
+        optimizer.zero_grad()
+        scaler.scale(weight.half().float().sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        assert (weight.tolist(), scaler.get_scale()) == ([[wanted] * 16], 2**15)
+
+
 torch.manual_seed(0)
 half = "half" in sys.argv
-if "jit" in sys.argv:
-    torch.npu.set_compile_mode(jit_compile=True)
+if "jit" in sys.argv or "nojit" in sys.argv:
+    torch.npu.set_compile_mode(jit_compile="jit" in sys.argv)
 if "tiled" in sys.argv:
     torch.npu.config.allow_internal_format = True
 # The plug-in's foreach operators refuse tiled tensors.
@@ -70,4 +89,6 @@ for job in [
     wanted = losses(*job, labels, "cpu")
     assert wanted[-2] < 0.7 * wanted[0], "the model does not learn even on the CPU"
     torch.testing.assert_close(losses(*job, labels, "npu", half), wanted, rtol=0, atol=0.05 if half else 0.005)
+if half:
+    check_that_an_overflow_skips_one_step()
 print(f"torch_npu {torch_npu.__version__} trains both as {torch.npu.get_device_name()}")

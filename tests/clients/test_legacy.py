@@ -1,5 +1,6 @@
 """The plug-in's legacy path, which it takes with jit_compile and for tiled inputs, beside PyTorch on the CPU."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -53,6 +54,10 @@ FUNCTIONS = {
     "patches": lambda x: F.fold(F.unfold(x, 2), (7, 6), 2),
     "losses": lambda x: F.mse_loss(x[0], x[1].detach())
     + F.binary_cross_entropy_with_logits(x[0], x[1].detach().sigmoid()),
+    "alignments": lambda x: F.ctc_loss(x[0].log_softmax(2), INDEX[::2].repeat(7, 1).to(x.device), [4] * 7, [2] * 7),
+    "singular values": lambda x: torch.linalg.svdvals(x[0, 0]),
+    "unique slices": lambda x: x[0, 0, 0] * x.detach()[0, 0, INDEX.to(x.device)].unique(dim=0),
+    "nearest resampling of doubles": lambda x: F.interpolate(x[0].double(), 10).float(),
     "labels": lambda x: F.cross_entropy(x, x[:, 0].gt(0).long(), label_smoothing=0.1),
 }
 
@@ -83,15 +88,27 @@ def test_random_numbers(jit_compile):
     assert torch.rand_like(ones).mean().item() == pytest.approx(0.5, abs=0.02)
 
 
-@pytest.mark.parametrize("words", ["jit", "half tiled", "half jit tiled"])
-def test_small_models_train(words):
-    subprocess.run([sys.executable, Path(__file__).with_name("small_models.py"), *words.split()], check=True)
+@pytest.mark.parametrize(
+    ("soc", "words"),
+    [
+        ("Ascend910B3", "jit"),
+        ("Ascend910B3", "half tiled"),
+        ("Ascend910B3", "half jit tiled"),
+        # These two start with jit_compile, under which the plug-in refuses scaled_dot_product_attention by itself.
+        ("Ascend910A", "half unfused"),
+        ("Ascend310P3", "half unfused"),
+        ("Ascend910A", "half nojit"),
+    ],
+)
+def test_small_models_train(soc, words):
+    command = [sys.executable, Path(__file__).with_name("small_models.py"), *words.split()]
+    subprocess.run(command, env=os.environ | {"FOOTHILL_SOC": soc}, check=True)
 
 
 @pytest.mark.parametrize("then", ["", "[torch.ones(9).npu().sum().item() for _ in range(9)]"])
 def test_an_operator_that_foothill_lacks_is_named_and_the_process_ends(then):
-    lacking = "x = torch.ones(3, 3).npu(); torch.npu.set_compile_mode(jit_compile=True); torch.linalg.svd(x)"
+    lacking = "x = torch.ones(3).int().npu(); torch_npu.npu_sub_sample(x, 2, 0.5)"
     program = f"import torch, torch_npu; {lacking}; {then}"
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120, check=False)
-    assert "does not have the legacy operator Svd" in ended.stderr + ended.stdout
+    assert "does not have the legacy operator SubSample" in ended.stderr + ended.stdout
     assert ended.returncode != 0 or not then
