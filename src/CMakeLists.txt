@@ -15,7 +15,11 @@ file(GLOB family_lists CONFIGURE_DEPENDS ops/*/families.h)
 list(TRANSFORM family_lists REPLACE /families.h "" OUTPUT_VARIABLE family_folders)
 foothill_objects(foothill_families ops/composite ${family_folders})
 # A body runs only when its plan is not cached, and there are hundreds of them.
-target_compile_options(foothill_families PRIVATE -O1)
+if(FOOTHILL_SANITIZE MATCHES thread OR CMAKE_BUILD_TYPE STREQUAL Debug)
+  target_compile_options(foothill_families PRIVATE -O0)
+else()
+  target_compile_options(foothill_families PRIVATE -O1)
+endif()
 foothill_unity(foothill_families)
 target_sources(foothill_definitions INTERFACE $<TARGET_OBJECTS:foothill_families>)
 foothill_objects(foothill_engine api api/legacy runtime runtime/memory runtime/stream runtime/graph runtime/observer
