@@ -83,8 +83,10 @@ std::optional<std::vector<NamedProgram>> programs_of(const ops::Operator& op,
     }
   }
   std::shared_ptr<const lower::Plan> plan;
+  Soc soc = Settings::from_environment().soc;
+  if (std::ranges::count(op.missing_on, soc.chip) > 0) soc.chip = Chip::kA3;
   try {
-    plan = ops::make_plan({op, arguments, Settings::from_environment().soc});
+    plan = ops::make_plan({op, arguments, soc});
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -37,7 +37,7 @@ TEST(Refusal, NamesANullMember) {
 
 TEST(Refusal, NamesAResultThatCannotBeCast) {
   EXPECT_TRUE(refuses("Muls", {ones(), Scalar{2}, ones(ACL_INT32)}, kInvalid, {"out", "INT32", "FLOAT"}));
-  EXPECT_TRUE(refuses("InplaceMuls", {ones(ACL_INT32), Scalar{2}}, kInvalid, {"selfRef", "INT32", "DOUBLE"}));
+  EXPECT_TRUE(refuses("InplaceMuls", {ones(ACL_INT32), Scalar{2}}, kInvalid, {"selfRef", "INT32", "FLOAT"}));
   EXPECT_TRUE(refuses("InplaceDivs", {ones(), Scalar{2, ACL_COMPLEX64}}, kInvalid, {"selfRef", "COMPLEX64"}));
   EXPECT_TRUE(
       refuses("Muls", {ones(ACL_BOOL), Scalar{2, ACL_INT8}, ones(ACL_BOOL)}, kInvalid, {"out", "BOOL", "INT8"}));
@@ -143,6 +143,8 @@ TEST(Chips, HaveTheOperatorsAndTypesOfTheirTables) {
         ChipRow{"Ascend310P3", kNo, kNoBFloat16, kNo, kNo, kNoBFloat16},
         ChipRow{"Ascend310B1", kNo, kNo, kNo, kNo, kNoBFloat16}, ChipRow{"Ascend950PR", kYes, kYes, kNo, kYes, kYes}}) {
     const ScopedSettings settings{{"FOOTHILL_SOC", chip.soc}};
+    // The inputs have NaN among them. tests/oracle has saturation.
+    ASSERT_EQ(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN), ACL_SUCCESS);
     for (const char* name : {"Addcdiv", "InplaceAddcdiv", "Divs", "InplaceDivs"})
       expect_support(chip.soc, name, chip.division);
     for (const char* name : {"Muls", "InplaceMuls"}) expect_support(chip.soc, name, chip.muls);

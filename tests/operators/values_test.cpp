@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <fstream>
+#include <regex>
 #include <set>
 
 #include "operators/model.h"
@@ -112,12 +113,14 @@ std::set<std::string> exported_operators() {
   Dl_info library{};
   dladdr(dlsym(RTLD_DEFAULT, "aclnnMuls"), &library);
   std::ifstream file(library.dli_fname, std::ios::binary);
-  constexpr std::string_view kPrefix = "aclnn";
-  constexpr std::string_view kSuffix = "GetWorkspaceSize";
+  const std::regex phase_one("acl(?:nn)?(\\w+)GetWorkspaceSize");
+  // tests/collective has these.
+  const std::regex communicates("AllReduce|AllGather|ReduceScatter|AlltoAll|Distribute");
   std::set<std::string> names;
+  std::smatch found;
   for (std::string text; std::getline(file, text, '\0');) {
-    if (!text.starts_with(kPrefix) || !text.ends_with(kSuffix)) continue;
-    names.insert(text.substr(kPrefix.size(), text.size() - kPrefix.size() - kSuffix.size()));
+    if (text.starts_with("acl") && std::regex_match(text, found, phase_one) && !std::regex_search(text, communicates))
+      names.insert(found[1]);
   }
   return names;
 }

@@ -21,6 +21,8 @@ def fits_a_record(value):
         x.innermost not in (None, x.rank - 1) or (x.format, x.tile_width) == ("FRACTAL_NZ", 0) for x in arrays_in(value)
     ):
         return False
+    if any(x.turned and x.type == "INT32" for x in arrays_in(value)):
+        return False
     return len({x.type for x in arrays_in(value)}) <= 1 and all(x.format != "NHWC" for x in arrays_in(value))
 
 

@@ -134,7 +134,9 @@ TEST(Batches, AreFullWithSecondsOfWorkHoweverFewTheTasks) {
   const auto program = make_program(foothill::Kind::kContract, std::vector<Operand>(contract::kSlots), {});
   const auto products_that_fit = [&](int64_t side) {
     runtime::Batch batch(scratch);
-    while (!batch.is_full()) batch.add({.program = program.get(), .count = side * side * side});
+    const std::array<std::byte*, contract::kSlots> addresses{};
+    while (!batch.is_full())
+      batch.add({.program = program.get(), .count = side * side * side, .addresses = addresses.data()});
     return batch.tasks().size();
   };
   EXPECT_LT(products_that_fit(4096), 10);

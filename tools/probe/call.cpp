@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 
+#include "ops/card/verdict.h"
 #include "ops/tiling.h"
 #include "ops/type_sets.h"
 #include "reference.h"
@@ -119,10 +120,11 @@ Array filled(DType type, const Shape& shape, std::string_view values, unsigned s
   return array;
 }
 
-// What a parameter holds after the forward operator has run in FLOAT.
+// What a parameter holds after the forward operator has run in FLOAT, or in FLOAT16 if it lacks that.
 const Argument& after_forward(const Operator& forward, std::string_view parameter) {
   static std::map<const Operator*, Call> finished;
-  if (!finished.contains(&forward)) finished[&forward] = computed(call_of(forward, kFloat)).value();
+  const DType type = ops::subject_types(forward).has(kFloat) ? kFloat : kFloat16;
+  if (!finished.contains(&forward)) finished[&forward] = computed(call_of(forward, type)).value();
   for (size_t p = 0; p < forward.parameters.size(); ++p) {
     if (forward.parameters[p].name == parameter) return finished[&forward].arguments[p];
   }
@@ -182,10 +184,7 @@ Shape Array::storage() const {
   if (!tiled) return {count()};
   // A weight of INT32 holds INT4, so its tiles are as wide in bytes as those.
   const int64_t width = type == DType::kInt32 ? 8 : ops::usual_tile_width(ACL_FORMAT_FRACTAL_NZ, type);
-  Shape stored = ops::storage_shape(ACL_FORMAT_FRACTAL_NZ, shape, width).value();
-  if (lower::count_of(stored) != lower::count_of(shape))
-    throw std::logic_error(fmt::format("the probe's table cuts a tile of {}", to_text(Dims(shape))));
-  return stored;
+  return ops::storage_shape(ACL_FORMAT_FRACTAL_NZ, shape, width).value();
 }
 
 aclFormat Array::format() const {
@@ -203,9 +202,12 @@ Call call_of(const Operator& op, DType type) {
   for (size_t p = 0; p < op.parameters.size(); ++p) {
     const Parameter& parameter = op.parameters[p];
     Argument& argument = call.arguments.emplace_back(argument_of(op, p, type));
-    for (Array& array : argument.tensors)
+    for (Array& array : argument.tensors) {
       array.tiled = parameter.wants_nz ||
                     (parameter.takes_nz && !parameter.is_input() && !recipe_of(op, type).ingredients[p].plain);
+      // The table's shapes are whole tiles in the types that the operator computes, but not in every other.
+      array.bytes.resize(static_cast<size_t>(lower::count_of(array.storage()) * size_of(array.type)));
+    }
   }
   return call;
 }

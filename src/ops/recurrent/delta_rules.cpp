@@ -48,7 +48,10 @@ void note_sizes_above(const In& key, const In& value, int64_t most_heads, int64_
 // The INT64 numbers themselves. One that is not from 0 up to `end` is a fault.
 Val checked_below(int64_t end, const Val& numbers) { return stored_copy(take(positions(end), 0, numbers)); }
 
-Val starts_of(const Val& lengths) { return stored_copy(scan(Primitive::kAdd, lengths, 0) - lengths); }
+Val starts_of(const Val& lengths) {
+  return stored_copy(lengths.count() == 1 ? lengths.number(0).broadcast({1})
+                                          : scan(Primitive::kAdd, lengths, 0) - lengths);
+}
 
 constexpr int64_t kMostTokensToDecode = 8;
 

@@ -9,6 +9,8 @@ namespace {
 
 // Of one operand in one group. More would crowd the registers, so very unequal types get narrower vectors.
 constexpr int kMostGroupBytes = 64;
+// Likewise of all the operands together.
+constexpr int kMostThreadBytes = 512;
 // Loads that each thread should have in flight to cover the latency of memory.
 constexpr int kBytesInFlight = 32;
 
@@ -48,15 +50,22 @@ Record record_of(const Program& program, Variant variant) {
 
 DenseShare dense_share(const Program& program) {
   int narrowest = kVectorBytes;
+  int bytes = 0;
   int bytes_read = 0;
   for (size_t i = 0; i < program.operands.size(); ++i) {
     if (!is_walked(program, i)) continue;
     const auto size = static_cast<int>(size_of(program.operands[i].type));
     narrowest = std::min(narrowest, size);
+    bytes += size;
     if (program.operands[i].read) bytes_read += size;
   }
-  const int width = std::min(kVectorBytes / narrowest, kMostGroupBytes / widest_element(program));
-  return {.width = width, .groups = bytes_read > 0 && bytes_read * width < kBytesInFlight ? 2 : 1};
+  int width = std::min(kVectorBytes / narrowest, kMostGroupBytes / widest_element(program));
+  while (bytes * width > kMostThreadBytes) width /= 2;
+  // A division of INT64 is a call, around which a second group would be spilled.
+  const bool calls = std::ranges::any_of(program.code, [](const Instruction& step) {
+    return step.opcode == Opcode::kApply && step.primitive == Primitive::kDiv && step.type == DType::kInt64;
+  });
+  return {.width = width, .groups = bytes_read > 0 && bytes_read * width < kBytesInFlight && !calls ? 2 : 1};
 }
 
 bool has_opcode(const Program& program, Opcode opcode) {
