@@ -15,6 +15,7 @@ import pytest
 BUILD = Path(os.environ["FOOTHILL_BUILD"]).resolve()
 COMMAND = [BUILD / "bin/foothill", "probe"]
 FOOTHILL, MOCK = BUILD / "lib64", BUILD / "tests/probe/mock"
+ONLY_ON_A3 = "aclnnMoeUpdateExpert"
 TYPE_COUNT = 15
 FILE = "foothill-profile.csv"
 HEAD = "foothill-profile: 1\nchip: Ascend910B3\ntoolkit: 8.0\noperator,type,outcome,code,values,message\n"
@@ -83,7 +84,7 @@ def test_foothill_agrees_with_itself():
     rows = rows_of()
     assert {name for name, _ in rows} == operators and len(rows) == TYPE_COUNT * len(operators)
     assert [row for row in rows.values() if row["outcome"] not in ("ran", "refused") or row["values"] == "differ"] == []
-    assert {name for (name, _), row in rows.items() if row["outcome"] == "ran"} == operators
+    assert {name for (name, _), row in rows.items() if row["outcome"] == "ran"} == operators - {ONLY_ON_A3}
     assert len({name for (name, _), row in rows.items() if row["values"] == "agree"}) > len(operators) - 40
     assert answer(rows["aclnnInplaceNormal", "FLOAT"]) == ("ran", 0, "unchecked")
     assert answer(rows["aclnnSoftmax", "BOOL"]) == ("refused", 161002, "unchecked")

@@ -30,7 +30,7 @@ std::vector<Slot> slots_of(const PassedTensors& passed, const char* count_name, 
     const TensorDesc* desc = objects.descs.find(descs[i]);
     if (desc == nullptr) objects.descs.refuse(descs[i], fmt::format("{}[{}]", descs_name, i));
     const DataBuffer* buffer = objects.buffers.find(buffers[i]);
-    if (buffer == nullptr && !(desc->absent() && buffers[i] == nullptr))
+    if (buffer == nullptr && (!desc->absent() || buffers[i] != nullptr))
       objects.buffers.refuse(buffers[i], fmt::format("{}[{}]", buffers_name, i));
     slots.push_back({descs[i], *desc, buffer != nullptr ? *buffer : DataBuffer{}});
   }
@@ -64,9 +64,10 @@ aclError execute(const char* call, const LegacyRequest& request, bool gives_shap
     require_built_in(request);
     const runtime::State& state = runtime::state();
     const Attributes none;
+    const std::vector<Slot> inputs = slots_of(request.inputs, "numInputs", "inputDesc", "inputs");
+    const std::vector<Slot> outputs = slots_of(request.outputs, "numOutputs", "outputDesc", "outputs");
     FilledCall filled(
-        *op, slots_of(request.inputs, "numInputs", "inputDesc", "inputs"),
-        slots_of(request.outputs, "numOutputs", "outputDesc", "outputs"),
+        *op, inputs, outputs,
         request.attributes != nullptr ? legacy_objects().attributes.get(request.attributes, "attr") : none);
     const ops::Call filled_call{*op, filled.arguments(), state.settings.soc, state.settings.check, true};
     const std::optional<Sized> sized = run(filled_call, filled.passed(), request.stream);

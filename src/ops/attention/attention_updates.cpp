@@ -34,8 +34,9 @@ void attention_update(const std::vector<In>& log_sums, const std::vector<In>& pa
   Val result = constant(0, kFloat);
   for (int64_t i = 0; const In& part : parts) {
     result = result + part.widened() * weights.slice(1, i, 1);
+    ++i;
     // A formula stays short, however many the parts are.
-    if (++i % 4 == 0 && i < std::ssize(parts)) result = stored_copy(result);
+    if (i % 4 == 0 && i < std::ssize(parts)) result = stored_copy(result);
   }
   out = result.to(parts[0].type());
   if (type == 1) *log_sum_out = (top + log(total)).squeeze({1});

@@ -24,7 +24,7 @@ class Lengths {
   // What `question` says of them, as Ints. The plan then serves the calls that give the same answer. The question is
   // kept for those, so it captures by value.
   template <class Function>
-  auto ask(Function question) const {
+  auto ask(const Function& question) const {
     call_->questions.emplace_back([question, name = name(), first = (*call_)[p_].first, size = size_](CallScalars all) {
       return Value::of(question(Ints{name, values_of(all.subspan(first, size))}));
     });
@@ -32,7 +32,7 @@ class Lengths {
   }
   // Runs a check that may refuse them, now and for every call that would share the plan.
   template <class Function>
-  void require(Function check) const {
+  void require(const Function& check) const {
     check(Ints{name(), values()});
     ask([check](const Ints& members) {
       try {

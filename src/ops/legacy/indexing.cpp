@@ -39,8 +39,8 @@ void legacy_scatter_nd(const Adapted& call) {
   const In indices = call.in("indices");
   require_rank(indices, 1, kMaxRank);
   std::vector<Val> members;
-  for (int64_t i = 0; i < require_between("the last size of indices", indices.size(-1), 1, kMaxRank); ++i)
-    members.push_back(indices.at(-1, i));
+  members.reserve(require_between("the last size of indices", indices.size(-1), 1, kMaxRank));
+  for (int64_t i = 0; i < indices.size(-1); ++i) members.push_back(indices.at(-1, i));
   call.run("IndexPutImpl", {copy_of_x(call), members, call["updates"], call.name() == "ScatterNdAdd", false});
 }
 

@@ -35,7 +35,7 @@ void ifmr(In data, In least, In most, In counts_so_far, Float low_share, Float h
     refuse("{} has length {}, but its length must be 2", search_range.name, search_range.size());
   // Rounding must not decide whether the end of the range is tried.
   const double steps = (search_range[1] - search_range[0]) / search_step.inspect().real() + 1e-3;
-  if (!(steps >= 0 && steps < kMostCandidates))
+  if (std::isnan(steps) || steps < 0 || steps >= kMostCandidates)
     refuse("search_range and search_step give {} steps, but they must give from 0 to {}", std::floor(steps),
            kMostCandidates);
   const Val factors = argument(search_range[0], kFloat) +

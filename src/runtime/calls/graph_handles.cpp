@@ -98,7 +98,7 @@ void replay_graph(void* graph, void* stream) {
 void write_graph_outline(void* graph, const char* path) {
   const std::shared_ptr<const Graph> outlined = finished_graph(graph);
   const Unlocked unlocked;
-  if (!(std::ofstream(path) << outline_of(*outlined) << std::endl))
+  if (!(std::ofstream(path) << outline_of(*outlined) << '\n' << std::flush))
     fail(ACL_ERROR_WRITE_FILE, "cannot write {}: {}", path, std::strerror(errno));
 }
 
