@@ -168,6 +168,7 @@ aclError aclopSetAttrListListInt(aclopAttr* attr, const char* attrName, int numL
   return set_attribute(__func__, attr, attrName, [&] {
     const auto counts = api::counted(numValues, "numValues", numLists, "numLists", api::kLongestList);
     std::vector<std::vector<int64_t>> lists;
+    lists.reserve(counts.size());
     for (size_t i = 0; i < counts.size(); ++i) lists.push_back(list_in(counts[i], api::required(values, "values")[i]));
     return lists;
   });
