@@ -44,6 +44,7 @@ class Profiler : public testing::Test {
 
 std::vector<std::string> names_in(const auto& events) {
   std::vector<std::string> names;
+  names.reserve(events.size());
   for (const nlohmann::json& event : events) names.push_back(event["name"]);
   return names;
 }
