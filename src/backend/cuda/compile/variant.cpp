@@ -63,7 +63,8 @@ DenseShare dense_share(const Program& program) {
   while (bytes * width > kMostThreadBytes) width /= 2;
   // A division of INT64 is a call, around which more than one vector of them would be spilled.
   const bool calls = std::ranges::any_of(program.code, [](const Instruction& step) {
-    return step.opcode == Opcode::kApply && step.primitive == Primitive::kDiv && step.type == DType::kInt64;
+    return step.opcode == Opcode::kApply && step.type == DType::kInt64 &&
+           (step.primitive == Primitive::kDiv || step.primitive == Primitive::kFmod);
   });
   if (calls) return {.width = std::min(width, 2), .groups = 1};
   return {.width = width, .groups = bytes_read > 0 && bytes_read * width < kBytesInFlight ? 2 : 1};
