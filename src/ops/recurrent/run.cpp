@@ -34,11 +34,11 @@ class Relay {
   std::array<Vals, kPeriod> sets_;
 };
 
-// `side` is 0 for the input's part, and 1 for that of the state.
-Val gates_of(const Run& run, const Val& source, size_t side) {
-  const Val sums = matmul(source, transposed(run.weights[side]), kFloat);
-  const std::optional<Val>& bias = run.biases[side];
-  return (bias ? sums + bias->widened() : sums).split(-1, run.cell.gates, run.weights[1].size(1));
+Val by_gate(const Run& run, const Val& sums) { return sums.split(-1, run.cell.gates, run.weights[1].size(1)); }
+
+Val gates_of_state(const Run& run, const Val& state) {
+  const Val sums = matmul(state, transposed(run.weights[1]), kFloat);
+  return by_gate(run, run.biases[1] ? sums + run.biases[1]->widened() : sums);
 }
 
 int64_t time_of(const Run& run, int64_t step) { return run.is_reversed ? run.x.size(0) - 1 - step : step; }
@@ -51,12 +51,15 @@ Val if_live(const Run& run, int64_t time, const Val& usual, Term otherwise) {
 }  // namespace
 
 Vals Run::forward(const Val& y, const Vals& saved) const {
-  const Val from_input = stored_copy(gates_of(*this, x, 0));
+  // This is the largest array of the call, so its bias is added in place.
+  const Val sums = stored_copy(matmul(x, transposed(weights[0]), kFloat));
+  if (biases[0]) store(sums, sums + biases[0]->widened());
+  const Val from_input = by_gate(*this, sums);
   Vals states = starts;
   const Relay relay(states.size(), starts[0].shape());
   repeat(x.size(0), Relay::kPeriod, [&](int64_t step) {
     const int64_t t = time_of(*this, step);
-    Step next = cell.step(from_input.at(0, t), gates_of(*this, states[0], 1), states);
+    Step next = cell.step(from_input.at(0, t), gates_of_state(*this, states[0]), states);
     for (size_t s = 0; s < states.size(); ++s)
       next.saved[cell.saved_states[s]] = next.states[s] = if_live(*this, t, next.states[s], states[s]);
     states = relay.keep(step, next.states);
