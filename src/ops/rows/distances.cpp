@@ -40,7 +40,7 @@ void embedding_renorm(InOut table, In indices, Double limit, Double p) {
 
 // [..., P, R, M], between each row of one and each row of the other.
 Val row_differences(const In& x1, const In& x2) {
-  for (const In& rows : {x1, x2}) require_rank(rows, 2, kMaxRank - 1);
+  for (const In& rows : {x1, x2}) require_rank(rows, 2, kMaxRank);
   require_same_type(x2, x1);
   if (x1.size(-1) != x2.size(-1) || !broadcast_shape(x1.shape_with(-2, 1), x2.shape_with(-2, 1))) {
     refuse("x1 has shape {} and x2 has {}, but their last sizes must be equal and their batch sizes must broadcast",

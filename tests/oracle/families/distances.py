@@ -48,6 +48,7 @@ def cdist(draw):
         draw.size(33, empty=False),
         draw.choice([0.5, 1, 2, 3, math.inf]),
     )
+    batch = [2, 1, 1, 1, 1, 2] if draw.sizes.random() < 0.2 else batch
     x, y = (draw.numbers((*batch, draw.size(33, empty=False), length)) for _ in range(2))
 
     def distances(x, y):
