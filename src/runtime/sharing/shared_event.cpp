@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
+#include <tuple>
 
 namespace foothill::runtime {
 
@@ -32,6 +33,10 @@ struct SharedEvent::Page {
 };
 
 namespace {
+
+// Two members in one process have the page at two addresses, and a race detector knows an atomic by its address. This
+// one shows it the same order.
+std::atomic<uint32_t> completions_in_process;
 
 [[noreturn]] void refuse_event(const char* system_call) {
   fail(ACL_ERROR_RT_NO_EVENT_RESOURCE, "the event cannot be shared, since {} failed: {}", system_call,
@@ -98,6 +103,7 @@ void SharedEvent::complete(uint64_t record, int failure) noexcept {
     slot.failure = failure;
     slot.failed = record;
   }
+  ++completions_in_process;
   raise_to(slot.done, record);
   ++page_->completions;
   syscall(SYS_futex, &page_->completions, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
@@ -113,6 +119,7 @@ SharedEvent::Status SharedEvent::wait(uint64_t record, std::chrono::milliseconds
   // It may have completed the record just before it left, hence this order.
   const bool is_orphan = slot.done < record && has_left(slot.recorder);
   if (slot.done >= record) {
+    std::ignore = completions_in_process.load();
     if (slot.failed != record) return {true};
     return {true, Error(slot.failure, "the work before the event's record has failed, in another process")};
   }
