@@ -1,5 +1,6 @@
 """The legacy operators that are adapters, against PyTorch."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -45,7 +46,9 @@ def test_every_adapter_is_tested():
     folder = Path(__file__).parent
     tests = "".join(path.read_text() for path in [*folder.glob("test_legacy_*.py"), folder / "test_saturation.py"])
     tested = {row[0] for row in ROWS} | set(re.findall(r'"(\w+)"', tests))
-    listing = subprocess.check_output([BUILD / "tools/foothill_generate", "adapters"], text=True)
+    # A sanitized program has its own copy of the library that this process preloads.
+    plain = os.environ | {"LD_PRELOAD": ""}
+    listing = subprocess.check_output([BUILD / "tools/foothill_generate", "adapters"], text=True, env=plain)
     assert set(listing.split()) - tested == set()
 
 
