@@ -153,9 +153,16 @@ def test_a_compiled_function(backend):
         assert_close(with_gradients(compiled, inputs, "npu"), with_gradients(function, inputs, "cpu"))
 
 
-def test_a_sharded_job_in_the_compatible_mode(tmp_path):
-    job = [sys.executable, "-B", Path(__file__).with_name("sharded_job.py"), tmp_path / "store"]
-    settings = os.environ | {"TORCH_NPU_USE_COMPATIBLE_IMPL": "1", "LOCAL_WORLD_SIZE": "2"}
+@pytest.mark.parametrize(
+    ("script", "setting"),
+    [
+        ("sharded_job.py", {"TORCH_NPU_USE_COMPATIBLE_IMPL": "1"}),
+        ("exchanging_job.py", {"FOOTHILL_SOC": "Ascend910_9391"}),
+    ],
+)
+def test_a_job_of_two_ranks(tmp_path, script, setting):
+    job = [sys.executable, "-B", Path(__file__).with_name(script), tmp_path / "store"]
+    settings = os.environ | setting | {"LOCAL_WORLD_SIZE": "2"}
     ranks = [subprocess.Popen(["timeout", "200", *job, rank], env=settings) for rank in "01"]
     assert [rank.wait() for rank in ranks] == [0, 0]
 

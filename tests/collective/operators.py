@@ -3,116 +3,27 @@
 import ctypes as c
 
 import numpy as np
-from rank import acl, fails, hccl, main, numbers, ok, u64
+from operator_calls import (
+    INVALID,
+    Expect,
+    Tensor,
+    allocated,
+    brief,
+    check,
+    join,
+    named_subgroup,
+    opapi,
+    plan,
+    powers,
+    queue,
+    random,
+    times,
+    whole,
+)
+from rank import acl, fails, hccl, main, ok
+from token_routes import Routes, combine, dispatch_packed, one_bad_expert_fails_every_rank, there_and_back
 
-opapi = c.CDLL("libopapi.so")
-opapi.aclCreateTensor.restype = opapi.aclCreateIntArray.restype = c.c_void_p
-TYPES = {
-    "float32": 0,
-    "float16": 1,
-    "int8": 2,
-    "int32": 3,
-    "int64": 9,
-    "bool": 12,
-    "uint16": 27,
-}  # the last holds BFLOAT16
-INVALID = 161002
-random = np.random.default_rng(1)
 K, N = 256, 6
-
-
-def allocated(size):
-    address = c.c_void_p()
-    ok(acl.aclrtMalloc(c.byref(address), u64(max(size, 1)), 0))
-    return address
-
-
-class Tensor:
-    def __init__(self, values):
-        self.host = np.array(values, order="C")
-        self.address, self.bytes = allocated(self.host.nbytes), u64(self.host.nbytes)
-        if self.host.size:
-            ok(acl.aclrtMemcpy(self.address, self.bytes, self.host.ctypes, self.bytes, 1))
-        shape, rank, type = numbers(self.host.shape), u64(self.host.ndim), TYPES[self.host.dtype.name]
-        strides = numbers([stride // self.host.itemsize for stride in self.host.strides])
-        handle = opapi.aclCreateTensor(shape, rank, type, strides, u64(0), 2, shape, rank, self.address)
-        self._as_parameter_ = c.c_void_p(handle)
-
-    def read(self):
-        if self.host.size:
-            ok(acl.aclrtMemcpy(self.host.ctypes, self.bytes, self.address, self.bytes, 2))
-        return self.host
-
-
-class Expect(Tensor):
-    """An output, and the exact values that it must hold after one rounding."""
-
-    def __init__(self, values, type="float16"):
-        self.expected = brief(values) if type == "uint16" else values.astype(type)
-        super().__init__(np.full_like(self.expected, 77))
-
-
-def brief(values):
-    bits = values.astype("float32").view("uint32")
-    return ((bits + 0x7FFF + (bits >> 16 & 1)) >> 16).astype("uint16")
-
-
-def whole(*shape, type="float16"):
-    """Sums of their products are exact in FLOAT, but many are not in 16 bits."""
-    return random.integers(-20, 21, shape).astype(type)
-
-
-def powers(*shape, type="float32"):
-    return (2.0 ** random.integers(-3, 1, shape)).astype(type)
-
-
-def times(x, y):
-    return x.astype(float) @ y.astype(float)
-
-
-def passed(argument):
-    if isinstance(argument, np.ndarray):
-        return Tensor(argument)
-    if isinstance(argument, list):
-        return c.c_void_p(opapi.aclCreateIntArray(numbers(argument), u64(len(argument))))
-    return c.c_int64(argument) if isinstance(argument, int) else argument
-
-
-def plan(name, *arguments):
-    """The status, and the arguments of phase two but for its stream."""
-    size, executor = u64(), c.c_void_p()
-    status = getattr(opapi, f"aclnn{name}GetWorkspaceSize")(*map(passed, arguments), c.byref(size), c.byref(executor))
-    return status, None if status else (allocated(size.value), size, executor)
-
-
-def queue(me, name, *arguments):
-    status, launch = plan(name, *arguments)
-    ok(status)
-    return getattr(opapi, "aclnn" + name)(*launch, me.stream)
-
-
-def check(me, name, *arguments):
-    ok(queue(me, name, *arguments))
-    ok(me.wait())
-    for output in arguments:
-        if isinstance(output, Expect):
-            np.testing.assert_array_equal(output.read(), output.expected, name)
-
-
-def join(me):
-    ok(me.join())
-    name = c.create_string_buffer(128)
-    ok(hccl.HcclGetCommName(me.comm, name))
-    return name.value
-
-
-def named_subgroup(me, name, ranks):
-    config, comm = c.create_string_buffer(160), c.c_void_p()
-    config.raw = bytes(u64(160)).ljust(24, b"\0") + b"\xff" * 8 + name
-    members = (c.c_uint32 * len(ranks))(*ranks)
-    place = ranks.index(me.rank)
-    ok(hccl.HcclCreateSubCommConfig(c.byref(me.comm), len(ranks), members, u64(1), place, config, c.byref(comm)))
-    return comm
 
 
 def all_reduces(me, group):
@@ -197,49 +108,6 @@ def experts(me, group, counts):
     fails(status, "sendCounts adds up to", code=INVALID)
 
 
-def dispatch_and_combine(me, group, tokens, experts, masked):
-    """Each rank has so many `experts`, and expert e multiplies its tokens by e + 1."""
-    own, ranks, choices, width = me.rank, me.ranks, 2, 32
-    total, rows = experts * ranks, max(tokens) * ranks * min(experts, choices)
-    x, weights = [whole(n, width) for n in tokens], [powers(n, choices) for n in tokens]
-    ids = [np.array([random.permutation(total)[:choices] for _ in range(n)], "int32") for n in tokens]
-    masks = [random.random((n, choices)) < (0.7 if masked else 1) for n in tokens]
-    mask, smoothing, shared = masks[own] if masked else None, powers(total, width), whole(max(tokens), width)
-    pairs = sorted(
-        (ids[r][t, k], r, t, k) for r in range(ranks) for t, k in np.argwhere(masks[r] & (ids[r] // experts == own))
-    )
-    arrived, factors, row_weights = np.zeros((rows, width)), np.zeros((rows, width)), np.zeros(rows)
-    counts, computed = np.zeros((experts, ranks), int), np.full((rows, width), np.nan, "float16")
-    for row, (e, r, t, k) in enumerate(pairs):
-        arrived[row], factors[row], row_weights[row] = x[r][t], smoothing[e], weights[r][t, k]
-        computed[row] = x[r][t] * (e + 1)
-        counts[e % experts, r] += 1
-
-    where, size = (group, ranks, own, total, b"", 0, 0, 0, 1, 0), 0 if masked else max(tokens) * ranks
-    assists, ends = Tensor(np.zeros(rows * 128, "int32")), Expect(counts.cumsum(), "int32")
-    outputs = Expect(arrived), None, assists, Expect(counts.sum(1), "int64"), ends, None, Expect(row_weights, "float32")
-    check(me, "MoeDistributeDispatchV2", x[own], ids[own], None, mask, weights[own], *where, 0, size, 1, b"", *outputs)
-    shared = shared[: tokens[own]]
-    result = x[own] * (weights[own] * masks[own] * (ids[own] + 1)).sum(1, keepdims=True) + shared
-    inputs = computed, ids[own], assists, ends, weights[own], None, mask, None, None, None, None, shared
-    check(me, "MoeDistributeCombineV2", *inputs, *where, size, 0, 0, 0, b"", Expect(result))
-
-    values, scales = Tensor(np.ones((rows, width), "int8")), Tensor(np.ones(rows, "float32"))
-    outputs = values, scales, assists, Expect(counts.sum(1).cumsum(), "int64"), ends, None, None
-    check(me, "MoeDistributeDispatchV2", x[own], ids[own], smoothing, mask, None, *where, 2, size, 0, b"", *outputs)
-    steps = abs(arrived * factors).max(1, keepdims=True) / 127
-    np.testing.assert_allclose(scales.read(), steps[:, 0], 1e-6)
-    assert (abs(values.read() * steps - arrived * factors) <= steps * 0.501).all()
-
-
-def one_bad_expert_fails_every_rank(me, group):
-    inputs = whole(1, 32), np.array([[3 if me.rank == 1 else 0]], "int32"), None, None, None
-    options = group, 3, me.rank, 3, b"", 0, 0, 0, 1, 0, 0, 0, 1, b""
-    outputs = whole(3, 32), None, np.zeros(3 * 128, "int32"), np.zeros(1, "int64"), np.zeros(3, "int32"), None, None
-    ok(queue(me, "MoeDistributeDispatchV2", *inputs, *options, *outputs))
-    fails(me.wait(), "expertIds names no expert")
-
-
 def barrier(me, group):
     """The stream of rank 0 is held up until the others have called."""
     x = Expect(np.array([77]), "int32")
@@ -250,6 +118,8 @@ def barrier(me, group):
     if me.rank > 0:
         check(me, "DistributeBarrier", x, group, me.ranks)
     ok(me.wait())
+    check(me, "DistributeBarrierV2", x, None, None, group, me.ranks)
+    fails(plan("DistributeBarrierV2", x, x, None, group, me.ranks)[0], "timeOut", code=INVALID)
     fails(plan("DistributeBarrier", x, group, 8)[0], "worldSize is 8, but the group has 3 ranks")
 
 
@@ -297,7 +167,10 @@ def on_atlas_a2(me):
     group = join(me)
     all_reduces(me, group)
     gathers_and_scatters(me, group, has_bias=False)
-    dispatch_and_combine(me, group, tokens=[4, 4], experts=3, masked=True)
+    routes = Routes(me, group, tokens=[4, 4], experts=3, masked=True)
+    there_and_back(routes, 1, 2)
+    dispatch_packed(routes)
+    there_and_back(Routes(me, group, tokens=[9, 9], experts=1, masked=True, special=(1, 2, 0)), 3, 4)
     me.sum_ranks()
     output = Tensor(whole(1, 2))
     ok(queue(me, "MatmulAllReduce", whole(1, 4), whole(4, 2), None, group, b"sum", 0, 1, output))
@@ -313,7 +186,14 @@ def on_atlas_a3(me):
     experts(me, group, counts)
     counts[:, 1] = counts[2] = 0
     experts(me, group, counts)
-    dispatch_and_combine(me, group, tokens=[2, 5, 1], experts=1, masked=False)
+    there_and_back(Routes(me, group, tokens=[2, 5, 1], experts=1), 1, 2)
+    there_and_back(Routes(me, group, tokens=[2, 5, 1], experts=2, shared=(1, 1)), 1, 2)
+    for shared in ((1, 2), (2, 2)):
+        there_and_back(
+            Routes(me, group, tokens=[9] * 3, experts=3, masked=True, shared=shared, special=(1, 1, 2)), 3, 4
+        )
+    combine(Routes(me, group, tokens=[2, 5, 1], experts=1), 2, with_norm=True)
+    combine(Routes(me, group, tokens=[9] * 3, experts=1, masked=True, special=(1, 0, 2)), 3, with_norm=True)
     barrier(me, group)
     a_name_that_changes_its_group(me)
     one_bad_expert_fails_every_rank(me, group)

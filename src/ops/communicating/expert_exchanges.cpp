@@ -134,6 +134,12 @@ void distribute_barrier(InOut /*unchanged*/, NamedGroup group, Int64 size) {
   barrier(group);
 }
 
+void distribute_barrier_v2(InOut unchanged, OptionalIn time_limit, OptionalIn members, NamedGroup group, Int64 size) {
+  require_absent(time_limit, "a barrier with a time limit of its own");
+  require_absent(members, kLeavingRanks);
+  distribute_barrier(unchanged, group, size);
+}
+
 }  // namespace
 
 std::vector<Operator> expert_exchanges() {
@@ -185,6 +191,11 @@ std::vector<Operator> expert_exchanges() {
       {.name = "DistributeBarrier", .parameters = {"xRef", "group", "worldSize"},
        .body = composite("the stream waits until every rank has come this far", distribute_barrier),
        .computes = kRealTypes, .accepts = {presumed(kRealTypes)}, .note = "`xRef` is neither read nor changed."},
+      {.name = "DistributeBarrierV2",
+       .parameters = {"xRef", {"timeOut", {kInt32}}, {"elasticInfo", {kInt32}}, "group", "worldSize"},
+       .body = composite("the stream waits until every rank has come this far", distribute_barrier_v2),
+       .computes = kRealTypes, .accepts = {presumed(kRealTypes)},
+       .note = "As DistributeBarrier. `timeOut` and `elasticInfo` must be null."},
   });
   // clang-format on
 }

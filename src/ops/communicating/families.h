@@ -10,9 +10,10 @@ namespace foothill::ops {
 std::vector<Operator> reduced_products();
 std::vector<Operator> sharded_products();
 std::vector<Operator> expert_exchanges();
-std::vector<Operator> token_exchanges();
+std::vector<Operator> token_dispatches();
+std::vector<Operator> token_combinations();
 
 inline constexpr std::array kCommunicatingFamilies{reduced_products, sharded_products, expert_exchanges,
-                                                   token_exchanges};
+                                                   token_dispatches, token_combinations};
 
 }  // namespace foothill::ops

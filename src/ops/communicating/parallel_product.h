@@ -54,6 +54,8 @@ Val product_on_rank(const ParallelProduct& given, const Val& rows, const std::op
 // x1's scales, as [rows, 1].
 std::optional<Val> row_scales_of(const ParallelProduct& given, int64_t rows);
 
+inline constexpr const char* kLeavingRanks = "groups that ranks leave";
+
 // Marks a table by the chips that the plug-in's pages give it to.
 std::vector<Operator> only_on(ChipSet chips, std::vector<Operator> table);
 

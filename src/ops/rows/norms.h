@@ -12,7 +12,7 @@ struct RmsNormalized {
 };
 
 // In FLOAT.
-inline RmsNormalized rms_normalized(const Val& x, const Axes& axes, const Val& gamma, Double epsilon) {
+inline RmsNormalized rms_normalized(const Val& x, const Axes& axes, const Val& gamma, const ScalarIn& epsilon) {
   const Val wide = x.widened();
   const Val rstd = 1 / sqrt(mean(wide * wide, axes) + epsilon.to(kFloat));
   return {rstd, wide * rstd * gamma.widened()};
