@@ -90,6 +90,15 @@ TEST(Kernels, ShortIntegersDivideExactly) {
   }
 }
 
+TEST(Kernels, VectorsMayBeShorterThanAWord) {
+  const auto program = quotient_program(kInt8, Primitive::kDiv, kInt64);
+  ASSERT_EQ(dense_share(*program).width, 2);
+  Workload work(10);
+  for (const int64_t count : {1, 2, 1025}) work.add(*program, {count}, Layout::kDense);
+  work.add(*program, {3, 50, 16}, Layout::kLines);
+  EXPECT_TRUE(agree(work));
+}
+
 TEST(Kernels, TransposedViewsGoThroughTiles) {
   for (const DType type : {kUInt8, kFloat, kComplex128}) {
     const auto program = scale_program(type);

@@ -210,11 +210,11 @@ std::unique_ptr<const Program> scale_program(DType type) {
   return builder.finish();
 }
 
-std::unique_ptr<const Program> quotient_program(DType type, Primitive primitive) {
+std::unique_ptr<const Program> quotient_program(DType type, Primitive primitive, DType result) {
   ProgramBuilder builder;
-  const ValueId dividend = builder.convert(builder.load(builder.add_operand(type)), kInt32);
-  const ValueId divisor = builder.convert(builder.load(builder.add_operand(type)), kInt32);
-  builder.store(builder.add_operand(kInt32), builder.apply(primitive, {dividend, divisor}));
+  const ValueId dividend = builder.convert(builder.load(builder.add_operand(type)), result);
+  const ValueId divisor = builder.convert(builder.load(builder.add_operand(type)), result);
+  builder.store(builder.add_operand(result), builder.apply(primitive, {dividend, divisor}));
   return builder.finish();
 }
 

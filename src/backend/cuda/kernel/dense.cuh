@@ -10,6 +10,11 @@ template <int Bytes>
 struct alignas(Bytes) Vector {
   unsigned parts[Bytes / 4];
 };
+// Beside wide operands, a thread may take only two elements of a one-byte type.
+template <>
+struct Vector<2> {
+  unsigned short part;
+};
 
 template <int Bytes>
 __forceinline__ void store(Vector<Bytes>* memory, Vector<Bytes> vector) {
