@@ -26,7 +26,7 @@ std::unique_ptr<const Program> random_program(std::mt19937_64& random, int parts
 
 // Operand 1 = operand 0 * the argument, in the type's compute type.
 std::unique_ptr<const Program> scale_program(DType type);
-// Operand 2 = the quotient or the remainder of operands 0 and 1, which are short integers, as INT32.
+// Operand 2 = the quotient or the remainder of operands 0 and 1, which are short integers, as `result`.
 std::unique_ptr<const Program> quotient_program(DType type, Primitive primitive, DType result = DType::kInt32);
 // Combines the elements of operand 0 into operand 1.
 std::unique_ptr<const Program> reduction_program(DType type, Primitive primitive, DType total);
