@@ -13,7 +13,8 @@ if(FOOTHILL_SANITIZE)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
                   OUTPUT_VARIABLE sanitizer OUTPUT_STRIP_TRAILING_WHITESPACE)
   foothill_oracle_test(oracle EFFORT=0.2 "LD_PRELOAD=${sanitizer} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
-  set_tests_properties(oracle PROPERTIES TIMEOUT 1500)
+  # It takes as long as all the others, so it starts first.
+  set_tests_properties(oracle PROPERTIES TIMEOUT 1500 COST 1000)
 else()
   # The kinds' own tests try every SIMD target.
   foothill_oracle_test(oracle)

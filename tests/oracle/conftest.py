@@ -38,4 +38,4 @@ def runtime(tmp_path_factory):
 def findings(capfd):
     """Turns check mode on. Gives a function that returns the findings since it was last called."""
     with library.settings(FOOTHILL_CHECK="1"):
-        yield lambda: [line for line in capfd.readouterr().err.splitlines() if line.startswith("foothill: ")]
+        yield lambda: library.findings_in(capfd.readouterr().err)

@@ -21,9 +21,7 @@ PLUG_IN, MANUAL = "by the plug-in's documents", "by the manual"
 
 @pytest.fixture(scope="module", autouse=True)
 def without_a_profile():
-    """Nor does one come back when a test restarts the runtime."""
-    with library.settings(FOOTHILL_PROFILE=""), pytest.MonkeyPatch.context() as patch:
-        patch.delenv("FOOTHILL_PROFILE")
+    with library.settings(FOOTHILL_PROFILE=""):
         yield
 
 

@@ -52,26 +52,42 @@ def test_results_on_every_type(operator):
     assert not missing
 
 
-@each_operator
-def test_large_results_have_the_same_bits_on_any_number_of_threads(operator):
-    for number in range(how_many(operator, 2)):
-        with sample(operator, number, large=True) as (draw, arguments):
-            with library.settings(FOOTHILL_THREADS="3"):
+def with_settings(**variables):
+    """For a whole class, since each restart reads the profile again."""
+
+    @pytest.fixture(scope="class", autouse=True)
+    def restarted(self):
+        with library.settings(**variables):
+            yield
+
+    return restarted
+
+
+class TestOnThreeThreads:
+    settings = with_settings(FOOTHILL_THREADS="3")
+
+    @each_operator
+    def test_large_results_have_the_same_bits_as_on_one(self, operator):
+        for number in range(how_many(operator, 2)):
+            with sample(operator, number, large=True) as (draw, arguments):
                 shared = check_in_any_place(operator, arguments, draw)
-            with library.settings(FOOTHILL_THREADS="1"), Call(operator, arguments) as call:
-                alone = call.plan().launch().results()
-            assert [name for name in shared if shared[name].tobytes() != alone[name].tobytes()] == []
+                with library.settings(FOOTHILL_THREADS="1"), Call(operator, arguments) as call:
+                    alone = call.plan().launch().results()
+                assert [name for name in shared if shared[name].tobytes() != alone[name].tobytes()] == []
 
 
-@each_operator
-def test_check_mode_finds_nothing_in_a_correct_call(operator, findings):
-    checked = 0
-    for number in range(0, 2000, 2):
-        with sample(operator, number) as (draw, arguments):
-            if draw.portable:
-                check(operator, arguments)
-                assert findings() == []
-                checked += 1
-        if checked == how_many(operator, 6):
-            return
-    pytest.fail("too few samples are portable")
+class TestInCheckMode:
+    settings = with_settings(FOOTHILL_CHECK="1")
+
+    @each_operator
+    def test_nothing_is_found_in_a_correct_call(self, operator, capfd):
+        checked = 0
+        for number in range(0, 2000, 2):
+            with sample(operator, number) as (draw, arguments):
+                if draw.portable:
+                    check(operator, arguments)
+                    assert library.findings_in(capfd.readouterr().err) == []
+                    checked += 1
+            if checked == how_many(operator, 6):
+                return
+        pytest.fail("too few samples are portable")

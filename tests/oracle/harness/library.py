@@ -121,12 +121,16 @@ def stream():
 
 @contextlib.contextmanager
 def settings(**variables):
-    """Restarts the runtime with these environment variables, and afterwards without them."""
+    """Restarts the runtime with these environment variables, and afterwards as it was."""
     stop()
     try:
         with mock.patch.dict(os.environ, variables):
             start()
-        yield
+            yield
     finally:
         stop()
         start()
+
+
+def findings_in(printed):
+    return [line for line in printed.splitlines() if line.startswith("foothill: ")]
