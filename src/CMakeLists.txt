@@ -15,7 +15,7 @@ file(GLOB family_lists CONFIGURE_DEPENDS ops/*/families.h)
 list(TRANSFORM family_lists REPLACE /families.h "" OUTPUT_VARIABLE family_folders)
 foothill_objects(foothill_families ops/composite ${family_folders})
 # A body runs only when its plan is not cached, and there are hundreds of them.
-if(FOOTHILL_SANITIZE MATCHES thread OR CMAKE_BUILD_TYPE STREQUAL Debug)
+if(FOOTHILL_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
   target_compile_options(foothill_families PRIVATE -O0)
 else()
   target_compile_options(foothill_families PRIVATE -O1)
@@ -44,6 +44,7 @@ function(foothill_vector_target simd highway)
   target_link_libraries(foothill_vector_${simd} PRIVATE PkgConfig::FOOTHILL_HWY)
   target_compile_definitions(foothill_vector_${simd} PRIVATE FOOTHILL_TARGET=k${simd} HWY_COMPILE_ONLY_STATIC
                                                              HWY_BASELINE_TARGETS=${highway})
+  target_compile_options(foothill_vector_${simd} PRIVATE $<$<BOOL:${FOOTHILL_SANITIZE}>:-O1>)
   target_sources(foothill_engine INTERFACE $<TARGET_OBJECTS:foothill_vector_${simd}>)
 endfunction()
 

@@ -1,7 +1,11 @@
 find_package(GTest REQUIRED)
 
 # Tests spend their time in the library, so their own code is built for a quick compile.
-add_compile_options(-O1)
+if(FOOTHILL_SANITIZE)
+  add_compile_options(-O0)
+else()
+  add_compile_options(-O1)
+endif()
 
 add_subdirectory(samples)
 add_subdirectory(support)
