@@ -4,7 +4,8 @@
 build_packages=(g++ cmake ninja-build pkg-config ccache libhwy-dev libsleef-dev libfmt-dev nlohmann-json3-dev libcli11-dev libdw-dev libgloo-dev)
 test_packages=(libgtest-dev libgmock-dev git patchelf iproute2 python3 python3-venv python3-pytest python3-numpy python3-torch)
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
-lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+# Before 22, clang-tidy spends most of its time in the system headers.
+lint_packages=(clang-format-19 clang-tidy-22 shellcheck)
 
 # The build folders differ only in their options, so they can share compiled files.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

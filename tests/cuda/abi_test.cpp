@@ -19,12 +19,12 @@ struct Spelled {
 };
 template <class T>
 struct Spelled<T*> {
-  using type = typename Spelled<T>::type*;
+  using type = Spelled<T>::type*;
 };
 template <class T>
   requires std::is_class_v<T>
 struct Spelled<const T> {
-  using type = const typename Spelled<T>::type;
+  using type = const Spelled<T>::type;
 };
 template <class T>
   requires(std::is_enum_v<T> && sizeof(std::underlying_type_t<T>) == sizeof(int))
@@ -53,7 +53,7 @@ template <>
 struct Spelled<cublasLtMatmulHeuristicResult_t> : std::type_identity<lt::Heuristic> {};
 template <class Result, class... Parameters>
 struct Spelled<Result(Parameters...)> {
-  using type = typename Spelled<Result>::type(typename Spelled<Parameters>::type...);
+  using type = Spelled<Result>::type(typename Spelled<Parameters>::type...);
 };
 
 // Gives the bytes that the member takes, so that the sums below show that none was left out.

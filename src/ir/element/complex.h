@@ -11,6 +11,7 @@ inline double infinity() { return from_bits<double>(0x7FF0000000000000ULL); }
 inline double not_a_number() { return from_bits<double>(0x7FF8000000000000ULL); }
 inline bool is_finite(double x) { return fabs(x) < infinity(); }
 inline bool is_infinite(double x) { return fabs(x) == infinity(); }
+inline bool is_number(double x) { return fabs(x) <= infinity(); }
 
 template <class T>
 inline Complex<T> multiply(Complex<T> a, Complex<T> b) {
@@ -153,7 +154,7 @@ inline Wide complex_acosh(Wide z) {
     const Wide logarithm = complex_log(z);
     return {logarithm.re + kLogOfTwo, logarithm.im};
   }
-  if (z.re == 0 && z.im != z.im) return {z.im, kRightAngle};
+  if (z.re == 0 && !is_number(z.im)) return {z.im, kRightAngle};
   const Wide below = complex_sqrt({z.re - 1, z.im});
   const Wide above = complex_sqrt({z.re + 1, z.im});
   return {asinh(below.re * above.re + below.im * above.im), 2 * atan2(below.im, above.re)};
@@ -173,7 +174,7 @@ inline Wide complex_asinh(Wide z) {
 
 inline Wide complex_atanh(Wide z) {
   if (z.re == 0) return {z.re, atan(z.im)};
-  const double far_angle = z.im == z.im ? copysign(kRightAngle, z.im) : z.im;
+  const double far_angle = is_number(z.im) ? copysign(kRightAngle, z.im) : z.im;
   if (is_infinite(z.re) || is_infinite(z.im)) return {copysign(0.0, z.re), far_angle};
   if (hypot(z.re, z.im) > kModerate) return {copysign(divide({1, 0}, z).re, z.re), far_angle};
   const double x = fabs(z.re);

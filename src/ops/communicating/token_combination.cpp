@@ -52,7 +52,7 @@ void check_combination(const TokenCombination& given, const RouteSizes& sizes) {
 // turn.
 Val ordinals_of_pairs(const TokenCombination& given, const RouteSizes& sizes, const Val& slots) {
   const Shape& shape = given.expert_ids.shape();
-  const Val chosen = given.ordinals.flat().slice(0, 0, count_of(shape)).reshape(shape).to(kInt64);
+  Val chosen = given.ordinals.flat().slice(0, 0, count_of(shape)).reshape(shape).to(kInt64);
   if (sizes.shared_experts == 0) return chosen;
   const Val is_sent = is_routed(slots.slice(1, sizes.choices, sizes.shared_experts)).to(kInt64);
   return concatenate({chosen, scan(Primitive::kAdd, is_sent, 0) - 1}, 1);

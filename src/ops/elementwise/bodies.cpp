@@ -6,6 +6,7 @@ namespace foothill::ops {
 
 const Formula& chosen_formula(const Call& call, const Formula& usual, const Particulars& particulars) {
   const Formula* chosen = particulars.choose != nullptr ? particulars.choose(call) : nullptr;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is part of the operator's record
   return chosen != nullptr ? *chosen : usual;
 }
 

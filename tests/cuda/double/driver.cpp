@@ -189,9 +189,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned grid_y, u
     require(function->context == current(), CUDA_ERROR_INVALID_HANDLE);
     require(blocks > 0 && blocks <= INT32_MAX && threads <= 1024 && grid_y * grid_z * block_y * block_z == 1);
     const auto* words = static_cast<const uint64_t*>(arguments[0]);
-    enqueue(stream,
-            [=, kernel = function->kernel, table = std::vector(words, words + function->table_bytes / sizeof *words)] {
-              emulate(kernel, blocks, threads, table.data());
-            });
+    const size_t count = function->table_bytes / sizeof *words;
+    enqueue(stream, [=, kernel = function->kernel, table = std::vector(words, words + count)] {
+      emulate(kernel, blocks, threads, table.data());
+    });
   });
 }

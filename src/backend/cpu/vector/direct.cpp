@@ -50,7 +50,7 @@ HWY_INLINE V compute_as(V a, V b) {
   } else if constexpr (is_complex(Type)) {
     return complex_product<decltype(ElementOf<Type>::re)>(a, b);
   } else {
-    using Vector = typename Builtin<ElementOf<Type>>::Vector;
+    using Vector = Builtin<ElementOf<Type>>::Vector;
     auto x = reinterpret_cast<Vector>(a.raw);
     const auto y = reinterpret_cast<Vector>(b.raw);
     if constexpr (P == kNeg) x = -x;
