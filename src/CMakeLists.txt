@@ -44,7 +44,9 @@ function(foothill_vector_target simd highway)
   target_link_libraries(foothill_vector_${simd} PRIVATE PkgConfig::FOOTHILL_HWY)
   target_compile_definitions(foothill_vector_${simd} PRIVATE FOOTHILL_TARGET=k${simd} HWY_COMPILE_ONLY_STATIC
                                                              HWY_BASELINE_TARGETS=${highway})
-  target_compile_options(foothill_vector_${simd} PRIVATE $<$<BOOL:${FOOTHILL_SANITIZE}>:-O1>)
+  if(FOOTHILL_SANITIZE)
+    target_compile_options(foothill_vector_${simd} PRIVATE -O1)
+  endif()
   target_sources(foothill_engine INTERFACE $<TARGET_OBJECTS:foothill_vector_${simd}>)
 endfunction()
 
