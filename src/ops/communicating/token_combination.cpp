@@ -67,7 +67,7 @@ Val sums_from_ranks(const TokenCombination& given, const RouteSizes& sizes) {
 
   const int64_t ranks = given.ranks;
   const Val present = experts < sizes.experts;
-  const Val senders = positions(ranks).unsqueeze(1).broadcast({ranks, sizes.most_tokens}).reshape({experts.size(0), 1});
+  const Val senders = positions_along(experts, 0) / sizes.most_tokens;
   const std::array<Padding, 1> one_before{{{1, 0}}};
   const Val starts = pad(given.ends.slice(0, 0, sizes.experts * ranks).to(kInt64), one_before, zero(kInt64));
   const Val rows = in_memory(take(starts, 0, where(present, experts * ranks + senders, 0)) + ordinals);

@@ -55,15 +55,12 @@ void store_at_start(const Out& out, const Val& values) {
 // For each element of a vector, how many earlier ones equal it.
 Val equal_ones_before(const Val& keys) {
   const Val order = in_memory(argsort(keys, 0, false));
-  const Val sorted = in_memory(take(keys, 0, order));
-  const Val ordinals = scratch(keys.shape(), kInt64);
-  store(take(ordinals, 0, order), positions(keys.count()) - sorted_rank(sorted, sorted, false));
-  return ordinals;
+  return inverse_of_order(order, keys.count()) - sorted_rank(take(keys, 0, order), keys, false);
 }
 
 // The row of `scales` for this rank's first expert. The shared experts come first.
 int64_t first_row_of_scales(const TokenDispatch& given, const RouteSizes& sizes) {
-  if (given.rank < given.shared_ranks) return given.rank / (given.shared_ranks / sizes.shared_experts);
+  if (given.rank < given.shared_ranks) return given.rank / ranks_of_shared_expert(given);
   return sizes.shared_experts + (given.rank - given.shared_ranks) * sizes.experts;
 }
 
@@ -101,8 +98,7 @@ void moe_distribute_dispatch(const TokenDispatch& given) {
   const Val pairs = in_memory(first_in_order(experts, 0, false, sizes.rows));
   const Val experts_of_rows = take(experts, 0, pairs);
   const Val present = experts_of_rows < sizes.experts;
-  const Val token_of_pair = positions(tokens.size(0)).unsqueeze(1).broadcast({tokens.size(0), slots.size(1)}).flat();
-  const auto arrived = [&](const Val& matrix) { return rows_or_zeros(matrix, take(token_of_pair, 0, pairs), present); };
+  const auto arrived = [&](const Val& matrix) { return rows_or_zeros(matrix, pairs / slots.size(1), present); };
   if (given.quant_mode == 0) {
     given.rows = arrived(tokens).to(given.x.type());
   } else {

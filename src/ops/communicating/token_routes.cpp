@@ -80,9 +80,9 @@ RouteSizes checked_route_sizes(const TokenRoutes& given) {
   const int64_t experts = experts_of_ordinary_rank(given);
   RouteSizes sizes{tokens, all_tokens / ranks, choices, shared, given.rank * experts, experts, 0};
   if (given.rank < given.shared_ranks) {
-    const int64_t copies = given.shared_ranks / shared;
+    const int64_t replicas = ranks_of_shared_expert(given);
     sizes.experts = 1;
-    sizes.rows = sizes.most_tokens * ((ranks + copies - 1) / copies);
+    sizes.rows = sizes.most_tokens * ((ranks + replicas - 1) / replicas);
   } else {
     sizes.rows = all_tokens * std::min(experts, choices);
   }
@@ -103,8 +103,8 @@ Val slots_of_pairs(const TokenRoutes& given, const RouteSizes& sizes) {
   const Val chosen = where(active_choices(given), where(is_special, none, slots), none);
   if (sizes.shared_experts == 0) return in_memory(chosen);
 
-  const int64_t copies = given.shared_ranks / sizes.shared_experts;
-  const Val shared = (positions(sizes.shared_experts) * copies + given.rank % copies) * experts;
+  const int64_t replicas = ranks_of_shared_expert(given);
+  const Val shared = (positions(sizes.shared_experts) * replicas + given.rank % replicas) * experts;
   const Val is_active = largest(active_choices(given).to(kInt64).broadcast(ids.shape()), {1}) > 0;
   return in_memory(concatenate({chosen, where(is_active, shared, none)}, 1));
 }

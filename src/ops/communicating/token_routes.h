@@ -46,6 +46,9 @@ struct RouteSizes {
 };
 RouteSizes checked_route_sizes(const TokenRoutes& given);
 
+// Where there are such ranks.
+inline int64_t ranks_of_shared_expert(const TokenRoutes& given) { return given.shared_ranks / given.shared_experts; }
+
 // BOOL, and broadcasts to the ids.
 Val active_choices(const TokenRoutes& given);
 // INT64 [tokens, choices + shared experts], with a value that is_routed() tells where a pair goes nowhere.
