@@ -15,7 +15,7 @@ Interval = Tuple[int, int]
 # The folders, files, processes and columns have the names that PyTorch's plug-in reads.
 SPANS = "host/data/spans.jsonl"
 OUTPUT = "mindstudio_profiler_output"
-KERNEL_TYPES = {"operator": "AI_CORE", "fused": "AI_CORE", "collective": "COMMUNICATION"}
+KERNEL_TYPES = {"operator": "AI_CORE", "fused": "AI_CORE", "kernel": "AI_CORE", "collective": "COMMUNICATION"}
 OTHER_TYPES = {"copy": "MEMCPY_ASYNC", "fill": "MEMSET_ASYNC", "event": "EVENT_RECORD", "replay": "MODEL_EXECUTE"}
 
 

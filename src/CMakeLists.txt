@@ -25,7 +25,7 @@ target_sources(foothill_definitions INTERFACE $<TARGET_OBJECTS:foothill_families
 foothill_objects(foothill_engine api api/legacy runtime runtime/memory runtime/stream runtime/graph runtime/observer
                  runtime/calls runtime/sharing
                  check trace schedule backend/cpu backend/cpu/device backend/cpu/threads backend/cpu/map
-                 backend/cpu/kinds backend/cpu/bricks)
+                 backend/cpu/kinds backend/cpu/bricks backend/cpu/user)
 target_link_libraries(foothill_engine PUBLIC PkgConfig::FOOTHILL_HWY PkgConfig::FOOTHILL_SLEEF
                                              PkgConfig::FOOTHILL_ELFUTILS nlohmann_json::nlohmann_json)
 add_subdirectory(backend/cuda)

@@ -86,6 +86,8 @@ void report_lenient_outputs(const BoundPlan& bound) {
   }
 }
 
+}  // namespace
+
 void report_foreign_memory(const void* start, const std::string& label, const runtime::Stream& stream) {
   const std::vector<runtime::Device>& devices = runtime::state().devices;
   const runtime::Allocations::Pointer* block = runtime::state().allocations.find(reinterpret_cast<uintptr_t>(start));
@@ -101,8 +103,6 @@ void report_foreign_memory(const void* start, const std::string& label, const ru
       fmt::format("{} is on device {}, but stream is of device {}", label, id_of(ordinal), id_of(stream.ordinal())),
       start);
 }
-
-}  // namespace
 
 std::string misalignment(const Binding& binding, const lower::Address& address) {
   if (reinterpret_cast<uintptr_t>(address.base) % binding.alignment == 0) return "";

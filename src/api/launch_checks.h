@@ -12,6 +12,9 @@ namespace foothill::api {
 std::vector<check::Access> check_launch(const Executor& executor, const void* workspace, const runtime::Stream& stream,
                                         const lower::Binding* staged);
 
+// If it is another device's, and out of the stream's reach.
+void report_foreign_memory(const void* start, const std::string& label, const runtime::Stream& stream);
+
 // Empty if it is aligned.
 std::string misalignment(const lower::Binding& binding, const lower::Address& address);
 

@@ -16,6 +16,7 @@
 #include "core/open_file.h"
 #include "core/settings.h"
 #include "ir/task.h"
+#include "ir/user_kernel.h"
 
 namespace foothill {
 
@@ -116,6 +117,8 @@ class Queue {
   virtual void run_in_turn(std::span<const Task> tasks) {
     for (const Task& task : tasks) run({&task, 1});
   }
+  // Of a kernel that this back end has loaded.
+  virtual void launch(const KernelLaunch& launch, const Reach& reach) = 0;
   virtual void copy(const Copy& copy) = 0;
   virtual void fill(const Fill& fill) = 0;
   virtual std::unique_ptr<Timestamp> timestamp() = 0;
@@ -173,6 +176,10 @@ class Backend {
   // These wait for no queue, and are done when they return.
   virtual void copy(int device, const Copy& copy) = 0;
   virtual void fill(int device, const Fill& fill) = 0;
+
+  // Users' kernels: the instruction set to compile them for, and one that has been. Both refuse if it runs none.
+  virtual std::string_view kernel_target() const = 0;
+  virtual const UserKernel& load_kernel(const std::string& path) = 0;
 
   virtual std::unique_ptr<Queue> make_queue(int device) = 0;
   // Whether a queue only sends work to a processor that runs it apart from the host's threads.

@@ -30,7 +30,7 @@ bool touches_all_of(const Access& outer, const Access& inner) {
 }  // namespace
 
 bool conflict(const Access& a, const Access& b) {
-  if (!a.writes() && !b.writes()) return false;
+  if ((!a.writes() && !b.writes()) || (a.atomic && b.atomic)) return false;
   if (a.sparse) return touches_all_of(b, a);
   if (b.sparse) return touches_all_of(a, b);
   return share_bytes(a.bytes, b.bytes);
@@ -39,7 +39,8 @@ bool conflict(const Access& a, const Access& b) {
 bool stands_for(const Access& later, const Access& earlier) {
   const bool repeats = later.sparse && earlier.sparse && later.bytes.start == earlier.bytes.start &&
                        (later.bytes == earlier.bytes || holds(later.bytes, earlier.bytes));
-  return (repeats || touches_all_of(later, earlier)) && (later.writes() || !earlier.writes());
+  return (repeats || touches_all_of(later, earlier)) && (later.writes() || !earlier.writes()) &&
+         (earlier.atomic || !later.atomic);
 }
 
 }  // namespace foothill::check

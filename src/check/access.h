@@ -1,6 +1,7 @@
 // What a call does to memory, and when two such accesses are in each other's way.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,12 +17,17 @@ enum class Action : uint8_t { kRead, kWrite, kWorkspace, kFree };
 inline constexpr ByteRange kScratch{uintptr_t{1} << 62, uintptr_t{1} << 63};
 
 struct Access {
+  // Of a user's kernel: which program, at which line, touches some of these bytes.
+  using Culprit = std::function<std::string(const Footprint&)>;
+
   Footprint bytes;
   Action action{};
   std::string parameter;
   bool sparse = false;                 // a gather or a scatter: data decides which of the bytes it touches
   bool only_moves = false;             // a read that passes the bytes on, and does not look at them
   std::shared_ptr<const Move> move{};  // of a write that takes its bytes from such reads
+  bool atomic = false;                 // two of these do not race
+  std::shared_ptr<const Culprit> culprit{};
 
   bool in_scratch() const { return bytes.start >= kScratch.begin; }
   bool writes() const { return action != Action::kRead; }

@@ -20,6 +20,10 @@ std::string phrase(const char* call, const Access& access) {
   return fmt::format("{} {} {}", call, kVerbs[static_cast<size_t>(access.action)], access.parameter);
 }
 
+std::string phrase(const char* call, const Access& access, const Access& other) {
+  return phrase(call, access) + (access.culprit ? fmt::format(" ({})", (*access.culprit)(other.bytes)) : "");
+}
+
 }  // namespace
 
 const Site* Checker::here() {
@@ -89,8 +93,8 @@ void Checker::freed(const void* start, std::optional<Tick> function) {
 
 void Checker::report_conflict(Mistake mistake, const Access& access, const std::string& where, const Use& earlier) {
   report(mistake,
-         fmt::format("{}{}, while {} on stream {} with {}", phrase(call_, access), where,
-                     phrase(earlier.site->call, earlier.access), earlier.tick.stream,
+         fmt::format("{}{}, while {} on stream {} with {}", phrase(call_, access, earlier.access), where,
+                     phrase(earlier.site->call, earlier.access, access), earlier.tick.stream,
                      where.empty() ? "no synchronisation since" : "nothing to order the two"),
          {{earlier.site, "was queued"}});
 }
@@ -248,6 +252,11 @@ std::vector<Side> Checker::origin_of(uintptr_t address) const {
   return {{grave->site, "ended it"}};
 }
 
+void Checker::report_strays() {
+  for (const Strays::Stray& stray : strays_->take())
+    report_sides(Mistake::kOutOfBounds, stray.message, {{stray.site, "was launched"}}, stray.place);
+}
+
 void Checker::launched(const void* executor, std::string_view chip, const Proof& proof) {
   if (const auto of_phase_one = notes_of_handles_.find(executor); of_phase_one != notes_of_handles_.end())
     notes_.insert(notes_.begin(), of_phase_one->second.begin(), of_phase_one->second.end());
@@ -303,6 +312,7 @@ void Checker::report_leaks(bool has_failed) {
 }
 
 void Checker::finish(bool has_failed) {
+  report_strays();
   report_changed(uploads_.end([](const Upload& /*upload*/) { return true; }));
   report_leaks(has_failed);
   last_functions_.clear();

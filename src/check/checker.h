@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backend/backend.h"
+#include "check/kernel_watch.h"
 #include "check/order.h"
 #include "check/portability.h"
 #include "check/reporter.h"
@@ -66,6 +67,10 @@ class Checker {
     return true;
   }
 
+  // Where users' kernels leave their findings as they run.
+  const std::shared_ptr<Strays>& strays() const { return strays_; }
+  void report_strays();
+
   // The call has queued an operator's work.
   void launched(const void* executor, std::string_view chip, const Proof& proof);
   void refused(const Error& error);
@@ -116,6 +121,7 @@ class Checker {
   Order order_;
   Uses uses_;
   Uploads uploads_;
+  std::shared_ptr<Strays> strays_ = std::make_shared<Strays>();
   std::map<int, Tick> last_functions_;  // the user's, by stream
   Unwritten unwritten_;
   std::map<uintptr_t, Object> live_;

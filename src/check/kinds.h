@@ -25,7 +25,8 @@ inline constexpr auto kKinds = std::to_array<Kind>({
     {Mistake::kDeadHandle, "dead-handle", true,
      "use a handle only until it is destroyed, and an executor once unless it is repeatable"},
     {Mistake::kOutOfBounds, "out-of-bounds", true,
-     "keep the shape, strides, offset and byte count inside one live block from aclrtMalloc, or inside mapped memory"},
+     "keep the shape, strides, offset and byte count inside one live block from aclrtMalloc, or inside mapped memory; "
+     "in a kernel, mask what lies outside"},
     {Mistake::kUninitialized, "uninitialized", true,
      "copy to the memory or fill it first: aclrtMalloc does not clear it"},
     {Mistake::kHostAccess, "host-access", true,

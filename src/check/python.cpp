@@ -91,8 +91,9 @@ std::string text_of(Object string) {
 }
 
 bool is_plumbing(std::string_view file) {
-  constexpr std::array kPlaces{"-packages/torch/",  "-packages/torch_npu/", "-packages/_pytest/",
-                               "-packages/pytest/", "-packages/pluggy/",    "<frozen "};
+  constexpr std::array kPlaces{
+      "-packages/torch/",   "-packages/torch_npu/", "-packages/triton/", "-packages/foothill_triton/",
+      "-packages/_pytest/", "-packages/pytest/",    "-packages/pluggy/", "<frozen "};
   return std::ranges::any_of(kPlaces, [&](const char* place) { return file.find(place) != std::string_view::npos; });
 }
 

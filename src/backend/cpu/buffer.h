@@ -21,6 +21,11 @@ class Buffer {
   void reserve(size_t bytes) {
     if (bytes > size_) grow(bytes);
   }
+  // For work that may take a great deal, such as the sorting of a long row.
+  void release_if_large() {
+    constexpr size_t kMostKeptBytes = 4 << 20;
+    if (size_ > kMostKeptBytes) *this = {};
+  }
 
  private:
   [[gnu::noinline]] void grow(size_t bytes) {

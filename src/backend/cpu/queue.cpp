@@ -9,6 +9,7 @@
 #include "backend/cpu/kinds/split_wave.h"
 #include "backend/cpu/map/prefetch.h"
 #include "backend/cpu/map/tables.h"
+#include "backend/cpu/user/launcher.h"
 #include "core/error.h"
 #include "core/float_mode.h"
 
@@ -38,7 +39,8 @@ void prefetch_start(const Task& task) {
 // Does everything at once, on the calling thread and the engine's.
 class CpuQueue final : public Queue {
  public:
-  explicit CpuQueue(Engine& engine) : engine_(engine), walker_(engine.instruction_set()), split_wave_(engine) {}
+  CpuQueue(Engine& engine, const Translation& translation)
+      : engine_(engine), walker_(engine.instruction_set()), split_wave_(engine), launcher_(engine, translation) {}
 
   void run(std::span<const Task> wave) override {
     if (wave.size() == 1) return run_in_turn(wave);
@@ -69,6 +71,7 @@ class CpuQueue final : public Queue {
     }
   }
 
+  void launch(const KernelLaunch& launch, const Reach& reach) override { launcher_.run(launch, reach); }
   void copy(const Copy& copy) override { engine_.copy(copy); }
   void fill(const Fill& fill) override { engine_.fill(fill); }
   std::unique_ptr<Timestamp> timestamp() override { return std::make_unique<ClockReading>(); }
@@ -135,6 +138,7 @@ class CpuQueue final : public Queue {
   Engine& engine_;
   Walker walker_;
   SplitWave split_wave_;
+  Launcher launcher_;
   std::optional<NamedFault> fault_;  // the first since the last finish()
   bool lacked_memory_ = false;       // likewise, for some task
   Tables tables_;
@@ -147,6 +151,8 @@ class CpuQueue final : public Queue {
 
 }  // namespace
 
-std::unique_ptr<Queue> make_queue(Engine& engine) { return std::make_unique<CpuQueue>(engine); }
+std::unique_ptr<Queue> make_queue(Engine& engine, const Translation& translation) {
+  return std::make_unique<CpuQueue>(engine, translation);
+}
 
 }  // namespace foothill::cpu

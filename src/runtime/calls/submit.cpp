@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/calls/callbacks.h"
 #include "runtime/calls/captures.h"
 
 namespace foothill::runtime {
@@ -66,6 +67,22 @@ bool submit_transfer(const StreamPointer& stream, Command command) {
   return stream->submit(std::move(command));
 }
 
+bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaunch>& launch,
+                   std::vector<ByteRange> bounds) {
+  const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
+  observer::watch(*launch, std::move(bounds), capture != nullptr);
+  Command command{.action = Launch(launch), .name = current_call()};
+  if (capture) {
+    capture->recording().add_launch(std::move(command));
+    observer::captured(*capture, capture->order.advance(stream->id()), observer::possible_work_of(*launch));
+    return false;
+  }
+  command.reach = state().allocations.reach();
+  const bool due = stream->submit(std::move(command));
+  observer::queued_launch(stream, *launch, running_function().stream);
+  return due;
+}
+
 bool submit_function(const StreamPointer& stream, FunctionLaunch launch) {
   const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
   if (!capture) return launch(stream);
@@ -78,7 +95,9 @@ bool submit_replay(const StreamPointer& stream, const Graph& graph) {
   bool due = false;
   for (const Graph::Part& part : graph.parts) {
     observer::queues_replay(*stream, *part.recording);
-    due = stream->submit({.action = Replay{part.work}, .name = current_call()});
+    due = stream->submit({.action = Replay{part.work},
+                          .reach = part.work->batch().has_launches() ? state().allocations.reach() : nullptr,
+                          .name = current_call()});
     if (part.then) part.then(stream);
   }
   return due;

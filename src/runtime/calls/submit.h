@@ -1,5 +1,5 @@
-// The one way onto a stream for work that touches memory: operators, copies, fills, functions and replays. Here a
-// capture diverts it, and the observer is told of it.
+// The one way onto a stream for work that touches memory: operators, copies, fills, kernels, functions and replays.
+// Here a capture diverts it, and the observer is told of it.
 #pragma once
 
 #include <functional>
@@ -23,6 +23,9 @@ template <class AddTasks, class ListAccesses>
 [[nodiscard]] bool submit_transfer(const StreamPointer& stream, Command command);
 [[nodiscard]] bool submit_function(const StreamPointer& stream, FunctionLaunch launch);
 [[nodiscard]] bool submit_replay(const StreamPointer& stream, const Graph& graph);
+// Likewise. `bounds` is for observer::watch(). In check mode it releases the lock.
+[[nodiscard]] bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaunch>& launch,
+                                 std::vector<ByteRange> bounds);
 
 // The slow path of submit_tasks().
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,

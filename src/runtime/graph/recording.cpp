@@ -28,6 +28,10 @@ void Recording::add_transfer(Command command, const Allocations& live) {
   } else {
     keep(std::get<Fill>(command.action).target().range(), live);
   }
+  add_command(std::move(command));
+}
+
+void Recording::add_command(Command command) {
   command.position = calls_ + 1;
   batch_.add_command(std::move(command));
   ++calls_;

@@ -19,6 +19,8 @@ class Recording {
   // Both keep the live allocations that the work touches in being, and store nothing if they throw.
   void add_call(const std::function<void(Batch&)>& add_tasks, const std::string& description, const Allocations& live);
   void add_transfer(Command command, const Allocations& live);
+  // Its memory is what is live at each replay.
+  void add_launch(Command command) { add_command(std::move(command)); }
   // In check mode: what the latest call does.
   void add_work(check::Work work) { work_.push_back(std::move(work)); }
 
@@ -27,6 +29,7 @@ class Recording {
   const std::vector<check::Work>& work() const { return work_; }
 
  private:
+  void add_command(Command command);
   void keep(ByteRange bytes, const Allocations& live);
 
   Scratch scratch_;

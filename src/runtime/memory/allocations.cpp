@@ -32,6 +32,7 @@ void Allocations::remove(const Pointer& allocation) {
 void Allocations::remove_registrations(ByteRange bytes) {
   registrations_.erase(registrations_.upper_bound(bytes.begin), registrations_.upper_bound(bytes.end));
   ++removals_;
+  reach_.reset();
 }
 
 const Allocations::Registration* Allocations::registration(ByteRange bytes) const {
@@ -104,6 +105,27 @@ size_t Allocations::room_from(uintptr_t address, size_t enough) const {
     end = at->first;
   }
   return end - address;
+}
+
+const std::shared_ptr<const Reach>& Allocations::reach() {
+  if (reach_) return reach_;
+  Reach ranges;
+  const Reservation* latest = nullptr;
+  for (const auto& [end, allocation] : live_) {
+    if (allocation->space() != Space::kDevice) continue;
+    if (latest != nullptr && allocation->reservation() == latest && allocation->range().begin == ranges.back().end) {
+      ranges.back().end = end;
+    } else {
+      ranges.push_back(allocation->range());
+    }
+    latest = allocation->reservation();
+  }
+  const auto device_ranges = std::ssize(ranges);
+  for (const auto& [end, registration] : registrations_) {
+    if (registration.is_mapped) ranges.push_back(registration.bytes);
+  }
+  std::ranges::inplace_merge(ranges, ranges.begin() + device_ranges, {}, &ByteRange::begin);
+  return reach_ = std::make_shared<const Reach>(std::move(ranges));
 }
 
 size_t Allocations::remember_room(uintptr_t address, size_t enough, Recent* nearby) {

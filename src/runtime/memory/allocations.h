@@ -17,7 +17,10 @@ class Allocations {
  public:
   using Pointer = std::shared_ptr<Allocation>;
 
-  void add(const Pointer& allocation) { live_.emplace(allocation->range().end, allocation); }
+  void add(const Pointer& allocation) {
+    live_.emplace(allocation->range().end, allocation);
+    reach_.reset();
+  }
   // A small block is kept out of use for a while, so that a stale pointer to it is refused and not taken for host
   // memory.
   void remove(const Pointer& allocation);
@@ -37,7 +40,10 @@ class Allocations {
     ByteRange bytes;
     bool is_mapped = false;  // so that tasks may use it
   };
-  void add(const Registration& registration) { registrations_.emplace(registration.bytes.end, registration); }
+  void add(const Registration& registration) {
+    registrations_.emplace(registration.bytes.end, registration);
+    reach_.reset();
+  }
   void remove_registrations(ByteRange bytes);
   // The first that meets the bytes, or null.
   const Registration* registration(ByteRange bytes) const;
@@ -59,6 +65,8 @@ class Allocations {
     }
     return bytes <= remember_room(start, bytes, nearby);
   }
+  // All such memory. Freeing any of it waits for the kernels that were given this.
+  const std::shared_ptr<const Reach>& reach();
 
  private:
   struct Recent {
@@ -82,7 +90,8 @@ class Allocations {
   std::map<uintptr_t, Registration> registrations_;  // by end
   std::deque<Pointer> freed_;
   size_t freed_size_ = 0;
-  std::vector<Lingering> lingering_;  // freed while something else still used them
+  std::vector<Lingering> lingering_;    // freed while something else still used them
+  std::shared_ptr<const Reach> reach_;  // null after any change
   uint64_t removals_ = 0;
   std::array<Recent, kRecent + kProbes> recent_{};
 };

@@ -137,6 +137,7 @@ void stream_waits(const Stream& stream, const check::Clock& clock) {
 
 void host_waited(const check::Clock& clock) {
   if (checker == nullptr || run == nullptr) return;
+  checker->report_strays();
   checker->host_waits(clock);
   run->late_copies.land_known(checker->order());
 }

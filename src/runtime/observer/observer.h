@@ -119,6 +119,13 @@ check::Work work_of_transfer(const Command& command);
 // Those that have not landed in these bytes yet, oldest first.
 LateCopies::List late_copies_to(const Footprint& bytes);
 
+// Users' kernels. `bounds` has the memory behind each argument.
+
+void watch(KernelLaunch& launch, std::vector<ByteRange> bounds, bool is_captured);
+check::Work possible_work_of(const KernelLaunch& launch);
+// Check mode waits for it to run, unless the program holds it up, and so releases the lock. `own` is as above.
+void queued_launch(const StreamPointer& stream, const KernelLaunch& launch, const Stream* own);
+
 // Findings that the runtime makes by itself. With an address, a report shows where its memory was allocated or freed.
 
 void not_portable(const std::string& message, const void* address = nullptr);

@@ -42,6 +42,9 @@ void Batch::add_command(Command command) {
     add_cost(cost_of_moving(fill->bytes));
   } else if (const auto* replay = std::get_if<Replay>(&added.action)) {
     add_cost(replay->work->batch().cost_);
+  } else if (const auto* launch = std::get_if<Launch>(&added.action)) {
+    add_cost((*launch)->cost());
+    last_launch_ = added.position;
   }
   for (const check::Access& access : added.accesses) add_cost(access.bytes.width);
 }
@@ -55,6 +58,7 @@ void Batch::clear() {
   if (std::exchange(scans_, 0) == kScansBeforeIndex) index_ = {};
   held_bytes_ = 0;
   cost_ = 0;
+  last_launch_ = 0;
   has_host_steps_ = false;
 }
 
@@ -90,7 +94,7 @@ void Batch::extend_index() const {
 uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
   if (scans_ == kScansBeforeIndex) {
     extend_index();
-    uint64_t last = 0;
+    uint64_t last = last_launch_;
     for (size_t written = to_write ? 0 : 1; written <= 1; ++written) {
       index_.uses[written].sift(bytes, [&](const Index::Use& use) {
         if (use.position > last && share_bytes(use.bytes, bytes)) last = use.position;
@@ -106,7 +110,8 @@ uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
   const auto in_the_way = [&](const auto& entry) { return conflicts(entry, bytes, to_write); };
   const auto task = std::find_if(tasks_.rbegin(), tasks_.rend(), in_the_way);
   const auto command = std::find_if(commands_.rbegin(), commands_.rend(), in_the_way);
-  return std::max(task != tasks_.rend() ? task->call : 0, command != commands_.rend() ? command->position : 0);
+  return std::max(
+      {last_launch_, task != tasks_.rend() ? task->call : 0, command != commands_.rend() ? command->position : 0});
 }
 
 std::byte* Batch::scratch(Area area, size_t bytes) {

@@ -39,6 +39,9 @@ struct Replay {
   std::shared_ptr<const SortedBatch> work;
 };
 
+// Runs a user's kernel. What that touches is not known, so it counts as writing all memory.
+using Launch = std::shared_ptr<const KernelLaunch>;
+
 // Does nothing but keep the tasks before it apart from those after it.
 struct Fence {};
 
@@ -59,10 +62,11 @@ struct Awaited {
 
 // What is queued besides tasks. No task is fused or moved across one.
 struct Command {
-  std::variant<Copy, Fill, Stamp, HostStep, Follow, Replay, Fence> action;
+  std::variant<Copy, Fill, Stamp, HostStep, Follow, Replay, Launch, Fence> action;
   std::shared_ptr<void> buffer{};  // memory that has to last until it has run
   Awaited awaited{};
   std::span<const check::Access> accesses{};  // of a collective, which `buffer` holds
+  std::shared_ptr<const Reach> reach{};       // of a launch, or of the launches in a replay
   const char* name = "";
   uint64_t position = 0;
   size_t tasks_before = 0;
@@ -115,6 +119,7 @@ class Batch final : public TaskSink {
     return found != descriptions_.end() ? &found->second : nullptr;
   }
   bool has_host_steps() const { return has_host_steps_; }
+  bool has_launches() const { return last_launch_ != 0; }
   size_t held_bytes() const { return held_bytes_; }
   bool is_full() const {
     return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes || cost_ >= most_cost_;
@@ -156,6 +161,7 @@ class Batch final : public TaskSink {
   int64_t most_cost_;
   int64_t cost_ = 0;
   uint64_t position_ = 0;
+  uint64_t last_launch_ = 0;  // its position
   std::vector<Task> tasks_;
   std::vector<Command> commands_;
   std::map<uint64_t, Description> descriptions_;

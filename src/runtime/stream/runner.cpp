@@ -96,6 +96,7 @@ void Runner::run_sections(const SortedBatch& work) {
 void Runner::run(const Batch& batch, const Command& command) {
   traces_ = is_traced();
   replayed_by_.reset();
+  reach_ = command.reach.get();
   if (traces_ && std::holds_alternative<Replay>(command.action)) replayed_by_ = span_of(batch, command).origin;
   run_command(batch, command);
 }
@@ -111,6 +112,10 @@ void Runner::run_command(const Batch& batch, const Command& command) {
     if (stamp->time) *stamp->time = queue_->timestamp();
   } else if (const auto* replayed = std::get_if<Replay>(&command.action)) {
     replay(replayed->work);
+  } else if (const auto* launch = std::get_if<Launch>(&command.action)) {
+    // An earlier failure goes first, and the rest of a replay still runs.
+    drain();
+    keeping_failure([&] { queue_->launch(**launch, *reach_); });
   } else if (const auto* follow = std::get_if<Follow>(&command.action)) {
     queue_->follow(*follow->mark);
   } else {

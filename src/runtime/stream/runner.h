@@ -63,6 +63,7 @@ class Runner {
   bool fuses_;
   std::exception_ptr failure_;
   Track track_;
+  const Reach* reach_ = nullptr;              // of the command in hand
   bool traces_ = false;                       // the work in hand, since a profiler may start or stop at any time
   std::optional<Trace::Origin> replayed_by_;  // stands for the origins of a graph's calls
 };

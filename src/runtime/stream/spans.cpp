@@ -49,6 +49,11 @@ Trace::Span span_of(const Batch& batch, const Command& command) {
     span.category = "event";
   } else if (std::holds_alternative<Replay>(command.action)) {
     span.category = "replay";
+  } else if (const auto* launch = std::get_if<Launch>(&command.action)) {
+    span.category = "kernel";
+    span.calls = {fmt::format("{}[{}]", command.name, fmt::join((*launch)->grid, ", "))};
+    span.kinds = {"Kernel"};
+    span.tasks = span.passes = 1;
   } else if (!command.accesses.empty()) {
     span.category = "collective";
     for (const check::Access& access : command.accesses) span.bytes += access.bytes.width;

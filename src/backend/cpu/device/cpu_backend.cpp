@@ -9,6 +9,7 @@
 #include "backend/cpu/device/translation.h"
 #include "backend/cpu/engine.h"
 #include "backend/cpu/queue.h"
+#include "backend/cpu/user/compiled_kernel.h"
 #include "core/error.h"
 
 namespace foothill::cpu {
@@ -82,8 +83,14 @@ class CpuBackend final : public Backend, private VirtualMemory {
 
   void copy(int /*device*/, const Copy& copy) override { engine_.copy(translation_.real(copy)); }
   void fill(int /*device*/, const Fill& fill) override { engine_.fill(translation_.real(fill)); }
+
+  std::string_view kernel_target() const override { return name_of(engine_.instruction_set().simd); }
+  const UserKernel& load_kernel(const std::string& path) override {
+    return load_compiled_kernel(path, engine_.instruction_set());
+  }
+
   std::unique_ptr<Queue> make_queue(int /*device*/) override {
-    return translating(cpu::make_queue(engine_), translation_);
+    return translating(cpu::make_queue(engine_, translation_), translation_);
   }
   int64_t fusion_grain() const override { return 16384; }
   int64_t cost_per_second() const override { return static_cast<int64_t>(engine_.threads()) << 31; }

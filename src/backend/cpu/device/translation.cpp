@@ -17,6 +17,7 @@ class TranslatingQueue final : public Queue {
   void run_in_turn(std::span<const Task> tasks) override {
     queue_->run_in_turn(translation_.is_identity() ? tasks : translated(tasks));
   }
+  void launch(const KernelLaunch& launch, const Reach& reach) override { queue_->launch(launch, reach); }
   void copy(const Copy& copy) override { queue_->copy(translation_.real(copy)); }
   void fill(const Fill& fill) override { queue_->fill(translation_.real(fill)); }
   std::unique_ptr<Timestamp> timestamp() override { return queue_->timestamp(); }

@@ -9,13 +9,7 @@ namespace {
 // A few times what it costs to hand a job to the pool and collect it.
 constexpr double kNanosecondsWorthSharing = 5000;
 constexpr size_t kMostScripts = 2048;
-// Sorting a long row takes memory in proportion to it.
-constexpr size_t kMostKeptBytes = 4 << 20;
 constexpr size_t kNoSplit = SIZE_MAX;
-
-void release_if_large(Buffer& buffer) {
-  if (buffer.size() > kMostKeptBytes) buffer = {};
-}
 
 unsigned same_in_all_rows(const Task& task) {
   if (task.extent_of(task.row_rank, task.rank) == 1) return 0;
@@ -50,7 +44,7 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   }
   while (splits_.size() > unsafe) splits_.pop_back();
   if (unsafe > 0) run_splits();
-  release_if_large(own_);
+  own_.release_if_large();
   return fault_;
 }
 
@@ -142,7 +136,7 @@ void SplitWave::take_part(size_t thread, Shares::Taker& taker) {
   ThreadState state{buffer.get()};
   size_t latest = kNoSplit;
   for (PieceRange pieces; taker.next(pieces);) run_pieces(pieces, state, latest);
-  release_if_large(buffer);
+  buffer.release_if_large();
   if (!state.fault) return;
   const std::lock_guard lock(fault_mutex_);
   keep_least(fault_, *state.fault);

@@ -100,6 +100,8 @@ class StreamQueue final : public Queue {
     if (failure) std::rethrow_exception(failure);
   }
 
+  void launch(const KernelLaunch& /*launch*/, const Reach& /*reach*/) override { refuse_user_kernels(); }
+
   void copy(const Copy& copy) override {
     if (copy.width == 0 || copy.rows == 0) return;
     const Context::Scope driver(context_);

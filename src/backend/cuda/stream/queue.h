@@ -13,4 +13,8 @@ namespace foothill::cuda {
 // `blas` is null where cuBLASLt is missing.
 std::unique_ptr<Queue> make_stream_queue(const Context& context, Kernels& kernels, const Blas* blas);
 
+[[noreturn]] inline void refuse_user_kernels() {
+  fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "Triton kernels do not run with FOOTHILL_BACKEND=cuda: use cpu");
+}
+
 }  // namespace foothill::cuda
