@@ -37,6 +37,16 @@ python_tools() {
   echo "$wanted" >build/venv/installed
 }
 
+triton_release=triton==3.6.0
+
+# Debian's NumPy and pytest, with Triton.
+triton_environment() {
+  [[ $(cat build/triton/installed 2>/dev/null) != "$triton_release" ]] || return 0
+  /usr/bin/python3 -m venv --system-site-packages build/triton
+  build/triton/bin/pip install -q "$triton_release" >&2
+  echo "$triton_release" >build/triton/installed
+}
+
 # conda_packages FOLDER PACKAGE...: makes an environment from conda-forge, unless it is there.
 conda_packages() {
   local tool

@@ -5,5 +5,5 @@
 
 from . import patches
 
-patches.add_extra_modules()
+patches.add_ascend_modules()
 patches.rule_out_cuda()

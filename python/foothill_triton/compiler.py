@@ -79,7 +79,7 @@ class NPUBackend(BaseBackend):
 
         def to_llvm(module: Any, metadata: dict[str, Any]) -> str:
             kernel = prepare(*read_module(module))
-            metadata.update(name=kernel.name, shared=0)
+            metadata.update(name=kernel.name, shared=0, cluster_dims=(1, 1, 1))
             return write_llvm(kernel, machine)
 
         stages["ttir"] = lambda module, metadata: module

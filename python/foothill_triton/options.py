@@ -29,13 +29,14 @@ class NPUOptions:
     # These are the vendor compiler's.
     auto_blockify_size: Any = None
     compile_mode: Any = None
-    enable_auto_bind_sub_block: Any = None
+    disable_tightly_coupled_buffer_reuse: Any = None
     enable_auto_blockify: Any = None
-    enable_hivm_auto_cv_balance: Any = None
+    enable_graph_optimize: Any = None
     enable_hivm_batch_matmul: Any = None
     enable_ubuf_saving: Any = None
     enable_vf_fusion: Any = None
     force_simt_only: Any = None
+    has_auto_blockify_blacklist_op: Any = None
     limit_auto_multi_buffer_buffer: Any = None
     limit_auto_multi_buffer_of_local_buffer: Any = None
     limit_auto_multi_buffer_only_for_local_buffer: Any = None

@@ -20,7 +20,8 @@ class _ExtraFinder:
         return spec
 
 
-def add_extra_modules() -> None:
+def add_ascend_modules() -> None:
+    sys.modules["triton.backends"].__path__.append(str(Path(__file__).parent / "backends"))
     sys.meta_path.insert(0, _ExtraFinder)
 
 

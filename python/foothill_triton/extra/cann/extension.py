@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from triton._C.libtriton import ir
 from triton.language import core
 from triton.language.core import _unwrap_if_constexpr as unwrapped
 
@@ -14,7 +15,9 @@ def _call(semantic: Any, generator: Any, name: str, result: Any, operands: Seque
     symbol = " ".join([f"cann.{name}", *(each.mangle() for each in [result, *(operand.type for operand in operands)])])
     if not generator.module.has_function(symbol):
         signature = builder.get_function_ty([handle.get_type() for handle in handles], [result.to_ir(builder)])
-        generator.module.push_back(builder.get_or_insert_function(generator.module, symbol, signature, "private", True))
+        # The kernel's own builder would put it inside the kernel.
+        function = ir.builder(generator.context).get_or_insert_function(generator.module, symbol, signature, "private", True)
+        generator.module.push_back(function)
     return core.tensor(builder.call(generator.module.get_function(symbol), handles).get_result(0), result)
 
 

@@ -1,0 +1,3 @@
+from foothill_triton.options import NPUOptions
+
+__all__ = ["NPUOptions"]
