@@ -38,7 +38,15 @@ def softmax(x: tl.tensor, out: tl.tensor, n: tl.tensor, BLOCK: tl.constexpr) -> 
 
 
 @triton.jit
-def layer_norm(x: tl.tensor, weight: tl.tensor, bias: tl.tensor, out: tl.tensor, n: tl.tensor, epsilon: tl.tensor, BLOCK: tl.constexpr) -> None:
+def layer_norm(
+    x: tl.tensor,
+    weight: tl.tensor,
+    bias: tl.tensor,
+    out: tl.tensor,
+    n: tl.tensor,
+    epsilon: tl.tensor,
+    BLOCK: tl.constexpr,
+) -> None:
     at = tl.arange(0, BLOCK)
     start = tl.program_id(0) * n
     row = tl.load(x + start + at, mask=at < n, other=0).to(tl.float32)
@@ -50,7 +58,15 @@ def layer_norm(x: tl.tensor, weight: tl.tensor, bias: tl.tensor, out: tl.tensor,
 
 @triton.jit
 def product(
-    a: tl.tensor, b: tl.tensor, out: tl.tensor, m: tl.tensor, n: tl.tensor, k: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr, DEPTH: tl.constexpr
+    a: tl.tensor,
+    b: tl.tensor,
+    out: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
     rows = tl.program_id(1) * ROWS + tl.arange(0, ROWS)
     columns = tl.program_id(0) * COLUMNS + tl.arange(0, COLUMNS)

@@ -38,7 +38,7 @@ class NPUBackend(BaseBackend):
         return bool(target.backend == "npu")
 
     def hash(self) -> str:
-        return f"{_source_hash()}-{library.target().simd}"
+        return f"{_source_hash()}-{library.simd()}"
 
     def parse_options(self, options: dict[str, Any]) -> NPUOptions:
         known = {name: options[name] for name in NPUOptions.__dataclass_fields__ if options.get(name) is not None}
@@ -75,12 +75,13 @@ class NPUBackend(BaseBackend):
 
         if language.name != "TRITON":
             raise ValueError(f"{language.name.capitalize()} kernels are not supported on npu")
-        machine = Machine.with_simd(library.target().simd)
+        machine = Machine.with_simd(library.simd())
 
         def to_llvm(module: Any, metadata: dict[str, Any]) -> str:
-            kernel = prepare(*read_module(module))
-            metadata.update(name=kernel.name, shared=0, cluster_dims=(1, 1, 1))
-            return write_llvm(kernel, machine)
+            kernel = prepare(*read_module(module), fuses=options.enable_fp_fusion)
+            text, description = write_llvm(kernel, machine)
+            metadata.update(name=kernel.name, description=description, shared=0, cluster_dims=(1, 1, 1))
+            return text
 
         stages["ttir"] = lambda module, metadata: module
         stages["llir"] = to_llvm

@@ -10,7 +10,7 @@ from triton.backends.driver import DriverBase
 
 from . import library
 
-# Those of an Ascend 910B3. Kernels size their grids and blocks by them.
+# Those of an Ascend 910B3. Kernels size their grids and blocks by them. src/backend/cpu/user/launcher.cpp agrees.
 _PROPERTIES = {"num_aicore": 20, "num_vectorcore": 40, "max_shared_mem": 192 * 1024}
 
 _TUNING_SECONDS = 0.01
@@ -44,7 +44,9 @@ class NPUDriver(DriverBase):
         return not any(backends[name].driver.is_active() for name in ("nvidia", "amd") if name in backends)
 
     def get_current_target(self) -> Any:
-        return GPUTarget("npu", library.target().soc, 0)
+        import acl
+
+        return GPUTarget("npu", acl.get_soc_name(), 0)
 
     def get_current_device(self) -> int:
         if (plug_in := sys.modules.get("torch_npu")) is not None:

@@ -48,6 +48,18 @@ def _field(kind: str) -> tuple[str, Callable[[Any], Any]]:
     return "Q" if kind == "u64" else "q", int
 
 
+def _relocated(description: dict[str, Any], source: Any) -> dict[str, Any]:
+    """Triton's cache goes by the text of a kernel, so this one may have been compiled from a copy elsewhere."""
+    then = description["file"]
+    now = source.fn.fn.__code__.co_filename if hasattr(source, "fn") else then
+
+    def moved(file: str) -> str:
+        beside = os.path.normpath(os.path.join(now, os.path.relpath(file, then)))
+        return now if file == then else beside if os.path.exists(beside) else file
+
+    return {**description, "statements": [{**each, "file": moved(each["file"])} for each in description["statements"]]}
+
+
 def flush_plug_in() -> None:
     """PyTorch's plug-in makes its calls on a thread of its own. Asking for the stream waits until it has made all."""
     if (plug_in := sys.modules.get("torch_npu")) is not None:
@@ -63,11 +75,11 @@ class Launcher:
         ]
         self._fields = [(_getter(path), _field(kind)[1]) for path, kind in passed]
         self._pack = struct.Struct("=3q" + "".join(_field(kind)[0] for _, kind in passed)).pack
-        self._checks = library.target().check
+        self._checks = library.is_checking()
         self._launch = library.launch_function()
         # Triton hands the driver the code's bytes, but the system's loader needs their file.
         path = get_cache_manager(metadata.hash).get_file(f"{source.name[:150]}.so")
-        self._kernel = library.load_kernel(os.fsencode(path))
+        self._kernel = library.load_kernel(path, _relocated(metadata.description, source))
 
     def __call__(
         self,

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import json
-from dataclasses import dataclass
+import os
 from typing import Any
 
 
@@ -22,23 +22,24 @@ def check(status: int) -> None:
         raise RuntimeError(acl.get_recent_err_msg())
 
 
-@dataclass(frozen=True)
-class Target:
-    simd: str
-    soc: str
-    check: bool
+def _describe_target() -> tuple[str, bool]:
+    name, checks = ctypes.c_char_p(), ctypes.c_bool()
+    check(_core().foothill_describe_target(ctypes.byref(name), ctypes.byref(checks)))
+    return (name.value or b"").decode(), checks.value
 
 
 @functools.cache
-def target() -> Target:
-    text = ctypes.create_string_buffer(1024)
-    check(_core().foothill_describe_target(text, ctypes.c_size_t(len(text))))
-    return Target(**json.loads(text.value))
+def simd() -> str:
+    return _describe_target()[0]
 
 
-def load_kernel(path: bytes) -> int:
+def is_checking() -> bool:
+    return _describe_target()[1]
+
+
+def load_kernel(path: str, description: dict[str, Any]) -> int:
     kernel = ctypes.c_size_t()
-    check(_core().foothill_load_kernel(path, ctypes.byref(kernel)))
+    check(_core().foothill_load_kernel(os.fsencode(path), json.dumps(description).encode(), ctypes.byref(kernel)))
     return kernel.value
 
 

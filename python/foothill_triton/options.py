@@ -17,12 +17,13 @@ class NPUOptions:
     max_num_imprecise_acc_default: int = 0
     backend_name: str = "npu"
     arch: str = ""
+    # Without it, a 16-bit product is rounded before it is added.
+    enable_fp_fusion: bool = True
 
-    # The rest say how to lay a kernel out on a processor, or permit a shortcut. None changes what a kernel means.
+    # The rest say how to lay a kernel out on a processor. None changes what a kernel means.
     num_warps: int = 4
     num_ctas: int = 1
     num_stages: int = 2
-    enable_fp_fusion: bool = True
     launch_cooperative_grid: bool = False
     extern_libs: Any = None
     instrumentation_mode: str = ""

@@ -37,6 +37,7 @@ def rule_out_cuda() -> None:
 def speak_ascend_dialect() -> None:
     """Only a process that compiles for `npu` gets these."""
     _allow_any_block_length()
+    _allow_numbers_as_truth_values()
     _add_keywords()
 
 
@@ -66,6 +67,17 @@ def _allow_any_block_length() -> None:
         return any(int(size).bit_count() > 1 for shape in shapes for size in shape.split("x")[:-1]) or verify(self)
 
     ir.OpState.verify = verify_if_possible
+
+
+def _allow_numbers_as_truth_values() -> None:
+    import triton.language as tl
+    from triton.language.semantic import TritonSemantic
+
+    def of_truth_values(method: Any) -> Any:
+        return lambda self, *operands: method(self, *(self.cast(operand, tl.int1) for operand in operands))
+
+    for name in "logical_and", "logical_or", "not_":
+        setattr(TritonSemantic, name, of_truth_values(getattr(TritonSemantic, name)))
 
 
 def _add_keywords() -> None:

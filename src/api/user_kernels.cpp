@@ -1,11 +1,9 @@
 // What python/foothill_triton calls. These are private to Foothill, so no header declares them. Each returns a status,
 // and leaves its message for aclGetRecentErrMsg.
 #include <algorithm>
-#include <cstring>
 
 #include "api/boundary.h"
 #include "api/launch_checks.h"
-#include "core/json_text.h"
 #include "runtime/calls/devices.h"
 #include "runtime/calls/stream_handles.h"
 #include "runtime/calls/submit.h"
@@ -57,22 +55,19 @@ std::vector<ByteRange> check_kernel_launch(const KernelLaunch& launch, const Byt
 
 extern "C" {
 
-// JSON, with what the compiler and the launcher have to know.
-int foothill_describe_target(char* text, size_t room) {
+// What the compiler and the launcher have to know. The text lasts for good.
+int foothill_describe_target(const char** simd, bool* checks) {
   return runtime_call("Triton", [&] {
-    const runtime::State& state = runtime::state();
-    const std::string facts = json_text(
-        {{"simd", state.backend->kernel_target()}, {"soc", state.settings.soc_name}, {"check", state.settings.check}});
-    if (facts.size() >= room) fail(ACL_ERROR_INVALID_PARAM, "the chip's name is too long");
-    std::memcpy(text, facts.c_str(), facts.size() + 1);
+    *simd = runtime::state().backend->kernel_target();
+    *checks = runtime::observer::checks();
   });
 }
 
-int foothill_load_kernel(const char* path, const UserKernel** kernel) {
+int foothill_load_kernel(const char* path, const char* description, const UserKernel** kernel) {
   return runtime_call("Triton", [&] {
     const std::shared_ptr<Backend> backend = runtime::state().backend;
     const runtime::Unlocked unlocked;
-    *kernel = &backend->load_kernel(path);
+    *kernel = &backend->load_kernel(path, description);
   });
 }
 
@@ -88,7 +83,8 @@ int foothill_launch_kernel(const UserKernel* kernel, aclrtStream stream, const i
     if (launch->programs() == 0) return;
     std::vector<ByteRange> bounds;
     if (runtime::observer::checks()) bounds = check_kernel_launch(*launch, storages, *target);
-    runtime::pace(target, runtime::submit_launch(target, launch, std::move(bounds)));
+    const bool due = runtime::submit_launch(target, launch, std::move(bounds));
+    if (runtime::running() != nullptr) runtime::pace(target, due);
   });
 }
 

@@ -178,8 +178,8 @@ class Backend {
   virtual void fill(int device, const Fill& fill) = 0;
 
   // Users' kernels: the instruction set to compile them for, and one that has been. Both refuse if it runs none.
-  virtual std::string_view kernel_target() const = 0;
-  virtual const UserKernel& load_kernel(const std::string& path) = 0;
+  virtual const char* kernel_target() const = 0;
+  virtual const UserKernel& load_kernel(const std::string& path, std::string_view description) = 0;
 
   virtual std::unique_ptr<Queue> make_queue(int device) = 0;
   // Whether a queue only sends work to a processor that runs it apart from the host's threads.

@@ -45,27 +45,48 @@ KernelWatch::KernelWatch(const UserKernel& kernel, std::vector<ByteRange> bounds
       keeps_bytes_(keeps_bytes),
       notes_(kernel.statements.size()) {}
 
+void KernelWatch::note_stray(const KernelLaunch& launch, size_t statement, const std::string& message) {
+  if (!std::exchange(notes_[statement].has_strayed, true))
+    strays_->add({message, launch.kernel->statements[statement].place, site_});
+}
+
 void KernelWatch::strayed(const KernelLaunch& launch, ProgramPlace place, const std::string& message) {
-  if (!notes_[place.statement].has_strayed.exchange(true))
-    strays_->add({message, launch.kernel->statements[place.statement].place, site_});
+  const std::lock_guard lock(mutex_);
+  note_stray(launch, place.statement, message);
 }
 
 void KernelWatch::touched(const KernelLaunch& launch, ProgramPlace place, ByteRange bytes) {
   const Statement& statement = launch.kernel->statements[place.statement];
+  const std::lock_guard lock(mutex_);
   Notes& notes = notes_[place.statement];
   if (statement.parameter != Statement::kUnknown && !notes.has_strayed) {
     const ByteRange own = bounds_[statement.parameter];
     if (bytes.begin < own.begin || bytes.end > own.end) {
       const bool is_before = bytes.begin < own.begin;
-      strayed(launch, place,
-              fmt::format("{}, which is {} the {} bytes of its storage",
-                          launch.describe(place, is_before ? bytes.begin : std::max(bytes.begin, own.end)),
-                          is_before ? "before" : "past", own.end - own.begin));
+      note_stray(launch, place.statement,
+                 fmt::format("{}, which is {} the {} bytes of its storage",
+                             launch.describe(place, is_before ? bytes.begin : std::max(bytes.begin, own.end)),
+                             is_before ? "before" : "past", own.end - own.begin));
     }
   }
   if (!keeps_bytes_ || notes.are_too_many) return;
   add(notes.pieces, bytes, place.program);
+  if (std::ssize(notes.pieces) <= 2 * kMostRuns) return;
+  notes.pieces = joined(notes.pieces);
   notes.are_too_many = std::ssize(notes.pieces) > kMostRuns;
+}
+
+// With neighbours as one, whose program is no longer known.
+KernelWatch::Pieces KernelWatch::joined(const Pieces& pieces) {
+  Pieces runs;
+  for (const auto& [begin, piece] : pieces) {
+    if (!runs.empty() && runs.rbegin()->second.end == begin) {
+      runs.rbegin()->second = {piece.end, ProgramPlace::kSomeProgram};
+    } else {
+      runs.emplace_hint(runs.end(), begin, piece);
+    }
+  }
+  return runs;
 }
 
 void KernelWatch::add(Pieces& pieces, ByteRange bytes, int64_t program) {
@@ -82,31 +103,28 @@ void KernelWatch::add(Pieces& pieces, ByteRange bytes, int64_t program) {
   }
 }
 
-// Neighbouring pieces become one run, and equal runs at equal distances one footprint.
+// Equal runs at equal distances become one footprint.
 std::vector<Footprint> KernelWatch::footprints_of(const Pieces& pieces) {
   std::vector<Footprint> footprints;
-  for (auto piece = pieces.begin(); piece != pieces.end();) {
-    ByteRange run{piece->first, piece->first};
-    for (; piece != pieces.end() && piece->first == run.end; ++piece) run.end = piece->second.end;
-    const auto width = static_cast<int64_t>(run.end - run.begin);
+  for (const auto& [begin, run] : joined(pieces)) {
+    const auto width = static_cast<int64_t>(run.end - begin);
     if (!footprints.empty() && footprints.back().width == width) {
       Footprint& last = footprints.back();
-      const auto distance = static_cast<int64_t>(run.begin - last.start);
+      const auto distance = static_cast<int64_t>(begin - last.start);
       if (last.rank == 0) last = {last.start, width, 1, {{{distance, 1}}}};
       if (distance == last.axes[0].stride * last.axes[0].size) {
         ++last.axes[0].size;
         continue;
       }
     }
-    footprints.push_back({run.begin, width});
+    footprints.push_back({begin, width});
   }
   return footprints;
 }
 
 Access KernelWatch::possible_access(const KernelLaunch& launch, size_t statement) const {
   const Statement& what = launch.kernel->statements[statement];
-  const ByteRange bytes =
-      what.parameter != Statement::kUnknown ? bounds_[what.parameter] : ByteRange{1, kScratch.begin};
+  const ByteRange bytes = what.parameter != Statement::kUnknown ? bounds_[what.parameter] : bounds_.back();
   Access access = access_by(what, {bytes.begin, static_cast<int64_t>(bytes.end - bytes.begin)},
                             fmt::format("{} at {}", label_of(launch, what), what.place));
   access.sparse = true;

@@ -2,7 +2,6 @@
 // checker reads them later.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -32,7 +31,8 @@ class Strays {
 
 class KernelWatch final : public LaunchWatcher {
  public:
-  // `bounds` has the memory behind each pointer argument. A launch in a graph runs many times, and `keeps_bytes` not.
+  // `bounds` has the memory behind each pointer argument, and last that of pointers from anywhere else. Without
+  // `keeps_bytes` it looks only for strays, as for a launch in a graph, which runs many times.
   KernelWatch(const UserKernel& kernel, std::vector<ByteRange> bounds, const Site* site, std::shared_ptr<Strays> strays,
               bool keeps_bytes);
 
@@ -54,17 +54,20 @@ class KernelWatch final : public LaunchWatcher {
   struct Notes {
     Pieces pieces;
     bool are_too_many = false;
-    std::atomic<bool> has_strayed = false;
+    bool has_strayed = false;
   };
 
   static void add(Pieces& pieces, ByteRange bytes, int64_t program);
+  static Pieces joined(const Pieces& pieces);
   static std::vector<Footprint> footprints_of(const Pieces& pieces);
+  void note_stray(const KernelLaunch& launch, size_t statement, const std::string& message);
   Access possible_access(const KernelLaunch& launch, size_t statement) const;
 
   std::vector<ByteRange> bounds_;
   const Site* site_;
   std::shared_ptr<Strays> strays_;
   bool keeps_bytes_;
+  std::mutex mutex_;          // for the notes, while programs run side by side
   std::vector<Notes> notes_;  // by statement
 };
 

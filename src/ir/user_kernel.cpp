@@ -2,7 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace foothill {
+
+const ByteRange* find_in(const Reach& reach, ByteRange bytes) {
+  const auto found = std::ranges::upper_bound(reach, bytes.begin, {}, &ByteRange::end);
+  return found != reach.end() && found->begin < bytes.end ? &*found : nullptr;
+}
 
 int64_t KernelLaunch::cost() const {
   int64_t total = 0;
@@ -10,8 +17,10 @@ int64_t KernelLaunch::cost() const {
 }
 
 std::string KernelLaunch::describe(ProgramPlace place) const {
+  const std::string& line = kernel->statements[place.statement].place;
+  if (place.program == ProgramPlace::kSomeProgram) return "at " + line;
   const auto [x, y, z] = id_of(place.program);
-  return fmt::format("program ({}, {}, {}) at {}", x, y, z, kernel->statements[place.statement].place);
+  return fmt::format("program ({}, {}, {}) at {}", x, y, z, line);
 }
 
 std::string KernelLaunch::describe(ProgramPlace place, uintptr_t address) const {

@@ -34,21 +34,27 @@ struct UserKernel {
   std::string name;
   std::vector<std::string> parameters;
   std::vector<Statement> statements;
-  int64_t cost = 0;  // of one program, as in ir/cost.h
+  int64_t cost = 0;    // of one program, as in ir/cost.h
+  bool polls = false;  // it may wait in a loop for another program, another stream or the host
 };
 
 // The memory that kernels may touch, by rising address.
 using Reach = std::vector<ByteRange>;
 
+// The first range that meets the bytes, or null.
+const ByteRange* find_in(const Reach& reach, ByteRange bytes);
+
 struct KernelLaunch;
 
 // Programs are numbered with the grid's first axis the fastest.
 struct ProgramPlace {
+  static constexpr int64_t kSomeProgram = -1;
+
   int64_t program = 0;
   size_t statement = 0;
 };
 
-// Check mode's view of a launch. A launch that has one runs its programs in order, on one thread.
+// Check mode's view of a launch. Unless the kernel polls, a launch that has one runs its programs in order.
 class LaunchWatcher {
  public:
   virtual ~LaunchWatcher() = default;

@@ -198,6 +198,13 @@ class Arithmetic(Code):
         return self.bitcast(self.apply("or", self.bitcast(short, "i32"), is_inexact), "f32")
 
     def to_float(self, value: Lanes, element: str, is_signed: bool) -> Lanes:
+        if (value.element, element) == ("i64", "bf16"):
+            # One bit stands for all that an f64 would round away.
+            low = integer(0x7FF)
+            sticky = self.apply(
+                "and", self.apply("or", value, self.add(self.apply("and", value, low), low)), integer(~0x7FF)
+            )
+            value = self.select(self.compare("ugt", self.add(value, integer(1 << 53)), integer(1 << 54)), sticky, value)
         wide = "f32" if element == "f32" or (element != "f64" and bits_of(value.element) <= 16) else "f64"
         return self.convert(self.cast("sitofp" if is_signed else "uitofp", value, wide), element)
 

@@ -136,7 +136,9 @@ class Code:
 
     def load(self, pointer: str, element: str, width: int = 1) -> Lanes:
         if element == "i1":
-            return Lanes(element, width, self.compute(f"icmp ne {self.load(pointer, 'i8', width).typed}, zeroinitializer"))
+            return Lanes(
+                element, width, self.compute(f"icmp ne {self.load(pointer, 'i8', width).typed}, zeroinitializer")
+            )
         return Lanes(element, width, self.perform(f"load {llvm_type(element, width)}, ptr {pointer}, align 1"))
 
     def store(self, pointer: str, value: Lanes, width: int = 1) -> None:

@@ -103,7 +103,9 @@ def _continue_if(emitter: Emitter, condition: Lanes, otherwise: str) -> None:
     emitter.code.begin(body)
 
 
-def _for(emitter: Emitter, operation: Operation, start: Tensor, end: Tensor, step: Tensor, *firsts: Datum) -> list[Datum]:
+def _for(
+    emitter: Emitter, operation: Operation, start: Tensor, end: Tensor, step: Tensor, *firsts: Datum
+) -> list[Datum]:
     code, body = emitter.code, operation.regions[0][0]
     carried = _Variables(emitter, operation.results, is_carried=True)
     carried.write(firsts)

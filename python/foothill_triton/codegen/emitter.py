@@ -30,7 +30,8 @@ class Statement:
     """As in src/ir/user_kernel.h."""
 
     verb: str
-    place: str
+    file: str
+    line: int
     parameter: int = -1
     element_bytes: int = 0
     vector_bytes: int = 0
@@ -48,7 +49,6 @@ class Emitter:
         self.values: dict[Value, Datum] = {}
         self.statements: list[Statement] = []
         self.callbacks: list[str] = []
-        self.may_wait = False
         self.cost = 1
         self.turns = 1  # a guess at how often the present operation runs in one program
         self._rules = rules
@@ -141,7 +141,9 @@ class Emitter:
         position, code = self.position(buffer.shape, index), self.code
         width = position.width
         if width == 1 or (position.line and position.line[1].constant == 1):
-            return code.load(self.pointer(buffer, position.line[0] if position.line else position), buffer.element, width)
+            return code.load(
+                self.pointer(buffer, position.line[0] if position.line else position), buffer.element, width
+            )
         stored = f"i{8 * bytes_of(buffer.element)}"
         vector = llvm_type(stored, width)
         arguments = [f"<{width} x ptr> {self.pointer(buffer, position)}", "i32 1", f"<{width} x i1> splat (i1 1)"]
@@ -191,8 +193,8 @@ class Emitter:
         call = self.callback(name, "zeroext i1", "ptr %runner", f"i64 {statement}", *arguments)
         self.code.end_program_unless(Lanes("i1", 1, self.code.perform(call)))
 
-    def add_statement(self, statement: Statement) -> int:
-        self.statements.append(statement)
+    def add_statement(self, operation: Operation, verb: str, **details: Any) -> int:
+        self.statements.append(Statement(verb, operation.place.file, operation.place.line, **details))
         return len(self.statements) - 1
 
 

@@ -1,7 +1,7 @@
 """Writes the LLVM module of a kernel: the function and the description that src/backend/cpu/user/ loads."""
 
-import json
 from dataclasses import asdict
+from typing import Any
 
 from ..ttir.model import Kernel, Value
 from . import control, elementwise, memory, messages, products, reductions, shapes
@@ -22,32 +22,29 @@ def _argument(emitter: Emitter, position: int, parameter: Value) -> Tensor:
     """Each comes in 64 bits."""
     code, kind = emitter.code, parameter.type
     if kind.pointee and kind.pointee.shape:
-        raise emitter.kernel.body[0].operations[0].place.refusal(f"a tensor descriptor as an argument, {parameter.name},")
+        raise emitter.kernel.place.refusal(f"a tensor descriptor as an argument, {parameter.name},")
     word = code.compute(f"getelementptr i64, ptr %arguments, i64 {position}")
     if is_integer(kind.element):
         return Tensor.of(code.resize(code.load(word, "i64"), kind.element))
     return Tensor.of(code.convert(code.load(word, "f64"), kind.element))
 
 
-def write_llvm(kernel: Kernel, machine: Machine) -> str:
+def write_llvm(kernel: Kernel, machine: Machine) -> tuple[str, dict[str, Any]]:
     emitter = Emitter(kernel, machine, _RULES)
     code, parameters = emitter.code, kernel.body[0].arguments
     control.emit_region(emitter, kernel.body, [_argument(emitter, *each) for each in enumerate(parameters)])
-    description = json.dumps(
-        {
-            "name": kernel.name,
-            "parameters": [each.name or f"argument {position}" for position, each in enumerate(parameters)],
-            "statements": [asdict(statement) for statement in emitter.statements],
-            "callbacks": emitter.callbacks,
-            "scratch_bytes": emitter.scratch.lay_out(),
-            "cost": min(emitter.cost, _MOST_COST),
-            "may_wait": emitter.may_wait,
-        }
-    )
-    escaped = description.replace("\\", "\\5C").replace('"', "\\22")
-    return "\n".join(
+    description = {
+        "name": kernel.name,
+        "file": kernel.place.file,
+        "parameters": [each.name or f"argument {position}" for position, each in enumerate(parameters)],
+        "statements": [asdict(statement) for statement in emitter.statements],
+        "callbacks": emitter.callbacks,
+        "scratch_bytes": emitter.scratch.lay_out(),
+        "cost": min(emitter.cost, _MOST_COST),
+        "polls": kernel.polls,
+    }
+    text = "\n".join(
         [
-            f'@description = constant [{len(description) + 1} x i8] c"{escaped}\\00"',
             *code.declarations.values(),
             "define zeroext i1 @run(ptr %runner, ptr noalias readonly %callbacks, ptr noalias readonly %arguments, "
             "ptr %scratch, ptr %windows, ptr noalias readonly %id, ptr noalias readonly %grid) nounwind {",
@@ -63,3 +60,4 @@ def write_llvm(kernel: Kernel, machine: Machine) -> str:
             "",
         ]
     )
+    return text, description

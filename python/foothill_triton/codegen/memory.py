@@ -7,11 +7,14 @@ from dataclasses import replace
 from ..ttir.model import Operation, Type
 from .arithmetic import real, zero
 from .code import Lanes, bits_of, bytes_of, integer, is_integer, llvm_type, width_of
-from .emitter import Emitter, Rule, Statement
+from .emitter import Emitter, Rule
+from .scratch import CACHE_LINE
 from .tensors import BlockPointer, Datum, Index, Tensor
 
 # More than elsewhere, since each vector has its tests to pay for.
 _LANES = 32
+# Blocks move one after another, so the processor sees too little of each to fetch ahead by itself. In bytes.
+_AHEAD = 4096
 _WINDOW_WORDS = 4
 _PAD_WITH_NAN = 2
 # By Triton's numbers.
@@ -21,14 +24,20 @@ _ALL = Tensor.of(integer(1, "i1"))
 
 def _statement(emitter: Emitter, operation: Operation, verb: str, element: str) -> int:
     parameter = emitter.kernel.origins.get(operation.operands[0], -1)
-    return emitter.add_statement(Statement(verb, str(operation.place), parameter, bytes_of(element)))
+    return emitter.add_statement(operation, verb, parameter=parameter, element_bytes=bytes_of(element))
 
 
 class _Access:
     """One vector of a load or a store. It begins the code that moves it directly, which is the usual way."""
 
     def __init__(self, emitter: Emitter, statement: int, address: Lanes, mask: Lanes, width: int) -> None:
-        self._emitter, self._statement, self._address, self._mask, self._width = emitter, statement, address, mask, width
+        self._emitter, self._statement, self._address, self._mask, self._width = (
+            emitter,
+            statement,
+            address,
+            mask,
+            width,
+        )
         code, record = emitter.code, emitter.statements[statement]
         record.vector_bytes = max(record.vector_bytes, width * record.element_bytes)
         size = integer(record.element_bytes)
@@ -46,6 +55,9 @@ class _Access:
         code.branch(code.both(code.both(is_run, is_inside), code.all(mask)), direct, self._indirect, is_likely=True)
         code.begin(direct)
         self.pointer = code.compute(f"inttoptr {code.add(self._first, self._window(2)).typed} to ptr")
+        for line_number in range(width * record.element_bytes // CACHE_LINE):
+            soon = code.compute(f"getelementptr i8, ptr {self.pointer}, i64 {_AHEAD + line_number * CACHE_LINE}")
+            code.write(code.intrinsic("prefetch.p0", "void", [f"ptr {soon}", "i32 0", "i32 3", "i32 1"]))
 
     def _window(self, word: int) -> Lanes:
         code = self._emitter.code
@@ -90,7 +102,6 @@ def _read(emitter: Emitter, operation: Operation, pointers: Tensor, mask: Tensor
             emitter.put(result, index, Lanes(element, 1, code.perform(load)))
 
     if operation.attributes.get("isVolatile"):
-        emitter.may_wait = True
         emitter.each(pointers.shape, read_volatile, 1)
     else:
         emitter.each(pointers.shape, read, _LANES)
@@ -224,7 +235,6 @@ def _atomic(emitter: Emitter, operation: Operation, pointers: Tensor, *operands:
     result = emitter.allocate(element, pointers.shape)
     kind = _ATOMICS.get(operation.attributes.get("atomic_rmw_op", 0))
     mask = operands[1] if kind and len(operands) > 1 else _ALL
-    emitter.may_wait |= operation.results[0] in emitter.kernel.used
     emitter.cost += emitter.turns * operation.type.size * 32
 
     def update(index: Index) -> None:
@@ -234,7 +244,9 @@ def _atomic(emitter: Emitter, operation: Operation, pointers: Tensor, *operands:
             if kind == "fadd":
                 old = _add_float(emitter, pointer, value)
             elif kind:
-                old = Lanes(bits, 1, code.perform(f"atomicrmw {kind} ptr {pointer}, {code.bitcast(value, bits).typed} seq_cst"))
+                old = Lanes(
+                    bits, 1, code.perform(f"atomicrmw {kind} ptr {pointer}, {code.bitcast(value, bits).typed} seq_cst")
+                )
             else:
                 old = _exchange_if(emitter, pointer, *(code.bitcast(each.read(index), bits) for each in operands))
             emitter.put(result, index, code.bitcast(old, element))

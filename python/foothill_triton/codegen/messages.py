@@ -2,14 +2,14 @@
 
 from ..ttir.model import Operation
 from .code import bits_of, bytes_of, integer, is_integer
-from .emitter import Emitter, Rule, Statement
+from .emitter import Emitter, Rule
 from .tensors import Index, Tensor
 
 
 def _print_block(emitter: Emitter, operation: Operation, block: Tensor, text: str, notation: str) -> None:
     code, element = emitter.code, block.element
     statement = emitter.add_statement(
-        Statement("print", str(operation.place), element_bytes=bytes_of(element), text=text, notation=notation, shape=block.shape)
+        operation, "print", element_bytes=bytes_of(element), text=text, notation=notation, shape=block.shape
     )
 
     def show(index: Index) -> None:
@@ -34,12 +34,14 @@ def _print(emitter: Emitter, operation: Operation, *blocks: Tensor) -> None:
             notation = "d" if operation.attributes["isSigned"][position] else "u"
         else:
             notation = "f"
-        _print_block(emitter, operation, block, prefix + (f"(operand {position}) " if len(blocks) > 1 else ""), notation)
+        _print_block(
+            emitter, operation, block, prefix + (f"(operand {position}) " if len(blocks) > 1 else ""), notation
+        )
 
 
 def _assert(emitter: Emitter, operation: Operation, condition: Tensor) -> None:
     code = emitter.code
-    statement = emitter.add_statement(Statement("assert", str(operation.place), text=operation.attributes["message"]))
+    statement = emitter.add_statement(operation, "assert", text=operation.attributes["message"])
 
     def test(index: Index) -> None:
         with code.only_if(code.compare("eq", code.all(condition.read(index)), integer(0, "i1"))):

@@ -19,7 +19,9 @@ def _dot(emitter: Emitter, operation: Operation, left: Tensor, right: Tensor, ad
     *batches, rows, columns = addend.shape
     depth = left.shape[-1]
     lefts, rights = (
-        emitter.buffered(each if each.element == wide else emitter.map(lambda value: convert(value, wide), wide, 1, each))
+        emitter.buffered(
+            each if each.element == wide else emitter.map(lambda value: convert(value, wide), wide, 1, each)
+        )
         for each in (left, right)
     )
     result = emitter.allocate(element, addend.shape)
@@ -48,7 +50,9 @@ def _dot(emitter: Emitter, operation: Operation, left: Tensor, right: Tensor, ad
             emitter.put(result, (*batch, row, some_columns), convert(total, element))
 
     def multiply(batch: Index) -> None:
-        emitter.along(columns, lanes, lambda across: emitter.along(rows, height, lambda down: tile(batch, down, across)))
+        emitter.along(
+            columns, lanes, lambda across: emitter.along(rows, height, lambda down: tile(batch, down, across))
+        )
 
     emitter.each(batches, multiply, 1)
     return emitter.contents(result)

@@ -39,7 +39,9 @@ class _Axis:
         return [code.spread(each.read(index), width_of(index)) for each in self._inputs]
 
     def combine(self, a: Sequence[Lanes], b: Sequence[Lanes]) -> list[Lanes]:
-        return [each.scalar for each in self._emitter.emit_block(self._function, [Tensor.of(each) for each in (*a, *b)])]
+        return [
+            each.scalar for each in self._emitter.emit_block(self._function, [Tensor.of(each) for each in (*a, *b)])
+        ]
 
     def fold_lanes(self, values: Sequence[Lanes], width: int) -> Sequence[Lanes]:
         def part(first: int, count: int) -> list[Lanes]:
@@ -115,16 +117,23 @@ def _sort(emitter: Emitter, operation: Operation, values: Tensor, descending: Te
     code, element = emitter.code, values.element
     bits = f"i{bits_of(element)}"
 
-    def reordered(word: Lanes) -> Lanes:
-        """It is its own inverse."""
-        if not is_integer(element):
-            sign = code.apply("ashr", word, integer(bits_of(bits) - 1, bits))
-            word = code.apply("xor", word, code.apply("lshr", sign, integer(1, bits)))
-        elif is_unsigned.scalar.constant:
-            word = code.apply("xor", word, integer(1 << bits_of(bits) - 1, bits))
-        return code.apply("xor", word, integer(-1, bits)) if descending.scalar.constant else word
+    # Each of these two is its own inverse.
+    def as_signed(word: Lanes) -> Lanes:
+        if is_integer(element):
+            return code.apply("xor", word, integer((is_unsigned.scalar.constant or 0) << bits_of(bits) - 1, bits))
+        sign = code.apply("ashr", word, integer(bits_of(bits) - 1, bits))
+        return code.apply("xor", word, code.apply("lshr", sign, integer(1, bits)))
 
-    keys = emitter.copy(emitter.map(lambda value: code.resize(reordered(code.bitcast(value, bits)), "i64"), "i64", 1, values))
+    def directed(key: Lanes) -> Lanes:
+        return code.apply("xor", key, integer(-1)) if descending.scalar.constant else key
+
+    def key_of(value: Lanes) -> Lanes:
+        return directed(code.resize(as_signed(code.bitcast(value, bits)), "i64"))
+
+    def value_of(key: Lanes) -> Lanes:
+        return code.bitcast(as_signed(code.resize(directed(key), bits)), element)
+
+    keys = emitter.copy(emitter.map(key_of, "i64", 4, values))
     length = values.shape[-1]
     rows = replace(keys, shape=(operation.type.size // length, length))
 
@@ -134,7 +143,7 @@ def _sort(emitter: Emitter, operation: Operation, values: Tensor, descending: Te
 
     emitter.cost += emitter.turns * operation.type.size * 32
     emitter.each(rows.shape[:1], sort, 1)
-    return emitter.map(lambda key: code.bitcast(reordered(code.resize(key, bits)), element), element, 4, emitter.contents(keys))
+    return emitter.map(value_of, element, 4, emitter.contents(keys))
 
 
 RULES: dict[str, Rule] = {"tt.reduce": _reduce, "tt.scan": _scan, "tt.histogram": _histogram, "cann.sort": _sort}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .code import Code
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Scratch:
     def allocate(self, size: int) -> str:
         """Returns the name of a pointer."""
         name = self._code.fresh("%area")
-        self._areas[name] = _Area(name, -(-size // _CACHE_LINE) * _CACHE_LINE, self._time, self._time)
+        self._areas[name] = _Area(name, -(-size // CACHE_LINE) * CACHE_LINE, self._time, self._time)
         return name
 
     def use(self, name: str) -> None:

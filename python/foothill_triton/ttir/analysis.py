@@ -28,6 +28,18 @@ def reused_values(body: Region) -> set[Value]:
     return reused
 
 
+def polls(body: Region, used: set[Value]) -> bool:
+    """Whether a `while` loop reads what another program may be writing."""
+    return any(
+        operation.attributes.get("isVolatile")
+        or (operation.name.startswith("tt.atomic") and operation.results[0] in used)
+        for loop in walk(body)
+        if loop.name == "scf.while"
+        for region in loop.regions
+        for operation in walk(region)
+    )
+
+
 def _flows(operation: Operation) -> Iterator[tuple[list[Value], list[Value]]]:
     """Values, and those that they take their contents from, one for one."""
     blocks = [block for region in operation.regions for block in region]

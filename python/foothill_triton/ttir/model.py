@@ -85,7 +85,8 @@ def walk(region: Region) -> Iterator[Operation]:
 @dataclass
 class Kernel:
     name: str
+    place: Place
     body: Region
-    used: set[Value]
+    polls: bool  # it may wait in a loop for another program
     reused: set[Value]  # whose elements are needed more than once
     origins: dict[Value, int]  # the parameter that a pointer comes from, where there is just one

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import triton
 
-from .analysis import origins_of, reused_values
+from .analysis import origins_of, polls, reused_values
 from .model import Block, Kernel, Operation, Place, Region, Type, Value, walk
 
 _TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
@@ -14,14 +14,16 @@ _ENDS = {"tt.return", "scf.yield", "scf.condition", "cf.br", "cf.cond_br", "tt.r
 _IGNORED = {"llvm.intr.assume", "gpu.barrier"}
 
 
-def prepare(name: str, functions: dict[str, Operation]) -> Kernel:
+def prepare(name: str, functions: dict[str, Operation], fuses: bool) -> Kernel:
     body = _Inliner(functions).copy(functions[name].regions[0], {}, None, (name,))
     for operation in reversed(list(walk(body))):
         if operation.name == "scf.for":
             _carry_offsets(operation, body)
+    for block in _blocks(body) if fuses else ():
+        block.operations = [each for operation in block.operations for each in _fused(operation)]
     used: set[Value] = set()
     _drop_unused(body, used)
-    return Kernel(name, body, used, reused_values(body), origins_of(body))
+    return Kernel(name, functions[name].place, body, polls(body, used), reused_values(body), origins_of(body))
 
 
 def _reachable(region: Region) -> Region:
@@ -130,14 +132,32 @@ def _carry_offsets(loop: Operation, body: Region) -> None:
         block.arguments[1 + position] = offset
         block.last.operands[position] = total
         block.operations = [*shift(start, offset, carried), *block.operations[:-1], *advance, block.last]
-        siblings = _block_with(loop, body).operations
+        siblings = next(each.operations for each in _blocks(body) if loop in each.operations)
         at = siblings.index(loop)
         siblings[at : at + 1] = [*before, loop, *shift(start, loop.results[position], result)]
 
 
-def _block_with(operation: Operation, body: Region) -> Block:
-    regions = [body, *(region for each in walk(body) for region in each.regions)]
-    return next(block for region in regions for block in region if operation in block.operations)
+def _blocks(body: Region) -> list[Block]:
+    return [*body, *(block for operation in walk(body) for region in operation.regions for block in region)]
+
+
+def _fused(operation: Operation) -> list[Operation]:
+    """A sum of 16-bit products rounds once, as in an operator. An f32 holds each of them exactly."""
+    if operation.name not in ("arith.addf", "arith.subf") or operation.type.element not in ("f16", "bf16"):
+        return [operation]
+    wide, made = Type("f32", operation.type.shape), []
+
+    def make(name: str, *operands: Value) -> Value:
+        made.append(Operation(name, list(operands), [Value(wide)], operation.place))
+        return made[-1].results[0]
+
+    def exact(term: Value) -> Value:
+        if term.source is None or term.source.name != "arith.mulf":
+            return make("arith.extf", term)
+        return make("arith.mulf", *(make("arith.extf", factor) for factor in term.source.operands))
+
+    total = make(operation.name, *map(exact, operation.operands))
+    return [*made, Operation("arith.truncf", [total], operation.results, operation.place)]
 
 
 def _has_effect(operation: Operation) -> bool:

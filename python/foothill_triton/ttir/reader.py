@@ -12,7 +12,9 @@ from .model import Block, Operation, Place, Region, Type, Value
 _STRING = r'"[^"]*"'  # a quote inside one is written in hexadecimal
 _TYPE = re.compile(r"[!\w][^\s,()]*")
 _VALUE = re.compile(r"%[\w$.-]+(?:#\d+)?")
-_HEAD = re.compile(r'(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.]+)"\((?P<operands>[^)]*)\)(?:\[(?P<successors>[^]]*)\])?')
+_HEAD = re.compile(
+    r'(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.]+)"\((?P<operands>[^)]*)\)(?:\[(?P<successors>[^]]*)\])?'
+)
 _TAIL = re.compile(r" : \([^()]*\) -> (?P<types>\([^()]*\)|\S+)(?: loc\((?P<location>.*)\))?$")
 _ATTRIBUTE = re.compile(rf"(\w+) = (@?{_STRING}|array<[^>]*>|dense<[^>]*>|[^\s,}}]+)")
 _ARGUMENT = re.compile(rf"(%[\w$.-]+): ([^\s,()]+)(?: loc\(({_STRING}(?!:))?)?")

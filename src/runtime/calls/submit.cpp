@@ -73,11 +73,12 @@ bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaun
   observer::watch(*launch, std::move(bounds), capture != nullptr);
   Command command{.action = Launch(launch), .name = current_call()};
   if (capture) {
-    capture->recording().add_launch(std::move(command));
+    capture->recording().add_launch(std::move(command), state().allocations);
     observer::captured(*capture, capture->order.advance(stream->id()), observer::possible_work_of(*launch));
     return false;
   }
   command.reach = state().allocations.reach();
+  if (launch->kernel->polls) command.awaited = Awaited::the_program();
   const bool due = stream->submit(std::move(command));
   observer::queued_launch(stream, *launch, running_function().stream);
   return due;
@@ -95,9 +96,8 @@ bool submit_replay(const StreamPointer& stream, const Graph& graph) {
   bool due = false;
   for (const Graph::Part& part : graph.parts) {
     observer::queues_replay(*stream, *part.recording);
-    due = stream->submit({.action = Replay{part.work},
-                          .reach = part.work->batch().has_launches() ? state().allocations.reach() : nullptr,
-                          .name = current_call()});
+    due = stream->submit(
+        {.action = Replay{part.work}, .reach = part.recording->reach(state().allocations), .name = current_call()});
     if (part.then) part.then(stream);
   }
   return due;

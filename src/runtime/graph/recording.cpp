@@ -1,5 +1,7 @@
 #include "runtime/graph/recording.h"
 
+#include <algorithm>
+
 namespace foothill::runtime {
 
 void Recording::keep(ByteRange bytes, const Allocations& live) {
@@ -29,6 +31,28 @@ void Recording::add_transfer(Command command, const Allocations& live) {
     keep(std::get<Fill>(command.action).target().range(), live);
   }
   add_command(std::move(command));
+}
+
+void Recording::add_launch(Command command, const Allocations& live) {
+  const KernelLaunch& launch = *std::get<Launch>(command.action);
+  for (const Statement& statement : launch.kernel->statements) {
+    if (statement.parameter == Statement::kUnknown) continue;
+    const uintptr_t address = launch.arguments[statement.parameter];
+    keep({address, address + 1}, live);
+  }
+  add_command(std::move(command));
+}
+
+std::shared_ptr<const Reach> Recording::reach(Allocations& live) const {
+  if (!batch_.has_launches()) return nullptr;
+  std::shared_ptr<const Reach> reach = live.reach();
+  for (const Allocations::Pointer& kept : memory_) {
+    if (kept->space() != Space::kDevice || find_in(*reach, kept->range()) != nullptr) continue;
+    Reach wider = *reach;
+    wider.insert(std::ranges::upper_bound(wider, kept->range().begin, {}, &ByteRange::begin), kept->range());
+    reach = std::make_shared<const Reach>(std::move(wider));
+  }
+  return reach;
 }
 
 void Recording::add_command(Command command) {

@@ -16,13 +16,15 @@ class Recording {
  public:
   explicit Recording(const Processor& processor) : scratch_(processor), batch_(scratch_) {}
 
-  // Both keep the live allocations that the work touches in being, and store nothing if they throw.
+  // These keep the live allocations that the work touches in being, and store nothing if they throw.
   void add_call(const std::function<void(Batch&)>& add_tasks, const std::string& description, const Allocations& live);
   void add_transfer(Command command, const Allocations& live);
-  // Its memory is what is live at each replay.
-  void add_launch(Command command) { add_command(std::move(command)); }
+  void add_launch(Command command, const Allocations& live);
   // In check mode: what the latest call does.
   void add_work(check::Work work) { work_.push_back(std::move(work)); }
+
+  // For a replay: the memory that is live now, and that which only this keeps. Null if it has no launch.
+  std::shared_ptr<const Reach> reach(Allocations& live) const;
 
   const Batch& batch() const { return batch_; }
   const std::set<Allocations::Pointer>& memory() const { return memory_; }

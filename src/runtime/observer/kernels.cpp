@@ -8,6 +8,7 @@ namespace foothill::runtime::observer {
 
 void watch(KernelLaunch& launch, std::vector<ByteRange> bounds, bool is_captured) {
   if (checker == nullptr) return;
+  bounds.push_back(state().backend->hidden_addresses());
   launch.watcher = std::make_shared<check::KernelWatch>(*launch.kernel, std::move(bounds), checker->here(),
                                                         checker->strays(), !is_captured);
 }

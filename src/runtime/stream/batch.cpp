@@ -17,6 +17,7 @@ bool conflicts(const Task& task, const Footprint& bytes, bool to_write) {
 }
 
 bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
+  if (command.reach && find_in(*command.reach, bytes.range()) != nullptr) return true;
   for (const check::Access& access : command.accesses) {
     if ((to_write || access.writes()) && share_bytes(access.bytes, bytes)) return true;
   }
@@ -34,7 +35,7 @@ bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
 void Batch::add_command(Command command) {
   command.tasks_before = tasks_.size();
   const Command& added = commands_.emplace_back(std::move(command));
-  has_host_steps_ = has_host_steps_ || std::holds_alternative<HostStep>(added.action);
+  has_host_steps_ = has_host_steps_ || may_hold_stream(added);
   if (const auto* copy = std::get_if<Copy>(&added.action)) {
     if (added.buffer) held_bytes_ += copy->width * copy->rows;
     add_cost(cost_of_moving(copy->width * copy->rows));
@@ -44,7 +45,7 @@ void Batch::add_command(Command command) {
     add_cost(replay->work->batch().cost_);
   } else if (const auto* launch = std::get_if<Launch>(&added.action)) {
     add_cost((*launch)->cost());
-    last_launch_ = added.position;
+    has_launches_ = true;
   }
   for (const check::Access& access : added.accesses) add_cost(access.bytes.width);
 }
@@ -58,7 +59,7 @@ void Batch::clear() {
   if (std::exchange(scans_, 0) == kScansBeforeIndex) index_ = {};
   held_bytes_ = 0;
   cost_ = 0;
-  last_launch_ = 0;
+  has_launches_ = false;
   has_host_steps_ = false;
 }
 
@@ -80,6 +81,7 @@ void Batch::extend_index() const {
   for (; index_.commands < commands_.size(); ++index_.commands) {
     const Command& command = commands_[index_.commands];
     for (const check::Access& access : command.accesses) add(access.bytes, access.writes(), command.position);
+    if (command.reach) index_.reaches[command.reach.get()] = command.position;
     if (const auto* copy = std::get_if<Copy>(&command.action)) {
       add(copy->source(), false, command.position);
       add(copy->target(), true, command.position);
@@ -94,7 +96,7 @@ void Batch::extend_index() const {
 uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
   if (scans_ == kScansBeforeIndex) {
     extend_index();
-    uint64_t last = last_launch_;
+    uint64_t last = 0;
     for (size_t written = to_write ? 0 : 1; written <= 1; ++written) {
       index_.uses[written].sift(bytes, [&](const Index::Use& use) {
         if (use.position > last && share_bytes(use.bytes, bytes)) last = use.position;
@@ -104,14 +106,16 @@ uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
     for (const auto& [work, position] : index_.replays) {
       if (position > last && work->batch().last_conflict(bytes, to_write) != 0) last = position;
     }
+    for (const auto& [reach, position] : index_.reaches) {
+      if (position > last && find_in(*reach, bytes.range()) != nullptr) last = position;
+    }
     return last;
   }
   ++scans_;
   const auto in_the_way = [&](const auto& entry) { return conflicts(entry, bytes, to_write); };
   const auto task = std::find_if(tasks_.rbegin(), tasks_.rend(), in_the_way);
   const auto command = std::find_if(commands_.rbegin(), commands_.rend(), in_the_way);
-  return std::max(
-      {last_launch_, task != tasks_.rend() ? task->call : 0, command != commands_.rend() ? command->position : 0});
+  return std::max(task != tasks_.rend() ? task->call : 0, command != commands_.rend() ? command->position : 0);
 }
 
 std::byte* Batch::scratch(Area area, size_t bytes) {

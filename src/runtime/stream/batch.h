@@ -39,7 +39,7 @@ struct Replay {
   std::shared_ptr<const SortedBatch> work;
 };
 
-// Runs a user's kernel. What that touches is not known, so it counts as writing all memory.
+// Runs a user's kernel. What that touches is not known, so it counts as writing all of its command's reach.
 using Launch = std::shared_ptr<const KernelLaunch>;
 
 // Does nothing but keep the tasks before it apart from those after it.
@@ -71,6 +71,12 @@ struct Command {
   uint64_t position = 0;
   size_t tasks_before = 0;
 };
+
+// Whether it may wait for the program, and so needs the stream's own thread.
+inline bool may_hold_stream(const Command& command) {
+  const auto* launch = std::get_if<Launch>(&command.action);
+  return launch != nullptr ? (*launch)->kernel->polls : std::holds_alternative<HostStep>(command.action);
+}
 
 // Those at the start that one call has queued. There is at least one task.
 inline std::span<const Task> first_call_of(std::span<const Task> tasks) {
@@ -119,7 +125,7 @@ class Batch final : public TaskSink {
     return found != descriptions_.end() ? &found->second : nullptr;
   }
   bool has_host_steps() const { return has_host_steps_; }
-  bool has_launches() const { return last_launch_ != 0; }
+  bool has_launches() const { return has_launches_; }
   size_t held_bytes() const { return held_bytes_; }
   bool is_full() const {
     return tasks_.size() + commands_.size() >= kMostEntries || held_bytes_ >= kMostHeldBytes || cost_ >= most_cost_;
@@ -144,6 +150,7 @@ class Batch final : public TaskSink {
     };
     std::array<FootprintIndex<Use>, 2> uses;  // the reads and the writes
     std::map<const SortedBatch*, uint64_t> replays;
+    std::map<const Reach*, uint64_t> reaches;
     size_t tasks = 0;  // that are in it
     size_t commands = 0;
   };
@@ -161,7 +168,6 @@ class Batch final : public TaskSink {
   int64_t most_cost_;
   int64_t cost_ = 0;
   uint64_t position_ = 0;
-  uint64_t last_launch_ = 0;  // its position
   std::vector<Task> tasks_;
   std::vector<Command> commands_;
   std::map<uint64_t, Description> descriptions_;
@@ -171,6 +177,7 @@ class Batch final : public TaskSink {
   mutable Index index_;
   size_t held_bytes_ = 0;
   bool has_host_steps_ = false;
+  bool has_launches_ = false;
 };
 
 }  // namespace foothill::runtime

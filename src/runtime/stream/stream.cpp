@@ -347,7 +347,7 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
        batch.commands().subspan(skipped != nullptr ? skipped + 1 - batch.commands().data() : 0)) {
     run_tasks(command.tasks_before);
     const bool is_event = std::holds_alternative<Stamp>(command.action);
-    const bool on_host = std::holds_alternative<HostStep>(command.action);
+    const bool on_host = may_hold_stream(command);
     // The work of earlier batches may be under way too.
     if (on_host && asynchronous_ && unfinished == nullptr) unfinished = command.name;
     // Nothing may leave the device before it is known whether the work so far has failed.
@@ -357,6 +357,8 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     if (unfinished == nullptr) unfinished = command.name;
     if (!drops_work() || is_event) attempt(command.name, [&] { runner_.run(batch, command); });
     if (is_event || on_host) publish(command.position, nullptr, is_event);
+    // A kernel's failure may stop the work behind it.
+    if (command.reach) end_work(command.position, false);
   }
   run_tasks(batch.tasks().size());
   end_work(taken_, true);

@@ -150,7 +150,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   uint64_t taken_ = 0;
   uint64_t completed_ = 0;
   int64_t run_by_callers_ = 0;          // batches, since the thread last looked
-  const Command* host_step_ = nullptr;  // that is running
+  const Command* host_step_ = nullptr;  // that is running, or a kernel that polls
   mutable Deadline patience_ends_;      // with that step, from the first wait that it held up
   bool running_now_ = false;
   bool hurried_ = false;

@@ -9,7 +9,7 @@ namespace foothill::runtime {
 void Stream::note_activity() {
   const int64_t now = BusyTime::now();
   if (busy_since_) busy_time_->add(*busy_since_, now);
-  const bool is_busy = (running_now_ && host_step_ == nullptr) || !backlog_.empty();
+  const bool is_busy = (running_now_ && (host_step_ == nullptr || host_step_->reach)) || !backlog_.empty();
   busy_since_ = is_busy ? std::optional(now) : std::nullopt;
 }
 
@@ -28,7 +28,8 @@ std::optional<Stream::Pause> Stream::keep_off(std::span<const Footprint> footpri
   const auto is_in_the_way = [&](const check::Access& access) {
     return std::ranges::any_of(footprints, [&](const Footprint& bytes) { return share_bytes(access.bytes, bytes); });
   };
-  if (host_step_ == nullptr || std::ranges::any_of(host_step_->accesses, is_in_the_way)) return std::nullopt;
+  if (host_step_ == nullptr || host_step_->reach || std::ranges::any_of(host_step_->accesses, is_in_the_way))
+    return std::nullopt;
   return pause;
 }
 

@@ -16,7 +16,9 @@ def _call(semantic: Any, generator: Any, name: str, result: Any, operands: Seque
     if not generator.module.has_function(symbol):
         signature = builder.get_function_ty([handle.get_type() for handle in handles], [result.to_ir(builder)])
         # The kernel's own builder would put it inside the kernel.
-        function = ir.builder(generator.context).get_or_insert_function(generator.module, symbol, signature, "private", True)
+        function = ir.builder(generator.context).get_or_insert_function(
+            generator.module, symbol, signature, "private", True
+        )
         generator.module.push_back(function)
     return core.tensor(builder.call(generator.module.get_function(symbol), handles).get_result(0), result)
 
@@ -48,7 +50,9 @@ def _slice(semantic: Any, block: Any, offsets: Any, sizes: Any, strides: Any) ->
 
 
 @core.builtin
-def extract_slice(ful: Any, offsets: Any, sizes: Any, strides: Any, _semantic: Any = None, _generator: Any = None) -> Any:
+def extract_slice(
+    ful: Any, offsets: Any, sizes: Any, strides: Any, _semantic: Any = None, _generator: Any = None
+) -> Any:
     shape, place = _slice(_semantic, ful, offsets, sizes, strides)
     return _call(_semantic, _generator, "extract_slice", core.block_type(ful.dtype, shape), [ful, *place])
 

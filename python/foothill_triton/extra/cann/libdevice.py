@@ -18,7 +18,8 @@ def _external(name: str, operands: list[Any], semantic: Any) -> Any:
     result = operands[0].type
     handles = [operand.handle for operand in operands]
     return core.tensor(
-        semantic.builder.create_extern_elementwise("cann", "", name, handles, result.to_ir(semantic.builder), True), result
+        semantic.builder.create_extern_elementwise("cann", "", name, handles, result.to_ir(semantic.builder), True),
+        result,
     )
 
 

@@ -84,9 +84,9 @@ class CpuBackend final : public Backend, private VirtualMemory {
   void copy(int /*device*/, const Copy& copy) override { engine_.copy(translation_.real(copy)); }
   void fill(int /*device*/, const Fill& fill) override { engine_.fill(translation_.real(fill)); }
 
-  std::string_view kernel_target() const override { return name_of(engine_.instruction_set().simd); }
-  const UserKernel& load_kernel(const std::string& path) override {
-    return load_compiled_kernel(path, engine_.instruction_set());
+  const char* kernel_target() const override { return std::data(name_of(engine_.instruction_set().simd)); }
+  const UserKernel& load_kernel(const std::string& path, std::string_view description) override {
+    return load_compiled_kernel(path, description, engine_.instruction_set());
   }
 
   std::unique_ptr<Queue> make_queue(int /*device*/) override {

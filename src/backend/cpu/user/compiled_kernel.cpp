@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
@@ -19,7 +20,7 @@ Statement statement_of(const nlohmann::json& record) {
   const std::map<std::string, Statement::Verb> verbs{
       {"load", kLoad}, {"store", kStore}, {"atomic", kAtomic}, {"print", kPrint}, {"assert", kAssert}};
   return {.verb = verbs.at(record.at("verb")),
-          .place = record.at("place"),
+          .place = fmt::format("{}:{}", record.at("file").get<std::string>(), record.at("line").get<int>()),
           .parameter = record.at("parameter"),
           .element_bytes = record.at("element_bytes"),
           .vector_bytes = record.at("vector_bytes"),
@@ -37,17 +38,13 @@ Callback callback_named(const std::string& name, const InstructionSet& set) {
   fail(ACL_ERROR_INVALID_PARAM, "the kernel calls {}, which this Foothill lacks", name);
 }
 
-CompiledKernel read_kernel(void* library, const InstructionSet& set) {
-  const auto* text = static_cast<const char*>(dlsym(library, "description"));
+CompiledKernel kernel_of(const nlohmann::json& description, const InstructionSet& set) {
   CompiledKernel kernel;
-  kernel.run = reinterpret_cast<decltype(kernel.run)>(dlsym(library, "run"));
-  if (text == nullptr || kernel.run == nullptr) fail(ACL_ERROR_INVALID_PARAM, "the file is no kernel for Foothill");
-  const nlohmann::json description = nlohmann::json::parse(text);
   kernel.name = description.at("name");
   kernel.parameters = description.at("parameters");
   kernel.cost = description.at("cost");
   kernel.scratch_bytes = description.at("scratch_bytes");
-  kernel.may_wait = description.at("may_wait");
+  kernel.polls = description.at("polls");
   for (const nlohmann::json& record : description.at("statements")) {
     kernel.statements.push_back(statement_of(record));
     kernel.prints = kernel.prints || kernel.statements.back().verb == Statement::Verb::kPrint;
@@ -58,14 +55,16 @@ CompiledKernel read_kernel(void* library, const InstructionSet& set) {
 
 }  // namespace
 
-const CompiledKernel& load_compiled_kernel(const std::string& path, const InstructionSet& set) {
-  static std::mutex mutex;
-  static auto& loaded = *new std::map<void*, CompiledKernel>;
-  const std::lock_guard lock(mutex);
+const CompiledKernel& load_compiled_kernel(const std::string& path, std::string_view description,
+                                           const InstructionSet& set) {
+  CompiledKernel kernel = kernel_of(nlohmann::json::parse(description), set);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail(ACL_ERROR_INVALID_FILE, "the kernel cannot be loaded: {}", dlerror());
-  const auto found = loaded.find(library);
-  return found != loaded.end() ? found->second : loaded.emplace(library, read_kernel(library, set)).first->second;
+  if (library != nullptr) kernel.run = reinterpret_cast<decltype(kernel.run)>(dlsym(library, "run"));
+  if (kernel.run == nullptr) fail(ACL_ERROR_INVALID_FILE, "{} cannot be loaded: {}", kernel.name, dlerror());
+  static std::mutex mutex;
+  static auto& loaded = *new std::deque<CompiledKernel>;
+  const std::lock_guard lock(mutex);
+  return loaded.emplace_back(std::move(kernel));
 }
 
 }  // namespace foothill::cpu

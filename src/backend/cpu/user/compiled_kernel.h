@@ -1,5 +1,5 @@
 // A user's kernel as machine code for this processor. python/foothill_triton writes it, as a shared object that exports
-// `run`, for one program, and `description`, which is JSON.
+// `run`, which is one program, and a description in JSON.
 #pragma once
 
 #include <string>
@@ -29,10 +29,10 @@ struct CompiledKernel : UserKernel {
               Window* windows, const int32_t* id, const int32_t* grid) = nullptr;
   std::vector<Callback> callbacks;
   size_t scratch_bytes = 0;
-  bool may_wait = false;  // for another program, so they must start in order
   bool prints = false;
 };
 
-const CompiledKernel& load_compiled_kernel(const std::string& path, const InstructionSet& set);
+const CompiledKernel& load_compiled_kernel(const std::string& path, std::string_view description,
+                                           const InstructionSet& set);
 
 }  // namespace foothill::cpu

@@ -1,9 +1,8 @@
 // Shares the programs of a user's kernel out among the threads. Each queue has one of these.
 #pragma once
 
-#include "backend/cpu/device/translation.h"
 #include "backend/cpu/engine.h"
-#include "ir/user_kernel.h"
+#include "backend/cpu/user/program_runner.h"
 
 namespace foothill::cpu {
 
@@ -15,6 +14,9 @@ class Launcher {
   void run(const KernelLaunch& launch, const Reach& reach);
 
  private:
+  void run_on_pool(const KernelLaunch& launch, const Reach& reach, FirstFailure& failure);
+  void run_side_by_side(const KernelLaunch& launch, const Reach& reach, FirstFailure& failure);
+
   Engine& engine_;
   const Translation& translation_;
   Buffer own_;

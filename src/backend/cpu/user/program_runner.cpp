@@ -7,9 +7,12 @@
 #include <cstring>
 #include <map>
 #include <memory>
+#include <thread>
 
 namespace foothill::cpu {
 namespace {
+
+constexpr int64_t kPollsPerYield = 32;
 
 std::string printed_value(const Statement& statement, uint64_t bits) {
   switch (statement.notation) {
@@ -88,11 +91,6 @@ bool ProgramRunner::succeeds(Work work) noexcept try {
   return false;
 }
 
-const ByteRange* ProgramRunner::range_with(uintptr_t address) const {
-  const auto found = std::ranges::upper_bound(reach_, address, {}, &ByteRange::end);
-  return found != reach_.end() && found->begin <= address ? &*found : nullptr;
-}
-
 void ProgramRunner::throw_stray(size_t statement, uintptr_t address) const {
   const int parameter = kernel_.statements[statement].parameter;
   std::string message = launch_.describe({program_, statement}, address) + ", which is outside device memory";
@@ -150,10 +148,14 @@ bool ProgramRunner::move_each(ProgramRunner& self, size_t statement, const uintp
   return true;
 }
 
-// For an atomic or a volatile load. The program may be waiting for one that has failed, so it ends too.
+// For an atomic or a volatile load.
 std::byte* ProgramRunner::find_shared(ProgramRunner& self, size_t statement, uintptr_t address) {
   const size_t size = self.kernel_.statements[statement].element_bytes;
-  if (self.failure_.has_happened()) return nullptr;
+  if (self.kernel_.polls) {
+    // It may be waiting for a program that has failed, or that has no processor.
+    if (self.failure_.has_happened()) return nullptr;
+    if (++self.polls_ % kPollsPerYield == 0) std::this_thread::yield();
+  }
   if (address % size == 0) return self.find(statement, address, size);
   self.succeeds([&] {
     throw TaskError(ACL_ERROR_RT_VECTOR_CORE_EXCEPTION,

@@ -9,6 +9,7 @@
 
 #include "backend/cpu/device/translation.h"
 #include "backend/cpu/user/compiled_kernel.h"
+#include "core/float_mode.h"
 
 namespace foothill::cpu {
 
@@ -39,7 +40,6 @@ class ProgramRunner {
   ProgramRunner(const KernelLaunch& launch, const Reach& reach, const Translation& translation, FirstFailure& failure,
                 std::byte* memory);
 
-  // Needs a DefaultFloatMode.
   void run(int64_t first_program, int64_t end);
 
  private:
@@ -60,7 +60,7 @@ class ProgramRunner {
     return find_elsewhere(statement, address, bytes);
   }
   std::byte* find_elsewhere(size_t statement, uintptr_t address, size_t bytes);
-  const ByteRange* range_with(uintptr_t address) const;
+  const ByteRange* range_with(uintptr_t address) const { return find_in(reach_, {address, address + 1}); }
   [[noreturn]] void throw_stray(size_t statement, uintptr_t address) const;
   // No exception may pass through the kernel's code.
   template <class Work>
@@ -71,9 +71,11 @@ class ProgramRunner {
   const Reach& reach_;
   const Translation& translation_;
   FirstFailure& failure_;
+  DefaultFloatMode float_mode_;
   std::byte* scratch_;
   Window* windows_;
   int64_t program_ = 0;
+  int64_t polls_ = 0;
 };
 
 }  // namespace foothill::cpu

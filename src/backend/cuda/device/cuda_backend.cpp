@@ -119,8 +119,10 @@ class CudaBackend final : public Backend {
     do_now(device, [&](Queue& queue) { queue.fill(fill); });
   }
 
-  std::string_view kernel_target() const override { refuse_user_kernels(); }
-  const UserKernel& load_kernel(const std::string& /*path*/) override { refuse_user_kernels(); }
+  const char* kernel_target() const override { refuse_user_kernels(); }
+  const UserKernel& load_kernel(const std::string& /*path*/, std::string_view /*description*/) override {
+    refuse_user_kernels();
+  }
 
   std::unique_ptr<Queue> make_queue(int device) override {
     Gpu& gpu = open(device);
