@@ -6,6 +6,7 @@ test_packages=(libgtest-dev libgmock-dev git patchelf iproute2 python3 python3-v
 clang_packages=(clang-19 libclang-rt-19-dev llvm-19)
 # Before 22, clang-tidy spends most of its time in the system headers.
 lint_packages=(clang-format-19 clang-tidy-22 shellcheck)
+triton_release=triton==3.6.0
 
 # The build folders differ only in their options, so they can share compiled files.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
@@ -35,16 +36,6 @@ python_tools() {
   /usr/bin/python3 -m venv build/venv
   xargs build/venv/bin/pip install -q <<<"$wanted" >&2
   echo "$wanted" >build/venv/installed
-}
-
-triton_release=triton==3.6.0
-
-# Debian's NumPy and pytest, with Triton.
-triton_environment() {
-  [[ $(cat build/triton/installed 2>/dev/null) != "$triton_release" ]] || return 0
-  /usr/bin/python3 -m venv --system-site-packages build/triton
-  build/triton/bin/pip install -q "$triton_release" >&2
-  echo "$triton_release" >build/triton/installed
 }
 
 # conda_packages FOLDER PACKAGE...: makes an environment from conda-forge, unless it is there.

@@ -9,10 +9,8 @@ from typing import Any
 import triton
 from triton.backends.compiler import BaseBackend
 
-from . import library, patches
+from . import IS_SUPPORTED, TRITON_RELEASE, library
 from .options import NPUOptions
-
-TRITON_RELEASE = "3.6"
 
 
 @functools.cache
@@ -25,13 +23,15 @@ class NPUBackend(BaseBackend):
     binary_ext = "so"
 
     def __init__(self, target: Any) -> None:
-        if not triton.__version__.startswith(f"{TRITON_RELEASE}."):
+        if not IS_SUPPORTED:
             raise RuntimeError(
                 f"Foothill runs kernels with Triton {TRITON_RELEASE}, but this is {triton.__version__}: "
                 f"pip install 'triton=={TRITON_RELEASE}.*'"
             )
+        from . import dialect
+
         super().__init__(target)
-        patches.speak_ascend_dialect()
+        dialect.teach_triton()
 
     @staticmethod
     def supports_target(target: Any) -> bool:

@@ -10,9 +10,8 @@ from triton.backends.driver import DriverBase
 
 from . import library
 
-# Those of an Ascend 910B3. Kernels size their grids and blocks by them. src/backend/cpu/user/launcher.cpp agrees.
-_PROPERTIES = {"num_aicore": 20, "num_vectorcore": 40, "max_shared_mem": 192 * 1024}
-
+# The unified buffer of Atlas A2 and A3. Kernels size their blocks by it.
+_BUFFER_BYTES = 192 * 1024
 _TUNING_SECONDS = 0.01
 _LEAST_TUNING_RUNS = 2
 
@@ -20,7 +19,8 @@ _LEAST_TUNING_RUNS = 2
 class _Utilities:
     @staticmethod
     def get_device_properties(device: Any) -> dict[str, int]:
-        return dict(_PROPERTIES)
+        cubes, vectors = library.core_counts()
+        return {"num_aicore": cubes, "num_vectorcore": vectors, "max_shared_mem": _BUFFER_BYTES}
 
     @staticmethod
     def load_binary(name: str, code: bytes, shared: int, device: int) -> tuple[str, int, int, int, int]:

@@ -51,7 +51,9 @@ def _field(kind: str) -> tuple[str, Callable[[Any], Any]]:
 def _relocated(description: dict[str, Any], source: Any) -> dict[str, Any]:
     """Triton's cache goes by the text of a kernel, so this one may have been compiled from a copy elsewhere."""
     then = description["file"]
-    now = source.fn.fn.__code__.co_filename if hasattr(source, "fn") else then
+    # Inductor drops the Python function of a kernel that it sends between processes.
+    function = getattr(getattr(source, "fn", None), "fn", None)
+    now = function.__code__.co_filename if function else then
 
     def moved(file: str) -> str:
         beside = os.path.normpath(os.path.join(now, os.path.relpath(file, then)))

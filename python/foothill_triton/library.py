@@ -37,6 +37,15 @@ def is_checking() -> bool:
     return _describe_target()[1]
 
 
+@functools.cache
+def core_counts() -> tuple[int, int]:
+    """Of cube and vector cores. All devices are alike."""
+    counts = ctypes.c_int64(), ctypes.c_int64()
+    for kind, count in enumerate(counts):
+        check(ctypes.CDLL("libascendcl.so").aclGetDeviceCapability(0, kind, ctypes.byref(count)))
+    return counts[0].value, counts[1].value
+
+
 def load_kernel(path: str, description: dict[str, Any]) -> int:
     kernel = ctypes.c_size_t()
     check(_core().foothill_load_kernel(os.fsencode(path), json.dumps(description).encode(), ctypes.byref(kernel)))

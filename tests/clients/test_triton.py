@@ -56,6 +56,8 @@ def test_check_mode_finds_an_overrun_inside_the_plug_ins_pool(tmp_path):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_torch_compile_gives_a_functions_values_and_gradients(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    monkeypatch.setenv("FAST_RUN_WITH_MAX_TILING_NUM", "2")
 
     def function(x, weight):
         return (torch.nn.functional.silu(x @ weight) * x).sum(1)

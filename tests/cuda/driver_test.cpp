@@ -142,6 +142,13 @@ TEST_F(Double, ANewerGpuGetsPtxAndAnOlderOneIsRefused) {
   EXPECT_THAT([] { start()->make_queue(0); }, fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "capability 6.1"));
 }
 
+TEST_F(Double, TritonKernelsAreRefused) {
+  const auto refusal =
+      fails_with(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "Triton kernels do not run with FOOTHILL_BACKEND=cuda");
+  EXPECT_THAT([] { start()->kernel_target(); }, refusal);
+  EXPECT_THAT([] { start()->make_queue(0)->launch({}, {}); }, refusal);
+}
+
 TEST_F(Double, DriverErrorsBecomeAclCodes) {
   const auto backend = start();
   const auto queue = backend->make_queue(0);

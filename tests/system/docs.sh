@@ -30,3 +30,4 @@ quotes() {
 }
 quotes docs/check.md aclnnInplaceMuls\(workspace early_read.cpp
 quotes docs/check.md 'torch.npu.stream(' stream_race.py
+quotes docs/triton.md @triton.jit softmax_kernel.py

@@ -40,6 +40,13 @@ package torch '__version__ = "2.7.1"; cuda = None' 'import os; os.abort()'
 expect 1 "fix: install PyPI's PyTorch.*torch==2.7.1" doctor
 package torch '__version__ = "2.7.1+cu126"; cuda = "12.6"' 'print("sum 3.0"); raise SystemExit'
 expect 0 '^ok +torch 2.7.1\+cu126 and torch_npu 2.7.1.post4 compute on npu' doctor
+expect 0 "^note .*has no Triton.*pip install 'triton==3.6" doctor
+package triton '' "__version__ = '3.3.1'"
+expect 0 '^note .*has Triton 3.3.1' doctor
+package triton '' "__version__ = '3.6.0'"
+expect 0 '^ok +Triton 3.6.0 ' doctor
+mkdir -p packages/triton/backends/ascend
+expect 1 'PROBLEM +triton-ascend' doctor
 rm -r packages
 
 mkdir -p other/lib64

@@ -35,6 +35,10 @@ expect 2 'cannot make .* XDG_CACHE_HOME' env XDG_CACHE_HOME=/dev/null foothill r
   timeout 10 ./cancel_wait || fail "a thread that waits for reports cannot be cancelled"
 )
 
+# Triton, wherever it is installed, finds the wheel's back end.
+TRITON_CACHE_DIR=$scratch/cache/triton expect 0 '1 passed' foothill run -- "$source_dir/scripts/triton-python" -m pytest -q \
+  -p no:cacheprovider "$source_dir/tests/triton/test_launches.py" -k each_program_runs_once
+
 pytest=(python -m pytest -q -p no:cacheprovider)
 expect 2 'libascendcl.so' "${pytest[@]}" test_streams.py
 expect 0 '5 passed, 1 xpassed' "${pytest[@]}" --foothill test_streams.py

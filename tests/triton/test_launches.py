@@ -107,6 +107,10 @@ def test_a_graph_replays_a_kernel_on_the_memory_that_is_live_then():
     for _ in range(3):
         check(runtime.aclmdlRIExecuteAsync(graph, ctypes.c_void_p(stream)))
     assert later.numpy().tolist() == [15]
+    # The graph keeps the memory of its arguments.
+    check(acl.rt.free(table.address))
+    check(runtime.aclmdlRIExecuteAsync(graph, ctypes.c_void_p(stream)))
+    assert later.numpy().tolist() == [20]
     check(runtime.aclmdlRIDestroy(graph))
     check(acl.rt.destroy_stream(stream))
 
@@ -124,6 +128,33 @@ def test_programs_may_wait_for_earlier_ones():
     for program in range(300):
         expected = (expected * 3 + program) % 2**32
     assert order.numpy()[0] == expected
+
+
+def test_as_many_programs_as_a_card_has_cores_may_wait_for_each_other():
+    @triton.jit
+    def meet(arrived, out):
+        tl.atomic_add(arrived, 1)
+        while tl.atomic_add(arrived, 0) < tl.num_programs(0):
+            pass
+        tl.store(out + tl.program_id(0), tl.load(arrived))
+
+    cores = triton.runtime.driver.active.utils.get_device_properties(0)["num_vectorcore"]
+    out = zeros(cores, np.int32)
+    meet[(cores,)](zeros(1, np.int32), out)
+    assert out.numpy().tolist() == [40] * 40
+
+
+def test_a_kernel_may_wait_for_the_host():
+    @triton.jit
+    def wait(flag):
+        while tl.load(flag, volatile=True) == 0:
+            pass
+        tl.store(flag, 7)
+
+    flag = zeros(1, np.int8)
+    wait[(1,)](flag)
+    check(acl.rt.memset(flag.address, 1, 1, 1))
+    assert flag.numpy().tolist() == [7]
 
 
 def test_autotune_and_heuristics_and_the_vendors_options():
@@ -191,6 +222,18 @@ def test_a_program_that_waits_for_one_that_failed_ends_too():
     wait_for_first[(5000,)](zeros(1, np.int32))
     with pytest.raises(RuntimeError, match=r"program \(0, 0, 0\)"):
         synchronize()
+
+
+def test_a_failure_may_stop_the_work_behind_it():
+    default, context = made(acl.rt.get_context()), made(acl.rt.create_context(0))
+    stream, x = made(acl.rt.create_stream()), zeros(1024)
+    check(acl.rt.set_stream_failure_mode(stream, 1))
+    poke.warmup(x, -2, 1, "stores to", grid=(1,))[(71, 1, 1)](x, -2, 1, "stores to", stream=stream)
+    add.warmup(x, x, 5.0, 1024, 1024, grid=(1,))[(1, 1, 1)](x, x, 5.0, 1024, 1024, stream=stream)
+    assert acl.rt.synchronize_stream(stream) == 507035 and "poke" in acl.get_recent_err_msg()
+    acl.rt.destroy_context(context)
+    check(acl.rt.set_context(default))
+    assert x.numpy().tolist() == [1] * 40 + [0] * 984
 
 
 def test_an_assertion_holds_only_with_debug():

@@ -1,4 +1,4 @@
-"""What needs a process of its own: check mode, the trace, the cache, the number of threads and the back end."""
+"""What needs a process of its own: check mode, the trace, the cache and the number of threads."""
 
 import json
 import os
@@ -124,6 +124,11 @@ check(acl.rt.memcpy(host.ctypes.data, 4, x.address + 4 * 64, 4, DEVICE_TO_HOST))
 check(acl.rt.memcpy(host.ctypes.data, 4, x.address + 4 * 63, 4, DEVICE_TO_HOST))
 synchronize()
 
+many = zeros(16 * 140_000)
+on(a, fill, 140_000, many, 0, 1)
+on(b, total, 1, many, out)
+synchronize()
+
 replay(a, lambda: on(a, fill, 1, x, 0, 1))
 check(acl.rt.memset_async(x.address, 1024, 0, 1024, b))
 synchronize()
@@ -134,6 +139,8 @@ synchronize()
         ("stream-race", rf"total reads x \(program \(6, 0, 0\) at {load}\) .* fill writes out \(program \(0, 0, 0\)"),
         ("stream-race", rf"aclrtMemsetAsync writes .* fill writes out \(program \(3, 0, 0\) at {store}\)"),
         ("missing-sync", rf"aclrtMemcpy reads src, while fill writes out \(program \(3, 0, 0\) at {store}\)"),
+        ("not-portable", "140000 programs"),
+        ("stream-race", rf"total reads x .* fill writes out \(at {store}\)"),
         ("stream-race", f"aclmdlRIExecuteAsync writes out at {store} of fill"),
     ]
     assert [kind for kind, _ in found] == [kind for kind, _ in expected], found

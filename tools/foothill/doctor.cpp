@@ -55,6 +55,17 @@ for name in "torch", "torch_npu":
         if facts.get("cuda"): print("cuda", facts["cuda"])
 )";
 constexpr const char* kTryTensor = "import torch, torch_npu; print('sum', torch.ones(3).to('npu').sum().item())";
+// Importing Triton takes long, and triton-ascend's fails without a toolkit.
+constexpr const char* kReadTriton = R"py(
+import importlib.util, os, re
+package = importlib.util.find_spec("triton")
+if package and package.origin:
+    is_vendors = os.path.isdir(os.path.join(os.path.dirname(package.origin), "backends", "ascend"))
+    version = re.search(r"__version__ = .([^'\"]*)", open(package.origin).read())
+    print("triton-ascend" if is_vendors else "Triton " + version[1])
+)py";
+// As in python/foothill_triton.
+constexpr std::string_view kTritonRelease = "3.6";
 
 class Report {
  public:
@@ -156,6 +167,21 @@ void examine_pytorch(Report& report, const std::string& python) {
   report.problem(fmt::format("{} do not compute on npu: {}", pair, last_line(output)), remedy);
 }
 
+void examine_triton(Report& report, const std::string& python) try {
+  const std::string found = last_line(output_of({python, "-c", kReadTriton}));
+  const std::string remedy = fmt::format("pip install 'triton=={}.*'", kTritonRelease);
+  if (found == "triton-ascend")
+    return report.problem("triton-ascend compiles kernels for a card",
+                          "pip uninstall triton-ascend triton && " + remedy);
+  if (!found.starts_with(fmt::format("Triton {}.", kTritonRelease))) {
+    return Report::note(fmt::format("{} has {}. For kernels and torch.compile: {}", python,
+                                    found.starts_with("Triton ") ? found : "no Triton", remedy));
+  }
+  Report::fine(found + " is the release for kernels on npu, which need no C++ compiler");
+} catch (const std::system_error& error) {
+  Report::note(fmt::format("Triton was not looked for: {}", error.what()));
+}
+
 }  // namespace
 
 int doctor_command(const std::string& python) {
@@ -164,6 +190,7 @@ int doctor_command(const std::string& python) {
   examine_paths(report);
   examine_back_ends(report);
   examine_pytorch(report, python);
+  examine_triton(report, python);
   return report.problems() > 0 ? 1 : 0;
 }
 

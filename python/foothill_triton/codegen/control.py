@@ -113,12 +113,14 @@ def _for(
     first, last, stride = (code.resize(each.scalar, "i64") for each in (start, end, step))
     counter = _Scalar(emitter, "i64")
     counter.write(first)
+    # Only a constexpr step can count down, and the front end has turned that around.
+    is_rising = code.compare("sgt", stride, integer(0))
     turns = _USUAL_TURNS
     if first.constant is not None and last.constant is not None and stride.constant:
         turns = (last.constant - first.constant) // stride.constant
     with _looping(emitter, turns) as after:
         position, values = counter.read(), carried.read()
-        _continue_if(emitter, code.compare("slt", position, last), after)
+        _continue_if(emitter, code.both(is_rising, code.compare("slt", position, last)), after)
         carried.write(emitter.emit_block(body, [Tensor.of(code.resize(position, start.element)), *values]))
         counter.write(code.add(position, stride))
     return values

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from ..ttir.model import Operation
 from .arithmetic import Arithmetic, from_bits, real, zero
@@ -72,7 +73,8 @@ def _add_pointer(code: Arithmetic, operation: Operation, address: Lanes, offset:
 
 def _high_product(code: Arithmetic, a: Lanes, b: Lanes) -> Lanes:
     bits = bits_of(a.element)
-    product = code.apply("mul", *(code.resize(each, f"i{2 * bits}", is_signed=False) for each in (a, b)))
+    left, right = (code.resize(each, f"i{2 * bits}", is_signed=False) for each in (a, b))
+    product = code.apply("mul", left, right)
     return code.resize(code.apply("lshr", product, integer(bits, product.element)), a.element)
 
 
@@ -160,7 +162,7 @@ _LIBDEVICE: dict[str, Rule] = {
 }
 
 
-def _external(emitter: Emitter, operation: Operation, *operands: Tensor) -> object:
+def _external(emitter: Emitter, operation: Operation, *operands: Tensor) -> Any:
     name = operation.attributes["symbol"]
     if operation.attributes["libname"] != "cann":
         raise operation.place.refusal(f"the external function {name}")

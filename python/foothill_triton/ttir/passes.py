@@ -117,7 +117,7 @@ def _carry_offsets(loop: Operation, body: Region) -> None:
 
     for position, carried in enumerate(block.arguments[1:]):
         steps = _steps(carried, block.last.operands[position]) if carried.type.shape else None
-        if steps is None:
+        if not steps:
             continue
         scalar = Type(carried.type.element)
         before: list[Operation] = []

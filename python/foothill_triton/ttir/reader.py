@@ -56,7 +56,9 @@ def _attribute(name: str, text: str) -> Any:
         return [int(number) for number in re.findall(r" (-?\d+)", text)]
     if name == "value":  # its meaning depends on the type
         return text.removeprefix("dense<").removesuffix(">")
-    return int(text) if re.fullmatch(r"-?\d+", text) else {"true": True, "false": False}.get(text, text)
+    if text in ("true", "false"):
+        return text == "true"
+    return int(text) if re.fullmatch(r"-?\d+", text) else text
 
 
 class _Reader:

@@ -24,10 +24,10 @@ def _call(semantic: Any, generator: Any, name: str, result: Any, operands: Seque
 
 
 def _one_per_axis(block: Any, name: str, values: Any) -> list[Any]:
-    values = [unwrapped(value) for value in unwrapped(values)]
-    if not block.type.is_block() or len(values) != len(block.shape):
-        raise ValueError(f"{name} has {len(values)} members, but the block has the shape {block.type.shape}")
-    return values
+    members = [unwrapped(value) for value in unwrapped(values)]
+    if not block.type.is_block() or len(members) != len(block.shape):
+        raise ValueError(f"{name} has {len(members)} members, but the block is {block.type}")
+    return members
 
 
 def _indices(semantic: Any, block: Any, name: str, values: Any) -> list[Any]:

@@ -10,7 +10,7 @@ namespace {
 // Both in the unit of ir/cost.h.
 constexpr int64_t kLaunchWorthSharing = 100'000;
 constexpr int64_t kLeastPiece = 8192;
-// The vector cores that the driver tells kernels of.
+// The vector cores that aclGetDeviceCapability reports.
 constexpr int64_t kProgramsAtOnce = 40;
 
 const CompiledKernel& kernel_of(const KernelLaunch& launch) {
