@@ -5,8 +5,8 @@ import pytest
 import triton
 import triton.language as tl
 from device import Array, zeros
+from expressions import check_expressions
 from numpy.testing import assert_array_equal
-from random_kernels import check_expressions
 
 X, Y = np.random.default_rng(0).integers(-9, 10, (2, 3, 19), np.int32)
 

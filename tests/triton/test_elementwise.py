@@ -1,12 +1,13 @@
 """Operations on each element by itself, with the values at which they are most likely to go wrong."""
 
 import math
+import statistics
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from device import from_bfloat16, to_bfloat16
-from random_kernels import Near, check_expressions
+from expressions import Near, check_expressions
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Value .* exceeds the maximum bitwidth")
 
@@ -408,3 +409,20 @@ def test_random_numbers_are_those_of_philox():
     uniform = np.where(signed < 0, ~signed, signed).astype(np.float32) * np.float32(4.6566127342e-10)
     table = {"tl.randint(seed, at)": words[0], "tl.randint4x(seed, at)[3]": words[3], "tl.rand(seed, at)": uniform}
     check_expressions(table | {"tl.randint(seed, tl.min(at))": words[0, 0]}, seed=np.int64(seed), at=at)
+
+
+def test_the_rarer_functions_of_libdevice():
+    x = np.array([-5.5, -0.3, 0.5, 1.0, 2.5, 1000.7])
+    exponents = np.frexp(x)[1] - 1
+    table = {
+        "remainder(x, 2.0)": np.array([math.remainder(each, 2) for each in x]),
+        "logb(x)": exponents.astype(float),
+        "ilogb(x)": exponents,
+        "llrint(x)": np.array([-6, 0, 0, 1, 2, 1001]),
+        "llround(x)": np.array([-6, 0, 1, 1, 3, 1001]),
+        "normcdf(x)": Near(np.array([statistics.NormalDist().cdf(each) for each in x]), np.float64, 0, 1e-15),
+    }
+    # From Abramowitz and Stegun, table 9.1.
+    bessel = {"j0": 0.7651976866, "j1": 0.4400505857, "y0": 0.0882569642, "y1": -0.7812128213}
+    table |= {f"{name}(one)": Near(np.array(value), np.float64, 0, 1e-10) for name, value in bessel.items()}
+    check_expressions({f"libdevice.{text}": values for text, values in table.items()}, x=x, one=np.array(1.0))

@@ -5,8 +5,8 @@ import pytest
 import triton
 import triton.language as tl
 from device import Array, from_bfloat16, to_bfloat16, zeros
+from expressions import check_expressions
 from numpy.testing import assert_array_equal
-from random_kernels import check_expressions
 
 
 def numbered(*shape, dtype=np.int32):

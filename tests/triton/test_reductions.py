@@ -5,7 +5,7 @@ import pytest
 import triton
 import triton.language as tl
 from device import from_bfloat16, to_bfloat16
-from random_kernels import Near, check_expressions
+from expressions import Near, check_expressions
 
 
 def whole(shape, dtype=np.int32, most=100, seed=0):

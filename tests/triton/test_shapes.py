@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from random_kernels import check_expressions
+from expressions import check_expressions
 from triton.language.extra.cann import extension
 
 
