@@ -22,7 +22,8 @@ def teach_triton() -> None:
     _allow_any_block_length()
     _allow_numbers_as_truth_values()
     _add_keywords()
-    tl.max, tl.min = _max, _min
+    tl.max = tl.tensor.max = _max
+    tl.min = tl.tensor.min = _min
     tl.math.tanh = libdevice.tanh
 
 

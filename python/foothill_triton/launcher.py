@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 from triton.runtime.cache import get_cache_manager
+from triton.runtime.jit import TensorWrapper
 
 from . import library
 
@@ -34,6 +35,7 @@ def _address(pointer: Any) -> int:
 
 def _storage(argument: Any) -> tuple[int, int]:
     """Zeros if that is not known. A framework cuts many tensors from one block, so the runtime cannot tell."""
+    argument = argument.base if isinstance(argument, TensorWrapper) else argument
     if not hasattr(argument, "untyped_storage"):
         return 0, 0
     storage = argument.untyped_storage()

@@ -251,22 +251,43 @@ def test_an_assertion_holds_only_with_debug():
         synchronize()
 
 
+def test_a_long_chain_compiles_from_deep_in_the_stack():
+    @triton.jit
+    def chain(out, step):
+        at = tl.arange(0, 4)
+        for _ in tl.static_range(159):
+            at += step
+        tl.store(out + tl.arange(0, 4), at)
+
+    def launch_from(depth):
+        return launch_from(depth - 1) if depth else chain[(1,)](out, 2)
+
+    out = zeros(4, np.int32)
+    launch_from(400)
+    assert out.numpy().tolist() == [318, 319, 320, 321]
+
+
 def test_printing(capfd):
     @triton.jit
     def show():
-        tl.device_print("{} %s")
+        tl.device_print("{} %s : (x) -> y loc(")
         tl.device_print("both", -tl.program_id(0), tl.full((1, 2), 1.5, tl.bfloat16))
         tl.device_print("bits", tl.cast(-2, tl.int16), hex=True)
 
     show[(2,)]()
     synchronize()
     assert capfd.readouterr().out.splitlines()[5:] == [
-        "pid (1, 0, 0) {} %s",
+        "pid (1, 0, 0) {} %s : (x) -> y loc(",
         "pid (1, 0, 0) idx () both: (operand 0) -1",
         "pid (1, 0, 0) idx (0, 0) both: (operand 1) 1.500000",
         "pid (1, 0, 0) idx (0, 1) both: (operand 1) 1.500000",
         "pid (1, 0, 0) idx () bits: 0xfffe",
     ]
+
+
+@triton.jit
+def widening_sum(a, b):
+    return a.to(tl.float64) + b
 
 
 @triton.jit
@@ -278,6 +299,17 @@ def refused(x, WHAT: tl.constexpr):
         value = libdevice.erfinv(value)
     elif WHAT == "the external function __nv_j0f":
         value = tl.extra.cuda.libdevice.j0(value)
+    elif WHAT == "tl.cat of f32 and f64":
+        tl.store(x + tl.arange(0, 6), tl.cat(tl.zeros((3,), tl.float32), tl.zeros((3,), tl.float64), True))
+    elif WHAT == "another type or shape than its pointers":
+        tl.atomic_cas(x + tl.zeros((1, 3), tl.int32), tl.zeros((3, 1), tl.float32), tl.zeros((3, 1), tl.float32))
+    elif WHAT == "returns other types than it takes":
+        value += tl.reduce(tl.zeros((3,), tl.float32), 0, widening_sum)
+    elif WHAT == "a condition of the type i32":
+        while tl.sum(tl.arange(0, 3)):
+            value += 1
+    elif WHAT == "this use of a block pointer":
+        tl.device_print("at", tl.make_block_ptr(x, (4,), (1,), (0,), (3,), (0,)))
     else:
         value = value.to(tl.float8e4nv).to(tl.float32)
     tl.store(x + tl.arange(0, 4), value)
@@ -289,6 +321,11 @@ def refused(x, WHAT: tl.constexpr):
         ("inline assembly", "inline_asm"),
         ("libdevice.erfinv", "erfinv(value)"),
         ("the external function __nv_j0f", "j0(value)"),
+        ("tl.cat of f32 and f64", "tl.cat(tl.zeros"),
+        ("another type or shape than its pointers", "atomic_cas"),
+        ("returns other types than it takes", "widening_sum"),
+        ("a condition of the type i32", "while"),
+        ("this use of a block pointer", "device_print"),
         ("fp8e4nv", "float8e4nv"),
     ],
 )

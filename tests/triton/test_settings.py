@@ -73,7 +73,8 @@ fill[(4,)](zeros(63), 0, 1)  # into the padding
 block = zeros(1024)
 storage = types.SimpleNamespace(data_ptr=lambda: block.address + 400, nbytes=lambda: 4 * 40)
 part = types.SimpleNamespace(data_ptr=storage.data_ptr, dtype=tl.float32, untyped_storage=lambda: storage)
-total[(3,)](part, zeros(1))
+part.data = part.device = part.shape = None
+total[(3,)](triton.reinterpret(part, tl.int32), zeros(1))
 fill[(1,)](part, -2, 2)
 synchronize()
 

@@ -169,3 +169,8 @@ def rows_reversed(x):
 def test_a_loop_builds_a_block_from_slices_inside_a_scope():
     x = numbered(5, 18, dtype=np.float16)
     check_expressions({"rows_reversed(x)": x[::-1]}, [rows_reversed], x=x)
+
+
+def test_a_gather_takes_narrow_unsigned_indices():
+    x, at = np.arange(256.0), np.array([1, 127, 128, 255], np.uint8)
+    check_expressions({"tl.gather(x, at, 0)": x[at]}, x=x, at=at)

@@ -1,8 +1,12 @@
 """Operations on lanes. Each is one IEEE operation or wraps around, and none can trap or is left undefined."""
 
 import struct
+from collections.abc import Callable
+from dataclasses import replace
 
 from .code import Code, Lanes, bits_of, bytes_of, integer, is_integer, llvm_type, width_of
+
+_MOST_DEFERRED = 24
 
 
 def real(value: float, element: str) -> Lanes:
@@ -24,6 +28,14 @@ def from_bits(bits: int, element: str) -> Lanes:
 
 def zero(element: str) -> Lanes:
     return integer(0, element) if is_integer(element) else real(0, element)
+
+
+def _deferred(compute: Callable[[], Lanes], operands: list[Lanes], first: Lanes, step: Lanes) -> Lanes:
+    """Lanes on a line. A long chain of them is computed now and then, or it would fill Python's stack later."""
+    depth = 1 + max(operand.depth for operand in operands)
+    if depth > _MOST_DEFERRED:
+        return replace(compute(), line=(first, step))
+    return Lanes(first.element, width_of(operands), lambda: compute().text, line=(first, step), depth=depth)
 
 
 class Arithmetic(Code):
@@ -115,10 +127,10 @@ class Arithmetic(Code):
         if value.line is None or instruction == "zext" or min(old, bits_of(element)) < 32:
             return self.cast(instruction, value, element)
         first, step = (self.resize(each, element) for each in value.line)
-        return Lanes(element, value.width, lambda: self.cast(instruction, value, element).text, line=(first, step))
+        return _deferred(lambda: self.cast(instruction, value, element), [value], first, step)
 
     def _on_line(self, instruction: str, a: Lanes, b: Lanes, first: Lanes, step: Lanes) -> Lanes:
-        return Lanes(a.element, width_of([a, b]), lambda: self.apply(instruction, a, b).text, line=(first, step))
+        return _deferred(lambda: self.apply(instruction, a, b), [a, b], first, step)
 
     def divide(self, a: Lanes, b: Lanes, is_signed: bool) -> Lanes:
         """Towards zero. Lanes that a mask leaves out often have a divisor of 0, which here acts as 1."""

@@ -40,6 +40,7 @@ class Lanes:
     # The first lane and the step to the next, unless a narrower sum wraps around among these lanes. Only addresses
     # rely on it.
     line: tuple["Lanes", "Lanes"] | None = None
+    depth: int = 0  # of such functions, one inside another
 
     @property
     def text(self) -> str:

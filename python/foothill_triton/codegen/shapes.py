@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from ..ttir.model import Operation
-from .code import Lanes, integer, width_of
+from .code import Lanes, bits_of, integer, width_of
 from .emitter import LANES, Emitter, Rule
 from .tensors import Index, Tensor
 
@@ -79,7 +79,9 @@ def _gather(emitter: Emitter, operation: Operation, source: Tensor, indices: Ten
     axis, code, buffer = operation.attributes["axis"], emitter.code, emitter.buffered(source)
 
     def read(index: Index) -> Lanes:
-        position = code.clamp_index(code.resize(indices.read(index), "i64"), source.shape[axis] - 1)
+        # The type does not say whether they are signed, and a negative one has no meaning.
+        position = code.resize(indices.read(index), "i64", is_signed=bits_of(indices.element) >= 32)
+        position = code.clamp_index(position, source.shape[axis] - 1)
         return emitter.get(buffer, (*index[:axis], position, *index[axis + 1 :]))
 
     return Tensor(source.element, indices.shape, read, indices.weight + 32)

@@ -7,6 +7,7 @@ import triton
 
 from .analysis import origins_of, polls, reused_values
 from .model import Block, Kernel, Operation, Place, Region, Type, Value, walk
+from .verify import verify
 
 _TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -16,6 +17,7 @@ _IGNORED = {"llvm.intr.assume", "gpu.barrier"}
 
 def prepare(name: str, functions: dict[str, Operation], fuses: bool) -> Kernel:
     body = _Inliner(functions).copy(functions[name].regions[0], {}, None, (name,))
+    verify(body)
     for operation in reversed(list(walk(body))):
         if operation.name == "scf.for":
             _carry_offsets(operation, body)
@@ -142,7 +144,7 @@ def _blocks(body: Region) -> list[Block]:
 
 
 def _fused(operation: Operation) -> list[Operation]:
-    """A sum of 16-bit products rounds once, as in an operator. An f32 holds each of them exactly."""
+    """A sum of 16-bit products is computed in f32, as in an operator. That holds each of them exactly."""
     if operation.name not in ("arith.addf", "arith.subf") or operation.type.element not in ("f16", "bf16"):
         return [operation]
     wide, made = Type("f32", operation.type.shape), []

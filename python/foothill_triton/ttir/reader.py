@@ -12,6 +12,7 @@ from .model import Block, Operation, Place, Region, Type, Value
 _STRING = r'"[^"]*"'  # a quote inside one is written in hexadecimal
 _TYPE = re.compile(r"[!\w][^\s,()]*")
 _VALUE = re.compile(r"%[\w$.-]+(?:#\d+)?")
+_ADDRESS_SPACE = re.compile(r", \d+>")
 _HEAD = re.compile(
     r'(?:(?P<results>%[^=]*) = )?"(?P<name>[\w.]+)"\((?P<operands>[^)]*)\)(?:\[(?P<successors>[^]]*)\])?'
 )
@@ -86,7 +87,8 @@ class _Reader:
         while line.endswith("{"):
             region, line = self._region()
             regions.append(region)
-        tail = _TAIL.search(line)
+        # A string may hold anything. A place is never written out here, since it has an alias.
+        tail = _TAIL.search(_ADDRESS_SPACE.sub(">", re.sub(_STRING, '""', line)))
         if tail is None:
             raise ValueError(f"Foothill cannot read this line of Triton's: {line}")
         results = [Value(_type(text)) for text in _TYPE.findall(tail["types"])]
@@ -106,7 +108,7 @@ class _Reader:
         while not (line := next(self._lines)).startswith("}"):
             if label := re.match(r"\^\w+", line):
                 region.append(blocks[label[0]])
-                for name, kind, quoted in _ARGUMENT.findall(line):
+                for name, kind, quoted in _ARGUMENT.findall(_ADDRESS_SPACE.sub(">", line)):
                     self._values[name] = Value(_type(kind), _unquoted(quoted))
                     region[-1].arguments.append(self._values[name])
             else:
