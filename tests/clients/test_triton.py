@@ -54,19 +54,19 @@ def test_check_mode_finds_an_overrun_inside_the_plug_ins_pool(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_torch_compile_gives_a_functions_values_and_gradients(tmp_path, monkeypatch):
+def test_torch_compile_gives_a_transformers_loss_and_gradients(tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("TORCHINDUCTOR_COMPILE_THREADS", "1")
-    monkeypatch.setenv("FAST_RUN_WITH_MAX_TILING_NUM", "2")
+    monkeypatch.setenv("FAST_RUN_WITH_MAX_TILING_NUM", "1")
 
-    def function(x, weight):
-        return (torch.nn.functional.silu(x @ weight) * x).sum(1)
+    def step(layer, x):
+        loss = layer(x).sin().mean()
+        return [loss, *torch.autograd.grad(loss, list(layer.parameters()))]
 
     torch.manual_seed(0)
-    on_cpu = [torch.randn(6, 8, requires_grad=True), torch.randn(8, 8, requires_grad=True)]
-    on_npu = [each.detach().npu().requires_grad_() for each in on_cpu]
-    expected, result = function(*on_cpu), torch.compile(function)(*on_npu)
-    torch.testing.assert_close(result.cpu(), expected)
-    gradients = torch.autograd.grad(result.sum(), on_npu)
-    torch.testing.assert_close([each.cpu() for each in gradients], list(torch.autograd.grad(expected.sum(), on_cpu)))
-    assert list(tmp_path.rglob("triton_*.so")), "no kernel was generated"
+    layer, x = torch.nn.TransformerEncoderLayer(16, 2, 24, dropout=0, batch_first=True), torch.randn(2, 5, 16)
+    expected = step(layer, x)
+    torch.testing.assert_close([each.cpu() for each in step(torch.compile(layer.npu()), x.npu())], expected)
+    # The plug-in tiles its kernels so for a card, and quietly generates others if it misses something in Triton.
+    wrappers = [text for file in tmp_path.rglob("*.py") if "async_compile.triton(" in (text := file.read_text())]
+    assert wrappers and all("BLOCK_SUB" in text for text in wrappers)
