@@ -1,6 +1,6 @@
 """The usual Triton kernels beside Foothill's own operators and Triton's interpreter, and what a launch costs.
 
-./dev bench triton [WORD...]    shows the rows that have all the words
+./dev bench triton [WORD...] shows the rows that have all the words
 """
 
 import os
