@@ -16,13 +16,11 @@ constexpr int64_t kMostPortablePrograms = 65535;
 constexpr int64_t kMostPrograms = INT32_MAX;
 
 std::array<int32_t, 3> checked_grid(const int64_t* sizes) {
-  const bool is_empty = std::ranges::min(std::span(sizes, 3)) == 0;
-  int64_t programs = is_empty ? 0 : 1;
-  for (const int64_t size : std::span(sizes, 3)) {
-    if (size < 0 || size > kMostPrograms || (programs *= size) > kMostPrograms) {
-      fail(ACL_ERROR_INVALID_PARAM, "the grid is ({}, {}, {}), but it must have from 0 to {} programs", sizes[0],
-           sizes[1], sizes[2], kMostPrograms);
-    }
+  const auto [least, most] = std::ranges::minmax(std::span(sizes, 3));
+  if (least < 0 || most > kMostPrograms ||
+      std::min(sizes[0] * sizes[1], kMostPrograms + 1) * sizes[2] > kMostPrograms) {
+    fail(ACL_ERROR_INVALID_PARAM, "the grid is ({}, {}, {}), but it must have from 0 to {} programs", sizes[0],
+         sizes[1], sizes[2], kMostPrograms);
   }
   return {static_cast<int32_t>(sizes[0]), static_cast<int32_t>(sizes[1]), static_cast<int32_t>(sizes[2])};
 }

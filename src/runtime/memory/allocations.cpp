@@ -120,11 +120,10 @@ const std::shared_ptr<const Reach>& Allocations::reach() {
     }
     latest = allocation->reservation();
   }
-  const auto device_ranges = std::ssize(ranges);
   for (const auto& [end, registration] : registrations_) {
     if (registration.is_mapped) ranges.push_back(registration.bytes);
   }
-  std::ranges::inplace_merge(ranges, ranges.begin() + device_ranges, {}, &ByteRange::begin);
+  std::ranges::sort(ranges, {}, &ByteRange::begin);
   return reach_ = std::make_shared<const Reach>(std::move(ranges));
 }
 
