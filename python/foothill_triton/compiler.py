@@ -21,6 +21,7 @@ def _source_hash() -> str:
 
 class NPUBackend(BaseBackend):
     binary_ext = "so"
+    supports_native_tensor_specialization = False
 
     def __init__(self, target: Any) -> None:
         if not IS_SUPPORTED:
@@ -46,11 +47,9 @@ class NPUBackend(BaseBackend):
         known["sanitize_overflow"] = bool(known.get("debug") and known.get("sanitize_overflow", True))
         return NPUOptions(**{"arch": self.target.arch, **known})
 
-    # Alignment makes no difference to the code, so it is no reason to compile again.
-    supports_native_tensor_specialization = False
-
     @staticmethod
     def get_tensor_specialization(argument: Any, **options: Any) -> str:
+        """Alignment makes no difference to the code, so it is no reason to compile again."""
         return ""
 
     def load_dialects(self, context: Any) -> None:

@@ -64,7 +64,7 @@ def _relocated(description: dict[str, Any], source: Any) -> dict[str, Any]:
     return {**description, "statements": [{**each, "file": moved(each["file"])} for each in description["statements"]]}
 
 
-def flush_plug_in() -> None:
+def _flush_plug_in() -> None:
     """PyTorch's plug-in makes its calls on a thread of its own. Asking for the stream waits until it has made all."""
     if (plug_in := sys.modules.get("torch_npu")) is not None:
         plug_in._C._npu_getCurrentRawStream(plug_in._C._npu_getDevice())
@@ -104,7 +104,7 @@ class Launcher:
         storages = None
         if self._checks:
             storages = b"".join(struct.pack("=2Q", *_storage(get(arguments))) for get, _ in self._fields)
-        flush_plug_in()
+        _flush_plug_in()
         library.check(self._launch(self._kernel, stream, words, storages))
         if exit_hook is not None:
             exit_hook(for_hooks)

@@ -31,13 +31,8 @@ class _Access:
     """One vector of a load or a store. It begins the code that moves it directly, which is the usual way."""
 
     def __init__(self, emitter: Emitter, statement: int, address: Lanes, mask: Lanes, width: int) -> None:
-        self._emitter, self._statement, self._address, self._mask, self._width = (
-            emitter,
-            statement,
-            address,
-            mask,
-            width,
-        )
+        self._emitter, self._statement = emitter, statement
+        self._address, self._mask, self._width = address, mask, width
         code, record = emitter.code, emitter.statements[statement]
         record.vector_bytes = max(record.vector_bytes, width * record.element_bytes)
         size = integer(record.element_bytes)
