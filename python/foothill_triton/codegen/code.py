@@ -50,6 +50,15 @@ class Lanes:
     def typed(self) -> str:
         return f"{llvm_type(self.element, self.width)} {self.text}"
 
+    @property
+    def start(self) -> "Lanes":
+        """Where their line begins, or themselves if they lie on none."""
+        return self.line[0] if self.line else self
+
+    @property
+    def is_consecutive(self) -> bool:
+        return self.line is not None and self.line[1].constant == 1
+
     def as_line(self) -> tuple["Lanes", "Lanes"] | None:
         return (self, integer(0, self.element)) if self.width == 1 else self.line
 

@@ -32,7 +32,7 @@ class _Variable:
     """
 
     def __init__(self, emitter: Emitter, kind: Type, is_carried: bool) -> None:
-        self._emitter, self._kind = emitter, kind
+        self._emitter = emitter
         self._rank = len(kind.pointee.shape) if kind.pointee else 0
         self._buffers = [emitter.allocate(kind.element, kind.shape) for _ in range(1 + is_carried) if kind.shape]
         if len(self._buffers) == 2:

@@ -132,7 +132,7 @@ class Emitter:
     def pointer_at(self, buffer: Buffer, index: Index) -> str:
         """Of the first of some neighbours."""
         position = self.position(buffer.shape, index)
-        return self.pointer(buffer, position.line[0] if position.line else position)
+        return self.pointer(buffer, position.start)
 
     def put(self, buffer: Buffer, index: Index, value: Lanes) -> None:
         self.code.store(self.pointer_at(buffer, index), value, width_of(index))
@@ -140,10 +140,8 @@ class Emitter:
     def get(self, buffer: Buffer, index: Index) -> Lanes:
         position, code = self.position(buffer.shape, index), self.code
         width = position.width
-        if width == 1 or (position.line and position.line[1].constant == 1):
-            return code.load(
-                self.pointer(buffer, position.line[0] if position.line else position), buffer.element, width
-            )
+        if width == 1 or position.is_consecutive:
+            return code.load(self.pointer(buffer, position.start), buffer.element, width)
         stored = f"i{8 * bytes_of(buffer.element)}"
         vector = llvm_type(stored, width)
         arguments = [f"<{width} x ptr> {self.pointer(buffer, position)}", "i32 1", f"<{width} x i1> splat (i1 1)"]

@@ -34,7 +34,7 @@ def _dot(emitter: Emitter, operation: Operation, left: Tensor, right: Tensor, ad
         return code.add(code.multiply(a, b), total) if is_integer(wide) else code.call("fmuladd", a, b, total)
 
     def tile(batch: Index, some_rows: Lanes, some_columns: Lanes) -> None:
-        top = some_rows.line[0] if some_rows.line else some_rows
+        top = some_rows.start
         each_row = [code.add(top, integer(row)) for row in range(some_rows.width)]
 
         def step(k: Lanes, totals: Sequence[Lanes]) -> list[Lanes]:

@@ -15,8 +15,8 @@ def _range(emitter: Emitter, operation: Operation) -> Tensor:
     def read(index: Index) -> Lanes:
         (position,) = index
         # Counting afresh spares the wide lanes of an index.
-        if position.line and position.line[1].constant == 1:
-            position = code.counting(code.resize(position.line[0], "i32"), position.width)
+        if position.is_consecutive:
+            position = code.counting(code.resize(position.start, "i32"), position.width)
         return code.add(code.resize(position, "i32"), integer(operation.attributes["start"], "i32"))
 
     return Tensor("i32", operation.type.shape, read, 1)
