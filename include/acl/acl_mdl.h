@@ -10,6 +10,8 @@ extern "C" {
 
 /* A graph: work that was captured from streams. */
 typedef void* aclmdlRI;
+/* Calls of a graph that can be replaced. It lasts as long as the graph. */
+typedef void* aclrtTaskGrp;
 
 /* Which threads may not make synchronous copies and fills during a capture: all, the one that began it, or none. */
 typedef enum aclmdlRICaptureMode {
@@ -32,6 +34,13 @@ aclError aclmdlRICaptureEnd(aclrtStream stream, aclmdlRI* modelRI);
 aclError aclmdlRICaptureGetInfo(aclrtStream stream, aclmdlRICaptureStatus* status, aclmdlRI* modelRI);
 /* Swaps the calling thread's own mode, at first GLOBAL, with *mode. */
 aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode);
+
+/* On a captured stream, the operators, copies and fills between these two become a task group. */
+aclError aclmdlRICaptureTaskGrpBegin(aclrtStream stream);
+aclError aclmdlRICaptureTaskGrpEnd(aclrtStream stream, aclrtTaskGrp* handle);
+/* On another stream, those between these two are stored. They replace the group when that stream gets there. */
+aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp handle);
+aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream);
 
 /* Queues the stored work. Keep the memory that it uses until the graph is destroyed. */
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream);

@@ -25,6 +25,12 @@ extern "C" {
 #define ACL_EVENT_EXTERNAL 0x20U
 #define ACL_EVENT_IPC 0x40U
 
+/* What ends aclrtValueWait: *devAddr >= value, == value, (*devAddr & value) != 0, and ~(*devAddr | value) != 0. */
+#define ACL_STREAM_WAIT_VALUE_GEQ 0x0U
+#define ACL_STREAM_WAIT_VALUE_EQ 0x1U
+#define ACL_STREAM_WAIT_VALUE_AND 0x2U
+#define ACL_STREAM_WAIT_VALUE_NOR 0x3U
+
 #define ACL_HOST_REG_MAPPED 0x2U
 #define ACL_HOST_REG_PINNED 0x10000000U
 
@@ -209,7 +215,7 @@ aclError aclrtCtxGetSysParamOpt(aclSysParamOpt opt, int64_t* value);
 aclError aclrtSetOpExecuteTimeOut(uint32_t timeout);
 /* In microseconds. It is rounded up to milliseconds. */
 aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t* actualTimeout);
-/* In seconds. It limits a card's waits for events, which here end when the work before them does. */
+/* In seconds. It limits the waits for values and external events. 0, as at first, is no limit. */
 aclError aclrtSetOpWaitTimeout(uint32_t timeout);
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs);
 /* INFNAN is the only mode. */
@@ -253,6 +259,9 @@ aclError aclrtQueryEvent(aclrtEvent event, aclrtEventStatus* status);
 aclError aclrtQueryEventStatus(aclrtEvent event, aclrtEventRecordedStatus* status);
 aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* status);
 aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent);
+/* A stream writes, or waits for, 64 bits of device memory. The wait may be queued first. A write's flag is 0. */
+aclError aclrtValueWrite(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
+aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream);
 
 /* Memory. It is uninitialised, and aligned to 512 bytes on a device and 64 on the host. Sizes are in bytes. */
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy policy);

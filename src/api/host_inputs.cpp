@@ -27,7 +27,7 @@ void HostInputs::upload(size_t binding, const runtime::StreamPointer& stream) {
 void HostInputs::keep_until_used(const runtime::StreamPointer& stream) const {
   for (const Input& input : inputs_) {
     // A graph keeps what its copies use.
-    if (!runtime::capture_of(*stream)) stream->submit({.action = runtime::Fence{}, .buffer = input.copies});
+    if (!runtime::stores_work(*stream)) stream->submit({.action = runtime::Fence{}, .buffer = input.copies});
   }
 }
 

@@ -23,7 +23,7 @@ int64_t ranks_on_device(std::string_view name, int ordinal) {
 
 // All that may be refused is refused before anything is queued.
 void require_can_communicate(const lower::Plan& plan, const std::byte* scratch, runtime::Stream& stream) {
-  runtime::bar_if_captured(stream, "a collective cannot be captured");
+  runtime::bar_in_group(stream);
   for (const lower::Collective& collective : plan.collectives) {
     const int64_t planned = std::max(std::ssize(collective.sent.counts), std::ssize(collective.received.counts));
     if (const int64_t ranks = ranks_on_device(collective.group, stream.ordinal()); ranks != planned) {

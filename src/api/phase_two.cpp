@@ -93,7 +93,7 @@ void check_addresses(const BoundPlan& bound, runtime::Allocations& allocations, 
     return submit_with_collectives(launched, handle, workspace, scratch, target);
   const Binding* staged = nullptr;
   std::optional<FiniteWatch> watch;
-  if (state.settings.stop_at_nan && !runtime::capture_of(*target)) watch.emplace(launched, target);
+  if (state.settings.stop_at_nan && !runtime::stores_work(*target)) watch.emplace(launched, target);
   const bool due = runtime::submit_tasks(
       target, launched.description, [&](TaskSink& sink) { staged = lower::bind(*launched.bound, scratch, sink); },
       [&] {

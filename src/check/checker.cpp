@@ -86,6 +86,8 @@ void Checker::freed(const void* start, std::optional<Tick> function) {
   if (found == live_.end()) return;
   const Access all{Footprint::of(start, found->second.bytes), Action::kFree, "memory"};
   immediate({{all}}, function);
+  report_held_uses(all);
+  forget_values(all.bytes.range());
   uses_.sift(all.bytes, [](const Use& /*use*/) { return true; });
   unwritten_.remove(all.bytes);
   destroyed(start);
@@ -99,7 +101,7 @@ void Checker::report_conflict(Mistake mistake, const Access& access, const std::
          {{earlier.site, "was queued"}});
 }
 
-Tick Checker::queued(int stream, const Work& work) {
+Tick Checker::follow(int stream, const Work& work) {
   follow_contents(work);
   end_uploads_under(work);
   const Tick tick = order_.advance(stream);
@@ -191,9 +193,11 @@ void Checker::host_touched(const void* address, ByteRange bytes) {
 }
 
 void Checker::host_waits(const Clock& clock) {
-  if (std::ranges::all_of(clock, [&](const auto& entry) { return order_.host_knows({entry.first, entry.second}); }))
-    return;
-  order_.host_waits(clock);
+  holds_.force(clock);
+  const Clock reached = holds_.without_promises(clock);
+  if (order_.host_knows_all(reached)) return;
+  order_.host_waits(reached);
+  holds_.forget_known(order_);
   report_changed(uploads_.end([&](const Upload& upload) { return order_.host_knows(upload.tick); }));
   uses_.drop_waited_for(order_);
 }
@@ -207,6 +211,7 @@ void Checker::follow_contents(const Work& work) {
       const auto holes =
           moved && access.move ? access.move->holes_in(access.bytes, unwritten_) : std::vector<ByteRange>();
       unwritten_.remove(access.bytes);
+      if (!values_.empty()) forget_values(access.bytes.range());
       for (const ByteRange hole : holes) unwritten_.add(hole, here());
     }
     // Whichever bytes data picks, they are certain to be unwritten only if all are.
@@ -312,6 +317,9 @@ void Checker::report_leaks(bool has_failed) {
 }
 
 void Checker::finish(bool has_failed) {
+  // Work that is still held may never run, so nothing is said of it.
+  holds_ = {};
+  values_.clear();
   report_strays();
   report_changed(uploads_.end([](const Upload& /*upload*/) { return true; }));
   report_leaks(has_failed);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "backend/backend.h"
+#include "check/holds.h"
 #include "check/kernel_watch.h"
 #include "check/order.h"
 #include "check/portability.h"
@@ -43,13 +44,18 @@ class Checker {
   // A block or a mapping.
   void freed(const void* start, std::optional<Tick> function);
 
-  Tick queued(int stream, const Work& work);
+  // Empty if the stream is held, so that the work is followed later.
+  std::optional<Tick> queued(int stream, const Work& work);
+  // For work that is not known until then: calls `follow_call` as soon as the stream is not held, which may follow().
+  void in_turn(int stream, const std::function<void()>& follow_call);
+  Tick follow(int stream, const Work& work);
   // Reports what the work races with among `uses`, and adds it to them. A capture has an order and uses of its own.
   void find_races(const Order& order, Uses& uses, Tick tick, const Work& work);
   // Work that the host does itself, before the call returns. In a function that holds up a stream, what is queued
   // behind `function` has not begun.
   void immediate(const Work& work, std::optional<Tick> function);
-  Tick function_queued(int stream) { return last_functions_[stream] = order_.advance(stream); }
+  // The tick is there once the host has waited for what comes before it.
+  std::shared_ptr<const Tick> function_queued(int stream);
   // Whether a function of the user's that the host has not waited for may come before the stream's next work.
   bool may_follow_function(int stream) const;
   // Both are for the handler of a fault. `bytes` are those that the host is let into.
@@ -57,15 +63,22 @@ class Checker {
   // It has touched the target of this copy.
   void host_came_early(const Site* copy, Tick tick);
   const Order& order() const { return order_; }
-  Clock clock_of(int stream) { return order_.clock_of(stream); }
-  void stream_waits(int stream, const Clock& clock) { order_.stream_waits(stream, clock); }
+  Clock clock_of(int stream);
+  void stream_waits(int stream, const Clock& clock);
   void host_waits(const Clock& clock);
   // Returns false, and keeps the stream, if the host has not waited for all of its work.
   bool forget_stream(int stream) {
-    if (!order_.forget(stream)) return false;
+    if (holds_.holds(stream) || !order_.forget(stream)) return false;
     last_functions_.erase(stream);
     return true;
   }
+
+  void writes_value(int stream, const void* cell, uint64_t value, bool is_on_device);
+  void waits_for_value(int stream, const void* cell, const std::function<bool(uint64_t)>& condition);
+  // Something else has written these bytes.
+  void forget_values(ByteRange bytes);
+  // Whether some stream waits for a value that no call has been seen to write.
+  bool holds_any() const { return holds_.any(); }
 
   // Where users' kernels leave their findings as they run.
   const std::shared_ptr<Strays>& strays() const { return strays_; }
@@ -94,7 +107,14 @@ class Checker {
     ByteRange range;
     const Site* site;
   };
+  struct WrittenValue {
+    uint64_t value;
+    Clock clock;
+  };
 
+  void put_off(int stream, Holds::Turn turn);
+  bool passes_wait(int stream, const void* cell, const std::function<bool(uint64_t)>& condition);
+  void report_held_uses(const Access& freeing);
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
   void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides,
                     const std::string& subject = "");
@@ -119,6 +139,8 @@ class Checker {
   Reporter reporter_{sites_};
   Portability portability_{sites_, reporter_};
   Order order_;
+  Holds holds_;
+  std::map<uintptr_t, WrittenValue> values_;  // by cell, if its latest write was of a known value
   Uses uses_;
   Uploads uploads_;
   std::shared_ptr<Strays> strays_ = std::make_shared<Strays>();

@@ -43,6 +43,9 @@ class Order {
   }
 
   bool host_knows(Tick tick) const { return !streams_.contains(tick.stream) || covers(host_, tick); }
+  bool host_knows_all(const Clock& clock) const {
+    return std::ranges::all_of(clock, [&](const auto& entry) { return host_knows({entry.first, entry.second}); });
+  }
   bool follows_some_of(int stream, int other) const {
     const auto found = streams_.find(stream);
     return found != streams_.end() && found->second.contains(other);

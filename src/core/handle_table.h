@@ -27,6 +27,7 @@ enum class HandleKind : uint8_t {
   kEvent,
   kPhysicalBlock,
   kGraph,
+  kTaskGroup,
   kCommunicator,
   kTensorDesc,
   kDataBuffer,

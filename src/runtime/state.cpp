@@ -109,6 +109,7 @@ void shut_down() {
   Handles& tables = handles();
   observer::stop();
   std::unique_ptr<State> ending(std::exchange(current_state, nullptr));
+  tables.task_groups.clear();
   tables.graphs.clear();
   tables.physical_blocks.clear();
   tables.events.clear();
@@ -116,6 +117,7 @@ void shut_down() {
   tables.contexts.clear();
   const Unlocked unlocked;
   for (const auto& [thread, mailbox] : ending->mailboxes) mailbox->close();
+  ending->signals->close();
   for (const auto& [id, record] : ending->streams) record.stream->close();
   ending.reset();
 }

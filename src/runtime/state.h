@@ -15,6 +15,7 @@
 #include "runtime/memory/mapping.h"
 #include "runtime/observer/observer.h"
 #include "runtime/stream/mailbox.h"
+#include "runtime/stream/signals.h"
 #include "runtime/stream/stream.h"
 
 namespace foothill::runtime {
@@ -23,6 +24,7 @@ struct Export;
 class Exports;
 struct Graph;
 class SharedEvent;
+struct TaskGroup;
 
 struct Device {
   int ordinal = 0;
@@ -47,6 +49,12 @@ struct CapturedPoint {
   check::Clock clock;
 };
 
+// What a stream has been given since it began a task group, or an update.
+struct OpenGroup {
+  std::shared_ptr<Recording> recording;
+  std::shared_ptr<TaskGroup> replaced;  // by an update
+};
+
 struct Event {
   uint32_t flags = 0;
   bool extended = false;  // from aclrtCreateEventExWithFlag
@@ -55,6 +63,7 @@ struct Event {
   std::vector<Point> waits{};
   check::Clock before_waits{};              // in check mode: all that those waits, finished or not, come after
   std::optional<CapturedPoint> captured{};  // in place of `record`, if its latest record was captured
+  std::optional<Cell> cell{};               // of an external one: 1 from a record to the next reset
   // These are for one that other processes may have.
   std::shared_ptr<SharedEvent> shared{};
   std::shared_ptr<Export> offer{};
@@ -90,16 +99,18 @@ struct State {
   explicit State(Settings its_settings);
 
   // Whether submitted work must take the slow path.
-  bool is_observed() const { return settings.check || !captures.empty() || !aliases.empty(); }
+  bool is_observed() const { return settings.check || !captures.empty() || !open_groups.empty() || !aliases.empty(); }
   Processor processor(int ordinal) { return {backend, ordinal, &allocations}; }
 
   Settings settings;
   std::shared_ptr<Backend> backend;
+  std::shared_ptr<Signals> signals = std::make_shared<Signals>(backend);
   std::vector<Device> devices;
   std::optional<int> default_device;                 // which a thread gets when it needs one and has set none
   std::map<int, std::shared_ptr<Capture>> captures;  // by the id of each stream that is in one
   Aliases aliases;
   Allocations allocations;
+  std::map<int, OpenGroup> open_groups;                            // by the id of the stream
   std::map<uintptr_t, std::shared_ptr<Reservation>> reservations;  // by end
   std::vector<std::weak_ptr<Reservation>> released_reservations;   // which a graph may still keep
   std::map<int, std::shared_ptr<Block>> overflow_flags;            // by ordinal
@@ -120,6 +131,8 @@ struct Handles {
                                               ACL_ERROR_RT_INVALID_HANDLE};
   // A graph is null while it is being captured.
   HandleTable<std::shared_ptr<const Graph>> graphs{HandleKind::kGraph, "graph", ACL_ERROR_RT_INVALID_HANDLE};
+  HandleTable<std::shared_ptr<TaskGroup>> task_groups{HandleKind::kTaskGroup, "task group",
+                                                      ACL_ERROR_RT_INVALID_HANDLE};
 };
 
 // Starts the runtime if need be. The reference is good until the lock is next released.

@@ -2,6 +2,8 @@
 
 #include "acl/acl.h"
 #include "api/boundary.h"
+#include "runtime/calls/stream_handles.h"
+#include "runtime/calls/values.h"
 
 using namespace foothill;
 using api::required;
@@ -14,6 +16,16 @@ aclError create(const char* call, aclrtEvent* event, uint32_t flags, bool extend
     required(event, "event");
     *event = runtime::create_event(flags, extended);
   });
+}
+
+runtime::Condition condition_of(uint64_t wanted, uint32_t flag) {
+  switch (flag) {
+    case ACL_STREAM_WAIT_VALUE_GEQ: return [=](uint64_t value) { return value >= wanted; };
+    case ACL_STREAM_WAIT_VALUE_EQ: return [=](uint64_t value) { return value == wanted; };
+    case ACL_STREAM_WAIT_VALUE_AND: return [=](uint64_t value) { return (value & wanted) != 0; };
+    case ACL_STREAM_WAIT_VALUE_NOR: return [=](uint64_t value) { return ~(value | wanted) != 0; };
+    default: fail(ACL_ERROR_INVALID_PARAM, "flag is {}, which is none of the ACL_STREAM_WAIT_VALUE_ constants", flag);
+  }
 }
 
 }  // namespace
@@ -79,4 +91,19 @@ aclError aclrtQueryEventWaitStatus(aclrtEvent event, aclrtEventWaitStatus* statu
 
 aclError aclrtEventElapsedTime(float* ms, aclrtEvent startEvent, aclrtEvent endEvent) {
   return runtime_call(__func__, [&] { *required(ms, "ms") = runtime::elapsed_milliseconds(startEvent, endEvent); });
+}
+
+aclError aclrtValueWrite(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream) {
+  return runtime_call(__func__, [&] {
+    if (flag != 0) fail(ACL_ERROR_INVALID_PARAM, "flag is {}, but it must be 0", flag);
+    const runtime::Cell cell = runtime::cell_at(required(devAddr, "devAddr"));
+    runtime::write_value(runtime::target_stream(stream), cell, value);
+  });
+}
+
+aclError aclrtValueWait(void* devAddr, uint64_t value, uint32_t flag, aclrtStream stream) {
+  return runtime_call(__func__, [&] {
+    const runtime::Cell cell = runtime::cell_at(required(devAddr, "devAddr"));
+    runtime::wait_for_value(runtime::target_stream(stream), cell, condition_of(value, flag));
+  });
 }

@@ -5,6 +5,7 @@
 #include "api/boundary.h"
 #include "runtime/calls/barred_calls.h"
 #include "runtime/calls/graph_handles.h"
+#include "runtime/calls/task_groups.h"
 
 using namespace foothill;
 using api::required;
@@ -45,6 +46,25 @@ aclError aclmdlRICaptureThreadExchangeMode(aclmdlRICaptureMode* mode) {
     const aclmdlRICaptureMode wanted = checked_mode(*required(mode, "mode"), "*mode");
     *mode = std::exchange(runtime::thread_capture_mode(), wanted);
   });
+}
+
+aclError aclmdlRICaptureTaskGrpBegin(aclrtStream stream) {
+  return runtime_call(__func__, [&] { runtime::begin_task_group(stream); });
+}
+
+aclError aclmdlRICaptureTaskGrpEnd(aclrtStream stream, aclrtTaskGrp* handle) {
+  return runtime_call(__func__, [&] {
+    *required(handle, "handle") = nullptr;
+    *handle = runtime::end_task_group(stream);
+  });
+}
+
+aclError aclmdlRICaptureTaskUpdateBegin(aclrtStream stream, aclrtTaskGrp handle) {
+  return runtime_call(__func__, [&] { runtime::begin_update(stream, required(handle, "handle")); });
+}
+
+aclError aclmdlRICaptureTaskUpdateEnd(aclrtStream stream) {
+  return runtime_call(__func__, [&] { runtime::end_update(stream); });
 }
 
 aclError aclmdlRIExecuteAsync(aclmdlRI modelRI, aclrtStream stream) {

@@ -5,6 +5,7 @@
 #include "acl/acl.h"
 #include "api/boundary.h"
 #include "runtime/calls/devices.h"
+#include "runtime/calls/values.h"
 
 using namespace foothill;
 using api::required;
@@ -86,8 +87,8 @@ aclError aclrtSetOpExecuteTimeOutV2(uint64_t timeout, uint64_t* actualTimeout) {
 }
 
 // PyTorch's plug-in calls this as it makes a process group, which may be before any device is set.
-aclError aclrtSetOpWaitTimeout(uint32_t /*timeout*/) {
-  return runtime_call(__func__, [] {});
+aclError aclrtSetOpWaitTimeout(uint32_t timeout) {
+  return runtime_call(__func__, [&] { runtime::limit_waits_for_values(std::chrono::seconds(timeout)); });
 }
 
 aclError aclrtGetOpExecuteTimeout(uint32_t* timeoutMs) {

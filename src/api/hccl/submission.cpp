@@ -4,18 +4,16 @@
 #include <map>
 
 #include "check/sites.h"
-#include "runtime/calls/barred_calls.h"
 #include "runtime/calls/interrupt.h"
 #include "runtime/calls/memory.h"
 #include "runtime/calls/stream_handles.h"
-#include "runtime/calls/waits.h"
+#include "runtime/calls/submit.h"
 
 namespace foothill::api {
 namespace {
 
 runtime::StreamPointer stream_for(const Member& member, void* handle) {
   const runtime::StreamPointer& stream = runtime::target_stream(handle);
-  runtime::bar_if_captured(*stream, "a collective cannot be captured");
   if (stream->ordinal() != member.ordinal) fail(HCCL_E_PARA, "stream is of another device than comm");
   if (const std::optional<Error> failure = member.communicator->failure())
     fail(failure->code(), "the communicator has failed: {}", failure->what());
@@ -28,11 +26,17 @@ void tell_observer_of(const Error& error, const check::Site* site) {
   runtime::observer::collective_failed(error.what(), site);
 }
 
-// `holds` keep the communicators from closing until the work has ended. Returns whether the batch is due.
-bool queue_step(const runtime::StreamPointer& stream, const Buffers& buffers, std::vector<std::shared_ptr<void>> holds,
-                std::function<void()> work) {
-  const check::Site* site = runtime::observer::here();
-  runtime::HostStep step = [site, work = std::move(work), holds = std::make_shared<decltype(holds)>(std::move(holds))] {
+using Communicators = std::vector<std::shared_ptr<collective::Communicator>>;
+// Takes a call's tags, as it or a replay of it is queued, and returns its work.
+using Prepare = std::function<std::function<void()>(const Communicators&)>;
+
+// Returns whether the batch is due.
+bool queue_step(const runtime::StreamPointer& stream, const std::shared_ptr<Buffers>& buffers,
+                const Communicators& communicators, const Prepare& prepare, const char* name) {
+  // These keep the communicators from closing until the work has ended.
+  const auto holds = std::make_shared<std::vector<std::shared_ptr<void>>>();
+  for (const auto& communicator : communicators) holds->push_back(communicator->hold_for_call());
+  runtime::HostStep step = [communicators, holds, site = runtime::observer::here(), work = prepare(communicators)] {
     const auto ending = std::move(*holds);
     try {
       work();
@@ -42,16 +46,37 @@ bool queue_step(const runtime::StreamPointer& stream, const Buffers& buffers, st
                   error.what());
     }
   };
-  const auto kept = std::make_shared<Buffers>(buffers);
   runtime::watch_for_interrupt();
   const bool due = stream->submit({.action = std::move(step),
-                                   .buffer = kept,
+                                   .buffer = buffers,
                                    .awaited = runtime::Awaited::the_program(),
-                                   .accesses = kept->accesses(),
-                                   .name = runtime::current_call()});
-  runtime::observer::queued(*stream, {buffers.accesses()});
+                                   .accesses = buffers->accesses(),
+                                   .category = "collective",
+                                   .name = name});
   stream->hurry();
   return due;
+}
+
+void require_replayable(const std::shared_ptr<collective::Communicator>& communicator, const char* name) {
+  if (std::ranges::none_of(live_members(), [&](HcclComm comm) { return member_of(comm).communicator == communicator; }))
+    fail(ACL_ERROR_RT_PARAM_INVALID, "the communicator of the graph's {} has been destroyed", name);
+  if (const std::optional<Error> failure = communicator->failure())
+    fail(ACL_ERROR_RT_INTERNAL_ERROR, "the communicator of the graph's {} has failed: {}", name, failure->what());
+}
+
+// Queues or captures it. A graph does not keep a communicator in being, since its peers must see it end.
+bool submit_step(const runtime::StreamPointer& stream, const Buffers& buffers, const Communicators& communicators,
+                 Prepare prepare) {
+  const char* name = runtime::current_call();
+  const std::vector<std::weak_ptr<collective::Communicator>> used(communicators.begin(), communicators.end());
+  const auto queue = [=, kept = std::make_shared<Buffers>(buffers),
+                      prepare = std::move(prepare)](const runtime::StreamPointer& on) {
+    return queue_step(on, kept, Communicators(used.begin(), used.end()), prepare, name);
+  };
+  const auto require_possible = [=] {
+    for (const auto& communicator : used) require_replayable(communicator.lock(), name);
+  };
+  return runtime::submit_interlude(stream, {name, "collective", queue, require_possible}, {buffers.accesses()});
 }
 
 // The other ranks may be waiting, and one of them may be this very thread, so ASCEND_LAUNCH_BLOCKING does not apply.
@@ -77,6 +102,18 @@ std::vector<Copy> take_own(std::vector<QueuedMessage>& messages) {
   for (size_t i = 0; i < copies.size(); ++i)
     copies[i] = {sides[0][i].bytes.data(), sides[1][i].bytes.data(), sides[0][i].bytes.size()};
   return copies;
+}
+
+// Gives each its tag. Messages with one peer and direction keep their order, and the others run beside them.
+auto sort_into_ways(std::vector<QueuedMessage> messages, const Communicators& communicators) {
+  std::map<std::tuple<const void*, int, bool>, std::vector<QueuedMessage>> ways;
+  for (size_t i = 0; i < messages.size(); ++i) {
+    collective::Message& message = messages[i].message;
+    messages[i].member.communicator = communicators[i];
+    message.tag = communicators[i]->next_message(message.peer, message.sends);
+    ways[{communicators[i].get(), message.peer, message.sends}].push_back(std::move(messages[i]));
+  }
+  return ways;
 }
 
 }  // namespace
@@ -141,12 +178,14 @@ void side_by_side(size_t count, const std::function<void(size_t)>& work) {
 
 bool queue_collective(const Member& member, const runtime::StreamPointer& stream, const std::string& call,
                       const Buffers& buffers, std::function<void(const collective::Runner&, collective::Tag)> run) {
-  return queue_step(stream, buffers, {member.communicator->hold_for_call()},
-                    [member, call, run = std::move(run), backend = runtime::state().backend,
-                     tag = member.communicator->next_collective()] {
-                      require_unfailed(*member.communicator);
-                      run({*member.communicator, call, backend.get(), member.ordinal}, tag);
-                    });
+  const auto prepare = [call, run = std::move(run), ordinal = member.ordinal](const Communicators& communicators) {
+    return [=, own = communicators[0].get(), backend = runtime::state().backend,
+            tag = communicators[0]->next_collective()] {
+      require_unfailed(*own);
+      run({*own, call, backend.get(), ordinal}, tag);
+    };
+  };
+  return submit_step(stream, buffers, {member.communicator}, prepare);
 }
 
 void submit_collective(const Member& member, void* stream, const std::string& call, const Buffers& buffers,
@@ -165,29 +204,22 @@ void submit_together(std::vector<QueuedMessage> messages) {
   }
   const std::vector<Copy> own = take_own(messages);
 
-  // Messages with one peer and direction keep their order, and the others run beside them.
-  std::map<std::tuple<const void*, int, bool>, std::vector<QueuedMessage>> by_way;
-  std::vector<std::shared_ptr<void>> holds;
-  for (QueuedMessage& each : messages) {
-    collective::Communicator& communicator = *each.member.communicator;
-    each.message.tag = communicator.next_message(each.message.peer, each.message.sends);
-    holds.push_back(communicator.hold_for_call());
-    by_way[{&communicator, each.message.peer, each.message.sends}].push_back(std::move(each));
-  }
+  Communicators communicators;
+  for (QueuedMessage& each : messages) communicators.push_back(std::move(each.member.communicator));
   buffers.only_move(own);
-  const bool due =
-      queue_step(target, buffers, std::move(holds),
-                 [by_way, own, backend = runtime::state().backend, ordinal = target->ordinal()] {
-                   const auto pass_all = [&](size_t way) {
-                     for (const QueuedMessage& each : std::next(by_way.begin(), static_cast<ptrdiff_t>(way))->second) {
-                       require_unfailed(*each.member.communicator);
-                       collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
-                     }
-                   };
-                   for (const Copy& copy : own) backend->copy(ordinal, copy);
-                   by_way.size() == 1 ? pass_all(0) : side_by_side(by_way.size(), pass_all);
-                 });
-  pace_if_due(target, due);
+  const auto prepare = [messages, own, ordinal = target->ordinal()](const Communicators& of_messages) {
+    return [ways = sort_into_ways(messages, of_messages), own, ordinal, backend = runtime::state().backend] {
+      const auto pass_all = [&](size_t way) {
+        for (const QueuedMessage& each : std::next(ways.begin(), static_cast<ptrdiff_t>(way))->second) {
+          require_unfailed(*each.member.communicator);
+          collective::pass({*each.member.communicator, each.call, backend.get(), ordinal}, each.message);
+        }
+      };
+      for (const Copy& copy : own) backend->copy(ordinal, copy);
+      ways.size() == 1 ? pass_all(0) : side_by_side(ways.size(), pass_all);
+    };
+  };
+  pace_if_due(target, submit_step(target, buffers, communicators, prepare));
 }
 
 }  // namespace foothill::api

@@ -43,6 +43,13 @@ void refuse_if_captured(const Stream& stream) {
 
 void bar_if_captured(const Stream& stream, std::string_view rule) {
   if (const std::shared_ptr<Capture> capture = capture_of(stream)) spoil(*capture, rule);
+  if (state().open_groups.contains(stream.id()))
+    fail(ACL_ERROR_RT_PARAM_INVALID, "stream is in an update, and {}", rule);
+}
+
+void bar_in_group(const Stream& stream) {
+  if (state().open_groups.contains(stream.id()))
+    bar_if_captured(stream, "a task group holds only operators, copies and fills");
 }
 
 void bar_if_captured(const Event& event) {

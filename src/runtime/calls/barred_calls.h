@@ -14,7 +14,10 @@ namespace foothill::runtime {
 
 // For a wait or a query.
 void refuse_if_captured(const Stream& stream);
+// An update bars these calls too.
 void bar_if_captured(const Stream& stream, std::string_view rule);
+// For all but operators, copies and fills, on a stream that is in a task group or an update.
+void bar_in_group(const Stream& stream);
 // For a wait or a query. It also refuses an event whose capture has ended, since no replay records it.
 void bar_if_captured(const Event& event);
 void bar_if_device_captures(int ordinal);

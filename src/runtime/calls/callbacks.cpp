@@ -34,12 +34,14 @@ bool may_need_python(UserFunction function) {
 // The user's function, with what has to happen around it. With `blocks`, the stream waits until it returns.
 std::function<void()> prepared(const StreamPointer& stream, UserFunction function, void* argument, bool blocks) {
   const check::Clock before = observer::clock_of(*stream);
-  const RunningFunction running{stream.get(), observer::function_queued(*stream)};
-  return [=, had_python = check::python_is_running(), call = current_call()] {
+  return [=, own = stream.get(), tick = observer::function_queued(*stream), had_python = check::python_is_running(),
+          call = current_call()] {
     if (had_python && !check::python_is_running() && may_need_python(function)) return;
-    if (running.tick) {
+    RunningFunction running{own};
+    if (tick) {
       const Entered entered(call);
       observer::host_waited(before);
+      running.tick = *tick;
     }
     const auto end = [](RunningFunction* of_thread) { *of_thread = {}; };
     const std::unique_ptr<RunningFunction, decltype(end)> scope(&function_of_thread, end);
@@ -56,9 +58,9 @@ bool queue_step(const StreamPointer& stream, HostStep step) {
   return due;
 }
 
-void launch_function(const StreamPointer& stream, FunctionLaunch launch) {
+void launch_function(const StreamPointer& stream, std::function<bool(const StreamPointer&)> queue) {
   // ASCEND_LAUNCH_BLOCKING does not apply: the function may be waiting for the very thread that queues it.
-  if (submit_function(stream, std::move(launch))) pace(stream, true);
+  if (submit_interlude(stream, {"host function", "function", std::move(queue)})) pace(stream, true);
 }
 
 [[noreturn]] void refuse_mixing() {

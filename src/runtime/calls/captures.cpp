@@ -27,6 +27,10 @@ std::shared_ptr<Capture> capture_to_extend(const Stream& stream) {
   return capture;
 }
 
+bool stores_work(const Stream& stream) {
+  return state().captures.contains(stream.id()) || state().open_groups.contains(stream.id());
+}
+
 bool capture_event_record(Event& event, const Stream& stream) {
   const std::shared_ptr<Capture> capture = capture_to_extend(stream);
   if (!capture) return false;

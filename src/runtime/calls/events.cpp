@@ -8,6 +8,7 @@
 #include "runtime/calls/devices.h"
 #include "runtime/calls/shared_events.h"
 #include "runtime/calls/stream_handles.h"
+#include "runtime/calls/values.h"
 
 namespace foothill::runtime {
 namespace {
@@ -34,7 +35,7 @@ Event& uncaptured(Event& event) {
 }
 
 Event& with_sync(Event& event) {
-  if ((event.flags & (ACL_EVENT_SYNC | ACL_EVENT_IPC)) == 0)
+  if ((event.flags & (ACL_EVENT_SYNC | ACL_EVENT_IPC | ACL_EVENT_EXTERNAL)) == 0)
     fail(ACL_ERROR_INVALID_PARAM, "event was created without ACL_EVENT_SYNC, which this call needs");
   return event;
 }
@@ -61,12 +62,24 @@ const Timestamp& time_of(void* handle, const char* parameter) {
   return **event.stamp.time;
 }
 
+// The host waits for it as for any event, but sees no record that a replay makes.
+void set_external(Event& event, const Cell& cell, const StreamPointer& stream, bool is_set) {
+  const bool is_queued = is_set && !stores_work(*stream);
+  if (is_queued) stream->submit({.action = Stamp{}, .name = current_call()});
+  event.record = is_queued ? end_of(stream) : Point();
+  write_value(stream, cell, is_set ? 1 : 0);
+}
+
 }  // namespace
 
 void* create_event(uint32_t flags, bool extended) {
   current_context();
-  if ((flags & ACL_EVENT_EXTERNAL) != 0)
-    fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "ACL_EVENT_EXTERNAL links a graph with outside work, which Foothill lacks");
+  if ((flags & ACL_EVENT_EXTERNAL) != 0) {
+    if (flags != ACL_EVENT_EXTERNAL || extended)
+      fail(ACL_ERROR_INVALID_PARAM, "flag is {:#x}, but ACL_EVENT_EXTERNAL goes alone, to aclrtCreateEventWithFlag",
+           flags);
+    return add_event({.flags = flags, .cell = new_cell()});
+  }
   if ((flags & ACL_EVENT_IPC) != 0 && (flags != ACL_EVENT_IPC || !extended))
     fail(ACL_ERROR_INVALID_PARAM, "flag is {:#x}, but ACL_EVENT_IPC goes alone, to aclrtCreateEventExWithFlag", flags);
   return add_event({.flags = flags, .extended = extended});
@@ -93,6 +106,8 @@ void destroy_event(void* event) {
 void record_event(void* event, void* stream) {
   Event& recorded = find_event(event);
   const StreamPointer& target = target_stream(stream);
+  bar_in_group(*target);
+  if (recorded.cell) return set_external(recorded, *recorded.cell, target, true);
   if (recorded.shared) bar_if_captured(*target, "the record of an event that other processes have cannot be captured");
   if (capture_event_record(recorded, *target)) return;
   Stamp stamp;
@@ -107,7 +122,8 @@ void record_event(void* event, void* stream) {
 
 void reset_event(void* event, void* stream) {
   Event& reset = with_sync(not_extended(find_event(event)));
-  bar_if_captured(*target_stream(stream), "the reset of an event cannot be captured");
+  if (reset.cell) return set_external(reset, *reset.cell, target_stream(stream), false);
+  bar_if_captured(*target_stream(stream), "only the reset of an external event can be captured");
   reset.captured.reset();
   reset.record = {};
   reset.stamp = {};
@@ -116,6 +132,8 @@ void reset_event(void* event, void* stream) {
 void stream_wait_event(void* stream, void* event) {
   Event& awaited = with_sync(find_event(event));
   const StreamPointer& waiter = target_stream(stream);
+  bar_in_group(*waiter);
+  if (awaited.cell) return wait_for_value(waiter, *awaited.cell, [](uint64_t value) { return value == 1; });
   if (capture_event_wait(awaited, *waiter)) return;
   if (is_recorded_elsewhere(awaited)) return wait_for_other_process(waiter, awaited);
   const Point& record = awaited.record;
@@ -147,6 +165,7 @@ Progress query_event(void* event, bool old_form) {
 
 Progress query_event_waits(void* event) {
   Event& queried = uncaptured(with_sync(not_extended(find_event(event))));
+  if (queried.cell) fail(ACL_ERROR_RT_FEATURE_NOT_SUPPORT, "Foothill does not follow the waits for an external event");
   forget_finished_waits(queried);
   if (!queried.waits.empty()) return {};
   observer::host_waited(std::exchange(queried.before_waits, {}));

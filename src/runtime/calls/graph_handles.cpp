@@ -8,12 +8,16 @@
 #include "runtime/calls/captures.h"
 #include "runtime/calls/stream_handles.h"
 #include "runtime/calls/submit.h"
+#include "runtime/calls/task_groups.h"
 #include "runtime/graph/outline.h"
 
 namespace foothill::runtime {
 namespace {
 
 void release_streams(const std::shared_ptr<Capture>& capture) {
+  for (const auto& [stream, its_capture] : state().captures) {
+    if (its_capture == capture) state().open_groups.erase(stream);
+  }
   std::erase_if(state().captures, [&](const auto& entry) { return entry.second == capture; });
 }
 
@@ -28,6 +32,8 @@ std::optional<Error> flaw_of(Capture& capture) {
     return Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("{} was a barred call", capture.spoiled_by));
   for (const auto& [stream, its_capture] : state().captures) {
     if (its_capture.get() != &capture) continue;
+    if (state().open_groups.contains(stream))
+      return Error(ACL_ERROR_RT_PARAM_INVALID, fmt::format("the task group on stream {} has not been ended", stream));
     const check::Tick last{stream, capture.order.clock_of(stream)[stream]};
     if (last.time == 0 || capture.order.stream_knows(capture.origin, last)) continue;
     return Error(
@@ -50,6 +56,7 @@ void begin_capture(void* stream, aclmdlRICaptureMode mode) {
   if (stream == nullptr) fail(ACL_ERROR_INVALID_PARAM, "stream is null, but the default stream cannot be captured");
   const Stream& origin = *target_stream(stream);
   if (capture_of(origin)) fail(ACL_ERROR_RT_PARAM_INVALID, "stream is being captured already");
+  bar_in_group(origin);
   const auto capture = std::make_shared<Capture>(
       Capture{origin.id(), record_of(origin).context, mode, state().processor(origin.ordinal())});
   capture->graph = handles().graphs.insert(nullptr);
@@ -69,6 +76,7 @@ void* end_capture(void* stream) {
   if (capture->origin != origin.id()) spoil(*capture, "a capture must end on the stream on which it began");
   if (const std::optional<Error> flaw = flaw_of(*capture)) {
     release_streams(capture);
+    drop_task_groups(capture->parts);
     drop_graph_handle(capture->graph);
     fail(flaw->code(), "{}, so the capture has ended without a graph", flaw->what());
   }
@@ -91,7 +99,7 @@ void replay_graph(void* graph, void* stream) {
   if (target->ordinal() != replayed->ordinal)
     fail(ACL_ERROR_RT_MODEL_CONTEXT, "stream is of another device than the one on which modelRI was captured");
   const bool due = submit_replay(target, *replayed);
-  // ASCEND_LAUNCH_BLOCKING does not apply to a function of the user's, which may be waiting for this thread.
+  // ASCEND_LAUNCH_BLOCKING does not apply to an interlude, which may be waiting for this thread.
   if (due || replayed->parts.size() == 1) pace(target, due);
 }
 
@@ -104,6 +112,7 @@ void write_graph_outline(void* graph, const char* path) {
 
 void destroy_graph(void* graph) {
   release_after_call(finished_graph(graph));
+  drop_task_groups(finished_graph(graph)->parts);
   drop_graph_handle(graph);
 }
 

@@ -16,8 +16,8 @@ struct CaptureInfo {
 CaptureInfo capture_info(void* stream);
 
 void replay_graph(void* graph, void* stream);
-// Replays that are queued still run.
 void write_graph_outline(void* graph, const char* path);
+// Replays that are queued still run.
 void destroy_graph(void* graph);
 
 }  // namespace foothill::runtime

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/calls/barred_calls.h"
 #include "runtime/calls/callbacks.h"
 #include "runtime/calls/captures.h"
 
@@ -30,6 +31,20 @@ class FencingSink final : public TaskSink {
   Batch& batch_;
 };
 
+// Where the stream's work goes in place of being queued, or null.
+Recording* recording_for(const Stream& stream) {
+  const std::shared_ptr<Capture> capture = capture_to_extend(stream);
+  const auto group = state().open_groups.find(stream.id());
+  if (group != state().open_groups.end()) return group->second.recording.get();
+  return capture ? &capture->recording() : nullptr;
+}
+
+void note_stored(const Stream& stream, Recording& recording, check::Work work) {
+  if (const std::shared_ptr<Capture> capture = capture_of(stream))
+    observer::captured(*capture, capture->order.advance(stream.id()), work);
+  observer::stored(recording, std::move(work));
+}
+
 }  // namespace
 
 bool submit_observed_tasks(const StreamPointer& stream, const std::string& description,
@@ -40,9 +55,9 @@ bool submit_observed_tasks(const StreamPointer& stream, const std::string& descr
     add_tasks(sink);
   };
   const auto work = [&] { return observer::checks() ? check::Work{list_accesses()} : check::Work{}; };
-  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
-    capture->recording().add_call(add_fenced, description, state().allocations);
-    observer::captured(*capture, capture->order.advance(stream->id()), work());
+  if (Recording* recording = recording_for(*stream)) {
+    recording->add_call(add_fenced, description, state().allocations);
+    note_stored(*stream, *recording, work());
     return false;
   }
   const bool due = stream->submit(add_fenced, description);
@@ -52,10 +67,10 @@ bool submit_observed_tasks(const StreamPointer& stream, const std::string& descr
 
 bool submit_transfer(const StreamPointer& stream, Command command) {
   command.name = current_call();
-  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+  if (Recording* recording = recording_for(*stream)) {
     check::Work work = observer::work_of_transfer(command);
-    capture->recording().add_transfer(std::move(command), state().allocations);
-    observer::captured(*capture, capture->order.advance(stream->id()), std::move(work));
+    recording->add_transfer(std::move(command), state().allocations);
+    note_stored(*stream, *recording, std::move(work));
     return false;
   }
   observer::queues_transfer(*stream, command);
@@ -69,12 +84,13 @@ bool submit_transfer(const StreamPointer& stream, Command command) {
 
 bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaunch>& launch,
                    std::vector<ByteRange> bounds) {
-  const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
-  observer::watch(*launch, std::move(bounds), capture != nullptr);
+  bar_in_group(*stream);
+  Recording* recording = recording_for(*stream);
+  observer::watch(*launch, std::move(bounds), recording != nullptr);
   Command command{.action = Launch(launch), .name = current_call()};
-  if (capture) {
-    capture->recording().add_launch(std::move(command), state().allocations);
-    observer::captured(*capture, capture->order.advance(stream->id()), observer::possible_work_of(*launch));
+  if (recording != nullptr) {
+    recording->add_launch(std::move(command), state().allocations);
+    note_stored(*stream, *recording, observer::possible_work_of(*launch));
     return false;
   }
   command.reach = state().allocations.reach();
@@ -84,21 +100,32 @@ bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaun
   return due;
 }
 
-bool submit_function(const StreamPointer& stream, FunctionLaunch launch) {
-  const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
-  if (!capture) return launch(stream);
-  capture->add_function(std::move(launch));
-  capture->order.advance(stream->id());
-  return false;
+bool submit_interlude(const StreamPointer& stream, Interlude interlude, const check::Work& work) {
+  bar_in_group(*stream);
+  if (const std::shared_ptr<Capture> capture = capture_to_extend(*stream)) {
+    Recording& before = capture->recording();
+    for (const check::Access& access : work.accesses) before.keep(access.bytes.range(), state().allocations);
+    capture->add_interlude(std::move(interlude));
+    note_stored(*stream, before, work);
+    return false;
+  }
+  const bool due = interlude.queue(stream);
+  if (!work.accesses.empty()) observer::queued(*stream, work);
+  return due;
 }
 
 bool submit_replay(const StreamPointer& stream, const Graph& graph) {
+  for (const Graph::Part& part : graph.parts) {
+    if (part.then && part.then->require_possible) part.then->require_possible();
+  }
   bool due = false;
   for (const Graph::Part& part : graph.parts) {
     observer::queues_replay(*stream, *part.recording);
-    due = stream->submit(
-        {.action = Replay{part.work}, .reach = part.recording->reach(state().allocations), .name = current_call()});
-    if (part.then) part.then(stream);
+    if (!part.recording->empty()) {
+      due = stream->submit(
+          {.action = Replay{part.work}, .reach = part.recording->reach(state().allocations), .name = current_call()});
+    }
+    if (part.then) due = part.then->queue(stream);
   }
   return due;
 }

@@ -1,5 +1,5 @@
-// The one way onto a stream for work that touches memory: operators, copies, fills, kernels, functions and replays.
-// Here a capture diverts it, and the observer is told of it.
+// The one way onto a stream for work that touches memory: operators, copies, fills, kernels, interludes and replays.
+// Here a capture or an update diverts it, and the observer is told of it.
 #pragma once
 
 #include <functional>
@@ -18,10 +18,10 @@ template <class AddTasks, class ListAccesses>
 [[nodiscard]] bool submit_tasks(const StreamPointer& stream, const std::string& description, AddTasks add_tasks,
                                 ListAccesses list_accesses);
 
-// These queue a copy or a fill, a function of the user's, and a replay, under the name of the current call. They return
-// as submit_tasks() does.
+// These queue a copy or a fill, an interlude, and a replay, under the name of the current call. They return as
+// submit_tasks() does.
 [[nodiscard]] bool submit_transfer(const StreamPointer& stream, Command command);
-[[nodiscard]] bool submit_function(const StreamPointer& stream, FunctionLaunch launch);
+[[nodiscard]] bool submit_interlude(const StreamPointer& stream, Interlude interlude, const check::Work& work = {});
 [[nodiscard]] bool submit_replay(const StreamPointer& stream, const Graph& graph);
 // Likewise. `bounds` is for observer::watch(). In check mode it releases the lock.
 [[nodiscard]] bool submit_launch(const StreamPointer& stream, const std::shared_ptr<KernelLaunch>& launch,

@@ -18,9 +18,9 @@ std::string outline_of(const Graph& graph) {
                       {"dur", 9},
                       {"args", details}});
   };
-  for (const Graph::Part& part : graph.parts) {
-    const Batch& batch = part.recording->batch();
-    for (const SortedBatch::Section& section : part.work->sections()) {
+  const auto add_work = [&](const SortedBatch& work) {
+    const Batch& batch = work.batch();
+    for (const SortedBatch::Section& section : work.sections()) {
       for (std::span<const Task> rest = section.recorded; !rest.empty();) {
         const std::span<const Task> call = first_call_of(rest);
         add(span_of(batch, call, call));
@@ -29,7 +29,12 @@ std::string outline_of(const Graph& graph) {
       if (section.command != nullptr && !std::holds_alternative<Fence>(section.command->action))
         add(span_of(batch, *section.command));
     }
-    if (part.then) add({.category = "function", .name = "host function"});
+  };
+  for (const Graph::Part& part : graph.parts) {
+    add_work(*part.work);
+    if (!part.then) continue;
+    part.then->group ? add_work(*part.then->group->work.current())
+                     : add({.category = part.then->category, .name = part.then->name});
   }
   return json_text(events, 1);
 }

@@ -61,4 +61,9 @@ void Recording::add_command(Command command) {
   ++calls_;
 }
 
+std::shared_ptr<const SortedBatch> sort_recording(const std::shared_ptr<const Recording>& recording, bool fuse) {
+  return std::make_shared<SortedBatch>(std::shared_ptr<const Batch>(recording, &recording->batch()), fuse,
+                                       recording->processor().backend->fusion_grain());
+}
+
 }  // namespace foothill::runtime

@@ -8,6 +8,7 @@
 
 #include "check/checker.h"
 #include "runtime/observer/late_copies.h"
+#include "runtime/observer/observer.h"
 #include "trace/collection.h"
 #include "trace/trace.h"
 
@@ -31,5 +32,14 @@ struct Run {
 extern constinit Run* run;
 // Null unless the runtime last started in check mode. Descriptors outlast the runtime, so this does too.
 extern constinit check::Checker* checker;
+
+// These are for check mode.
+
+// The pages of pinned memory that the work uses are no longer guarded.
+void claim_pages(const check::Work& work);
+// Has the stream land the late copies that come before this point of it.
+void land_earlier_copies(Stream& stream);
+// What has to precede a replay, whenever its work is followed.
+void prepare_replay(Stream& stream, const Recording& recording);
 
 }  // namespace foothill::runtime::observer

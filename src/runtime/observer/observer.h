@@ -11,6 +11,7 @@
 #include "check/order.h"
 #include "core/evidence.h"
 #include "runtime/observer/late_copies.h"
+#include "runtime/stream/signals.h"
 #include "runtime/stream/stream.h"
 
 namespace foothill::check {
@@ -19,6 +20,7 @@ struct Site;
 
 namespace foothill::runtime {
 struct Capture;
+struct TaskGroup;
 class Allocation;
 class Recording;
 }  // namespace foothill::runtime
@@ -109,15 +111,25 @@ void queues_transfer(Stream& stream, Command& command);
 // Comes once the stream has it, and may release the lock. `own` is the stream whose function makes the call, or null.
 void queued_transfer(const Stream& stream, const Stream* own);
 void queues_replay(Stream& stream, const Recording& recording);
-// Of a function of the user's. Empty outside check mode.
-std::optional<check::Tick> function_queued(const Stream& stream);
+// Of a function of the user's. Null outside check mode, and to be read after host_waited() for what precedes it.
+std::shared_ptr<const check::Tick> function_queued(const Stream& stream);
 // By the host itself, before the call returns.
 void makes_transfer(const Command& command, std::optional<check::Tick> function);
-// What the call that the capture has just stored will do in each replay.
-void captured(Capture& capture, check::Tick tick, check::Work work);
+// What the call that has just been stored will do in each replay. A capture's streams may race with each other.
+void captured(Capture& capture, check::Tick tick, const check::Work& work);
+void stored(Recording& recording, check::Work work);
 check::Work work_of_transfer(const Command& command);
 // Those that have not landed in these bytes yet, oldest first.
 LateCopies::List late_copies_to(const Footprint& bytes);
+
+// Values and task groups.
+
+void cell_created(const void* address);
+void queued_value_write(const Stream& stream, const Cell& cell, uint64_t value);
+void queues_value_wait(const Stream& stream, const Cell& cell, const Condition& condition);
+void queues_group(Stream& stream, const std::shared_ptr<TaskGroup>& group);
+// The group's latest recording is to replace it.
+void queued_update(const Stream& stream, const std::shared_ptr<TaskGroup>& group);
 
 // Users' kernels. `bounds` has the memory behind each argument.
 

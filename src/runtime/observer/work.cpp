@@ -22,10 +22,6 @@ bool may_land_late(const Copy& copy) {
          !state().allocations.maps_host((*block)->range());
 }
 
-void claim_pages(const check::Work& work) {
-  for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
-}
-
 // Returns false if the program holds some of it up. Releases the lock.
 bool finish_work_on(ByteRange pages, const Stream* own) {
   std::vector<Point> points;
@@ -37,17 +33,6 @@ bool finish_work_on(ByteRange pages, const Stream* own) {
   const Unlocked unlocked;
   for (const Point& point : points) point.stream->wait_unless_held(point.position, own);
   return std::ranges::all_of(points, &Point::is_reached);
-}
-
-// Has the stream land the late copies that come before this point of it.
-void land_earlier_copies(Stream& stream) {
-  LateCopies::List copies = run->late_copies.known_to(stream.id(), checker->order());
-  if (copies.empty()) return;
-  for (const auto& copy : copies) run->late_copies.claim(copy->landing.target().range());
-  const HostStep land = [copies = std::move(copies)] {
-    for (const auto& copy : copies) copy->land();
-  };
-  stream.submit({.action = land, .name = "landing of copies"});
 }
 
 bool meets_late_copy(const check::Work& work) {
@@ -66,6 +51,20 @@ void report_freed_memory(const Recording& recording) {
 }
 
 }  // namespace
+
+void claim_pages(const check::Work& work) {
+  for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
+}
+
+void land_earlier_copies(Stream& stream) {
+  LateCopies::List copies = run->late_copies.known_to(stream.id(), checker->order());
+  if (copies.empty()) return;
+  for (const auto& copy : copies) run->late_copies.claim(copy->landing.target().range());
+  const HostStep land = [copies = std::move(copies)] {
+    for (const auto& copy : copies) copy->land();
+  };
+  stream.submit({.action = land, .name = "landing of copies"});
+}
 
 check::Work work_of_transfer(const Command& command) {
   if (checker == nullptr) return {};
@@ -90,13 +89,13 @@ void queues_transfer(Stream& stream, Command& command) {
   if (checker == nullptr) return;
   const check::Work work = work_of_transfer(command);
   const auto* copy = std::get_if<Copy>(&command.action);
-  const bool is_late = copy != nullptr && may_land_late(*copy) && !run->late_copies.is_full();
+  const bool is_late = copy != nullptr && may_land_late(*copy) && !run->late_copies.is_full() && !checker->holds_any();
   if (!is_late) claim_pages(work);
-  const check::Tick tick = checker->queued(stream.id(), work);
+  const std::optional<check::Tick> tick = checker->queued(stream.id(), work);
   run->to_guard = nullptr;
-  if (is_late) {
+  if (is_late && tick) {
     const auto late = std::make_shared<LateCopy>(*copy);
-    late->tick = tick;
+    late->tick = *tick;
     late->site = checker->here();
     late->position = stream.submitted() + 1;
     run->late_copies.add(late);
@@ -119,18 +118,20 @@ void queued_transfer(const Stream& stream, const Stream* own) {
     run->late_copies.guard(late, ByteRange::of((*block)->start(), (*block)->asked()));
 }
 
-void queues_replay(Stream& stream, const Recording& recording) {
-  if (checker == nullptr) return;
+void prepare_replay(Stream& stream, const Recording& recording) {
   report_freed_memory(recording);
-  for (const check::Work& work : recording.work()) {
-    claim_pages(work);
-    queued(stream, work);
-  }
+  for (const check::Work& work : recording.work()) claim_pages(work);
   if (std::ranges::any_of(recording.work(), meets_late_copy)) land_earlier_copies(stream);
 }
 
-std::optional<check::Tick> function_queued(const Stream& stream) {
-  return checker != nullptr ? std::optional(checker->function_queued(stream.id())) : std::nullopt;
+void queues_replay(Stream& stream, const Recording& recording) {
+  if (checker == nullptr) return;
+  for (const check::Work& work : recording.work()) queued(stream, work);
+  prepare_replay(stream, recording);
+}
+
+std::shared_ptr<const check::Tick> function_queued(const Stream& stream) {
+  return checker != nullptr ? checker->function_queued(stream.id()) : nullptr;
 }
 
 void makes_transfer(const Command& command, std::optional<check::Tick> function) {
@@ -140,13 +141,16 @@ void makes_transfer(const Command& command, std::optional<check::Tick> function)
   checker->immediate(work, function);
 }
 
-void captured(Capture& capture, check::Tick tick, check::Work work) {
+void captured(Capture& capture, check::Tick tick, const check::Work& work) {
+  if (checker != nullptr) checker->find_races(capture.order, capture.uses, tick, work);
+}
+
+void stored(Recording& recording, check::Work work) {
   if (checker == nullptr) return;
-  checker->find_races(capture.order, capture.uses, tick, work);
   // A finding in a replay names aclmdlRIExecuteAsync as the call.
   for (check::Access& access : work.accesses) access.parameter += fmt::format(" of {}", current_call());
   work.upload.reset();
-  capture.recording().add_work(std::move(work));
+  recording.add_work(std::move(work));
 }
 
 LateCopies::List late_copies_to(const Footprint& bytes) { return run->late_copies.meeting(bytes); }

@@ -26,6 +26,7 @@ bool conflicts(const Command& command, const Footprint& bytes, bool to_write) {
   }
   if (const auto* replay = std::get_if<Replay>(&command.action))
     return replay->work->batch().last_conflict(bytes, to_write) != 0;
+  if (const auto* group = std::get_if<GroupReplay>(&command.action)) return group->work->conflicts(bytes, to_write);
   const auto* fill = std::get_if<Fill>(&command.action);
   return fill != nullptr && share_bytes(fill->target(), bytes);
 }
@@ -43,6 +44,8 @@ void Batch::add_command(Command command) {
     add_cost(cost_of_moving(fill->bytes));
   } else if (const auto* replay = std::get_if<Replay>(&added.action)) {
     add_cost(replay->work->batch().cost_);
+  } else if (const auto* group = std::get_if<GroupReplay>(&added.action)) {
+    add_cost(group->work->current()->batch().cost_);
   } else if (const auto* launch = std::get_if<Launch>(&added.action)) {
     add_cost((*launch)->cost());
     has_launches_ = true;
@@ -89,6 +92,8 @@ void Batch::extend_index() const {
       add(fill->target(), true, command.position);
     } else if (const auto* replay = std::get_if<Replay>(&command.action)) {
       index_.replays[replay->work.get()] = command.position;
+    } else if (const auto* group = std::get_if<GroupReplay>(&command.action)) {
+      index_.groups[group->work.get()] = command.position;
     }
   }
 }
@@ -105,6 +110,9 @@ uint64_t Batch::last_conflict(const Footprint& bytes, bool to_write) const {
     }
     for (const auto& [work, position] : index_.replays) {
       if (position > last && work->batch().last_conflict(bytes, to_write) != 0) last = position;
+    }
+    for (const auto& [work, position] : index_.groups) {
+      if (position > last && work->conflicts(bytes, to_write)) last = position;
     }
     for (const auto& [reach, position] : index_.reaches) {
       if (position > last && find_in(*reach, bytes.range()) != nullptr) last = position;

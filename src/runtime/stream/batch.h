@@ -14,6 +14,7 @@
 #include "ir/cost.h"
 #include "ir/task_sink.h"
 #include "runtime/memory/scratch.h"
+#include "runtime/stream/replaceable_work.h"
 #include "trace/trace.h"
 
 namespace foothill::runtime {
@@ -39,6 +40,13 @@ struct Replay {
   std::shared_ptr<const SortedBatch> work;
 };
 
+// Runs what a task group holds when the stream gets here.
+struct GroupReplay {
+  std::shared_ptr<const ReplaceableWork> work;
+  // A device may still be running that version after the next update.
+  std::shared_ptr<ReplaceableWork::Version> ran = std::make_shared<ReplaceableWork::Version>();
+};
+
 // Runs a user's kernel. What that touches is not known, so it counts as writing all of its command's reach.
 using Launch = std::shared_ptr<const KernelLaunch>;
 
@@ -58,15 +66,19 @@ struct Awaited {
   bool program = false;              // the user's code, or another rank's
   std::shared_ptr<Stream> stream{};  // or this place on another stream
   uint64_t position = 0;
+  // Or a value, for which this answers Stream::is_held_before().
+  std::function<bool(const Stream* own, int depth)> is_held{};
 };
 
 // What is queued besides tasks. No task is fused or moved across one.
 struct Command {
-  std::variant<Copy, Fill, Stamp, HostStep, Follow, Replay, Launch, Fence> action;
+  std::variant<Copy, Fill, Stamp, HostStep, Follow, Replay, GroupReplay, Launch, Fence> action;
   std::shared_ptr<void> buffer{};  // memory that has to last until it has run
   Awaited awaited{};
-  std::span<const check::Access> accesses{};  // of a collective, which `buffer` holds
+  std::span<const check::Access> accesses{};  // of a host step, which `buffer` holds
   std::shared_ptr<const Reach> reach{};       // of a launch, or of the launches in a replay
+  const char* category = "wait";              // of a host step, in a trace
+  bool passes_on_failure = false;             // so that it runs even on a stream that drops its work
   const char* name = "";
   uint64_t position = 0;
   size_t tasks_before = 0;
@@ -76,6 +88,10 @@ struct Command {
 inline bool may_hold_stream(const Command& command) {
   const auto* launch = std::get_if<Launch>(&command.action);
   return launch != nullptr ? (*launch)->kernel->polls : std::holds_alternative<HostStep>(command.action);
+}
+
+inline bool is_replay(const Command& command) {
+  return std::holds_alternative<Replay>(command.action) || std::holds_alternative<GroupReplay>(command.action);
 }
 
 // Those at the start that one call has queued. There is at least one task.
@@ -150,6 +166,7 @@ class Batch final : public TaskSink {
     };
     std::array<FootprintIndex<Use>, 2> uses;  // the reads and the writes
     std::map<const SortedBatch*, uint64_t> replays;
+    std::map<const ReplaceableWork*, uint64_t> groups;
     std::map<const Reach*, uint64_t> reaches;
     size_t tasks = 0;  // that are in it
     size_t commands = 0;

@@ -97,7 +97,7 @@ void Runner::run(const Batch& batch, const Command& command) {
   traces_ = is_traced();
   replayed_by_.reset();
   reach_ = command.reach.get();
-  if (traces_ && std::holds_alternative<Replay>(command.action)) replayed_by_ = span_of(batch, command).origin;
+  if (traces_ && is_replay(command)) replayed_by_ = span_of(batch, command).origin;
   run_command(batch, command);
 }
 
@@ -112,6 +112,8 @@ void Runner::run_command(const Batch& batch, const Command& command) {
     if (stamp->time) *stamp->time = queue_->timestamp();
   } else if (const auto* replayed = std::get_if<Replay>(&command.action)) {
     replay(replayed->work);
+  } else if (const auto* group = std::get_if<GroupReplay>(&command.action)) {
+    run_sections(*(*group->ran = group->work->current()));
   } else if (const auto* launch = std::get_if<Launch>(&command.action)) {
     // An earlier failure goes first, and the rest of a replay still runs.
     drain();

@@ -37,7 +37,7 @@ Trace::Span span_of(const Batch& batch, std::span<const Task> queued, std::span<
 }
 
 Trace::Span span_of(const Batch& batch, const Command& command) {
-  Trace::Span span{.category = "wait", .name = command.name};
+  Trace::Span span{.category = command.category, .name = command.name};
   if (const Batch::Description* description = batch.description(command.position)) span.origin = description->origin;
   if (const auto* copy = std::get_if<Copy>(&command.action)) {
     span.category = "copy";
@@ -47,17 +47,15 @@ Trace::Span span_of(const Batch& batch, const Command& command) {
     span.bytes = static_cast<int64_t>(fill->bytes);
   } else if (std::holds_alternative<Stamp>(command.action)) {
     span.category = "event";
-  } else if (std::holds_alternative<Replay>(command.action)) {
+  } else if (is_replay(command)) {
     span.category = "replay";
   } else if (const auto* launch = std::get_if<Launch>(&command.action)) {
     span.category = "kernel";
     span.calls = {fmt::format("{}[{}]", command.name, fmt::join((*launch)->grid, ", "))};
     span.kinds = {"Kernel"};
     span.tasks = span.passes = 1;
-  } else if (!command.accesses.empty()) {
-    span.category = "collective";
-    for (const check::Access& access : command.accesses) span.bytes += access.bytes.width;
   }
+  for (const check::Access& access : command.accesses) span.bytes += access.bytes.width;
   return span;
 }
 

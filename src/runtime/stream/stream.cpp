@@ -25,6 +25,8 @@ constexpr auto kLongQuiet = 50ms;
 constexpr size_t kMostUnsentTasks = 4096;
 constexpr auto kMarkPoll = 50us;
 constexpr auto kHeldPoll = 200ms;
+// Waits for values can form a circle.
+constexpr int kLongestChainOfWaits = 256;
 
 bool wait_for_mark(const Mark& mark, Deadline deadline) {
   if (!deadline) mark.wait();
@@ -145,9 +147,10 @@ bool Stream::help(Lock& lock, uint64_t position) {
   return true;
 }
 
-bool Stream::is_held_before(uint64_t position, const Stream* own) const {
+bool Stream::is_held_before(uint64_t position, const Stream* own, int depth) const {
   Lock lock(mutex_);
   if (completed_ >= position || host_step_ == nullptr) return false;
+  if (depth > kLongestChainOfWaits) return true;
   const Awaited awaited = host_step_->awaited;
   if (awaited.program) {
     const auto now = std::chrono::steady_clock::now();
@@ -155,7 +158,8 @@ bool Stream::is_held_before(uint64_t position, const Stream* own) const {
     return this == own || now > *patience_ends_;
   }
   lock.unlock();
-  return awaited.stream && awaited.stream->is_held_before(awaited.position, own);
+  if (awaited.is_held) return awaited.is_held(own, depth + 1);
+  return awaited.stream && awaited.stream->is_held_before(awaited.position, own, depth + 1);
 }
 
 void Stream::wait_unless_held(uint64_t position, const Stream* own) {
@@ -355,7 +359,8 @@ void Stream::run_batch(const Batch& batch, const Command* skipped) {
     if (on_host) publish(command.position - 1, &command, false);
     if (on_host && asynchronous_) inherit_followed();
     if (unfinished == nullptr) unfinished = command.name;
-    if (!drops_work() || is_event) attempt(command.name, [&] { runner_.run(batch, command); });
+    if (!drops_work() || is_event || command.passes_on_failure)
+      attempt(command.name, [&] { runner_.run(batch, command); });
     if (is_event || on_host) publish(command.position, nullptr, is_event);
     // A kernel's failure may stop the work behind it.
     if (command.reach) end_work(command.position, false);

@@ -74,8 +74,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // If the program or another rank holds the work up for long, `while_held` is called now and then, and may throw.
   bool wait(uint64_t position, Deadline deadline = {}, void (*while_held)() = nullptr);
   // For a wait that a card would not make. It gives up on work that is held up by the program itself: at once if
-  // that is the calling thread, in a function of the stream `own`, and otherwise after a second.
+  // that is the calling thread, in a function of the stream `own`, or a value whose write it has yet to queue, and
+  // otherwise after a second.
   void wait_unless_held(uint64_t position, const Stream* own);
+  // Whether that wait would give up now. `depth` counts the streams that have asked each other.
+  bool is_held_before(uint64_t position, const Stream* own, int depth = 0) const;
   uint64_t last_conflict(const Footprint& bytes, bool to_write) const;
 
   // Until the result goes, and provided that nothing is submitted, the stream does not touch these bytes. It is empty
@@ -107,7 +110,6 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool has_work() const { return taken_ < submitted_ && !running_now_; }
   void hurry_locked();
   bool help(Lock& lock, uint64_t position);
-  bool is_held_before(uint64_t position, const Stream* own) const;
   void live(bool resumes);
   void serve(Lock& lock);
   bool gather(Lock& lock);
