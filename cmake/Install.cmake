@@ -8,6 +8,8 @@ endif()
 
 install(TARGETS foothill foothill_core foothill_ascendcl foothill_nnopbase foothill_opapi foothill_hccl foothill_command
         EXPORT Foothill LIBRARY DESTINATION lib64 RUNTIME DESTINATION bin)
+# It has no header, so it is no part of the CMake package.
+install(TARGETS foothill_atb LIBRARY DESTINATION lib64)
 if(TARGET foothill_gloo)
   install(TARGETS foothill_gloo LIBRARY DESTINATION lib64)
 endif()

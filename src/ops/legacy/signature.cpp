@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <mutex>
 #include <set>
 
 #include "core/error.h"
@@ -32,8 +33,10 @@ constexpr auto kKindWords = std::to_array<KindWord>({
     {"bools", Form::kBoolArray},
 });
 
-// A Parameter does not own its texts. Only the making of the legacy catalog comes here, so no lock is needed.
+// A Parameter does not own its texts. The legacy catalog and ATB's operators may be made at the same time.
 const char* lasting(std::string_view text) {
+  static constinit std::mutex mutex;
+  const std::lock_guard lock(mutex);
   static auto& texts = *new std::set<std::string>;
   return texts.emplace(trimmed(text)).first->c_str();
 }
