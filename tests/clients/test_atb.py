@@ -1,8 +1,11 @@
 """The functions of the plug-in that go to libatb.so, against PyTorch on the CPU."""
 
+import ctypes
 import os
+import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -215,3 +218,72 @@ def test_a_bad_call_raises_an_exception_with_its_cause():
     assert done.returncode == 0, done.stderr
     for line, cause in zip(done.stdout.splitlines(), CAUSES, strict=True):
         assert cause in line
+
+
+class Caller:
+    """Calls Linear as the plug-in does, but one step at a time, and with any bytes."""
+
+    SET_STREAM, SETUP, EXECUTE = 2, 6, 7
+    OPTIONS = struct.pack("4Bi4B", 1, 0, 0, 0, -1, 1, 0, 0, 0)
+
+    def __init__(self, options=OPTIONS):
+        library = ctypes.CDLL("libatb.so")
+        self.context, self.operation = ctypes.c_void_p(), ctypes.c_void_p()
+        library._ZN3atb13CreateContextEPPNS_7ContextE(ctypes.byref(self.context))
+        create = library._ZN3atb15CreateOperationINS_5infer11LinearParamEEEiRKT_PPNS_9OperationE
+        create(options, ctypes.byref(self.operation))
+
+    @staticmethod
+    def call(receiver, entry, *arguments):
+        table = ctypes.cast(receiver, ctypes.POINTER(ctypes.POINTER(ctypes.c_void_p)))[0]
+        return ctypes.CFUNCTYPE(ctypes.c_int)(table[entry])(receiver, *arguments)
+
+    def set_stream(self, stream):
+        self.call(self.context, self.SET_STREAM, ctypes.c_void_p(stream.npu_stream))
+
+    def set_up(self, tensors):
+        return self.call(self.operation, self.SETUP, tensors, ctypes.byref(ctypes.c_uint64()), self.context)
+
+    def execute(self, tensors):
+        return self.call(self.operation, self.EXECUTE, tensors, None, ctypes.c_uint64(0), self.context)
+
+
+def packed(x, total, record="2i8q4Q", list_size=6784):
+    def listed(*matrices):
+        records = [
+            struct.pack(record, int(m.dtype == torch.float16), 2, *m.shape, *[0] * 6, 2, m.data_ptr(), 0, m.nbytes)
+            for m in matrices
+        ]
+        return (struct.pack("2Q", 0, len(records)) + b"".join(records)).ljust(list_size, b"\0")
+
+    return (listed(x, x, total) + listed(total)).ljust(2 * 6784, b"\0")
+
+
+def test_a_call_keeps_the_stream_that_its_own_thread_gave_before_setup():
+    x, total = on_npu(torch.ones(2, 4, dtype=torch.float16), torch.zeros(4, 4))
+    caller, graph, elsewhere = Caller(), torch.npu.NPUGraph(), torch.npu.Stream()
+    with ThreadPoolExecutor(1, initializer=torch.npu.set_device, initargs=[x.device]) as other:
+        other.submit(caller.set_stream, elsewhere).result()
+        with torch.npu.graph(graph):
+            caller.set_stream(torch.npu.current_stream())
+            other.submit(caller.set_stream, elsewhere).result()
+            assert caller.set_up(packed(x, total)) == 0
+            assert other.submit(caller.execute, packed(x, total)).result() == 0
+    torch.npu.synchronize()
+    assert total.sum().item() == 0
+    graph.replay()
+    assert total.cpu().unique().tolist() == [2]
+
+
+@pytest.mark.parametrize("layout", [{"record": "2i8q4Q8x"}, {"list_size": 3456}])
+def test_another_layout_of_tensors_is_refused(layout, capfd):
+    caller = Caller()
+    tensors = on_npu(torch.ones(2, 4, dtype=torch.float16), torch.zeros(4, 4))
+    caller.set_stream(torch.npu.current_stream())
+    assert caller.set_up(packed(*tensors, **layout)) != 0
+    assert "a release whose layouts Foothill does not know" in capfd.readouterr().err
+
+
+def test_another_form_of_linear_is_refused(capfd):
+    assert not Caller(b"\0" + Caller.OPTIONS[1:]).operation
+    assert "Foothill has only those of _npu_matmul_add_fp32" in capfd.readouterr().err

@@ -19,6 +19,7 @@ expect 2 'FOOTHILL_SIMD is "sse"' env FOOTHILL_SIMD=sse foothill info
 expect 0 '^suppressions +rules$' env FOOTHILL_SUPPRESS=rules foothill info
 expect 0 '^aclnnForeachSqrt ' foothill ops
 expect 0 'Chips: Atlas training, Atlas A2' foothill ops addcdiv
+expect 0 '^atb::Linear: x, weight, C' foothill ops atb::Linear
 expect 0 '^aclnnLayerNormGetWorkspaceSize' foothill ops torch.nn.functional.layer_norm
 expect 0 '^aclnnInplaceAddsGetWorkspaceSize' foothill ops aten::add_.Scalar
 for pair in linear:Addmm linear:Matmul torch.nn.Conv2d:Convolution F.cross_entropy:NLLLoss torch.linalg.qr:LinalgQr \

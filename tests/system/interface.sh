@@ -41,3 +41,9 @@ declared() {
 }
 exported() { nm -D --defined-only prefix/lib64/lib{ascendcl,nnopbase,opapi,hccl}.so | awk 'NF == 3 {print $3}'; }
 diff <(declared | sort -u) <(exported | sort -u) || fail "the headers (<) and the libraries (>) disagree"
+
+# It has no header. These are the functions that PyTorch's plug-in links to.
+diff <(printf 'atb::%s\n' CreateContext Destroy{Context,Operation} Utils::GetTensorSize \
+  'CreateOperation<atb::infer::'{Elewise,GroupTopk,Linear,PagedAttention,ReshapeAndCache,RmsNorm,Rope,SelfAttention}'Param>' | sort) \
+  <(nm -DC --defined-only prefix/lib64/libatb.so | sed -E 's/^\w+ \w (int )?//; s/\(.*//' | sort) ||
+  fail "the plug-in (<) and libatb.so (>) disagree"

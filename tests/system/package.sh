@@ -8,7 +8,7 @@ mv foothill-* "$prefix"
 rm -r dist
 cp -r "$source_dir"/examples/{five_operators.cpp,device.h} "$source_dir"/tests/system/consumer/* .
 
-for binary in "$prefix"/bin/* "$prefix"/lib64/lib{opapi,hccl,foothill_gloo}.so; do
+for binary in "$prefix"/bin/* "$prefix"/lib64/lib{opapi,hccl,atb,foothill_gloo}.so; do
   outside=$(ldd "$binary" | grep '=>' | grep -v "=> $prefix/" | grep -Ev '^\s*lib(c|m|stdc\+\+|gcc_s)\.so' || true)
   [[ -z $outside ]] || fail "the package needs $outside"
 done

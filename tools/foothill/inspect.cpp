@@ -13,6 +13,7 @@
 #include "commands.h"
 #include "core/profile.h"
 #include "core/table_text.h"
+#include "ops/atb/families.h"
 #include "prefix.h"
 
 namespace foothill::tools {
@@ -111,6 +112,9 @@ int ops_command(const std::string& name) {
   const bool found = std::ranges::any_of(ops::catalog(), print_if_named) ||
                      (!name.empty() && print_behind_pytorch(bare_pytorch_name(name), soc));
   if (std::ranges::any_of(ops::legacy_catalog(), print_if_named) || found || name.empty()) return 0;
+  // Check mode's report names these too.
+  const ops::AtbOperators& atb = ops::atb_operators();
+  if (print_if_named(atb.linear) || print_if_named(atb.cache_keys_and_values) || print_if_named(atb.rope)) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

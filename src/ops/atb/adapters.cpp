@@ -80,8 +80,8 @@ void rotate_queries_and_keys(const Adapted& call) {
   }
 }
 
-Operator atb_operator(const char* name, const char* signature, void (*function)(const Adapted&)) {
-  Operator op = adapters({{name, signature, "", function}}).front();
+Operator atb_operator(const Adapter& adapter) {
+  Operator op = adapters({adapter}).front();
   op.function = op.name;
   return op;
 }
@@ -89,15 +89,17 @@ Operator atb_operator(const char* name, const char* signature, void (*function)(
 }  // namespace
 
 const AtbOperators& atb_operators() {
+  constexpr const char* kCacheWrite = "atb::ReshapeAndCache";
   constexpr const char* kBothCaches = "key, value, keyCache, valueCache, slots -> keyCache, valueCache";
+  constexpr const char* kScatter = "ScatterPaCache for each cache";
   // Never destroyed: queued tasks point to the names.
   static const auto& all = *new AtbOperators{
-      .linear = atb_operator("atb::Linear", "x, weight, C -> C", accumulate_product),
-      .cache_keys = atb_operator("atb::ReshapeAndCache", "key, keyCache, slots -> keyCache", cache_keys),
-      .cache_keys_and_values = atb_operator("atb::ReshapeAndCache", kBothCaches, cache_keys_and_values<false>),
-      .cache_keys_and_values_in_nz = atb_operator("atb::ReshapeAndCache", kBothCaches, cache_keys_and_values<true>),
-      .rope = atb_operator("atb::Rope", "query, key, cos, sin, seqLens -> query, key; int rotaryCoeff",
-                           rotate_queries_and_keys),
+      .linear = atb_operator({"atb::Linear", "x, weight, C -> C", "C += x.T @ weight", accumulate_product}),
+      .cache_keys = atb_operator({kCacheWrite, "key, keyCache, slots -> keyCache", kScatter, cache_keys}),
+      .cache_keys_and_values = atb_operator({kCacheWrite, kBothCaches, kScatter, cache_keys_and_values<false>}),
+      .cache_keys_and_values_in_nz = atb_operator({kCacheWrite, kBothCaches, kScatter, cache_keys_and_values<true>}),
+      .rope = atb_operator({"atb::Rope", "query, key, cos, sin, seqLens -> query, key; int rotaryCoeff",
+                            "RotaryPositionEmbedding of query and of key, in place", rotate_queries_and_keys}),
   };
   return all;
 }
