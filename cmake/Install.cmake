@@ -16,7 +16,7 @@ endif()
 install(TARGETS foothill_npu_smi foothill_probe RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
-install(DIRECTORY python/acl python/fla_npu python/foothill_triton DESTINATION python/site-packages FILES_MATCHING PATTERN *.py
+install(DIRECTORY python/acl python/fla_npu python/foothill_triton python/foothill_vllm DESTINATION python/site-packages FILES_MATCHING PATTERN *.py
         PATTERN py.typed PATTERN __pycache__ EXCLUDE)
 # Triton finds its back ends among the entry points of whatever is on Python's path.
 set(triton_metadata ${PROJECT_BINARY_DIR}/foothill_triton.dist-info)

@@ -19,6 +19,6 @@ def become_command(arguments: List[str]) -> NoReturn:
 
 def main() -> NoReturn:
     arguments = sys.argv[1:]
-    if arguments[:1] == ["doctor"]:
+    if arguments[:1] in (["doctor"], ["install"]):
         arguments[1:1] = ["--python", sys.executable]
     become_command(arguments)

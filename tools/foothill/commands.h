@@ -28,6 +28,7 @@ struct CheckOptions {
 int run_command(const Machine& machine, const std::vector<std::string>& command);
 int env_command(const Machine& machine);
 int doctor_command(const std::string& python);
+int install_vllm_command(const std::string& python);
 int check_command(const Machine& machine, const CheckOptions& options, const std::vector<std::string>& command);
 // For the pytest plug-in: the portability report of the logs in a folder, and in those below it.
 int portability_command(const std::string& folder, const std::string& json_path);

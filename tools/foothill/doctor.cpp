@@ -182,6 +182,27 @@ void examine_triton(Report& report, const std::string& python) try {
   Report::note(fmt::format("Triton was not looked for: {}", error.what()));
 }
 
+// The installer's Python knows the pairs that work, so it makes the findings.
+void examine_vllm(Report& report, const std::string& python) try {
+  const std::string output = output_of({python, "-m", "foothill_vllm.doctor"});
+  bool has_answered = false;
+  std::istringstream lines(output);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream fields(line);
+    std::string verdict;
+    std::string fact;
+    std::string remedy;
+    for (std::string* field : {&verdict, &fact, &remedy}) std::getline(fields, *field, '\t');
+    if (verdict == "ok") Report::fine(fact);
+    if (verdict == "note") Report::note(fact);
+    if (verdict == "problem") report.problem(fact, remedy);
+    has_answered = !fact.empty();
+  }
+  if (!has_answered) Report::note(fmt::format("vLLM could not be examined: {}", last_line(output)));
+} catch (const std::system_error& error) {
+  Report::note(fmt::format("vLLM was not looked for: {}", error.what()));
+}
+
 }  // namespace
 
 int doctor_command(const std::string& python) {
@@ -191,6 +212,7 @@ int doctor_command(const std::string& python) {
   examine_back_ends(report);
   examine_pytorch(report, python);
   examine_triton(report, python);
+  examine_vllm(report, python);
   return report.problems() > 0 ? 1 : 0;
 }
 

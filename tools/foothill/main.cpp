@@ -42,7 +42,10 @@ int main(int argc, char** argv) {
   CLI::App* env = app.add_subcommand("env", R"sh(Print the settings for a shell, as in: eval "$(foothill env)")sh");
   std::string python = "python3";
   CLI::App* doctor = app.add_subcommand("doctor", "Say what is wrong with this set-up, and what to do");
-  doctor->add_option("--python", python, "The Python whose PyTorch to look at")->option_text("FILE")->take_last();
+  doctor->add_option("--python", python, "The Python whose packages to look at")->option_text("FILE")->take_last();
+  CLI::App* install = app.add_subcommand("install", "Install vLLM and the Python of its Ascend plug-in, unchanged");
+  install->add_option("CLIENT")->required()->check(CLI::IsMember({"vllm"}));
+  install->add_option("--python", python, "The Python to install it for")->option_text("FILE")->take_last();
 
   CheckOptions options;
   CLI::App* check =
@@ -86,6 +89,7 @@ int main(int argc, char** argv) {
     if (!command.empty()) throw std::runtime_error("only run, check and trace take a command");
     if (*env) return env_command(machine);
     if (*doctor) return doctor_command(python);
+    if (*install) return install_vllm_command(python);
     if (*portability) return portability_command(word, options.json);
     if (*info) return info_command();
     return *ops ? ops_command(word) : missing_command(binaries);

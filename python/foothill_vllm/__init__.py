@@ -1,0 +1,1 @@
+"""What vLLM and its Ascend plug-in need of Foothill. Importing this changes nothing."""
