@@ -49,15 +49,15 @@ conda_packages() {
   echo "${*:2}" >"$1/installed"
 }
 
-# pytorch_environment FOLDER VERSION: that release of torch_npu, with a PyTorch that it can share a process with.
+# pytorch_environment FOLDER VERSION [CONDA PACKAGE...]: that release of torch_npu, with a PyTorch that it can share a process with.
 pytorch_environment() {
   local torch=${2%.post*}
   rm -rf "$1"
   if [[ $torch == 2.7.1 ]]; then
-    conda_packages "$1" python=3.12 pip numpy pyyaml
+    conda_packages "$1" python=3.12 pip numpy pyyaml "${@:3}"
     "$1/bin/pip" install -q --no-compile "torch==$torch"
   else
-    conda_packages "$1" python=3.12 "pytorch-cpu=$torch=cpu_mkl*" pip numpy pyyaml
+    conda_packages "$1" python=3.12 "pytorch-cpu=$torch=cpu_mkl*" pip numpy pyyaml "${@:3}"
   fi
   "$1/bin/pip" install -q --no-deps "torch_npu==$2"
   # These are the vendor's headers, whose licence bars their use here. Nothing needs them at run time.
