@@ -15,21 +15,17 @@ class Unmet(Exception):
         self.remedy = remedy
 
 
-def _conda_command(*packages: str) -> str:
-    return shlex.join(["micromamba", "install", "-p", sys.prefix, "-c", "conda-forge", *packages])
-
-
 def _torchvision(pair: Pair) -> str:
     return f"torchvision={pair.torchvision}=cpu*"
 
 
-def _pytorch(pair: Pair) -> tuple[str, str]:
-    return f"pytorch-cpu={pair.torch}=cpu_mkl*", _torchvision(pair)
-
-
 def _new_environment(pair: Pair) -> str:
-    create = ["micromamba", "create", "-n", "vllm", "-c", "conda-forge", "python=3.12", "pip", *_pytorch(pair)]
-    return f"{shlex.join(create)} && micromamba activate vllm && pip install torch_npu=={pair.torch}"
+    packages = shlex.join(["python=3.12", "pip", "pyyaml", f"pytorch-cpu={pair.torch}=cpu_mkl*", _torchvision(pair)])
+    # Some releases of torch_npu ask for a version of torch that ends in "+cpu", and conda-forge's does not.
+    return (
+        f"micromamba create -n vllm -c conda-forge {packages} && micromamba activate vllm && "
+        f"pip install --no-deps torch_npu=={pair.torch}"
+    )
 
 
 def pair_to_install() -> Pair:
@@ -49,7 +45,9 @@ def pair_to_install() -> Pair:
     # PyPI's is built for PyPI's torch, so pip cannot supply it.
     if not same_release(version_of("torchvision"), pair.torchvision):
         fact = f"vLLM needs the CPU build of torchvision {pair.torchvision}"
-        raise Unmet(fact, _conda_command(_torchvision(pair)))
+        raise Unmet(
+            fact, shlex.join(["micromamba", "install", "-p", sys.prefix, "-c", "conda-forge", _torchvision(pair)])
+        )
     if not folder_of("pip"):
         raise Unmet(f"{sys.executable} has no pip", shlex.join([sys.executable, "-m", "ensurepip"]))
     if version_of("triton-ascend"):
