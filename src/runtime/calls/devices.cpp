@@ -46,13 +46,15 @@ size_t device_count() {
        settings.visible_devices.value_or(""), all - 1);
 }
 
+void require_device(int32_t id, size_t count, const char* parameter) {
+  if (id >= 0 && static_cast<size_t>(id) < count) return;
+  fail(ACL_ERROR_RT_INVALID_DEVICEID,
+       "{} is {}, but the device count is {} (see FOOTHILL_DEVICES and ASCEND_RT_VISIBLE_DEVICES)", parameter, id, count);
+}
+
 Device& device_at(int32_t id, const char* parameter) {
   std::vector<Device>& devices = state().devices;
-  if (id < 0 || id >= std::ssize(devices)) {
-    fail(ACL_ERROR_RT_INVALID_DEVICEID,
-         "{} is {}, but the device count is {} (see FOOTHILL_DEVICES and ASCEND_RT_VISIBLE_DEVICES)", parameter, id,
-         devices.size());
-  }
+  require_device(id, devices.size(), parameter);
   return devices[id];
 }
 

@@ -7,6 +7,7 @@ namespace foothill::runtime {
 
 // This does not start the runtime, so a process may count the devices and then fork.
 size_t device_count();
+void require_device(int32_t id, size_t count, const char* parameter = "deviceId");
 Device& device_at(int32_t id, const char* parameter = "deviceId");
 void set_device(int32_t id);
 // Waits for the device's work, and lets its stopped contexts go on. Everything on it stays usable, since clients go on
