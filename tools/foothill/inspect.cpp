@@ -109,12 +109,14 @@ int ops_command(const std::string& name) {
     if (is_named) print_operator(op, soc);
     return is_named;
   };
+  // Check mode's report names these too.
+  if (name.starts_with("atb::")) {
+    const ops::AtbOperators& atb = ops::atb_operators();
+    if (print_if_named(atb.linear) || print_if_named(atb.cache_keys_and_values) || print_if_named(atb.rope)) return 0;
+  }
   const bool found = std::ranges::any_of(ops::catalog(), print_if_named) ||
                      (!name.empty() && print_behind_pytorch(bare_pytorch_name(name), soc));
   if (std::ranges::any_of(ops::legacy_catalog(), print_if_named) || found || name.empty()) return 0;
-  // Check mode's report names these too.
-  const ops::AtbOperators& atb = ops::atb_operators();
-  if (print_if_named(atb.linear) || print_if_named(atb.cache_keys_and_values) || print_if_named(atb.rope)) return 0;
   fmt::print(stderr, "foothill: there is no operator {}; `foothill ops` lists them all\n", name);
   return 1;
 }

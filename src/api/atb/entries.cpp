@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <cstring>
+#include <memory>
 
 #include "api/atb/arguments.h"
 #include "api/atb/failures.h"
@@ -66,7 +67,7 @@ template <class Make>
 int create_operation(const char* name, Operation** operation, Make make) noexcept {
   return atb_call(name, [&] {
     *aclnn_required(operation, "operation") = nullptr;
-    *operation = reinterpret_cast<Operation*>(new AtbOperation(make()));
+    *operation = reinterpret_cast<Operation*>(std::make_unique<AtbOperation>(make()).release());
   });
 }
 

@@ -13,7 +13,6 @@ void require_type_among(const In& x, TypeSet types) {
 
 void accumulate_product(const Adapted& call) {
   const In x = call.in("x"), weight = call.in("weight"), sum = call.in("C");
-  require_type_among(x, kHalves);
   require_same_type(weight, x);
   require_type_among(sum, {kFloat});
   for (const In& matrix : {x, weight}) require_rank(matrix, 2);
@@ -80,26 +79,34 @@ void rotate_queries_and_keys(const Adapted& call) {
   }
 }
 
-Operator atb_operator(const Adapter& adapter) {
+// `computes` and `accepts` are about the first tensor. The strongest rule comes first.
+Operator atb_operator(const Adapter& adapter, TypeSet computes, std::vector<CardRule> accepts) {
   Operator op = adapters({adapter}).front();
   op.function = op.name;
+  op.computes = computes;
+  op.accepts = std::move(accepts);
   return op;
+}
+
+Operator cache_write(const char* signature, void (*function)(const Adapted&)) {
+  return atb_operator({"atb::ReshapeAndCache", signature, "ScatterPaCache for each cache", function}, kFloats | kInt8,
+                      {tested({kFloat16, kInt8}), sent(kHalves, "vllm-ascend")});
 }
 
 }  // namespace
 
 const AtbOperators& atb_operators() {
-  constexpr const char* kCacheWrite = "atb::ReshapeAndCache";
   constexpr const char* kBothCaches = "key, value, keyCache, valueCache, slots -> keyCache, valueCache";
-  constexpr const char* kScatter = "ScatterPaCache for each cache";
   // Never destroyed: queued tasks point to the names.
   static const auto& all = *new AtbOperators{
-      .linear = atb_operator({"atb::Linear", "x, weight, C -> C", "C += x.T @ weight", accumulate_product}),
-      .cache_keys = atb_operator({kCacheWrite, "key, keyCache, slots -> keyCache", kScatter, cache_keys}),
-      .cache_keys_and_values = atb_operator({kCacheWrite, kBothCaches, kScatter, cache_keys_and_values<false>}),
-      .cache_keys_and_values_in_nz = atb_operator({kCacheWrite, kBothCaches, kScatter, cache_keys_and_values<true>}),
+      .linear = atb_operator({"atb::Linear", "x, weight, C -> C", "C += x.T @ weight", accumulate_product}, kHalves,
+                             {tested({kFloat16})}),
+      .cache_keys = cache_write("key, keyCache, slots -> keyCache", cache_keys),
+      .cache_keys_and_values = cache_write(kBothCaches, cache_keys_and_values<false>),
+      .cache_keys_and_values_in_nz = cache_write(kBothCaches, cache_keys_and_values<true>),
       .rope = atb_operator({"atb::Rope", "query, key, cos, sin, seqLens -> query, key; int rotaryCoeff",
-                            "RotaryPositionEmbedding of query and of key, in place", rotate_queries_and_keys}),
+                            "RotaryPositionEmbedding of query and of key, in place", rotate_queries_and_keys},
+                           kFloats, {tested({kFloat16}), sent(kHalves, "vllm-ascend")}),
   };
   return all;
 }
