@@ -142,6 +142,16 @@ def a_name_that_changes_its_group(me):
     check(me, "AllGatherMatmul", *arguments(x[me.rank]))
 
 
+def in_a_graph(me, group):
+    x, w = whole(me.ranks, me.ranks, 4), whole(me.ranks, 4, 2)
+    out = Expect(times(x, w).sum(0)[me.rank : me.rank + 1])
+    _, launch = plan("MatmulReduceScatter", x[me.rank], w[me.rank], None, group, b"sum", 0, 1, out)
+    graph = me.capture(lambda: ok(opapi.aclnnMatmulReduceScatter(*launch, me.stream)))
+    assert (out.read() == 77).all()
+    me.replay(graph)
+    np.testing.assert_array_equal(out.read(), out.expected)
+
+
 def refusals(me, group):
     def scattering(rows=3, columns=2, reduction=b"sum"):
         return whole(rows, 4), whole(4, columns), None, group, reduction, 0, 1, whole(1, columns)
@@ -151,11 +161,6 @@ def refusals(me, group):
     _, (_, size, executor) = plan("MatmulReduceScatter", *scattering())
     shifted = c.c_void_p(allocated(size.value + 4).value + 4)
     fails(opapi.aclnnMatmulReduceScatter(shifted, size, executor, me.stream), "multiple of 64", code=INVALID)
-
-    _, launch = plan("MatmulReduceScatter", *scattering())
-    ok(acl.aclmdlRICaptureBegin(me.stream, 2))
-    fails(opapi.aclnnMatmulReduceScatter(*launch, me.stream), "cannot be captured")
-    acl.aclmdlRICaptureEnd(me.stream, c.byref(c.c_void_p()))
 
     ok(queue(me, "MatmulReduceScatter", *scattering(columns=2 + me.rank)))
     fails(me.wait(), "the calls differ", "aclnnMatmulReduceScatter(FLOAT [3, 2])")
@@ -197,6 +202,7 @@ def on_atlas_a3(me):
     barrier(me, group)
     a_name_that_changes_its_group(me)
     one_bad_expert_fails_every_rank(me, group)
+    in_a_graph(me, group)
     refusals(me, group)
 
 

@@ -82,6 +82,17 @@ class Rank:
         ok(self.queue(name, *arguments))
         ok(self.wait())
 
+    def capture(self, queue):
+        graph = c.c_void_p()
+        ok(acl.aclmdlRICaptureBegin(self.stream, 0))
+        queue()
+        ok(acl.aclmdlRICaptureEnd(self.stream, c.byref(graph)))
+        return graph
+
+    def replay(self, graph):
+        ok(acl.aclmdlRIExecuteAsync(graph, self.stream))
+        ok(self.wait())
+
     def meet(self, name):
         """A barrier that needs no communicator."""
         Path(f"{name}{self.rank}").touch()

@@ -139,6 +139,28 @@ def messages(me):
     assert y.read() == [after] * count
 
 
+def graphs(me):
+    """Replays pair off with the other rank's calls, whether those were captured or not."""
+    ok(me.join())
+    x, y, other = Buffer([me.rank + 1]), Buffer([0]), 1 - me.rank
+    swap = (Item * 2)((0, x._as_parameter_, 1, INT32, other), (1, y._as_parameter_, 1, INT32, other))
+
+    def queue():
+        ok(me.queue("BatchSendRecv", swap, 2))
+        ok(me.queue("AllReduce", x, x, u64(1), INT32, SUM))
+
+    graph = me.capture(queue)
+    assert x.read() + y.read() == [me.rank + 1, 0]
+    me.replay(graph)
+    assert x.read() + y.read() == [3, other + 1]
+    me.sum_ranks()
+    queue() if me.rank else ok(acl.aclmdlRIExecuteAsync(graph, me.stream))
+    me.replay(graph)
+    assert x.read() + y.read() == [12, 6]
+    ok(hccl.HcclCommDestroy(me.comm))
+    fails(acl.aclmdlRIExecuteAsync(graph, me.stream), "HcclBatchSendRecv has been destroyed", code=107000)
+
+
 def call_returns_before_its_peers_come(me):
     ok(me.join())
     x = Buffer([me.rank + 1])

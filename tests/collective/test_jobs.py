@@ -72,6 +72,9 @@ class Jobs(unittest.TestCase):
     def test_messages_in_small_pieces(self):
         self.job("messages", 3, HCCL_BUFFSIZE="1")
 
+    def test_collectives_in_graphs(self):
+        self.assertNotIn("foothill: error", self.job("graphs", 2, FOOTHILL_CHECK="1"))
+
     def test_a_call_does_not_hold_up_its_caller(self):
         self.job("call_returns_before_its_peers_come", 2)
 

@@ -1,5 +1,5 @@
-// Plays arbitrary captures, replays, mappings and frees, with work on that memory in between. No call may crash, hang
-// or leak, each failure must leave a message, and the device must have all of its memory back at the end.
+// Plays arbitrary captures, replays, updates, mappings and frees, with work on that memory in between. No call may
+// crash, hang or leak, each failure must leave a message, and the device must have all of its memory back at the end.
 #include <cstdlib>
 
 #include "acl/acl.h"
@@ -134,16 +134,36 @@ class GraphPlayer {
     return keep(graphs_, [&](void** graph) { return aclmdlRICaptureEnd(stream, graph); });
   }
 
+  int end_group(aclrtStream stream) {
+    return keep(groups_, [&](void** group) { return aclmdlRICaptureTaskGrpEnd(stream, group); });
+  }
+
+  void some_work() {
+    for (size_t calls = choose_.below(8); calls > 0; --calls)
+      settle(choose_.below(4) == 3 ? memory_call() : work_call());
+  }
+
   // Chance alone seldom gets from the start of a capture to its end.
   int capture_some_work() {
     settle(aclmdlRICaptureBegin(streams_[0], ACL_MODEL_RI_CAPTURE_MODE_RELAXED));
-    for (size_t calls = choose_.below(8); calls > 0; --calls)
-      settle(choose_.below(4) == 3 ? memory_call() : work_call());
+    some_work();
+    if (choose_.below(2) == 1) {
+      settle(aclmdlRICaptureTaskGrpBegin(streams_[0]));
+      some_work();
+      settle(end_group(streams_[0]));
+    }
     return end_capture(streams_[0]);
   }
 
+  int update_with_some_work() {
+    void* updating = stream();
+    settle(aclmdlRICaptureTaskUpdateBegin(updating, choose_.from(groups_)));
+    some_work();
+    return aclmdlRICaptureTaskUpdateEnd(choose_.rarely() ? stream() : updating);
+  }
+
   int graph_call() {
-    switch (choose_.below(12)) {
+    switch (choose_.below(18)) {
       // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
       case 0: return aclmdlRICaptureBegin(stream(), static_cast<aclmdlRICaptureMode>(choose_.below(4)));
       case 1: return end_capture(stream());
@@ -152,6 +172,13 @@ class GraphPlayer {
       case 4: return aclrtStreamWaitEvent(stream(), event());
       case 5:
       case 6: return capture_some_work();
+      case 7: return aclmdlRICaptureTaskGrpBegin(stream());
+      case 8: return end_group(stream());
+      case 9: return aclrtValueWrite(address(), choose_.below(3), 0, stream());
+      // Every value ends this wait, but check mode knows that only of those which it saw written.
+      case 10: return aclrtValueWait(address(), 0, ACL_STREAM_WAIT_VALUE_GEQ, stream());
+      case 11:
+      case 12: return update_with_some_work();
       default: return aclmdlRIExecuteAsync(choose_.from(graphs_), stream());
     }
   }
@@ -173,6 +200,8 @@ class GraphPlayer {
   // Much of it is gone already, so most of these calls may fail.
   void release_everything() {
     for (void* stream : streams_) settle(end_capture(stream));
+    for (void* stream : {streams_[0], streams_[1], static_cast<void*>(nullptr)})
+      settle(aclmdlRICaptureTaskUpdateEnd(stream));
     for (void* graph : graphs_) settle(aclmdlRIDestroy(graph));
     for (void* stream : streams_) insist(aclrtDestroyStream(stream));
     for (void* reservation : reservations_) {
@@ -191,7 +220,7 @@ class GraphPlayer {
   void* context_ = nullptr;
   void* pinned_ = nullptr;
   void* workspace_ = nullptr;
-  std::vector<void*> blocks_, reservations_, physical_, graphs_;
+  std::vector<void*> blocks_, reservations_, physical_, graphs_, groups_;
 };
 
 }  // namespace

@@ -91,6 +91,7 @@ class Event {
     start_runtime();
     require(aclrtCreateEvent(&event_), "aclrtCreateEvent");
   }
+  explicit Event(uint32_t flag) { require(aclrtCreateEventWithFlag(&event_, flag), "aclrtCreateEventWithFlag"); }
   ~Event() { EXPECT_EQ(aclrtDestroyEvent(event_), 0); }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;

@@ -4,6 +4,32 @@
 
 namespace foothill::test {
 
+inline void add_on(aclrtStream stream, const View& x, int addend) {
+  require(call_on(stream, PHASES(InplaceAdds), x, Scalar{addend}, Scalar{1}), "InplaceAdds");
+}
+
+inline void follow(aclrtStream follower, aclrtStream leader, aclrtEvent event) {
+  require(aclrtRecordEvent(event, leader), "aclrtRecordEvent");
+  require(aclrtStreamWaitEvent(follower, event), "aclrtStreamWaitEvent");
+}
+
+inline View zero_cell() { return vector_of(ACL_INT64, {0}); }
+
+inline void write_value(aclrtStream stream, const View& cell, uint64_t value) {
+  require(aclrtValueWrite(cell.address(), value, 0, stream), "aclrtValueWrite");
+}
+
+inline void wait_for_one(aclrtStream stream, const View& cell) {
+  require(aclrtValueWait(cell.address(), 1, ACL_STREAM_WAIT_VALUE_EQ, stream), "aclrtValueWait");
+}
+
+// With no synchronisation.
+inline float first_of(const View& x) {
+  float value = 0;
+  require(aclrtMemcpy(&value, 4, x.address(), 4, ACL_MEMCPY_DEVICE_TO_HOST), "aclrtMemcpy");
+  return value;
+}
+
 // What a function queues on a stream, as a graph.
 class Captured {
  public:

@@ -11,15 +11,6 @@ aclmdlRICaptureStatus capture_status(aclrtStream stream) {
   return status;
 }
 
-void add_on(aclrtStream stream, const View& x, int addend) {
-  require(call_on(stream, PHASES(InplaceAdds), x, Scalar{addend}, Scalar{1}), "InplaceAdds");
-}
-
-void follow(aclrtStream follower, aclrtStream leader, aclrtEvent event) {
-  require(aclrtRecordEvent(event, leader), "aclrtRecordEvent");
-  require(aclrtStreamWaitEvent(follower, event), "aclrtStreamWaitEvent");
-}
-
 TEST(Graphs, StoreTheirWorkAndRunItOnEachReplay) {
   const View x = floats({1, 2});
   const Stream stream;

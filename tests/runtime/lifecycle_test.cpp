@@ -94,6 +94,8 @@ TEST(Start, AskingAboutTheMachineLeavesForkedChildrenFreeToUseIt) {
   uint32_t count = 0;
   aclCANNPackageVersion version{};
   ASSERT_OK(aclrtGetDeviceCount(&count) | aclsysGetCANNVersion(ACL_PKG_NAME_CANN, &version));
+  int64_t cores = 0;
+  ASSERT_OK(aclGetDeviceCapability(0, ACL_DEVICE_INFO_AI_CORE_NUM, &cores));
   EXPECT_STREQ(aclrtGetSocName(), "Ascend910B3");
   EXPECT_STREQ(version.version, "9.1.0");
   const pid_t child = fork();

@@ -49,7 +49,8 @@ size_t device_count() {
 void require_device(int32_t id, size_t count, const char* parameter) {
   if (id >= 0 && static_cast<size_t>(id) < count) return;
   fail(ACL_ERROR_RT_INVALID_DEVICEID,
-       "{} is {}, but the device count is {} (see FOOTHILL_DEVICES and ASCEND_RT_VISIBLE_DEVICES)", parameter, id, count);
+       "{} is {}, but the device count is {} (see FOOTHILL_DEVICES and ASCEND_RT_VISIBLE_DEVICES)", parameter, id,
+       count);
 }
 
 Device& device_at(int32_t id, const char* parameter) {
