@@ -248,6 +248,44 @@ TEST(Contract, IsExactForTinyAndHugeNumbers) {
   }
 }
 
+// Both sides are BFLOAT16 and dense in depth, as in a server's batch.
+Sample thin_product(const std::array<int64_t, 3>& sizes, const std::function<double()>& left,
+                    const std::function<double()>& right) {
+  using namespace contract;
+  const auto [rows, depth, columns] = sizes;
+  Sample sample;
+  sample.extents = {depth, 1, columns, rows, 2};
+  sample.add_dense(DType::kBFloat16, {kDepth, kRow, kFirstBatch}, [&] { return value_of(left(), DType::kBFloat16); });
+  sample.add_dense(DType::kBFloat16, {kDepth, kColumn, kFirstBatch},
+                   [&] { return value_of(right(), DType::kBFloat16); });
+  sample.add_dense(DType::kFloat, {kColumn, kRow, kFirstBatch}, [] { return Value(); });
+  while (sample.arrays.size() < kSlots) sample.add_absent();
+  sample.arguments = {Value::of(depth)};
+  sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
+  return sample;
+}
+
+TEST(Contract, MultipliesUpTo32RowsOfBFloat16) {
+  for_random_rounds(20, [](Dice& dice) {
+    const auto draw = [&] { return static_cast<double>(dice.between(-8, 8)) / 4; };
+    const int64_t steps = dice.one_in(5) ? dice.between(33, 40) : dice.between(1, 4);
+    Sample sample = thin_product({dice.between(8, 33), 32 * steps, dice.between(15, 140)}, draw, draw);
+    expect_as_interpreted(sample, 0);
+  });
+}
+
+TEST(Contract, KeepsOneSubnormalAmongUpTo32RowsOfBFloat16) {
+  for_random_rounds(20, [](Dice& dice) {
+    const std::array<int64_t, 3> sizes{dice.between(9, 32), 64, dice.between(16, 40)};
+    const bool in_left = dice.one_in(2);
+    int64_t before = dice.between(0, 2 * 64 * sizes[in_left ? 0 : 2] - 1);
+    const std::function<double()> lone = [&] { return before-- == 0 ? -0x1p-130 : 0; };
+    const std::function<double()> large = [] { return 0x1p60; };
+    Sample sample = thin_product(sizes, in_left ? lone : large, in_left ? large : lone);
+    expect_as_interpreted(sample, 0);
+  });
+}
+
 // As clients lay them out: whole vectors, transposed or not, and with the heads of a group sharing a weight.
 TEST(Contract, MultipliesDenseBatchesInEveryOrder) {
   using namespace contract;

@@ -48,11 +48,22 @@ struct Magnitudes {
   uint32_t most = 0;
 };
 
+void add_atomically(Magnitudes& shared, const Magnitudes& own);
 // BFLOAT16 dot products drop subnormal numbers, and a limb of 0 would turn an infinity into NaN.
 bool are_safe(const Magnitudes& left, const Magnitudes& right, int64_t depth);
 
 int64_t significant_bits(DType type);
 constexpr int64_t limbs_for(int64_t bits) { return std::min((bits + 7) / 8, kMostLimbs); }
+
+// For BFLOAT16 lines that are dense in depth, and come in whole steps. Here a word holds two neighbouring depths.
+struct ThinRoutines {
+  // sums[16 for each brick, the columns rounded up to 16] = the product. `right` may have any number of lines.
+  using Multiply = void (*)(FloatRows sums, const Brick* left, const Lines& right, Magnitudes& seen);
+
+  // One brick or two for each step.
+  void (*pack)(Brick* bricks, const Lines& left, Magnitudes& seen) = nullptr;
+  std::array<Multiply, 2> multiply{};  // by those bricks, less one
+};
 
 struct BrickRoutines {
   // sums[32, 32] = the product of two courses, plus with `adds` what it held.
@@ -67,6 +78,7 @@ struct BrickRoutines {
   // A thread multiplies only between these two.
   void (*begin)() = [] {};
   void (*end)() = [] {};
+  ThinRoutines thin{};  // null with AMX, whose registers take only whole bricks
 };
 
 // Asks the system for the use of AMX.
@@ -74,5 +86,6 @@ bool may_use_amx();
 BrickRoutines brick_routines(Simd simd);
 
 void pack_course(Brick* course, const Lines& lines, int64_t limbs, bool is_right, Magnitudes& seen);
+ThinRoutines thin_routines();
 
 }  // namespace foothill::cpu

@@ -1,9 +1,26 @@
 // Which numbers limbs can stand for.
+#include <atomic>
 #include <bit>
+#include <functional>
 
 #include "backend/cpu/bricks/bricks.h"
 
 namespace foothill::cpu {
+namespace {
+
+template <class Better>
+void keep_better(uint32_t& shared, uint32_t own, Better better) {
+  const std::atomic_ref kept(shared);
+  for (uint32_t old = kept; better(own, old) && !kept.compare_exchange_weak(old, own);) {
+  }
+}
+
+}  // namespace
+
+void add_atomically(Magnitudes& shared, const Magnitudes& own) {
+  keep_better(shared.least, own.least, std::less());
+  keep_better(shared.most, own.most, std::greater());
+}
 
 int64_t significant_bits(DType type) {
   switch (type) {

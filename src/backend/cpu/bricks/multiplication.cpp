@@ -163,7 +163,7 @@ BrickRoutines brick_routines(Simd simd) {
             .end = release_registers};
   }
   if (simd != Simd::kAvx512 || (features(1)[0] & kDotProducts) == 0) return {};
-  return {.pack = pack_course, .multiply = {{{multiply_by_dot_products}}}};
+  return {.pack = pack_course, .multiply = {{{multiply_by_dot_products}}}, .thin = thin_routines()};
 }
 
 }  // namespace foothill::cpu

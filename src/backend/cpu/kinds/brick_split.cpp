@@ -1,6 +1,5 @@
 #include "backend/cpu/kinds/brick_split.h"
 
-#include <atomic>
 #include <utility>
 
 namespace foothill::cpu {
@@ -24,13 +23,6 @@ Lookahead lookahead_for(const Lines& lines, int64_t steps) {
   const int64_t runs = lines.dense_in_depth ? lines.count : lines.depth;
   const int64_t skew = static_cast<int64_t>((reinterpret_cast<uintptr_t>(lines.start) | lines.pitch) % kCacheLine);
   return {lines.start, bytes + skew, lines.pitch, runs, ceiling(runs * ceiling(bytes + skew, kCacheLine), steps)};
-}
-
-template <class Better>
-void keep_better(uint32_t& shared, uint32_t own, Better better) {
-  const std::atomic_ref kept(shared);
-  for (uint32_t old = kept; better(own, old) && !kept.compare_exchange_weak(old, own);) {
-  }
 }
 
 }  // namespace
@@ -124,10 +116,7 @@ void BrickSplit::run(PieceRange pieces, ThreadState& state) const {
     product_.narrow_result(routines_, sums_.in(state), block.batch, block.rows, block.columns);
   }
   routines_.bricks.end();
-  for (size_t side = 0; side < seen.size(); ++side) {
-    keep_better(seen_[side].least, seen[side].least, std::less());
-    keep_better(seen_[side].most, seen[side].most, std::greater());
-  }
+  for (size_t side = 0; side < seen.size(); ++side) add_atomically(seen_[side], seen[side]);
 }
 
 void BrickSplit::pack_left(const Block& block, Range depths, Magnitudes& seen, const ThreadState& state) const {

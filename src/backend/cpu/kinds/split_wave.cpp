@@ -37,10 +37,13 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   // Products whose bricks cannot be trusted run again, each in the place of a split that is done with.
   size_t unsafe = 0;
   for (const AnySplit& split : splits_) {
-    const auto* bricks = std::get_if<BrickSplit>(&split);
-    if (bricks == nullptr || bricks->was_safe()) continue;
-    const PanelSplit again(bricks->task(), routines(), bricks->product(), static_cast<int64_t>(engine_.threads()));
-    splits_[unsafe++].emplace<PanelSplit>(again);
+    const auto run_again_if_unsafe = [&](const auto* done) {
+      if (done == nullptr || done->was_safe()) return;
+      const PanelSplit again(done->task(), routines(), done->product(), static_cast<int64_t>(engine_.threads()));
+      splits_[unsafe++].emplace<PanelSplit>(again);
+    };
+    run_again_if_unsafe(std::get_if<BrickSplit>(&split));
+    run_again_if_unsafe(std::get_if<ThinSplit>(&split));
   }
   while (splits_.size() > unsafe) splits_.pop_back();
   if (unsafe > 0) run_splits();
@@ -81,14 +84,20 @@ void SplitWave::add(const Task& task) {
 void SplitWave::add_product(const Task& task, const Product& product) {
   const Routines routines = this->routines();
   const auto threads = static_cast<int64_t>(engine_.threads());
+  // Once the wave has started, it may not run out of memory.
+  const auto allow_for_panels = [&] {
+    memory_bytes_ = std::max(memory_bytes_, PanelSplit(task, routines, product, threads).memory_bytes());
+  };
   if (product.is_integral()) {
     splits_.emplace_back(std::in_place_type<ByteSplit>, task, routines, product, threads);
   } else if (DotSplit::suits(product, routines.matrix)) {
     splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
+  } else if (ThinSplit::suits(product, routines.bricks)) {
+    splits_.emplace_back(std::in_place_type<ThinSplit>, task, routines, product);
+    allow_for_panels();
   } else if (BrickSplit::suits(product, routines.bricks)) {
     splits_.emplace_back(std::in_place_type<BrickSplit>, task, routines, product, threads);
-    // Once the wave has started, it may not run out of memory.
-    memory_bytes_ = std::max(memory_bytes_, PanelSplit(task, routines, product, threads).memory_bytes());
+    allow_for_panels();
   } else {
     splits_.emplace_back(std::in_place_type<PanelSplit>, task, routines, product, threads);
   }
