@@ -16,13 +16,17 @@ endif()
 install(TARGETS foothill_npu_smi foothill_probe RUNTIME DESTINATION bin)
 install(DIRECTORY include/ ${FOOTHILL_GENERATED_DIR}/include/ DESTINATION include)
 install(FILES cmake/set_env.sh DESTINATION .)
-install(DIRECTORY python/acl python/fla_npu python/foothill_triton python/foothill_vllm DESTINATION python/site-packages FILES_MATCHING PATTERN *.py
-        PATTERN py.typed PATTERN __pycache__ EXCLUDE)
-# Triton finds its back ends among the entry points of whatever is on Python's path.
-set(triton_metadata ${PROJECT_BINARY_DIR}/foothill_triton.dist-info)
-file(WRITE ${triton_metadata}/METADATA "Metadata-Version: 2.1\nName: foothill-triton\nVersion: ${PROJECT_VERSION}\n")
-file(WRITE ${triton_metadata}/entry_points.txt "[triton.backends]\nascend = foothill_triton\n")
-install(DIRECTORY ${triton_metadata} DESTINATION python/site-packages)
+install(DIRECTORY python/acl python/fla_npu python/foothill_triton python/foothill_vllm DESTINATION python/site-packages
+        FILES_MATCHING PATTERN *.py PATTERN py.typed PATTERN __pycache__ EXCLUDE)
+# Triton and vLLM look among the entry points of whatever is on Python's path.
+function(foothill_install_entry_point client group entry)
+  set(metadata ${PROJECT_BINARY_DIR}/foothill_${client}.dist-info)
+  file(WRITE ${metadata}/METADATA "Metadata-Version: 2.1\nName: foothill-${client}\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE ${metadata}/entry_points.txt "[${group}]\n${entry}\n")
+  install(DIRECTORY ${metadata} DESTINATION python/site-packages)
+endfunction()
+foothill_install_entry_point(triton triton.backends "ascend = foothill_triton")
+foothill_install_entry_point(vllm vllm.general_plugins "foothill = foothill_vllm.plugin:leave_room_for_the_host")
 # PyTorch's plug-in runs msprof from the PATH, and insists that it leads here.
 set(msprof_folder tools/profiler/profiler_tool/analysis/msprof)
 install(PROGRAMS python/msprof.py DESTINATION ${msprof_folder})

@@ -52,6 +52,13 @@ std::optional<int> count(const char* variable, int most) {
   return static_cast<int>(number);
 }
 
+size_t percentage(const char* variable) {
+  std::string_view text = environment(variable);
+  const size_t number = take_number(text).value_or(0);
+  if (text != "%" || number < 1 || number > 100) refuse(variable, "from 1% to 100%, or a size such as 512M");
+  return number;
+}
+
 std::optional<size_t> byte_count(const char* variable) {
   std::string_view text = environment(variable);
   if (text.empty()) return std::nullopt;
@@ -100,7 +107,11 @@ Settings Settings::from_environment() {
   std::string_view launched = environment("LOCAL_WORLD_SIZE");
   settings.local_ranks = static_cast<int>(std::clamp<size_t>(take_number(launched).value_or(1), 1, kMaxThreads));
   settings.devices = count("FOOTHILL_DEVICES", kMaxDevices).value_or(std::min(settings.local_ranks, kMaxDevices));
-  settings.memory = byte_count("FOOTHILL_MEMORY");
+  if (environment("FOOTHILL_MEMORY").ends_with('%')) {
+    settings.memory_percent = percentage("FOOTHILL_MEMORY");
+  } else {
+    settings.memory = byte_count("FOOTHILL_MEMORY");
+  }
   settings.threads = count("FOOTHILL_THREADS", kMaxThreads);
   settings.simd = choice<Simd>("FOOTHILL_SIMD", kSimdNames);
   settings.fuse = choice<bool>("FOOTHILL_FUSE", kSwitchNames).value_or(true);

@@ -25,7 +25,8 @@ struct Settings {
   BackendKind backend = BackendKind::kCpu;
   int local_ranks = 1;  // that a launcher has started on this machine
   int devices = 1;
-  std::optional<size_t> memory;
+  std::optional<size_t> memory;  // of each device
+  size_t memory_percent = 100;   // or of the machine's, for all of them
   std::optional<int> threads;
   std::optional<Simd> simd;
   bool fuse = true;

@@ -52,6 +52,7 @@ TEST(Start, ABadSettingListsTheGoodOnes) {
                                            {"FOOTHILL_BACKEND", "gpu", "cpu, cuda"},
                                            {"FOOTHILL_DEVICES", "17", "1 to 16"},
                                            {"FOOTHILL_MEMORY", "lots", "512M"},
+                                           {"FOOTHILL_MEMORY", "101%", "to 100%"},
                                            {"FOOTHILL_THREADS", "0", "from 1"},
                                            {"FOOTHILL_SIMD", "sse", "avx2"},
                                            {"FOOTHILL_FUSE", "no", "0, 1"}}) {
@@ -193,12 +194,14 @@ TEST(Devices, CannotBeCountedByAListThatACardRefuses) {
 }
 
 TEST(Devices, ShareTheMemoryOfTheMachine) {
-  const auto memory_with = [](const char* devices) {
-    const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", devices}, {"FOOTHILL_MEMORY", ""}};
+  const auto memory_with = [](const char* devices, const char* share = "") {
+    const ScopedSettings settings{
+        {"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", devices}, {"FOOTHILL_MEMORY", share}};
     start_runtime();
     return free_memory();
   };
   EXPECT_EQ(memory_with("4"), memory_with("1") / 4);
+  EXPECT_EQ(memory_with("2", "50%"), memory_with("4"));
 }
 
 TEST(Devices, CopyBetweenThemOnlyAsPeers) {

@@ -19,7 +19,8 @@ class CpuBackend final : public Backend, private VirtualMemory {
  public:
   explicit CpuBackend(const Settings& settings)
       : engine_(settings),
-        capacity_(settings.memory ? *settings.memory : usable_memory() / settings.devices),
+        capacity_(settings.memory ? *settings.memory
+                                  : usable_memory() * settings.memory_percent / 100 / settings.devices),
         used_(settings.devices),
         hidden_(settings.check ? std::make_unique<HiddenMemory>(capacity_) : nullptr) {}
 
