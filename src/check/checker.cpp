@@ -118,7 +118,7 @@ bool Checker::may_follow_function(int stream) const {
 
 // Whether the source holds already what the copy will read, with nothing queued that may write it first.
 bool Checker::is_settled(const Copy& upload, int stream) {
-  bool settled = !may_follow_function(stream);
+  bool settled = !may_follow_function(stream) && !holds_.any();
   uses_.sift(upload.source(), [&](const Use& use) {
     settled = settled && (!use.access.writes() || order_.host_knows(use.tick));
     return false;

@@ -79,6 +79,7 @@ class Checker {
   void forget_values(ByteRange bytes);
   // Whether some stream waits for a value that no call has been seen to write.
   bool holds_any() const { return holds_.any(); }
+  bool holds(int stream) const { return holds_.holds(stream); }
 
   // Where users' kernels leave their findings as they run.
   const std::shared_ptr<Strays>& strays() const { return strays_; }
@@ -113,7 +114,8 @@ class Checker {
   };
 
   void put_off(int stream, Holds::Turn turn);
-  bool passes_wait(int stream, const void* cell, const std::function<bool(uint64_t)>& condition);
+  void take_or_put_off(int stream, const std::function<void()>& follow_call, Holds::Turn turn);
+  void follow_unknown_writers(int stream, const void* cell);
   void report_held_uses(const Access& freeing);
   void report(Mistake mistake, const std::string& message, std::vector<Side> others = {});
   void report_sides(Mistake mistake, const std::string& message, const std::vector<Side>& sides,

@@ -19,15 +19,20 @@ void Checker::put_off(int stream, Holds::Turn turn) {
   holds_.put_off(stream, std::move(turn));
 }
 
-void Checker::in_turn(int stream, const std::function<void()>& follow_call) {
+void Checker::take_or_put_off(int stream, const std::function<void()>& follow_call, Holds::Turn turn) {
   if (!holds_.holds(stream)) {
     follow_call();
     return holds_.release();
   }
-  put_off(stream, {[follow_call](bool /*is_forced*/) {
-            follow_call();
-            return true;
-          }});
+  turn.take = [follow_call](bool /*is_forced*/) {
+    follow_call();
+    return true;
+  };
+  put_off(stream, std::move(turn));
+}
+
+void Checker::in_turn(int stream, const std::function<void()>& follow_call) {
+  take_or_put_off(stream, follow_call, {});
 }
 
 std::optional<Tick> Checker::queued(int stream, const Work& work) {
@@ -36,12 +41,10 @@ std::optional<Tick> Checker::queued(int stream, const Work& work) {
     holds_.release();
     return tick;
   }
-  const auto kept = std::make_shared<const Work>(work);
-  const auto take = [this, stream, kept](bool /*is_forced*/) {
-    follow(stream, *kept);
-    return true;
-  };
-  put_off(stream, {.take = take, .work = kept});
+  // By the time that it is followed, the work may have run.
+  end_uploads_under(work);
+  const auto kept = std::make_shared<const Work>(Work{work.accesses});
+  take_or_put_off(stream, [this, stream, kept] { follow(stream, *kept); }, {.work = kept});
   return std::nullopt;
 }
 
@@ -65,7 +68,7 @@ void Checker::stream_waits(int stream, const Clock& clock) {
 }
 
 void Checker::writes_value(int stream, const void* cell, uint64_t value, bool is_on_device) {
-  in_turn(stream, [=, this] {
+  const auto follow_write = [=, this] {
     Work work;
     if (is_on_device)
       work.accesses.push_back({.bytes = Footprint::of(cell, sizeof value),
@@ -74,7 +77,8 @@ void Checker::writes_value(int stream, const void* cell, uint64_t value, bool is
                                .atomic = true});
     follow(stream, work);
     values_[reinterpret_cast<uintptr_t>(cell)] = {value, order_.clock_of(stream)};
-  });
+  };
+  take_or_put_off(stream, follow_write, {.written = cell});
 }
 
 void Checker::forget_values(ByteRange bytes) {
@@ -82,27 +86,27 @@ void Checker::forget_values(ByteRange bytes) {
   values_.erase(values_.lower_bound(first), values_.lower_bound(bytes.end));
 }
 
-// What a copy or a kernel writes is not known. One that the stream does not come after already is taken to end the
-// wait.
-bool Checker::passes_wait(int stream, const void* cell, const std::function<bool(uint64_t)>& condition) {
-  if (const auto written = values_.find(reinterpret_cast<uintptr_t>(cell)); written != values_.end()) {
-    if (!condition(written->second.value)) return false;
-    order_.stream_waits(stream, written->second.clock);
-    return true;
-  }
+// What a copy or a kernel writes is not known, so any of those may be what has ended a wait.
+void Checker::follow_unknown_writers(int stream, const void* cell) {
   const Access read{Footprint::of(cell, sizeof(uint64_t)), Action::kRead, "devAddr"};
-  Clock writers;
   uses_.sift(read.bytes, [&](const Use& use) {
     if (!order_.stream_knows(stream, use.tick) && conflict(read, use.access))
-      merge(writers, order_.clock_of(use.tick.stream));
+      order_.stream_waits(stream, order_.clock_of(use.tick.stream));
     return false;
   });
-  order_.stream_waits(stream, writers);
-  return !writers.empty();
 }
 
 void Checker::waits_for_value(int stream, const void* cell, const std::function<bool(uint64_t)>& condition) {
-  put_off(stream, {[=, this](bool is_forced) { return passes_wait(stream, cell, condition) || is_forced; }});
+  const auto take = [=, this](bool is_forced) {
+    const auto written = values_.find(reinterpret_cast<uintptr_t>(cell));
+    if (written != values_.end() && condition(written->second.value)) {
+      order_.stream_waits(stream, written->second.clock);
+      return true;
+    }
+    if (is_forced) follow_unknown_writers(stream, cell);
+    return is_forced;
+  };
+  put_off(stream, {.take = take, .awaited = cell});
   holds_.release();
 }
 

@@ -27,12 +27,14 @@ void Holds::for_each_work(const std::function<void(int, const Work&)>& visit) co
 
 Clock Holds::promise(int stream, Order& order) {
   Promises& own = promises_[stream];
+  // A program may poll for ever.
+  if (turns_.at(stream).back().keeps_promise) return {{-stream, own.made}};
   const auto keep = [&own, &order, stream](bool /*is_forced*/) {
     own.clocks[own.kept + 1] = order.clock_of(stream);
     ++own.kept;
     return true;
   };
-  put_off(stream, {keep});
+  put_off(stream, {.take = keep, .keeps_promise = true});
   return {{-stream, ++own.made}};
 }
 
@@ -54,15 +56,22 @@ Clock Holds::without_promises(const Clock& clock) const {
   return plain;
 }
 
-// A promise is waited for only once it has been made, so this ends at a wait for a value.
-void Holds::force_next(int stream) {
+// Forces the wait for a value that the stream is held by in the end.
+void Holds::force_next(int stream, std::set<int> visited) {
+  // A promise is waited for only once it has been made, so these form no circle.
   while (const int awaited = first_open(turns_.at(stream).front().after)) stream = awaited;
+  visited.insert(stream);
+  const void* cell = turns_.at(stream).front().awaited;
+  for (const auto& [writer, turns] : turns_) {
+    if (std::ranges::find(turns, cell, &Turn::written) != turns.end() && visited.insert(writer).second)
+      return force_next(writer, std::move(visited));
+  }
   take_next(stream, true);
   release();
 }
 
 void Holds::force(const Clock& clock) {
-  while (const int stream = first_open(clock)) force_next(stream);
+  while (const int stream = first_open(clock)) force_next(stream, {});
 }
 
 void Holds::forget_known(const Order& order) {

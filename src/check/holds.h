@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "check/access.h"
 #include "check/order.h"
@@ -19,9 +20,12 @@ class Holds {
  public:
   struct Turn {
     // Returns false if the stream cannot go on yet. It must if `is_forced`.
-    std::function<bool(bool is_forced)> take;
+    std::function<bool(bool is_forced)> take{};
     Clock after{};                       // whose promises are kept first
     std::shared_ptr<const Work> work{};  // if that is what it follows
+    const void* awaited = nullptr;       // the cell of a wait for a value
+    const void* written = nullptr;       // or of a write
+    bool keeps_promise = false;
   };
 
   bool any() const { return !turns_.empty(); }
@@ -51,7 +55,7 @@ class Holds {
   // The stream of a promise that has not been kept, or 0.
   int first_open(const Clock& clock) const;
   bool take_next(int stream, bool is_forced);
-  void force_next(int stream);
+  void force_next(int stream, std::set<int> visited);
 
   std::map<int, std::deque<Turn>> turns_;
   std::map<int, Promises> promises_;

@@ -31,6 +31,10 @@ inline constexpr ChipSet kOlderChips{Chip::kTraining, Chip::kInference, Chip::kE
 inline constexpr ChipSet kEveryChip{Chip::kTraining, Chip::kInference, Chip::kEdge,
                                     Chip::kA2,       Chip::kA3,        Chip::kAscend950};
 
+// What a device says that it has, whichever chip it stands in for.
+inline constexpr int kNominalCubeCores = 20;
+inline constexpr int kNominalVectorCores = 40;
+
 constexpr bool has_bfloat16(Chip chip) { return chip >= Chip::kA2; }
 std::string_view name_of(Chip chip);
 

@@ -26,11 +26,14 @@ struct Graph;
 class SharedEvent;
 struct TaskGroup;
 
+using CoreLimits = std::array<std::optional<uint32_t>, 2>;  // by aclrtDevResLimitType
+
 struct Device {
   int ordinal = 0;
   void* default_context = nullptr;
   int references = 0;
   std::vector<int> peers{};  // ordinals
+  CoreLimits core_limits{};
   std::shared_ptr<BusyTime> busy_time = std::make_shared<BusyTime>();
 };
 
@@ -78,6 +81,7 @@ struct StreamRecord {
   std::optional<uint64_t> subscriber{};  // the thread that runs its callbacks
   bool has_host_functions = false;
   uint32_t overflow_switch = 0;
+  CoreLimits core_limits{};
 };
 
 struct PhysicalRecord {

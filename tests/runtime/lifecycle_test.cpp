@@ -204,6 +204,32 @@ TEST(Devices, ShareTheMemoryOfTheMachine) {
   EXPECT_EQ(memory_with("2", "50%"), memory_with("4"));
 }
 
+TEST(Devices, KeepLimitsOnTheirCoresForStreamsAndThreadsToFallBackOn) {
+  constexpr aclrtDevResLimitType kVector = ACL_RT_DEV_RES_VECTOR_CORE;
+  const Stream stream;
+  const auto limits = [&] {
+    uint32_t device = 0;
+    uint32_t of_stream = 0;
+    uint32_t thread = 0;
+    require(aclrtGetDeviceResLimit(0, kVector, &device) | aclrtGetStreamResLimit(stream, kVector, &of_stream) |
+                aclrtGetResInCurrentThread(kVector, &thread),
+            "reading the limits");
+    return std::array{device, of_stream, thread};
+  };
+  ASSERT_OK(aclrtSetDeviceResLimit(0, ACL_RT_DEV_RES_CUBE_CORE, 12));
+  EXPECT_THAT(limits(), Each(40));
+  ASSERT_OK(aclrtSetDeviceResLimit(0, kVector, 24));
+  EXPECT_THAT(limits(), Each(24));
+  ASSERT_OK(aclrtSetStreamResLimit(stream, kVector, 8));
+  EXPECT_THAT(limits(), ElementsAre(24, 8, 24));
+  ASSERT_OK(aclrtUseStreamResInCurrentThread(stream) | aclrtResetDeviceResLimit(0));
+  EXPECT_THAT(limits(), ElementsAre(40, 8, 8));
+  ASSERT_OK(aclrtUnuseStreamResInCurrentThread(stream));
+  EXPECT_THAT(limits(), ElementsAre(40, 8, 40));
+  ASSERT_OK(aclrtResetStreamResLimit(stream));
+  EXPECT_THAT(limits(), Each(40));
+}
+
 TEST(Devices, CopyBetweenThemOnlyAsPeers) {
   const ScopedSettings settings{{"FOOTHILL_BACKEND", "cpu"}, {"FOOTHILL_DEVICES", "2"}};
   const View here = floats({1});

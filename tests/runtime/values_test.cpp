@@ -204,6 +204,64 @@ TEST(Values, OrderWorkInCheckModeThoughTheWaitIsQueuedFirst) {
             "");
 }
 
+TEST(Values, OrderAChainOfStreamsThatTheHostReleases) {
+  const std::string report = findings_of([] {
+    const View x = floats({1});
+    const Views cells{zero_cell(), zero_cell()};
+    const Stream last;
+    const Stream first;
+    wait_for_one(last, cells[1]);
+    double_on(last, x);
+    wait_for_one(first, cells[0]);
+    add_on(first, x, 2);
+    write_value(first, cells[1], 1);
+    ASSERT_OK(aclrtMemset(cells[0].address(), 8, 1, 1) | aclrtSynchronizeStream(last));
+    EXPECT_EQ(first_of(x), 6);
+  });
+  EXPECT_EQ(report, "");
+}
+
+TEST(Values, AreNotTakenToComeFromAFillThatClearsThem) {
+  const std::string report = findings_of([] {
+    const View x = floats({1});
+    const View cell = zero_cell();
+    const Stream waiter;
+    const Stream writer;
+    ASSERT_OK(aclrtMemsetAsync(cell.address(), 8, 0, 8, writer));
+    wait_for_one(waiter, cell);
+    double_on(waiter, x);
+    add_on(writer, x, 2);
+    write_value(writer, cell, 1);
+  });
+  EXPECT_EQ(report, "");
+}
+
+TEST(Values, LoseNoCopyThatCheckModeDelays) {
+  const std::string report = findings_of([] {
+    const Views x{floats({1, 2, 3, 4}), floats({0, 0, 0, 0})};
+    const Views cells{zero_cell(), zero_cell()};
+    const Pinned pinned;
+    const Stream fetching;
+    const Stream other;
+    const Event event;
+    // The first of two writes ends the wait, and the copy between them has not run.
+    write_value(fetching, cells[0], 1);
+    Gate gate(fetching);
+    pinned.fetch(x[0], fetching);
+    write_value(fetching, cells[0], 2);
+    ASSERT_OK(aclrtValueWait(cells[0].address(), 1, ACL_STREAM_WAIT_VALUE_GEQ, other) | aclrtSynchronizeStream(other));
+    // A held stream uploads what the copy brings.
+    wait_for_one(other, cells[1]);
+    follow(other, fetching, event);
+    ASSERT_OK(aclrtMemcpyAsync(x[1].address(), 16, pinned.data(), 16, ACL_MEMCPY_HOST_TO_DEVICE, other));
+    gate.open();
+    write_value(shared_stream(), cells[1], 1);
+    synchronize(other);
+    EXPECT_THAT(x[1].values(), ElementsAre(1, 2, 3, 4));
+  });
+  EXPECT_EQ(report, "");
+}
+
 TEST(Values, OrderNothingThatComesAfterTheWrite) {
   const std::string report = findings_of([] {
     const View x = floats({1});

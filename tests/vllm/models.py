@@ -20,7 +20,8 @@ FAMILIES = {
     "DeepseekV3": LATENT
     | EXPERTS
     | {"num_attention_heads": 4, "num_key_value_heads": 4, "q_lora_rank": 128, "first_k_dense_replace": 1}
-    | {"n_routed_experts": 8, "num_experts_per_tok": 8, "n_group": 1, "topk_group": 1},
+    | {"n_routed_experts": 8, "num_experts_per_tok": 8, "n_group": 1, "topk_group": 1}
+    | {"topk_method": "noaux_tc", "scoring_func": "sigmoid"},
 }
 # A long prompt takes several steps, and its later ones read the cache.
 SMALL = ["--max-model-len=384", "--max-num-seqs=4", "--max-num-batched-tokens=96", "--kv-cache-memory-bytes=100M"]

@@ -35,7 +35,7 @@ aclError aclrtGetPrimaryCtxState(int32_t deviceId, uint32_t* flags, int32_t* act
 
 aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value) {
   return runtime_call(__func__, [&] {
-    constexpr std::array<int64_t, 3> kNominal{20, 40, int64_t{192} << 20};
+    constexpr std::array<int64_t, 3> kNominal{kNominalCubeCores, kNominalVectorCores, int64_t{192} << 20};
     // vLLM asks by way of Triton before it forks its engine, so this must not start the runtime.
     runtime::require_device(static_cast<int32_t>(deviceId), runtime::device_count());
     const auto number = static_cast<uint32_t>(deviceInfo);

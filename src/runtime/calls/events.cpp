@@ -64,10 +64,9 @@ const Timestamp& time_of(void* handle, const char* parameter) {
 
 // The host waits for it as for any event, but sees no record that a replay makes.
 void set_external(Event& event, const Cell& cell, const StreamPointer& stream, bool is_set) {
-  const bool is_queued = is_set && !stores_work(*stream);
-  if (is_queued) stream->submit({.action = Stamp{}, .name = current_call()});
-  event.record = is_queued ? end_of(stream) : Point();
-  write_value(stream, cell, is_set ? 1 : 0);
+  const bool due = submit_value_write(stream, cell, is_set ? 1 : 0);
+  event.record = is_set && !stores_work(*stream) ? end_of(stream) : Point();
+  if (due) pace(stream, due);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ Cell new_cell() {
   return {reinterpret_cast<std::byte*>(value.get()), value};
 }
 
-void write_value(const StreamPointer& stream, const Cell& cell, uint64_t value) {
+bool submit_value_write(const StreamPointer& stream, const Cell& cell, uint64_t value) {
   const std::shared_ptr<Capture> capture = capture_to_extend(*stream);
   if (capture) bar_write_after_its_wait(*capture, *stream, cell, value);
   const auto queue = [cell, value, name = current_call()](const StreamPointer& on) {
@@ -55,7 +55,11 @@ void write_value(const StreamPointer& stream, const Cell& cell, uint64_t value) 
   };
   const bool due = submit_interlude(stream, {current_call(), "fill", queue});
   if (capture) capture->written_values[cell.address] = {value, capture->order.clock_of(stream->id())};
-  if (due) pace(stream, due);
+  return due;
+}
+
+void write_value(const StreamPointer& stream, const Cell& cell, uint64_t value) {
+  if (submit_value_write(stream, cell, value)) pace(stream, true);
 }
 
 void wait_for_value(const StreamPointer& stream, const Cell& cell, const Condition& condition) {

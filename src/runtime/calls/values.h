@@ -12,8 +12,10 @@ Cell cell_at(void* address);
 // In host memory, and 0 at first.
 Cell new_cell();
 
-// Neither waits for the stream, whatever ASCEND_LAUNCH_BLOCKING says, and both may be captured.
+// Both may be captured. Neither waits for the stream, whatever ASCEND_LAUNCH_BLOCKING says, unless its queue is full.
 void write_value(const StreamPointer& stream, const Cell& cell, uint64_t value);
+// As write_value(), but it keeps the lock, and returns whether the batch is due.
+[[nodiscard]] bool submit_value_write(const StreamPointer& stream, const Cell& cell, uint64_t value);
 void wait_for_value(const StreamPointer& stream, const Cell& cell, const Condition& condition);
 
 // For the waits that are queued from now on. 0 is none. It does not start the runtime.

@@ -40,7 +40,10 @@ ByteRange pages_of(ByteRange bytes) {
 LateCopy::LateCopy(const Copy& copy)
     : buffer(copy.width * copy.rows), filling(copy.into(buffer.data())), landing(copy.out_of(buffer.data())) {}
 
+bool LateCopy::is_filled() const { return Point{stream.lock(), position}.is_reached(); }
+
 void LateCopy::land() {
+  if (!is_filled()) return;
   std::call_once(landed, [&] { copy_on_host(landing); });
   has_landed = true;
 }
@@ -63,7 +66,7 @@ LateCopies::List LateCopies::known_to(int stream, const check::Order& order) con
 
 void LateCopies::land_known(const check::Order& order) {
   for (auto& copy : copies_) {
-    if (!order.host_knows(copy->tick)) continue;
+    if (!order.host_knows(copy->tick) || !copy->is_filled()) continue;
     // Those of a claimed one are open, or have been freed.
     if (!copy->is_claimed) open(target_pages(*copy));
     copy->guarded = {};

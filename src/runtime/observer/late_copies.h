@@ -9,6 +9,7 @@
 
 #include "backend/backend.h"
 #include "check/order.h"
+#include "runtime/stream/stream.h"
 
 namespace foothill::check {
 struct Site;
@@ -19,7 +20,9 @@ namespace foothill::runtime {
 struct LateCopy {
   explicit LateCopy(const Copy& copy);
 
-  // Any thread may call it once the buffer is filled and the pages are open, and only the first call acts.
+  // Check mode may take more work to be done than is, since it cannot always tell which write ended a wait for a value.
+  bool is_filled() const;
+  // Any thread may call it once the pages are open. Only the first call that finds the buffer filled acts.
   void land();
 
   std::vector<std::byte> buffer;
@@ -27,7 +30,8 @@ struct LateCopy {
   Copy landing;  // from the buffer to the pinned memory
   check::Tick tick;
   const check::Site* site = nullptr;
-  uint64_t position = 0;  // of `filling` on its stream
+  std::weak_ptr<Stream> stream{};
+  uint64_t position = 0;  // of `filling` on that
   std::once_flag landed;
   std::atomic<bool> has_landed = false;
   ByteRange guarded{};      // whole pages, or none
@@ -45,7 +49,8 @@ class LateCopies {
   // A program that never waits gets its copies early, rather than have them pile up.
   bool is_full() const { return copies_.size() >= 1024 || bytes_ >= (size_t{1} << 30); }
 
-  // Both oldest first.
+  // Oldest first.
+  const List& all() const { return copies_; }
   List meeting(const Footprint& bytes) const;
   List known_to(int stream, const check::Order& order) const;
   void land_known(const check::Order& order);

@@ -35,11 +35,8 @@ extern constinit check::Checker* checker;
 
 // These are for check mode.
 
-// The pages of pinned memory that the work uses are no longer guarded.
-void claim_pages(const check::Work& work);
-// Has the stream land the late copies that come before this point of it.
-void land_earlier_copies(Stream& stream);
-// What has to precede a replay, whenever its work is followed.
+void report_freed_memory(const Recording& recording);
+// Sees to it that no late copy is in the way of the stored work.
 void prepare_replay(Stream& stream, const Recording& recording);
 
 }  // namespace foothill::runtime::observer

@@ -129,7 +129,7 @@ void queued_value_write(const Stream& stream, const Cell& cell, uint64_t value);
 void queues_value_wait(const Stream& stream, const Cell& cell, const Condition& condition);
 void queues_group(Stream& stream, const std::shared_ptr<TaskGroup>& group);
 // The group's latest recording is to replace it.
-void queued_update(const Stream& stream, const std::shared_ptr<TaskGroup>& group);
+void queued_update(Stream& stream, const std::shared_ptr<TaskGroup>& group);
 
 // Users' kernels. `bounds` has the memory behind each argument.
 

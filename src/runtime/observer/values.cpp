@@ -24,26 +24,22 @@ void queued_value_write(const Stream& stream, const Cell& cell, uint64_t value) 
 }
 
 void queues_value_wait(const Stream& stream, const Cell& cell, const Condition& condition) {
-  if (checker == nullptr) return;
-  const bool was_holding = checker->holds_any();
-  checker->waits_for_value(stream.id(), cell.address, condition);
-  if (was_holding || !checker->holds_any()) return;
-  // Which late copies the held calls come after is not known yet, so none stays late.
-  for (const auto& [id, record] : state().streams) land_earlier_copies(*record.stream);
+  if (checker != nullptr) checker->waits_for_value(stream.id(), cell.address, condition);
 }
 
 void queues_group(Stream& stream, const std::shared_ptr<TaskGroup>& group) {
   if (checker == nullptr) return;
   prepare_replay(stream, *group->latest);
   checker->in_turn(stream.id(), [group, id = stream.id()] {
+    report_freed_memory(*group->checked);
     checker->follow(id, access_to(*group, check::Action::kRead));
     for (const check::Work& work : group->checked->work()) checker->follow(id, work);
   });
 }
 
-void queued_update(const Stream& stream, const std::shared_ptr<TaskGroup>& group) {
+void queued_update(Stream& stream, const std::shared_ptr<TaskGroup>& group) {
   if (checker == nullptr) return;
-  for (const check::Work& work : group->latest->work()) claim_pages(work);
+  prepare_replay(stream, *group->latest);
   checker->in_turn(stream.id(), [group, next = group->latest, id = stream.id()] {
     checker->follow(id, access_to(*group, check::Action::kWrite));
     group->checked = next;

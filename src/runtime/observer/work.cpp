@@ -22,6 +22,10 @@ bool may_land_late(const Copy& copy) {
          !state().allocations.maps_host((*block)->range());
 }
 
+void claim_pages(const check::Work& work) {
+  for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
+}
+
 // Returns false if the program holds some of it up. Releases the lock.
 bool finish_work_on(ByteRange pages, const Stream* own) {
   std::vector<Point> points;
@@ -35,10 +39,25 @@ bool finish_work_on(ByteRange pages, const Stream* own) {
   return std::ranges::all_of(points, &Point::is_reached);
 }
 
+// Has the stream land the late copies that come before this point of it.
+void land_earlier_copies(Stream& stream) {
+  // What a held stream comes after is not known yet.
+  LateCopies::List copies =
+      checker->holds(stream.id()) ? run->late_copies.all() : run->late_copies.known_to(stream.id(), checker->order());
+  if (copies.empty()) return;
+  for (const auto& copy : copies) run->late_copies.claim(copy->landing.target().range());
+  const HostStep land = [copies = std::move(copies)] {
+    for (const auto& copy : copies) copy->land();
+  };
+  stream.submit({.action = land, .name = "landing of copies"});
+}
+
 bool meets_late_copy(const check::Work& work) {
   return std::ranges::any_of(work.accesses,
                              [](const check::Access& access) { return !late_copies_to(access.bytes).empty(); });
 }
+
+}  // namespace
 
 void report_freed_memory(const Recording& recording) {
   for (const Allocations::Pointer& used : recording.memory()) {
@@ -48,22 +67,6 @@ void report_freed_memory(const Recording& recording) {
                                     used->reservation() != nullptr ? "unmapped" : "freed"),
                         used->start());
   }
-}
-
-}  // namespace
-
-void claim_pages(const check::Work& work) {
-  for (const check::Access& access : work.accesses) run->late_copies.claim(access.bytes.range());
-}
-
-void land_earlier_copies(Stream& stream) {
-  LateCopies::List copies = run->late_copies.known_to(stream.id(), checker->order());
-  if (copies.empty()) return;
-  for (const auto& copy : copies) run->late_copies.claim(copy->landing.target().range());
-  const HostStep land = [copies = std::move(copies)] {
-    for (const auto& copy : copies) copy->land();
-  };
-  stream.submit({.action = land, .name = "landing of copies"});
 }
 
 check::Work work_of_transfer(const Command& command) {
@@ -89,6 +92,7 @@ void queues_transfer(Stream& stream, Command& command) {
   if (checker == nullptr) return;
   const check::Work work = work_of_transfer(command);
   const auto* copy = std::get_if<Copy>(&command.action);
+  // Work that is held may turn out to come after this copy, and is queued already.
   const bool is_late = copy != nullptr && may_land_late(*copy) && !run->late_copies.is_full() && !checker->holds_any();
   if (!is_late) claim_pages(work);
   const std::optional<check::Tick> tick = checker->queued(stream.id(), work);
@@ -97,6 +101,7 @@ void queues_transfer(Stream& stream, Command& command) {
     const auto late = std::make_shared<LateCopy>(*copy);
     late->tick = *tick;
     late->site = checker->here();
+    late->stream = stream.weak_from_this();
     late->position = stream.submitted() + 1;
     run->late_copies.add(late);
     run->to_guard = late;
@@ -119,13 +124,13 @@ void queued_transfer(const Stream& stream, const Stream* own) {
 }
 
 void prepare_replay(Stream& stream, const Recording& recording) {
-  report_freed_memory(recording);
   for (const check::Work& work : recording.work()) claim_pages(work);
   if (std::ranges::any_of(recording.work(), meets_late_copy)) land_earlier_copies(stream);
 }
 
 void queues_replay(Stream& stream, const Recording& recording) {
   if (checker == nullptr) return;
+  report_freed_memory(recording);
   for (const check::Work& work : recording.work()) queued(stream, work);
   prepare_replay(stream, recording);
 }

@@ -17,38 +17,39 @@ uint64_t Signals::read(const Cell& cell, int ordinal) const {
 }
 
 bool Signals::queue_write(const StreamPointer& stream, const Cell& cell, uint64_t value, const char* name) {
-  const Point before{nullptr, stream->submitted() + 1, stream->end().outcome};
-  std::list<QueuedWrite> entry{{cell.address, value, stream, before.position}};
-  const auto place = entry.begin();
-  const HostStep write = [self = shared_from_this(), own = stream.get(), cell, value, before, place] {
-    const std::optional<Failure> failure = own->failure_before(before);
-    const std::lock_guard lock(self->mutex_);
-    self->queued_.erase(place);
-    self->written_.notify_all();
-    self->failed_.erase(cell.address);
-    if (failure) self->failed_.emplace(cell.address, FailedWrite{value, *failure});
-    self->backend_->copy(own->ordinal(), {cell.address, reinterpret_cast<const std::byte*>(&value), sizeof value});
+  const Point place{nullptr, stream->submitted() + 1, stream->end().outcome};
+  std::unique_lock lock(queued_mutex_);
+  const auto entry = queued_.insert(queued_.end(), {cell.address, value, stream, place.position});
+  lock.unlock();
+  // The entry goes once the write has been made, or could not be queued.
+  const std::shared_ptr<Signals> self = shared_from_this();
+  std::shared_ptr<void> listed(nullptr, [self, entry](void* /*nothing*/) {
+    const std::lock_guard unlisting(self->queued_mutex_);
+    self->queued_.erase(entry);
+  });
+  HostStep step = [=, own = stream.get(), listed = std::move(listed)]() mutable {
+    const std::shared_ptr<void> ending = std::move(listed);
+    self->write(*own, place, cell, value);
   };
   const auto access = std::make_shared<check::Access>(
       check::Access{Footprint::of(cell.address, sizeof value), check::Action::kWrite, ""});
-  Command command{.action = write,
-                  .buffer = access,
-                  .accesses = {access.get(), 1},
-                  .category = "fill",
-                  .passes_on_failure = true,
-                  .name = name};
-  std::unique_lock lock(mutex_);
-  queued_.splice(queued_.end(), entry);
-  lock.unlock();
-  try {
-    const bool due = stream->submit(std::move(command));
-    stream->hurry();
-    return due;
-  } catch (...) {
-    lock.lock();
-    queued_.erase(place);
-    throw;
-  }
+  const bool due = stream->submit({.action = std::move(step),
+                                   .buffer = access,
+                                   .accesses = {access.get(), 1},
+                                   .category = "fill",
+                                   .passes_on_failure = true,
+                                   .name = name});
+  stream->hurry();
+  return due;
+}
+
+void Signals::write(Stream& stream, const Point& place, const Cell& cell, uint64_t value) {
+  const std::optional<Failure> failure = stream.failure_before(place);
+  const std::lock_guard lock(mutex_);
+  backend_->copy(stream.ordinal(), {cell.address, reinterpret_cast<const std::byte*>(&value), sizeof value});
+  written_.notify_all();
+  failed_.erase(cell.address);
+  if (failure) failed_.emplace(cell.address, FailedWrite{value, *failure, cell.owner});
 }
 
 bool Signals::queue_wait(const StreamPointer& stream, const Cell& cell, const Condition& condition,
@@ -69,27 +70,38 @@ void Signals::wait(const Stream& stream, const Cell& cell, const Condition& cond
   while (!condition(value = read(cell, stream.ordinal()))) {
     // The program can queue no more on a context that has stopped.
     if (stream.stop().is_set()) return;
-    if (is_closed_) fail(ACL_ERROR_RT_WAIT_TIMEOUT, "the runtime ended during a wait for a value");
+    if (is_closed_) {
+      lock.unlock();
+      if (is_held(cell, stream.ordinal(), condition, nullptr, 0))
+        fail(ACL_ERROR_RT_WAIT_TIMEOUT, "the runtime ended during a wait for a value");
+      lock.lock();
+    }
     if (limit.count() > 0 && std::chrono::steady_clock::now() >= deadline) {
       fail(ACL_ERROR_RT_WAIT_TIMEOUT, "the value that was waited for had not come after {} s (aclrtSetOpWaitTimeout)",
            limit.count());
     }
     written_.wait_for(lock, kValuePoll);
   }
-  if (const auto found = failed_.find(cell.address); found != failed_.end() && found->second.value == value)
+  if (const auto found = failed_.find(cell.address);
+      found != failed_.end() && found->second.value == value && !found->second.owner.expired())
     throw found->second.failure.to_error();
 }
 
 bool Signals::is_held(const Cell& cell, int ordinal, const Condition& condition, const Stream* own, int depth) {
-  std::unique_lock lock(mutex_);
-  if (condition(read(cell, ordinal))) return false;
+  // The list is looked at first, since a write leaves it only after it has been made.
+  std::unique_lock listed(queued_mutex_);
   const auto found = std::ranges::find_if(
-      queued_, [&](const QueuedWrite& write) { return write.address == cell.address && condition(write.value); });
-  if (found == queued_.end()) return true;
-  const QueuedWrite write = *found;
-  lock.unlock();
-  const StreamPointer writer = write.stream.lock();
-  return !writer || writer->is_held_before(write.position, own, depth);
+      queued_, [&](const QueuedWrite& each) { return each.address == cell.address && condition(each.value); });
+  const QueuedWrite ending = found != queued_.end() ? *found : QueuedWrite{};
+  listed.unlock();
+  try {
+    const std::lock_guard lock(mutex_);
+    if (condition(read(cell, ordinal))) return false;
+  } catch (const Error&) {
+    return false;  // as the wait fails too
+  }
+  const StreamPointer writer = ending.stream.lock();
+  return !writer || writer->is_held_before(ending.position, own, depth);
 }
 
 void Signals::close() {

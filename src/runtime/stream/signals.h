@@ -33,7 +33,7 @@ class Signals : public std::enable_shared_from_this<Signals> {
   bool queue_write(const StreamPointer& stream, const Cell& cell, uint64_t value, const char* name);
   bool queue_wait(const StreamPointer& stream, const Cell& cell, const Condition& condition, std::chrono::seconds limit,
                   const char* name);
-  // Fails every wait that has to go on waiting, so that the streams can end.
+  // Fails every wait that no queued write can end, so that the streams can end.
   void close();
 
  private:
@@ -46,16 +46,20 @@ class Signals : public std::enable_shared_from_this<Signals> {
   struct FailedWrite {
     uint64_t value;
     Failure failure;
+    std::weak_ptr<void> owner;  // of the cell, whose address may be used again
   };
 
   uint64_t read(const Cell& cell, int ordinal) const;
+  void write(Stream& stream, const Point& place, const Cell& cell, uint64_t value);
   void wait(const Stream& stream, const Cell& cell, const Condition& condition, std::chrono::seconds limit);
   bool is_held(const Cell& cell, int ordinal, const Condition& condition, const Stream* own, int depth);
 
   const std::shared_ptr<Backend> backend_;
-  std::mutex mutex_;  // which is never held while a stream's is taken
-  std::condition_variable written_;
+  // No other mutex of the runtime's is taken with either. This one is never held during a copy, since callers take it.
+  std::mutex queued_mutex_;
   std::list<QueuedWrite> queued_;
+  std::mutex mutex_;
+  std::condition_variable written_;
   std::map<const std::byte*, FailedWrite> failed_;  // where the latest write came after a failure
   bool is_closed_ = false;
 };

@@ -157,8 +157,14 @@ bool Stream::is_held_before(uint64_t position, const Stream* own, int depth) con
     if (!patience_ends_) patience_ends_ = now + kLongestFunction;
     return this == own || now > *patience_ends_;
   }
+  const uint64_t completed = completed_;
   lock.unlock();
-  if (awaited.is_held) return awaited.is_held(own, depth + 1);
+  if (awaited.is_held) {
+    const bool is_held = awaited.is_held(own, depth + 1);
+    // Meanwhile the stream may have passed the wait, and reset the value.
+    lock.lock();
+    return is_held && completed_ == completed;
+  }
   return awaited.stream && awaited.stream->is_held_before(awaited.position, own, depth + 1);
 }
 

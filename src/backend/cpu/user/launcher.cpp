@@ -10,8 +10,7 @@ namespace {
 // Both in the unit of ir/cost.h.
 constexpr int64_t kLaunchWorthSharing = 100'000;
 constexpr int64_t kLeastPiece = 8192;
-// The vector cores that aclGetDeviceCapability reports.
-constexpr int64_t kProgramsAtOnce = 40;
+constexpr int64_t kProgramsAtOnce = kNominalVectorCores;
 
 const CompiledKernel& kernel_of(const KernelLaunch& launch) {
   return static_cast<const CompiledKernel&>(*launch.kernel);
