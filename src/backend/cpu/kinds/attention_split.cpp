@@ -3,6 +3,8 @@
 #include <cmath>
 #include <functional>
 
+#include "backend/cpu/map/prefetch.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -152,6 +154,7 @@ void AttentionSplit::attend(Tile& tile, bool guarded, const ThreadState& state) 
     if (!is_plain) keys = prepare_bias(tile, keys, state);
     if (keys.size() <= 0) continue;
     const FloatRows bias = (is_plain ? no_bias_ : bias_).in(state).from(0, keys.begin - first);
+    if (tile.rows() <= kMostRowsForDots) fetch_block(tile, keys);
     for (const Term& term : terms_) {
       if (term.depth > 0) multiply_keys(tile, term, keys, state);
     }
@@ -162,6 +165,17 @@ void AttentionSplit::attend(Tile& tile, bool guarded, const ThreadState& state) 
       for (float& sum : std::span(sums.row(r), value_depth_)) sum *= shrink;
     }
     add_values(tile, keys, bias, guarded, state);
+  }
+}
+
+// With a few rows the time is that of reading the cache. A head's part of it may be short runs far apart, which the
+// processor does not fetch ahead.
+void AttentionSplit::fetch_block(const Tile& tile, Range keys) const {
+  using namespace attention;
+  for (const auto& [slot, dim] : {std::pair(kKey, kDepth), {kValue, kValueDepth}}) {
+    const Matrix rows = matrix(slot, tile, 0, kKeyRow, dim).from(keys.begin, 0);
+    if (rows.column_stride != 1 || rows.row_stride <= task_.extent(dim)) continue;
+    for (int64_t k = 0; k < keys.size(); ++k) prefetch_bytes(rows.from(k, 0).start(), rows.bytes_of(task_.extent(dim)));
   }
 }
 

@@ -56,6 +56,7 @@ class AttentionSplit : public Split {
   bool multiply_by_bricks(const Tile& tile, const Matrix& right, int64_t keys, const ThreadState& state) const;
   void run_tile(Tile& tile, const ThreadState& state) const;
   void attend(Tile& tile, bool guarded, const ThreadState& state) const;
+  void fetch_block(const Tile& tile, Range keys) const;
   Range prepare_bias(const Tile& tile, Range keys, const ThreadState& state) const;
   void multiply_keys(const Tile& tile, const Term& term, Range keys, const ThreadState& state) const;
   void restore(const Tile& tile, attention::Slot slot, FloatRows integers, Range keys, const ThreadState& state) const;
