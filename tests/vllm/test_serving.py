@@ -4,6 +4,7 @@ import re
 import time
 import urllib.error
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -39,17 +40,20 @@ def test_answers_are_those_of_the_cpu(tmp_path, case):
     run_case(tmp_path, *CASES[case])
 
 
-def test_check_mode_finds_no_error(tmp_path):
-    log = run_case(tmp_path, "Qwen3", torch.bfloat16, FOOTHILL_CHECK="1")
-    assert "foothill: warning" in log
-    assert not re.findall("foothill: error.*", log)
+def test_check_mode_finds_only_what_vllm_does_as_it_starts(tmp_path):
+    rules = (Path(__file__).parents[2] / "examples/vllm.supp").read_text()
+    # One known finding is left in, which shows that the engine is being checked.
+    (tmp_path / "rules").write_text(rules.replace("uninitialized:capture_model", ""))
+    settings = {"FOOTHILL_CHECK": "1", "FOOTHILL_SUPPRESS": str(tmp_path / "rules"), "TASK_QUEUE_ENABLE": "0"}
+    errors = re.findall(r"foothill: error.*\n(?:  .*\n)+", run_case(tmp_path, "Qwen3", torch.bfloat16, **settings))
+    assert errors
+    assert all("[uninitialized]" in error and "in capture_model" in error for error in errors), errors
 
 
 def test_a_killed_worker_ends_the_server_with_an_error(tmp_path):
     make_model(tmp_path / "model", "Qwen3", torch.bfloat16)
     with serve(str(tmp_path / "model"), tmp_path, *SMALL, TWO_DEVICES, FOOTHILL_DEVICES="2") as server:
-        processes = server.processes()
-        worker = next(process for process in processes if "Worker_TP1" in process.cmdline()[0])
+        worker = next(process for process in server.processes() if "Worker_TP1" in process.cmdline()[0])
         with ThreadPoolExecutor() as clients:
             request = clients.submit(server.complete, [[1, 2, 3]] * 200, 380)
             time.sleep(2)
