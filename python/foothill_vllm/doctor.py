@@ -34,7 +34,7 @@ def judge_versions() -> tuple[str, ...]:
         return "problem", f"{both} do not pair: that plug-in is for vLLM {pair.vllm}", _INSTALL
     if not same_release(torch_npu, pair.torch):
         return "problem", f"{both} are for torch_npu {pair.torch}, but there is {torch_npu or 'none'}", _INSTALL
-    return "ok", f"{both} are a pair that works"
+    return "ok", f"{both} are a pair that works" + (f", with {pair.needed_option}" if pair.needed_option else "")
 
 
 def vendor_files_in(folder: Path) -> Iterator[Path]:

@@ -70,7 +70,8 @@ def install(pair: Pair, scratch: Path) -> None:
     pip("install", "--constraint", constraints, vllm, *pair.requirements)
     # Forcing it removes the vendor's files of an earlier, whole install.
     pip("install", "--no-deps", "--force-reinstall", plug_in)
-    say(f"Installed vLLM {pair.vllm} and vllm-ascend {pair.plug_in}. Start it with: foothill run -- vllm serve MODEL")
+    command = f"foothill run -- vllm serve MODEL {pair.needed_option}".strip()
+    say(f"Installed vLLM {pair.vllm} and vllm-ascend {pair.plug_in}. Start it with: {command}")
 
 
 def main() -> None:

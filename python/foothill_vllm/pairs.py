@@ -13,6 +13,7 @@ class Pair(NamedTuple):
     oldest_python: tuple[int, int]
     # The part of the plug-in's own requirements that it needs here. The rest is for a card, or for building it.
     requirements: tuple[str, ...]
+    needed_option: str = ""  # of `vllm serve`
 
 
 _ALWAYS = ("triton==3.6.*", "decorator", "msgpack", "numba", "pandas", "scipy")
@@ -34,6 +35,7 @@ PAIRS = (
         torchvision="0.25.0",
         oldest_python=(3, 10),
         requirements=(*_ALWAYS, "transformers==5.5.4", "fastapi<0.124"),
+        needed_option="--enforce-eager",
     ),
 )
 

@@ -109,7 +109,7 @@ for name, digest, size in rows:
     assert int(size) == len(wheel.read(name))
 PROGRAM
 
-expect 0 '^ok +vLLM 0.23.0 and vllm-ascend 0.23.0 are a pair that works' doctor
+expect 0 '^ok +vLLM 0.23.0 and vllm-ascend 0.23.0 are a pair that works, with --enforce-eager' doctor
 have vllm 0.35.0
 expect 1 '^PROBLEM +vLLM 0.35.0 and vllm-ascend 0.23.0 do not pair' doctor
 grep -q '^ *fix: foothill install vllm' output || fail "it does not say how to mend the pair"

@@ -39,7 +39,7 @@ std::string how_to_install(const Pairing& pairing) {
   }
   return fmt::format(
       "install PyTorch's CPU build and the plug-in of its release, as with: micromamba install -c conda-forge "
-      "'pytorch-cpu={}=cpu_mkl*' && pip install torch_npu=={}",
+      "'pytorch-cpu={}=cpu_mkl*' && pip install --no-deps torch_npu=={}",
       pairing.torch, pairing.plug_in);
 }
 
