@@ -37,8 +37,7 @@ TEST(Values, AreComparedAsTheFlagSaysOnAllTheirBits) {
     write_value(stream, cell, holding);
     ASSERT_OK(aclrtValueWait(cell.address(), wanted, flag, stream));
     EXPECT_TRUE(refused(aclrtSynchronizeStreamWithTimeout(stream, 10), 507046, "not done")) << flag;
-    // The host's copy comes after the queued write, and does not wait for the wait.
-    ASSERT_OK(aclrtMemcpy(cell.address(), 8, &ending, 8, ACL_MEMCPY_HOST_TO_DEVICE));
+    write_value(shared_stream(), cell, ending);
     ASSERT_OK(aclrtSynchronizeStream(stream));
   }
 }
@@ -194,6 +193,9 @@ std::string findings_of_held_work(const std::function<void(aclrtStream, const Vi
 
 TEST(Values, OrderWorkInCheckModeThoughTheWaitIsQueuedFirst) {
   EXPECT_EQ(findings_of_held_work([](aclrtStream writer, const View& cell) { write_value(writer, cell, 1); }), "");
+}
+
+TEST(PolledValues, MayComeFromAFillOfAStreamOrOfTheHost) {
   EXPECT_EQ(findings_of_held_work([](aclrtStream writer, const View& cell) {
               ASSERT_OK(aclrtMemsetAsync(cell.address(), 8, 1, 1, writer));
             }),
@@ -204,7 +206,7 @@ TEST(Values, OrderWorkInCheckModeThoughTheWaitIsQueuedFirst) {
             "");
 }
 
-TEST(Values, OrderAChainOfStreamsThatTheHostReleases) {
+TEST(PolledValues, OrderAChainOfStreamsThatTheHostReleases) {
   const std::string report = findings_of([] {
     const View x = floats({1});
     const Views cells{zero_cell(), zero_cell()};
@@ -221,7 +223,7 @@ TEST(Values, OrderAChainOfStreamsThatTheHostReleases) {
   EXPECT_EQ(report, "");
 }
 
-TEST(Values, AreNotTakenToComeFromAFillThatClearsThem) {
+TEST(PolledValues, AreNotTakenToComeFromAFillThatClearsThem) {
   const std::string report = findings_of([] {
     const View x = floats({1});
     const View cell = zero_cell();
