@@ -38,6 +38,11 @@ inline void double_on(aclrtStream stream, const View& x) {
   require(call_on(stream, PHASES(InplaceMuls), x, Scalar{2}), "InplaceMuls");
 }
 
+inline void follow(aclrtStream follower, aclrtStream leader, aclrtEvent event) {
+  require(aclrtRecordEvent(event, leader), "aclrtRecordEvent");
+  require(aclrtStreamWaitEvent(follower, event), "aclrtStreamWaitEvent");
+}
+
 // For memory that is no Buffer. The caller destroys it.
 inline aclTensor* floats_tensor(void* address, int64_t count) {
   return aclCreateTensor(&count, 1, ACL_FLOAT, nullptr, 0, ACL_FORMAT_ND, nullptr, 0, address);

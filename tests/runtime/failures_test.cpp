@@ -20,10 +20,6 @@ class Failures : public testing::Test {
   const View row_ = floats({0});
 };
 
-void wait_by(const Event& event, aclrtStream waiter, aclrtStream awaited) {
-  require(aclrtRecordEvent(event, awaited) | aclrtStreamWaitEvent(waiter, event), "a wait for an event");
-}
-
 void fail_in_a_function(aclrtStream stream) {
   require(aclrtLaunchHostFunc(stream, [](void*) { throw std::logic_error("planted"); }, nullptr), "a launch");
 }
@@ -35,8 +31,8 @@ TEST_F(Failures, PassThroughEventsToEveryStreamThatWaits) {
   const Stream unrelated;
   const Event events[2];
   queue_bad_index(failing);
-  for (const Stream& waiter : waiters) wait_by(events[0], waiter, failing);
-  wait_by(events[1], further, waiters[1]);
+  for (const Stream& waiter : waiters) follow(waiter, failing, events[0]);
+  follow(further, waiters[1], events[1]);
   ASSERT_OK(aclrtSynchronizeStream(unrelated));
   for (const Stream* stream : {&further, &waiters[0], &waiters[1], &failing}) {
     EXPECT_TRUE(refused(aclrtSynchronizeStream(*stream), kBadIndex, kItsMessage));
@@ -54,7 +50,7 @@ TEST_F(Failures, StayWithAnEventAfterTheirOwnStreamHasReportedThem) {
   ASSERT_OK(aclrtStreamWaitEvent(waiter, event));
   EXPECT_TRUE(refused(aclrtSynchronizeStream(waiter), kBadIndex, kItsMessage));
   EXPECT_TRUE(refused(aclrtSynchronizeEvent(event), kBadIndex, kItsMessage));
-  wait_by(event, waiter, failing);
+  follow(waiter, failing, event);
   ASSERT_OK(aclrtSynchronizeStream(waiter));
 }
 
@@ -109,7 +105,7 @@ TEST_F(Failures, StopTheWholeContextUntilTheDeviceIsReset) {
   queue_bad_index(failing);
   bool has_run = false;
   ASSERT_OK(aclrtLaunchHostFunc(failing, [](void* flag) { *static_cast<bool*>(flag) = true; }, &has_run));
-  wait_by(event, other, failing);
+  follow(other, failing, event);
   double_on(other, x);
   gate.open();
 

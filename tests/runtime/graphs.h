@@ -8,11 +8,6 @@ inline void add_on(aclrtStream stream, const View& x, int addend) {
   require(call_on(stream, PHASES(InplaceAdds), x, Scalar{addend}, Scalar{1}), "InplaceAdds");
 }
 
-inline void follow(aclrtStream follower, aclrtStream leader, aclrtEvent event) {
-  require(aclrtRecordEvent(event, leader), "aclrtRecordEvent");
-  require(aclrtStreamWaitEvent(follower, event), "aclrtStreamWaitEvent");
-}
-
 inline View zero_cell() { return vector_of(ACL_INT64, {0}); }
 
 inline void write_value(aclrtStream stream, const View& cell, uint64_t value) {
