@@ -5,6 +5,7 @@ import argparse
 import csv
 import json
 import sys
+import time
 from pathlib import Path
 from typing import Any, Dict, Iterable, Iterator, List, Sequence, Tuple
 
@@ -17,6 +18,8 @@ SPANS = "host/data/spans.jsonl"
 OUTPUT = "mindstudio_profiler_output"
 KERNEL_TYPES = {"operator": "AI_CORE", "fused": "AI_CORE", "kernel": "AI_CORE", "collective": "COMMUNICATION"}
 OTHER_TYPES = {"copy": "MEMCPY_ASYNC", "fill": "MEMSET_ASYNC", "event": "EVENT_RECORD", "replay": "MODEL_EXECUTE"}
+# The plug-in looks for the tables ten times a second, and drops the profile if this program ends before it sees one.
+SECONDS_AFTER_EXPORT = 1
 
 
 def microseconds(nanoseconds: int) -> str:
@@ -167,6 +170,7 @@ def main() -> None:
             export(folder)
     except (OSError, ValueError) as error:
         sys.exit(f"msprof: {error}")
+    time.sleep(SECONDS_AFTER_EXPORT)
 
 
 if __name__ == "__main__":

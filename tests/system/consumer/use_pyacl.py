@@ -4,6 +4,7 @@ import ctypes
 import json
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import acl
@@ -47,6 +48,9 @@ with tempfile.TemporaryDirectory() as folder:
     succeed(rt.synchronize_stream(stream), library.aclprofStop(config))
     succeed(library.aclprofDestroyConfig(config), library.aclprofFinalize())
     subprocess.run(["msprof", "--export=on", f"--output={folder}"], check=True)
+    # PyTorch's plug-in must see a table while msprof runs, and looks every 0.1 s.
+    [table] = Path(folder).glob("PROF_*/*/op_summary_*.csv")
+    assert time.time() - table.stat().st_mtime > 0.2
     [timeline] = Path(folder).glob("PROF_*/*/msprof_*.json")
     tasks = [event["name"] for event in json.loads(timeline.read_text()) if "Task Type" in event.get("args", {})]
 assert tasks == ["aclrtRecordEvent", "aclrtMemsetAsync", "aclrtMemcpyAsync", "aclrtRecordEvent"], tasks
