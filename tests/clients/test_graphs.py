@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+import torch._functorch.config
 import torch_npu
 
 HEADS, DEPTH, KEYS = 2, 64, 48
@@ -52,6 +53,8 @@ def test_a_replay_waits_for_the_lengths_of_its_own_step(inputs):
         torch.testing.assert_close(result.cpu(), on_cpu(*inputs, length), atol=1e-3, rtol=1e-3)
 
 
+# The plug-in's attention returns its `out`. PyTorch warns of that, and by default raises where the variable CI is set.
+@torch._functorch.config.patch(error_on_custom_op_aliasing=False)
 def test_npugraph_ex_replays_with_new_data_and_lengths(inputs):
     compiled = torch.compile(lambda *arguments: attend(*arguments) * 2, backend="npugraph_ex", dynamic=True)
     for length in 5, KEYS, 17, 3:
