@@ -25,10 +25,8 @@ uint32_t device_limit(int32_t device, aclrtDevResLimitType type) {
   return runtime::device_at(device).core_limits[kind].value_or(kind == 0 ? kNominalCubeCores : kNominalVectorCores);
 }
 
-runtime::StreamRecord& record_at(aclrtStream stream) { return runtime::record_of(*runtime::find_stream(stream)); }
-
 uint32_t stream_limit(aclrtStream stream, aclrtDevResLimitType type) {
-  const runtime::StreamRecord& record = record_at(stream);
+  const runtime::StreamRecord& record = runtime::find_record(stream);
   const runtime::Context* owner = runtime::handles().contexts.find(record.context);
   return record.core_limits[core_kind(type)].value_or(device_limit(owner->device, type));
 }
@@ -48,7 +46,7 @@ aclError aclrtResetDeviceResLimit(int32_t deviceId) {
 }
 
 aclError aclrtSetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t value) {
-  return runtime_call(__func__, [&] { record_at(stream).core_limits[core_kind(type)] = value; });
+  return runtime_call(__func__, [&] { runtime::find_record(stream).core_limits[core_kind(type)] = value; });
 }
 
 aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t* value) {
@@ -56,7 +54,7 @@ aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, u
 }
 
 aclError aclrtResetStreamResLimit(aclrtStream stream) {
-  return runtime_call(__func__, [&] { record_at(stream).core_limits = {}; });
+  return runtime_call(__func__, [&] { runtime::find_record(stream).core_limits = {}; });
 }
 
 aclError aclrtUseStreamResInCurrentThread(aclrtStream stream) {

@@ -74,13 +74,12 @@ aclError aclrtSetStreamFailureMode(aclrtStream stream, uint64_t mode) {
 aclError aclrtSetStreamOverflowSwitch(aclrtStream stream, uint32_t flag) {
   return runtime_call(__func__, [&] {
     if (flag > 1) fail(ACL_ERROR_INVALID_PARAM, "flag is {}, but it must be 0 (off) or 1 (on)", flag);
-    runtime::record_of(*runtime::find_stream(stream)).overflow_switch = flag;
+    runtime::find_record(stream).overflow_switch = flag;
   });
 }
 
 aclError aclrtGetStreamOverflowSwitch(aclrtStream stream, uint32_t* flag) {
-  return runtime_call(
-      __func__, [&] { *required(flag, "flag") = runtime::record_of(*runtime::find_stream(stream)).overflow_switch; });
+  return runtime_call(__func__, [&] { *required(flag, "flag") = runtime::find_record(stream).overflow_switch; });
 }
 
 aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args) {

@@ -90,7 +90,7 @@ void launch_callback(void* stream, UserFunction function, void* argument, bool b
 }
 
 void subscribe(uint64_t thread, void* stream) {
-  StreamRecord& record = record_of(*find_stream(stream));
+  StreamRecord& record = find_record(stream);
   if (record.has_host_functions) refuse_mixing();
   if (record.subscriber)
     fail(ACL_ERROR_RT_STREAM_SUBSCRIBE, "thread {} is subscribed to stream already", *record.subscriber);
@@ -98,7 +98,7 @@ void subscribe(uint64_t thread, void* stream) {
 }
 
 void unsubscribe(uint64_t thread, void* stream) {
-  StreamRecord& record = record_of(*find_stream(stream));
+  StreamRecord& record = find_record(stream);
   if (record.subscriber != thread)
     fail(ACL_ERROR_RT_STREAM_SUBSCRIBE, "threadId is {}, which is not subscribed to stream", thread);
   record.subscriber.reset();

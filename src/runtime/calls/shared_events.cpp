@@ -48,7 +48,7 @@ void host_follows_shared_records() {
 
 bool queue_shared_record(Event& event, const StreamPointer& stream) {
   const auto record = std::make_shared<PendingRecord>(event.shared);
-  const Point before{nullptr, stream->submitted() + 1, stream->end().outcome};
+  const Point before = stream->next_place();
   const HostStep tell = [record, before, own = stream.get()] {
     record->complete(code_of_failure_before(*own, before));
   };

@@ -48,6 +48,8 @@ const StreamPointer& target_stream(void* handle) {
 
 StreamRecord& record_of(const Stream& stream) { return state().streams.at(stream.id()); }
 
+StreamRecord& find_record(void* handle) { return record_of(*find_stream(handle)); }
+
 StreamRecord& open_stream(void* context) {
   static int last_id = 0;
   close_abandoned_streams();

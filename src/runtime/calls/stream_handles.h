@@ -9,6 +9,7 @@ const StreamPointer& find_stream(void* handle);
 // The same, for a call that queues work on it. Refuses if its context is known to have stopped.
 const StreamPointer& target_stream(void* handle);
 StreamRecord& record_of(const Stream& stream);
+StreamRecord& find_record(void* handle);
 
 void* create_stream();
 void destroy_stream(void* handle, bool wait);

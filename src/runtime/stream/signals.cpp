@@ -17,7 +17,7 @@ uint64_t Signals::read(const Cell& cell, int ordinal) const {
 }
 
 bool Signals::queue_write(const StreamPointer& stream, const Cell& cell, uint64_t value, const char* name) {
-  const Point place{nullptr, stream->submitted() + 1, stream->end().outcome};
+  const Point place = stream->next_place();
   std::unique_lock lock(queued_mutex_);
   const auto entry = queued_.insert(queued_.end(), {cell.address, value, stream, place.position});
   lock.unlock();

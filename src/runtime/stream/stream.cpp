@@ -110,6 +110,11 @@ Point Stream::end() {
   return {shared_from_this(), submitted_, outcome_};
 }
 
+Point Stream::next_place() const {
+  const std::lock_guard lock(mutex_);
+  return {nullptr, submitted_ + 1, outcome_};
+}
+
 void Stream::hurry_locked() {
   if (taken_ < submitted_ && !std::exchange(hurried_, true)) work_arrived_.notify_one();
 }

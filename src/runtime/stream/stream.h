@@ -67,6 +67,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   uint64_t submitted() const;
   // After all that it has been given so far.
   Point end();
+  // Of the call that it is given next. It has no stream, so that call can hold it without keeping the stream alive.
+  Point next_place() const;
   // Ends the gathering of the batch.
   void hurry();
   // Both hurry the work up to `position`.

@@ -48,9 +48,19 @@ struct Magnitudes {
   uint32_t most = 0;
 };
 
-void add_atomically(Magnitudes& shared, const Magnitudes& own);
 // BFLOAT16 dot products drop subnormal numbers, and a limb of 0 would turn an infinity into NaN.
 bool are_safe(const Magnitudes& left, const Magnitudes& right, int64_t depth);
+
+// Those of a product's `left` and `right`, which its threads add to.
+class SharedMagnitudes {
+ public:
+  void add(const std::array<Magnitudes, 2>& own);
+  // Once all have added theirs.
+  bool are_safe(int64_t depth) const { return cpu::are_safe(sides_[0], sides_[1], depth); }
+
+ private:
+  std::array<Magnitudes, 2> sides_;
+};
 
 int64_t significant_bits(DType type);
 constexpr int64_t limbs_for(int64_t bits) { return std::min((bits + 7) / 8, kMostLimbs); }

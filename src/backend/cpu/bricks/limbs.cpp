@@ -17,9 +17,11 @@ void keep_better(uint32_t& shared, uint32_t own, Better better) {
 
 }  // namespace
 
-void add_atomically(Magnitudes& shared, const Magnitudes& own) {
-  keep_better(shared.least, own.least, std::less());
-  keep_better(shared.most, own.most, std::greater());
+void SharedMagnitudes::add(const std::array<Magnitudes, 2>& own) {
+  for (size_t side = 0; side < own.size(); ++side) {
+    keep_better(sides_[side].least, own[side].least, std::less());
+    keep_better(sides_[side].most, own[side].most, std::greater());
+  }
 }
 
 int64_t significant_bits(DType type) {

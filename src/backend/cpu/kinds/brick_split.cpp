@@ -116,7 +116,7 @@ void BrickSplit::run(PieceRange pieces, ThreadState& state) const {
     product_.narrow_result(routines_, sums_.in(state), block.batch, block.rows, block.columns);
   }
   routines_.bricks.end();
-  for (size_t side = 0; side < seen.size(); ++side) add_atomically(seen_[side], seen[side]);
+  seen_.add(seen);
 }
 
 void BrickSplit::pack_left(const Block& block, Range depths, Magnitudes& seen, const ThreadState& state) const {

@@ -20,7 +20,7 @@ class BrickSplit : public Split {
   void run(PieceRange pieces, ThreadState& state) const;
   const Product& product() const { return product_; }
   // Once all its pieces have run.
-  bool was_safe() const { return are_safe(seen_[0], seen_[1], product_.depth()); }
+  bool was_safe() const { return seen_.are_safe(product_.depth()); }
 
  private:
   struct Block {
@@ -46,7 +46,7 @@ class BrickSplit : public Split {
   int64_t right_;
   Area sums_;
   Area scales_;
-  mutable std::array<Magnitudes, 2> seen_;  // of `left` and `right`, by all threads
+  mutable SharedMagnitudes seen_;
 };
 
 }  // namespace foothill::cpu

@@ -47,7 +47,7 @@ void ThinSplit::run(PieceRange pieces, ThreadState& state) const {
     thin.multiply[bricks_ - 1](sums_.in(state), packed, dense_lines(right, columns.size(), product_.depth()), seen[1]);
     product_.narrow_result(routines_, sums_.in(state), batch, {0, product_.rows()}, columns);
   }
-  for (size_t side = 0; side < seen.size(); ++side) add_atomically(seen_[side], seen[side]);
+  seen_.add(seen);
 }
 
 }  // namespace foothill::cpu

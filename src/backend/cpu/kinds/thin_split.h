@@ -16,14 +16,14 @@ class ThinSplit : public Split {
   void run(PieceRange pieces, ThreadState& state) const;
   const Product& product() const { return product_; }
   // Once all its pieces have run.
-  bool was_safe() const { return are_safe(seen_[0], seen_[1], product_.depth()); }
+  bool was_safe() const { return seen_.are_safe(product_.depth()); }
 
  private:
   Product product_;
   int64_t bricks_;  // of `left`, for each step of the depth
   int64_t left_;
   Area sums_;
-  mutable std::array<Magnitudes, 2> seen_;  // of `left` and `right`, by all threads
+  mutable SharedMagnitudes seen_;
 };
 
 }  // namespace foothill::cpu
