@@ -21,7 +21,8 @@ inline int64_t cost_of(const Task& task) {
   constexpr int64_t kUnitsPerSortedKey = 16;
   switch (task.program->kind) {
     case Kind::kContract:
-      return task.count / (has_segments(*task.program) ? task.extent(contract::kSegment) : 1) / kMultipliesPerUnit;
+      return task.extent_of(0, task.dims()) / (has_segments(*task.program) ? task.extent(contract::kSegment) : 1) /
+             kMultipliesPerUnit;
     case Kind::kSort: return task.count * kUnitsPerSortedKey;
     case Kind::kAttention:
       return task.extent_of(attention::kQueryRow, task.rank) * likely_keys(task) *

@@ -121,16 +121,22 @@ class CodeInterpreter {
 void interpret_sum(const Task& task, int64_t n, int64_t first, int64_t end) {
   using namespace contract;
   const auto group_size = task.arguments[kGroupSize].as<int64_t>();
-  const auto at = [&](Slot slot, Dim dim, int64_t index) {
-    return real_at(task, slot, task.offset_of(slot, kColumn, task.rank, n) + index * task.stride(slot, dim));
+  const auto at = [&](Slot slot, Dim dim, int64_t index, int64_t tap = 0) {
+    return real_at(task, slot,
+                   task.offset_of(slot, kColumn, task.rank, n) + index * task.stride(slot, dim) +
+                       task.offset_of(slot, task.rank, task.dims(), tap));
   };
+  const int64_t taps = task.extent_of(task.rank, task.dims());
   double sum = 0;
   for (int64_t k = first; k < end; ++k) {
-    double right = at(kRight, kDepth, k);
-    if (task.operand(kZeroPoint).read) right += at(kZeroPoint, kGroup, k / group_size);
-    if (task.operand(kScale).read) right *= at(kScale, kGroup, k / group_size);
-    sum += at(kLeft, kDepth, k) * right;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      double right = at(kRight, kDepth, k, task.operand(kRight).mirrored ? taps - 1 - tap : tap);
+      if (task.operand(kZeroPoint).read) right += at(kZeroPoint, kGroup, k / group_size);
+      if (task.operand(kScale).read) right *= at(kScale, kGroup, k / group_size);
+      sum += at(kLeft, kDepth, k, tap) * right;
+    }
   }
+  if (task.operand(kBias).read) sum += at(kBias, kDepth, 0);
   const int64_t place = task.offset_of(kResult, kColumn, task.rank, n);
   if (task.operand(kResult).type != DType::kInt32) return put_real(task, kResult, place, sum);
   put(task, kResult, place, Value::of(static_cast<int32_t>(static_cast<int64_t>(sum))));

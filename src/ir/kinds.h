@@ -25,6 +25,12 @@ constexpr std::string_view name_of(Kind kind) {
 // An INT8 or INT4 `right` stands for (right + zero_point[group, column]) * scale[group, column], where the group is
 // depth / group_size. The sum may be a running one, so a very deep product is lowered to several tasks.
 //
+// kBias is added to the sum before that is rounded. It goes with no segments and no INT32 result.
+//
+// A task may have kTapDims indexed dimensions, its taps. The sum then runs along those too, so that `right` can be the
+// overlapping windows of an image. If `right` is mirrored, its last tap meets the first of `left`, and so on. Taps go
+// with floats alone, and with no segments.
+//
 // An INT32 result has factors of INT8 or INT4 and no scales. It is exact, but for wrapping around.
 //
 // kRowEnds or kDepthEnds cuts that dimension into segments, one for each step along kSegment. It holds an INT64 for
@@ -36,8 +42,9 @@ constexpr std::string_view name_of(Kind kind) {
 // index is the number, or in the last case the step down. Every segment is then empty. An empty segment reads nothing.
 namespace contract {
 enum Dim : uint8_t { kDepth, kGroup, kColumn, kRow, kFirstBatch, kSegment = kFirstBatch };
-enum Slot : uint8_t { kLeft, kRight, kResult, kScale, kZeroPoint, kRowEnds, kDepthEnds, kFirstRow, kSlots };
+enum Slot : uint8_t { kLeft, kRight, kResult, kScale, kZeroPoint, kBias, kRowEnds, kDepthEnds, kFirstRow, kSlots };
 enum Argument : uint8_t { kGroupSize };
+inline constexpr int kTapDims = 3;
 // A group size is a multiple of this, unless one group covers the whole depth.
 inline constexpr int64_t kGroupUnit = 32;
 }  // namespace contract

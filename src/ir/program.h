@@ -71,6 +71,7 @@ struct Operand {
   bool written = false;
   bool sparse = false;       // it is touched at computed offsets, so perhaps only in part
   bool high_nibble = false;  // INT4 alone: its first element is in the upper half of a byte
+  bool mirrored = false;     // a Contract's `right` alone: its taps count backwards
 
   // One element for the whole task.
   bool single() const { return level == Level::kTask; }

@@ -78,7 +78,7 @@ void verify_contract(const Program& program) {
            "types agree");
   } else {
     insist(program, (scaled ? kSmallIntegers : kProductTypes).has(operands[kRight].type), "just integers have scales");
-    for (const Slot slot : {kLeft, kResult, kScale, kZeroPoint})
+    for (const Slot slot : {kLeft, kResult, kScale, kZeroPoint, kBias})
       insist(program, !is_present(operands[slot]) || kProductTypes.has(operands[slot].type), "types agree");
   }
   for (const Slot slot : {kRowEnds, kDepthEnds, kFirstRow})
@@ -86,6 +86,18 @@ void verify_contract(const Program& program) {
   insist(program, !operands[kDepthEnds].read || !(scaled || operands[kRowEnds].read),
          "segments of the depth come with no others, and no scales");
   insist(program, !operands[kFirstRow].read || operands[kRowEnds].read, "a first row comes with segments of the rows");
+  insist(program, !operands[kBias].read || (!has_segments(program) && operands[kResult].type != kInt32),
+         "a bias comes with floats, and no segments");
+}
+
+void verify_taps(const Task& task) {
+  using namespace contract;
+  const Program& program = *task.program;
+  insist(program, task.indexed_rank == kTapDims, "every dimension is there");
+  insist(program, kProductTypes.has(task.operand(kRight).type) && !has_segments(program),
+         "taps come with floats, and no segments");
+  for (size_t d = task.rank; d < task.dims(); ++d)
+    insist(program, task.stride(kResult, d) == 0 && task.stride(kBias, d) == 0, "only the factors move along taps");
 }
 
 void verify_segments(const Task& task) {
@@ -175,6 +187,7 @@ void verify(const Task& task) {
   insist(program, program.plain ? task.rank <= kMaxRank : task.layout != nullptr, "the layout suits the kind");
   insist(program, program.kind != Kind::kContract || task.rank >= contract::kFirstBatch, "every dimension is there");
   if (has_segments(program)) verify_segments(task);
+  if (program.kind == Kind::kContract && task.indexed_rank > 0) verify_taps(task);
   if (program.kind == Kind::kAttention) verify_attention(task);
   if (program.kind == Kind::kSort) {
     insist(program, task.indexed_rank == 1, "every dimension is there");

@@ -126,6 +126,8 @@ static_assert(sizeof(lt::Api) == sizeof(Library) + kBlasFunctions);
 static_assert(lt::kFloat == int{CUDA_R_32F} && lt::kFloat16 == int{CUDA_R_16F} && lt::kBFloat16 == int{CUDA_R_16BF});
 static_assert(lt::kBatchCount == int{CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT});
 static_assert(lt::kBatchStride == int{CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET});
+static_assert(lt::kEpilogue == int{CUBLASLT_MATMUL_DESC_EPILOGUE} && lt::kAddBias == CUBLASLT_EPILOGUE_BIAS &&
+              lt::kBiasPointer == int{CUBLASLT_MATMUL_DESC_BIAS_POINTER});
 static_assert(lt::kTransposeA == int{CUBLASLT_MATMUL_DESC_TRANSA} &&
               lt::kTransposeB == int{CUBLASLT_MATMUL_DESC_TRANSB});
 static_assert(CUBLAS_OP_N == 0 && CUBLAS_OP_T == 1 && CUBLAS_STATUS_SUCCESS == 0);

@@ -55,6 +55,7 @@ void use_vectors(MatrixRoutines& routines, Simd simd) {
   add_panel_routines<Target>(routines);
   add_dot_routines<Target>(routines);
   add_softmax_routine<Target>(routines);
+  routines.patches = vector_patch_routines<Target>();
 }
 
 }  // namespace
@@ -66,7 +67,8 @@ MatrixRoutines matrix_routines(Simd simd) {
                           .widen_nibbles = widen_nibbles_plainly,
                           .scale_panel = scale_panel_plainly,
                           .weigh = weigh_plainly,
-                          .bytes = byte_routines(simd)};
+                          .bytes = byte_routines(simd),
+                          .patches = plain_patch_routines()};
 #ifdef __x86_64__
   use_vectors<Simd::kAvx2>(routines, simd);
   use_vectors<Simd::kAvx512>(routines, simd);

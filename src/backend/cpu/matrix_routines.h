@@ -7,22 +7,12 @@
 #include <limits>
 
 #include "backend/cpu/byte_routines.h"
+#include "backend/cpu/patch_routines.h"
 #include "core/dtype.h"
 #include "core/settings.h"
 
 namespace foothill::cpu {
 
-// A matrix of FLOATs with dense rows.
-struct FloatRows {
-  float* start = nullptr;
-  int64_t pitch = 0;
-
-  float* row(int64_t r) const { return start + r * pitch; }
-  FloatRows from(int64_t r, int64_t column) const { return {row(r) + column, pitch}; }
-};
-
-// No target's vectors hold more FLOATs than this.
-inline constexpr int64_t kMostLanes = 16;
 // The rows that `multiply` keeps in registers at once, and that one routine of `dots` takes at most.
 inline constexpr int64_t kPanelRows = 6;
 inline constexpr int64_t kDotRows = 4;
@@ -67,6 +57,7 @@ struct RunningSoftmax {
 };
 
 struct MatrixRoutines {
+  int64_t lanes = kMostLanes;
   int64_t panel_width = 0;
   // sums[rows, panel_width] = left[rows, depth] * panel[depth, panel_width]. Each sum takes its terms in order, so its
   // bits do not depend on how the rows, the columns or the depth were cut.
@@ -83,7 +74,9 @@ struct MatrixRoutines {
   // By the type of `right`. The scalar target has none.
   std::array<DotRoutines, kTypeCount + 1> dots{};
   ByteRoutines bytes{};
+  ByFormat<PatchRoutines> patches{};
 
+  const PatchRoutines& patches_of(DType type) const { return patches[static_cast<size_t>(format_of(type))]; }
   const DotRoutines& dots_of(DType type) const { return dots[static_cast<size_t>(type)]; }
 };
 

@@ -44,6 +44,7 @@ class KindTask {
   }
   // Data decides which of its elements the task touches.
   void mark_sparse(size_t slot) { operands_[slot].sparse = operands_[slot].has_memory(); }
+  void mark_mirrored(size_t slot) { operands_[slot].mirrored = true; }
   // After the operands: the dimensions from `first` on become indexed ones.
   void index_from(size_t first) {
     draft_.indexed.assign(draft_.walked.begin() + static_cast<ptrdiff_t>(first), draft_.walked.end());

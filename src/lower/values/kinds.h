@@ -18,6 +18,19 @@ struct Dequantization {
 // float of at most 32 bits, or is computed in INT32 from factors of INT8 or INT4.
 Val matmul(const Val& left, const Val& right, DType type, const std::optional<Dequantization>& integers = {});
 
+// A product whose depth and columns may each run along several axes, so that a factor can be a view of windows.
+struct Factors {
+  Val left;            // [batch..., row, depth...]
+  Val right;           // [batch..., depth..., column...]
+  int depth_axes = 1;  // those after the first are taps, of which there are at most three
+  int column_axes = 1;
+  bool mirrored = false;                     // the taps of `right` count backwards
+  std::optional<Dequantization> integers{};  // without taps
+  std::optional<Val> bias{};                 // it broadcasts to the result, and is added before that is rounded
+};
+// [batch..., row, column...], as a float of at most 32 bits.
+Val product_of(const Factors& factors, DType type);
+
 // A matrix for each of S segments: [S, K, N], or that in strips of columns, [S, N / width, K, width]. The arrays of
 // `integers` broadcast to [S, groups, N], and go with no strips.
 struct SegmentWeights {

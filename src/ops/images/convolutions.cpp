@@ -38,7 +38,7 @@ struct Convolution {
     std::optional<Val> shift;
     if (bias) {
       require_shape(*bias, {shape[1]});
-      shift = trailed(in_groups(*bias, 0, groups), 2 + windows.size()).widened();
+      shift = in_groups(*bias, 0, groups);
     }
     if (target.count() == 0) return;
     (is_transposed ? correlate_transposed : correlate)(in_groups(input, 1, groups), in_groups(weight, 0, groups), shift,
@@ -51,9 +51,9 @@ struct Convolution {
                                                        windows, in_groups(target, 1, groups));
   }
 
-  Val weight_gradient(const Val& grad) const {
+  Val weight_gradient(const Val& grad, DType type) const {
     const auto [wide, narrow] = is_transposed ? std::pair(grad, input) : std::pair(input, grad);
-    return correlate_with_gradient(in_groups(wide, 1, groups), in_groups(narrow, 1, groups), windows)
+    return correlate_with_gradient(in_groups(wide, 1, groups), in_groups(narrow, 1, groups), windows, type)
         .reshape(weight.shape());
   }
 };
@@ -107,7 +107,7 @@ void convolution_backward(In grad, In input, In weight, OptionalInts /*bias_size
   require_shape(grad, work.shape);
   if (const Out* out = mask.wanted(0, 3, input_grad))
     work.store_input_gradient(grad, out->expect(input.shape(), out->type()));
-  if (const Out* out = mask.wanted(1, 3, weight_grad)) out->assign(work.weight_gradient(grad));
+  if (const Out* out = mask.wanted(1, 3, weight_grad)) out->assign(work.weight_gradient(grad, out->type()));
   if (const Out* out = mask.wanted(2, 3, bias_grad)) out->assign(sum_by_channel(grad));
 }
 
@@ -147,7 +147,7 @@ void conv_tbc_backward(In grad, In input, In weight, In /*bias*/, Int64 padding,
   const Convolution work = along_time(input, weight, padding);
   require_shape(grad, {work.shape[2], work.shape[0], work.shape[1]});
   work.store_input_gradient(time_last(grad), time_last(input_grad.expect(input.shape(), input_grad.type())));
-  weight_grad.assign(work.weight_gradient(time_last(grad)).permute({2, 1, 0}));
+  weight_grad.assign(work.weight_gradient(time_last(grad), kFloat).permute({2, 1, 0}));
   bias_grad.assign(sum_by_channel(time_last(grad)));
 }
 

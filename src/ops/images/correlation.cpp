@@ -1,6 +1,7 @@
 #include "ops/images/correlation.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "lower/values/kinds.h"
 #include "ops/composite/composite.h"
@@ -8,7 +9,93 @@
 namespace foothill::ops {
 namespace {
 
-constexpr int64_t kLongestShortRow = 48;
+// Into [group, channel, ..., batch, position...].
+Val batch_before_positions(const Val& x, size_t axes) { return x.move_axis(0, -1 - static_cast<int>(axes)); }
+
+// [group, channel, kernel..., batch, position...]
+Val patches_of(const Val& input, const Windows& windows, Dims counts) {
+  const size_t axes = windows.size();
+  return batch_before_positions(sizes_first(windows_of(input, windows, counts, zero(input.type())), axes), axes);
+}
+
+void store_product(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
+                   bool mirrored, const Val& output) {
+  const size_t axes = windows.size();
+  Factors factors{.left = weight,
+                  .right = patches_of(input, windows, Dims(output.shape()).last(axes)),
+                  .depth_axes = 1 + static_cast<int>(axes),
+                  .column_axes = 1 + static_cast<int>(axes),
+                  .mirrored = mirrored};
+  if (bias) factors.bias = trailed(*bias, 3 + axes);
+  store(batch_before_positions(output, axes), product_of(factors, output.type()));
+}
+
+// Along one axis of a transposed correlation, the outputs that lie a stride apart meet the same taps of the kernel.
+// They are a plain correlation of the input with those taps, mirrored.
+struct Phase {
+  int64_t first_output = 0;
+  int64_t outputs = 0;
+  int64_t first_tap = 0;
+  int64_t taps = 0;
+  int64_t first_input = 0;  // of the first output's window, which may start before the input
+};
+
+struct Phases {
+  int64_t tap_step = 1;
+  int64_t dilation = 1;  // in the input
+  std::vector<Phase> list{};
+  Padding padding{};  // of the input, so that every window lies within it
+
+  Phases(const Window& window, int64_t inputs, int64_t outputs) {
+    const int64_t common = std::gcd(window.stride, window.dilation);
+    tap_step = window.stride / common;
+    dilation = window.dilation / common;
+    for (int64_t tap = 0; tap < std::min(tap_step, window.size); ++tap) {
+      const int64_t reached = tap * window.dilation - window.padding.before;  // by the first input
+      const int64_t first = (reached % window.stride + window.stride) % window.stride;
+      if (first >= outputs) continue;
+      const int64_t count = (outputs - first - 1) / window.stride + 1;
+      const int64_t taps = (window.size - tap - 1) / tap_step + 1;
+      const int64_t last_of_first = (first - reached) / window.stride;
+      list.push_back({first, count, tap, taps, last_of_first - (taps - 1) * dilation});
+      padding = {std::max(padding.before, -list.back().first_input),
+                 std::max(padding.after, last_of_first + count - inputs)};
+    }
+  }
+};
+
+// The weight is [group, channel of the output, channel of the input, kernel...]. The axes from `d` on are still whole.
+void store_phases(const Val& padded, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
+                  std::span<const Phases> phases, size_t d, const Val& output) {
+  if (d == windows.size()) {
+    Windows plain;
+    for (size_t k = 0; k < d; ++k) plain.push_back({.size = weight.shape()[3 + k], .dilation = phases[k].dilation});
+    return store_product(padded, weight, bias, plain, true, output);
+  }
+  const int axis = 3 + static_cast<int>(d);
+  for (const Phase& phase : phases[d].list) {
+    const int64_t start = phases[d].padding.before + phase.first_input;
+    store_phases(padded.slice(axis, start, padded.size(axis) - start),
+                 weight.slice(axis, phase.first_tap, phase.taps, phases[d].tap_step), bias, windows, phases, d + 1,
+                 output.slice(axis, phase.first_output, phase.outputs, windows[d].stride));
+  }
+}
+
+// Each phase is a task, and a kernel that is large beside the input meets mostly padding.
+bool suits_phases(std::span<const Phases> phases, const Val& input, const Windows& windows) {
+  constexpr double kMostTasks = 27;
+  constexpr double kMostWork = 2;
+  double tasks = 1;
+  double work = 1;
+  for (size_t d = 0; d < windows.size(); ++d) {
+    const auto real = [](int64_t n) { return static_cast<double>(n); };
+    double terms = 0;
+    for (const Phase& phase : phases[d].list) terms += real(phase.outputs) * real(phase.taps);
+    tasks *= real(std::ssize(phases[d].list));
+    work *= terms / real(input.shape()[3 + d]) / real(windows[d].size);
+  }
+  return tasks <= kMostTasks && work <= kMostWork;
+}
 
 // `patches` is [batch, group, channel, kernel..., position...], and `image` is [batch, group, channel, position...].
 // Calls work() on matching pieces of the two, so that the copy of one piece of patches stays small.
@@ -26,118 +113,54 @@ void in_pieces(const Val& patches, const Val& image, const std::function<void(co
   }
 }
 
-// Keeps the first `kept` axes, and merges the others into rows, and the last `columns` of them into columns.
-Val as_matrices(const Val& x, size_t kept, size_t columns) {
-  const Dims shape = x.shape();
-  const Shape matrix{count_of(shape.subspan(kept, x.rank() - kept - columns)), count_of(shape.last(columns))};
-  return x.reshape(joined(shape.first(kept), matrix));
-}
-
-Val patches_of(const Val& input, const Windows& windows, const Val& output) {
-  return sizes_first(windows_of(input, windows, Dims(output.shape()).last(windows.size()), zero(input.type())),
-                     windows.size());
-}
-
-// Small images would make short copies and narrow products. So their batch becomes one more axis of positions, the
-// innermost, with windows of one element. `image` has an element for each window.
-bool is_batch_of_small(const Val& image) { return image.size(0) > 1 && image.size(-1) <= kLongestShortRow; }
-Val batch_last(const Val& image) { return image.move_axis(0, -1).unsqueeze(0); }
-std::optional<Val> with_batch_axis(const std::optional<Val>& bias) {
-  return bias ? std::optional(bias->unsqueeze(-1)) : std::nullopt;
-}
-Windows with_batch_axis(Windows windows) {
-  windows.emplace_back();
-  return windows;
-}
-
-// Windows that overlap along the first axis share one copy. A strip is a row of the input, with a line for each channel
-// and each place in the rest of the kernel. A row of the output is then a product with some neighbouring strips.
-void correlate_by_strips(const Val& input, const Val& weight, const std::optional<Val>& bias, Windows windows,
-                         const Val& output) {
-  constexpr int64_t kMostElements = 1 << 19;
+// The multiples of the kernel are a product, which is then added to the windows of the output.
+void add_to_windows(const Val& input, const Val& weight, const Val& start, const Windows& windows, const Val& output) {
   const size_t axes = windows.size();
-  const Window down = windows[0];
-  const auto strips_for = [&](int64_t rows) { return (rows - 1) * down.stride + down.size; };
-  // The rows and the channels are only padded, in this order, so that strips are then copied from first to last.
-  windows[0] = {};
-  windows.insert(windows.begin(), {.padding = down.padding});
-  const Shape counts = joined(Shape{strips_for(output.size(3)), input.size(2)}, Dims(output.shape()).last(axes - 1));
-  const int rank = static_cast<int>(input.rank());
-  const Val strips = sizes_first(
-      windows_of(input.move_axis(3, 2), windows, counts, zero(input.type())).squeeze({rank, rank + 1}), axes - 1);
-  const Val filters = as_matrices(weight.move_axis(3, 2), 1, axes + 1).unsqueeze(1);
-  const int64_t lines = filters.size(-1) / down.size;
-
-  const int64_t image_elements = strips.count() / input.size(0);
-  const int64_t images = std::max<int64_t>(kMostElements / image_elements, 1);
-  const int64_t rows = (output.size(3) - 1) / (image_elements / kMostElements + 1) + 1;
-  for (int64_t image = 0; image < input.size(0); image += images) {
-    const auto of_images = [&](const Val& x) { return x.slice(0, image, std::min(images, input.size(0) - image)); };
-    for (int64_t row = 0; row < output.size(3); row += rows) {
-      const Val target = of_images(output).slice(3, row, std::min(rows, output.size(3) - row)).move_axis(3, 2);
-      const Val copy = stored_copy(of_images(strips).slice(2, row * down.stride, strips_for(target.size(2))));
-      const Val stacks =
-          as_matrices(copy, 2, axes - 1).windows(2, target.size(2), down.stride * lines, down.size * lines, 1);
-      const Val sums = matmul(filters, transposed(stacks), bias ? kFloat : target.type()).reshape(target.shape());
-      store(target, bias ? sums + bias->move_axis(2, 1) : sums);
-    }
-  }
-}
-
-// Each row of the output takes a pass over the filters, which only a long one repays.
-bool suits_strips(const Val& weight, const Windows& windows, const Val& output) {
-  const int64_t row = count_of(Dims(output.shape()).subspan(4));
-  return windows[0].size > windows[0].stride && windows[0].dilation == 1 && weight.count() > 0 &&
-         row > kLongestShortRow && 2 * row >= weight.size(1);
+  const WindowSums result = window_sums(start, windows, Dims(input.shape()).last(axes), output.shape());
+  const Val filters =
+      transposed(weight.reshape({weight.size(0), weight.size(1), count_of(Dims(weight.shape()).subspan(2))}));
+  in_pieces(sizes_first(result.windows, axes), input, [&](const Val& target, const Val& piece) {
+    const Factors factors{.left = filters, .right = piece, .column_axes = static_cast<int>(axes)};
+    accumulate(target, product_of(factors, kFloat).reshape(target.shape()));
+  });
+  store(output, result.sums);
 }
 
 }  // namespace
 
 void correlate(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                const Val& output) {
-  if (is_batch_of_small(output))
-    return correlate(batch_last(input), weight.unsqueeze(-1), with_batch_axis(bias), with_batch_axis(windows),
-                     batch_last(output));
-  if (suits_strips(weight, windows, output)) return correlate_by_strips(input, weight, bias, windows, output);
-  const size_t axes = windows.size();
-  const Val filters = as_matrices(weight, 1, axes + 1);
-  in_pieces(patches_of(input, windows, output), output, [&](const Val& piece, const Val& target) {
-    const Val sums =
-        matmul(filters, as_matrices(piece, 2, axes), bias ? kFloat : target.type()).reshape(target.shape());
-    store(target, bias ? sums + *bias : sums);
-  });
+  store_product(input, weight, bias, windows, false, output);
 }
 
 void correlate_transposed(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                           const Val& output) {
-  if (is_batch_of_small(input)) {
-    return correlate_transposed(batch_last(input), weight.unsqueeze(-1), with_batch_axis(bias),
-                                with_batch_axis(windows), batch_last(output));
+  const Val start = bias ? trailed(*bias, 2 + windows.size()).widened() : zero(kFloat);
+  if (input.count() == 0) return store(output, start);
+  std::vector<Phases> phases;
+  std::vector<Padding> paddings;
+  bool has_gaps = false;
+  for (size_t d = 0; d < windows.size(); ++d) {
+    const int64_t outputs = output.shape()[3 + d];
+    const Phases& along = phases.emplace_back(windows[d], input.shape()[3 + d], outputs);
+    paddings.push_back(along.padding);
+    has_gaps = has_gaps || std::ssize(along.list) < std::min(windows[d].stride, outputs);
   }
-  const size_t axes = windows.size();
-  const WindowSums result =
-      window_sums(bias.value_or(zero(kFloat)), windows, Dims(input.shape()).last(axes), output.shape());
-  const Val filters = transposed(as_matrices(weight, 1, axes + 1));
-  in_pieces(sizes_first(result.windows, axes), input, [&](const Val& target, const Val& piece) {
-    accumulate(target, matmul(filters, as_matrices(piece, 2, axes), kFloat).reshape(target.shape()));
-  });
-  store(output, result.sums);
+  if (!suits_phases(phases, input, windows)) return add_to_windows(input, weight, start, windows, output);
+  if (has_gaps) store(output, start);
+  store_phases(pad(input, paddings, zero(input.type())), weight.move_axis(2, 1), bias, windows, phases, 0, output);
 }
 
-Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows) {
-  if (is_batch_of_small(grad))
-    return correlate_with_gradient(batch_last(input), batch_last(grad), with_batch_axis(windows));
+Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows, DType type) {
   const size_t axes = windows.size();
-  const auto with_batch_in_columns = [&](const Val& x) {
-    return as_matrices(x.move_axis(0, -1 - static_cast<int>(axes)), 1, axes + 1);
-  };
-  std::optional<Val> sums;
-  const Val patches = patches_of(input, windows, grad);
-  in_pieces(patches, grad, [&](const Val& piece, const Val& part) {
-    const Val terms = matmul(with_batch_in_columns(part), transposed(with_batch_in_columns(piece)), kFloat);
-    sums = piece.count() == patches.count() ? terms : stored_copy(sums ? *sums + terms : terms);
-  });
-  return sums.value();
+  const int side = 1 + static_cast<int>(axes);
+  Axes positions_first = axes_between(0, 1 + 2 * side);
+  std::rotate(positions_first.begin() + 1, positions_first.begin() + 1 + side, positions_first.end());
+  return product_of({.left = batch_before_positions(grad, axes),
+                     .right = patches_of(input, windows, Dims(grad.shape()).last(axes)).permute(positions_first),
+                     .depth_axes = side,
+                     .column_axes = side},
+                    type);
 }
 
 }  // namespace foothill::ops

@@ -1,7 +1,7 @@
-// Cross-correlation, as a product of the weight and columns that each hold one window.
+// Cross-correlation, as a product of the weight and a view of the image's windows. Only padding makes a copy.
 //
-// Images are [batch, group, channel, position...], weights [group, filter, channel, kernel...], and a bias broadcasts
-// to the output.
+// Images are [batch, group, channel, position...], weights [group, filter, channel, kernel...], and a bias is
+// [group, channel].
 #pragma once
 
 #include "ops/images/windows.h"
@@ -15,7 +15,7 @@ void correlate(const Val& input, const Val& weight, const std::optional<Val>& bi
 void correlate_transposed(const Val& input, const Val& weight, const std::optional<Val>& bias, const Windows& windows,
                           const Val& output);
 
-// The gradient of the weight of correlate(), as [group, filter, channel and kernel].
-Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows);
+// The gradient of the weight of correlate().
+Val correlate_with_gradient(const Val& input, const Val& grad, const Windows& windows, DType type);
 
 }  // namespace foothill::ops

@@ -92,14 +92,14 @@ void weight_quant_batch_matmul(In x, In packed, In scale, const std::optional<In
   if (!x.contiguous()) kPlugInLimits.note_if_above("with x not contiguous, its number of rows", x.size(0), 65535);
 
   const Dequantization integers = dequantization(weight, scale, offset, group_size);
-  if (!bias && !quant_scale) return y = matmul(x, weight, x.type(), integers);
   const DType bias_type = x.type() == kFloat16 ? kFloat16 : kFloat;
   if (bias && bias->type() != bias_type)
     refuse("{} is {}, but with {} of {} it must be {}", bias->name(), name_of(bias->type()), x.name(),
            name_of(x.type()), name_of(bias_type));
-  Val sums = matmul(x, weight, kFloat, integers);
-  if (bias) sums = sums + per_column(*bias, weight.size(1)).widened();
-  y = quant_scale ? quantized_columns(sums, *quant_scale, quant_offset) : sums.to(x.type());
+  Factors factors{.left = x, .right = weight, .integers = integers};
+  if (bias) factors.bias = per_column(*bias, weight.size(1));
+  y = quant_scale ? quantized_columns(product_of(factors, kFloat), *quant_scale, quant_offset)
+                  : product_of(factors, x.type());
 }
 
 void weight_quant_batch_matmul_v3(In x, In packed, In scale, OptionalIn offset, OptionalIn quant_scale,

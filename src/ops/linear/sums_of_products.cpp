@@ -26,7 +26,15 @@ Val product_for(const Out& out, const In& left, const In& right, size_t rank) {
 
 template <size_t kRank>
 void addmm(In self, In left, In right, ScalarIn beta, ScalarIn alpha, Out out, CubeMathType /*narrowing*/) {
-  store_sum(self, product_for(out, left, right, kRank), beta, alpha, out);
+  const Val product = product_for(out, left, right, kRank);
+  // A linear layer's bias is added by the product itself, so no FLOAT sums go through memory.
+  const bool is_layer =
+      self.rank() == 1 && std::ranges::all_of(std::array{self.type(), left.type(), right.type(), out.type()},
+                                              [](DType type) { return kFloats.has(type); });
+  const auto are_ones = [](const Scalar& a, const Scalar& b) { return a.real() == 1 && b.real() == 1; };
+  if (!is_layer || !beta.ask(are_ones, alpha)) return store_sum(self, product, beta, alpha, out);
+  require_broadcast_to(self, product.shape());
+  out = product_of({.left = left, .right = right, .bias = self}, out.type());
 }
 
 void inplace_addmm(InOut self, In left, In right, ScalarIn beta, ScalarIn alpha, CubeMathType /*narrowing*/) {

@@ -23,7 +23,11 @@ struct Layout {
   int32_t batch = 1;
   int64_t batch_stride = 0;
 };
-using Transposes = std::array<int32_t, 2>;
+struct Operation {
+  std::array<int32_t, 2> transposes{};
+  uint32_t epilogue = CUBLASLT_EPILOGUE_DEFAULT;
+  const void* bias = nullptr;
+};
 using Preferences = std::map<int, uint64_t>;
 
 template <class T, class Handle>
@@ -84,13 +88,15 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(cublasLtMatrixLayout_t layout, c
 
 cublasStatus_t cublasLtMatmulDescCreate(cublasLtMatmulDesc_t* operation, cublasComputeType_t compute,
                                         cudaDataType_t scale) {
-  return compute == CUBLAS_COMPUTE_32F && scale == CUDA_R_32F ? make(operation, Transposes{})
+  return compute == CUBLAS_COMPUTE_32F && scale == CUDA_R_32F ? make(operation, Operation{})
                                                               : CUBLAS_STATUS_INVALID_VALUE;
 }
-cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return unmake<Transposes>(operation); }
+cublasStatus_t cublasLtMatmulDescDestroy(cublasLtMatmulDesc_t operation) { return unmake<Operation>(operation); }
 cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t which,
                                               const void* value, size_t bytes) {
-  return set(as<Transposes>(operation).at(which - CUBLASLT_MATMUL_DESC_TRANSA), value, bytes);
+  if (which == CUBLASLT_MATMUL_DESC_EPILOGUE) return set(as<Operation>(operation).epilogue, value, bytes);
+  if (which == CUBLASLT_MATMUL_DESC_BIAS_POINTER) return set(as<Operation>(operation).bias, value, bytes);
+  return set(as<Operation>(operation).transposes.at(which - CUBLASLT_MATMUL_DESC_TRANSA), value, bytes);
 }
 
 cublasStatus_t cublasLtMatmulPreferenceCreate(cublasLtMatmulPreference_t* preference) {
@@ -129,7 +135,10 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
                               size_t workspace_bytes, cudaStream_t stream) {
   return answer(__func__, [&] {
     const std::array layouts{as<Layout>(a_layout), as<Layout>(b_layout), as<Layout>(d_layout)};
-    const Transposes turned = as<Transposes>(operation);
+    const auto turned = as<Operation>(operation).transposes;
+    const void* bias = as<Operation>(operation).bias;
+    require(as<Operation>(operation).epilogue ==
+            (bias != nullptr ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT));
     const auto height = [&](size_t i) { return turned[i] != 0 ? layouts[i].columns : layouts[i].rows; };
     const auto width = [&](size_t i) { return turned[i] != 0 ? layouts[i].rows : layouts[i].columns; };
     require(as<CUcontext>(handle) == current() && as<const float>(alpha) == 1 && as<const float>(beta) == 0);
@@ -155,6 +164,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
         const int64_t column = n / result.rows % result.columns;
         float sum = 0;
         for (int64_t k = 0; k < depth; ++k) sum += factor(0, row, k) * factor(1, k, column);
+        if (bias != nullptr) sum += with_element(result, bias, 0, row, 0, [](auto* x) { return convert<float>(*x); });
         with_element(result, d, batch, row, column, [&]<class T>(T* x) { *x = convert<T>(sum); });
       }
     });

@@ -120,6 +120,11 @@ void release_registers() { asm volatile("ldtilecfg %0" : : "m"(earlier_palette))
       held[n] = adds ? _mm512_loadu_ps(sums.row(first + n / 2) + n % 2 * kBrickLines) : _mm512_setzero_ps();
     for (int64_t step = 0; step < steps; ++step) {
       const auto* rows = &left[2 * step + first / kBrickLines].vectors[first % kBrickLines];
+      // The next course of the left lies right after this one.
+#pragma GCC unroll 8
+      for (int64_t r = 0; r < kRows; ++r)
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(rows + r) + 2 * steps * sizeof(Brick)), 0, 2);
       for (int64_t i = 0; i < kBrickLines; ++i) {
 #pragma GCC unroll 16
         for (int64_t n = 0; n < 2 * kRows; ++n) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "backend/cpu/bricks/bricks.h"
+#include "backend/cpu/bricks/half_magnitudes.h"
 #include "backend/cpu/bricks/turning.h"
 
 HWY_PUSH_ATTRIBUTES("avx512f,avx512bw,avx512vl")
@@ -26,9 +27,7 @@ HWY_INLINE __mmask16 first_lanes(int64_t count) {
 template <DType Type>
 HWY_INLINE __m512 load_floats(const std::byte* at, __mmask16 lanes) {
   if constexpr (Type == DType::kFloat) return _mm512_maskz_loadu_ps(lanes, at);
-  const __m256i halves = _mm256_maskz_loadu_epi16(lanes, at);
-  if constexpr (Type == DType::kFloat16) return _mm512_cvtph_ps(halves);
-  return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_cvtepu16_epi32(halves), 16));
+  return _mm512_cvtph_ps(_mm256_maskz_loadu_epi16(lanes, at));
 }
 
 // Sixteen integers, from the first or second half of a step.
@@ -114,6 +113,38 @@ void pack_as(Brick* course, const Lines& given, bool is_right, Magnitudes& seen)
   seen.most = std::max(seen.most, _mm512_reduce_max_epu32(most) / 2);
 }
 
+// A BFLOAT16 is its own limb, so it only changes places.
+template <bool DenseInDepth>
+void pack_limbs(Brick* course, const Lines& given, bool is_right, Magnitudes& seen) {
+  const Lines lines = given;  // so that no store to a brick can change it
+  const __m512i lower = _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+  const __m512i halves_in_turn =
+      _mm512_or_si512(lower, _mm512_slli_epi32(_mm512_add_epi32(lower, _mm512_set1_epi32(16)), 16));
+  auto magnitudes = HalfMagnitudes::none();
+  for (int64_t line = 0; line < kCourseLines; line += kBrickLines) {
+    for (int64_t first = 0; first < lines.depth; first += kBrickDepth) {
+      Brick& brick = course[first / kBrickDepth * 2 + line / kBrickLines];
+      const int64_t depth = lines.depth - first;
+      const __mmask32 lanes = DenseInDepth ? _mm512_kunpackw(first_lanes(depth - kBrickLines), first_lanes(depth))
+                                           : first_lanes(lines.count - line);
+      const std::byte* at =
+          lines.start + (DenseInDepth ? line * lines.pitch + 2 * first : first * lines.pitch + 2 * line);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < kBrickLines; ++i, at += lines.pitch) {
+        __m512i limbs = _mm512_maskz_loadu_epi16((DenseInDepth ? line + i < lines.count : i < depth) ? lanes : 0, at);
+        if constexpr (!DenseInDepth) {
+          const __mmask16 later = i + kBrickLines < depth ? static_cast<__mmask16>(lanes) : 0;
+          limbs = _mm512_inserti64x4(limbs, _mm256_maskz_loadu_epi16(later, at + kBrickLines * lines.pitch), 1);
+        }
+        magnitudes.note(limbs);
+        _mm512_store_si512(&brick.vectors[i], _mm512_permutexvar_epi16(halves_in_turn, limbs));
+      }
+      if (is_right == DenseInDepth) turn(brick);
+    }
+  }
+  magnitudes.add_to(seen);
+}
+
 template <DType Type, int64_t Limbs>
 void pack_floats(Brick* course, const Lines& lines, bool is_right, Magnitudes& seen) {
   (lines.dense_in_depth ? pack_as<Type, true, Limbs> : pack_as<Type, false, Limbs>)(course, lines, is_right, seen);
@@ -128,11 +159,11 @@ namespace foothill::cpu {
 void pack_course(Brick* course, const Lines& lines, int64_t limbs, bool is_right, Magnitudes& seen) {
   using enum DType;
   switch (lines.type) {
-    case kBFloat16: return pack_floats<kBFloat16, 1>(course, lines, is_right, seen);
+    case kBFloat16: return (lines.dense_in_depth ? pack_limbs<true> : pack_limbs<false>)(course, lines, is_right, seen);
     case kFloat16: return pack_floats<kFloat16, 2>(course, lines, is_right, seen);
     case kFloat:
       if (limbs == kMostLimbs) return pack_floats<kFloat, 3>(course, lines, is_right, seen);
-      return (limbs == 1 ? pack_as<kFloat, true, 1> : pack_as<kFloat, true, 2>)(course, lines, is_right, seen);
+      return (limbs == 1 ? pack_floats<kFloat, 1> : pack_floats<kFloat, 2>)(course, lines, is_right, seen);
     case kInt8: return (limbs == 2 ? pack_as<kInt8, true, 2> : pack_as<kInt8, true, 3>)(course, lines, is_right, seen);
     default: return (limbs == 2 ? pack_as<kInt4, true, 2> : pack_as<kInt4, true, 3>)(course, lines, is_right, seen);
   }

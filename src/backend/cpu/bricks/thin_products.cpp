@@ -7,6 +7,7 @@
 
 #include <cstring>
 
+#include "backend/cpu/bricks/half_magnitudes.h"
 #include "backend/cpu/bricks/turning.h"
 
 HWY_PUSH_ATTRIBUTES("avx512f,avx512bw,avx512vl,avx512bf16")
@@ -18,25 +19,6 @@ constexpr int64_t kStepBytes = kBrickDepth * sizeof(uint16_t);
 constexpr int64_t kColumnsAtOnce = 8;
 // Sums of this many steps are then added up, so that the error does not grow in step with the depth.
 constexpr int64_t kBlockSteps = 32;
-
-// Of 32 lanes. Doubling the bits drops the sign, and one less than 0 is the greatest of all.
-struct HalfMagnitudes {
-  __m512i least;
-  __m512i most;
-
-  HWY_INLINE static HalfMagnitudes none() { return {_mm512_set1_epi16(-1), _mm512_setzero_si512()}; }
-  HWY_INLINE void note(__m512i halves) {
-    const __m512i doubled = _mm512_add_epi16(halves, halves);
-    least = _mm512_min_epu16(least, _mm512_add_epi16(doubled, _mm512_set1_epi16(-1)));
-    most = _mm512_max_epu16(most, doubled);
-  }
-  HWY_INLINE void add_to(Magnitudes& seen) const {
-    const uint32_t below = _mm512_reduce_min_epu32(_mm512_min_epu32(least, _mm512_rol_epi32(least, 16))) >> 16;
-    const uint32_t top = _mm512_reduce_max_epu32(_mm512_max_epu32(most, _mm512_rol_epi32(most, 16))) >> 16;
-    seen.least = std::min(seen.least, (below + 1) << 15);
-    seen.most = std::max(seen.most, top << 15);
-  }
-};
 
 void pack_thin_left(Brick* bricks, const Lines& left, Magnitudes& seen) {
   auto magnitudes = HalfMagnitudes::none();

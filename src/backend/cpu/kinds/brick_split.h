@@ -1,6 +1,7 @@
 // A product of many rows, by bricks (bricks/bricks.h). A piece is a block of the result. A thread packs the block's
 // rows of `left`, and keeps them for its next pieces if they hold the whole depth. `right` is packed 32 columns at a
-// time, and only as deep as the nearest cache holds, while the next such course is being fetched.
+// time, and only as deep as the nearest cache holds, while the next such course is being fetched. A factor that is not
+// plain, such as the windows of an image, is first widened a little at a time.
 //
 // Packing notes the magnitudes that it meets. If the whole task's are not safe, it is run again by panels.
 #pragma once
@@ -30,11 +31,13 @@ class BrickSplit : public Split {
   };
 
   Block block_of(int64_t piece) const;
-  Lines lines_of(contract::Slot slot, int64_t batch, Range lines, Range depths) const;
+  void pack(contract::Slot slot, Brick* course, int64_t batch, Range lines, Range depths, Magnitudes& seen,
+            const ThreadState& state) const;
   void pack_left(const Block& block, Range depths, Magnitudes& seen, const ThreadState& state) const;
-  void multiply_stage(const Block& block, Range depths, const Lines& after, Magnitudes& seen,
+  void multiply_stage(const Block& block, const Block& next, Range depths, Magnitudes& seen,
                       const ThreadState& state) const;
-  Brick* left_course(int64_t row, const ThreadState& state) const;
+  // `row` counts within the block, and `course` within the stage.
+  Brick* left_course(int64_t row, int64_t course, const ThreadState& state) const;
 
   Product product_;
   std::array<int64_t, 2> limbs_;
@@ -46,6 +49,7 @@ class BrickSplit : public Split {
   int64_t right_;
   Area sums_;
   Area scales_;
+  int64_t staged_;
   mutable SharedMagnitudes seen_;
 };
 

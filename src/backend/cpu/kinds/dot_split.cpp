@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "backend/cpu/kinds/delivery.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -9,6 +11,7 @@ constexpr int64_t kPieceColumns = 32;
 // Neighbouring pieces run as one block of about this many weights, since long streams are the quicker to read.
 constexpr int64_t kBlockWeights = 128 << 10;
 constexpr int64_t kMostBlockPieces = 16;
+static_assert(kMostBlockPieces * kPieceColumns <= Delivery::kMostColumns);
 constexpr int64_t kDotDepth = 8192;
 
 }  // namespace
@@ -66,7 +69,7 @@ void DotSplit::run_block(int64_t batch, Range columns, ThreadState& state) const
     add_zero_points(job, widen_per_unit(zero_points_.in(state), kZeroPoint, batch, depths, columns),
                     unit_sums_.in(state));
   }
-  product_.narrow_result(routines_, sums_.in(state), batch, {0, product_.rows()}, columns);
+  Delivery(routines_, product_, columns).put(batch, {0, product_.rows()}, sums_.in(state));
 }
 
 void DotSplit::prepare_left(int64_t batch, Range depths, ThreadState& state) const {
@@ -75,7 +78,7 @@ void DotSplit::prepare_left(int64_t batch, Range depths, ThreadState& state) con
   if (state.prepared == wanted) return;
   state.prepared = wanted;
   const FloatRows left = left_.in(state);
-  product_.widen_left(routines_, left, batch, {0, product_.rows()}, depths);
+  product_.widen(routines_, contract::kLeft, left, batch, {0, product_.rows()}, depths);
   for (int64_t r = 0; r < product_.rows(); ++r) {
     for (int64_t k = 0; k < depths.size() && product_.has_zero_points(); k += kGroupUnit)
       unit_sums_.in(state).row(r)[k / kGroupUnit] =

@@ -76,6 +76,10 @@ void widen(Routines routines, FloatRows to, const Matrix& from, int64_t rows, in
 
 void widen_to_panels(Routines routines, FloatRows to, const Matrix& from, int64_t rows, int64_t columns) {
   widen(routines, to, from, rows, columns);
+  fill_panels(routines, to, rows, columns);
+}
+
+void fill_panels(Routines routines, FloatRows to, int64_t rows, int64_t columns) {
   const int64_t padded = round_up(columns, routines.matrix.panel_width);
   for (int64_t r = 0; r < rows && padded > columns; ++r) std::fill(to.row(r) + columns, to.row(r) + padded, 0.0F);
 }

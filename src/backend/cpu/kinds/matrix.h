@@ -26,6 +26,8 @@ struct Matrix {
 };
 
 void widen(Routines routines, FloatRows to, const Matrix& from, int64_t rows, int64_t columns);
+// Zeros after the columns, up to a multiple of the panel's width.
+void fill_panels(Routines routines, FloatRows to, int64_t rows, int64_t columns);
 // As widen(), and then zeros up to a multiple of the panel's width.
 void widen_to_panels(Routines routines, FloatRows to, const Matrix& from, int64_t rows, int64_t columns);
 void narrow(Routines routines, const Matrix& to, FloatRows from, int64_t rows, int64_t columns);

@@ -1,11 +1,13 @@
 #include "backend/cpu/kinds/panel_split.h"
 
+#include "backend/cpu/kinds/delivery.h"
+
 namespace foothill::cpu {
 namespace {
 
 // A block's sums and a stage of its `left` fit the second-level cache together.
 constexpr int64_t kMostBlockRows = 44 * kPanelRows;
-constexpr int64_t kMostBlockColumns = 128;
+constexpr int64_t kMostBlockColumns = 256;
 constexpr int64_t kMostStageDepth = 256;
 constexpr int64_t kMostPanelFloats = 8192;
 
@@ -17,46 +19,72 @@ PanelSplit::PanelSplit(const Task& task, Routines routines, const Product& produ
   const int64_t width = routines.matrix.panel_width;
   stage_depth_ = even_part(product.depth(), std::min(kMostStageDepth, kMostPanelFloats / width), kGroupUnit);
 
-  // The threads get equal numbers of blocks: by cutting the columns finer, and if they run out, the rows.
+  const Matrix left = product.matrix(contract::kLeft, 0);
+  borrows_left_ = left.type == DType::kFloat && left.column_stride == 1 && product.is_plain(contract::kLeft);
+
+  // Narrow pieces let the threads end together, but each block has to widen `left` for itself.
+  const int64_t most_columns = kMostBlockColumns / (borrows_left_ ? 4 : 2);
+  // The threads get equal numbers of pieces: by cutting the columns finer, and if they run out, the rows.
   const int64_t panels = ceiling(product.columns(), width);
   int64_t row_blocks = ceiling(product.rows(), kMostBlockRows);
-  const int64_t column_blocks = ceiling(product.columns(), kMostBlockColumns);
   const int64_t layers = product.batches() * row_blocks;
-  block_columns_ = ceiling(panels, round_up(layers * column_blocks, threads) / layers) * width;
-  const int64_t across = product.batches() * ceiling(product.columns(), block_columns_);
+  piece_columns_ =
+      ceiling(panels, round_up(layers * ceiling(product.columns(), most_columns), threads) / layers) * width;
+  const int64_t across = product.batches() * ceiling(product.columns(), piece_columns_);
   row_blocks = std::max(row_blocks, threads / across);
   block_rows_ = round_up(ceiling(product.rows(), row_blocks), kPanelRows);
   pieces_ = across * ceiling(product.rows(), block_rows_);
   nanoseconds_ = product.nanoseconds();
 
-  const Matrix left = product.matrix(contract::kLeft, 0);
-  borrows_left_ = left.type == DType::kFloat && left.column_stride == 1 && product.has_even_rows();
   if (!borrows_left_) left_ = set_aside_floats(block_rows_, stage_depth_ + kMostLanes);
   panel_ = set_aside_floats(stage_depth_, width);
-  sums_ = set_aside_floats(block_rows_, block_columns_ + kMostLanes);
+  sums_ = set_aside_floats(block_rows_ * kMostBlockColumns / width, width);
   scales_ = set_aside_floats(stage_depth_ / kGroupUnit, width);
   zero_points_ = set_aside_floats(stage_depth_ / kGroupUnit, width);
 }
 
-void PanelSplit::run(PieceRange pieces, ThreadState& state) const {
-  const int64_t width = routines_.matrix.panel_width;
-  const int64_t column_blocks = ceiling(product_.columns(), block_columns_);
+PanelSplit::Block PanelSplit::block_of(int64_t piece, int64_t most_pieces) const {
+  const int64_t across = ceiling(product_.columns(), piece_columns_);
   const int64_t row_blocks = ceiling(product_.rows(), block_rows_);
-  const FloatRows sums = sums_.in(state);
-  for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
-    const Range columns = part_of(product_.columns(), piece % column_blocks * block_columns_, block_columns_);
-    const Range rows = part_of(product_.rows(), piece / column_blocks % row_blocks * block_rows_, block_rows_);
-    const int64_t batch = piece / column_blocks / row_blocks;
-    for (int64_t first = 0; first < product_.depth(); first += stage_depth_) {
-      const Range depths = part_of(product_.depth(), first, stage_depth_);
-      const FloatRows left = left_as_floats(batch, rows, depths, state);
-      for (int64_t column = columns.begin; column < columns.end; column += width) {
-        pack_panel(batch, depths, part_of(columns.end, column, width), state);
-        routines_.matrix.multiply(sums.from(0, column - columns.begin), left, panel_.in(state), rows.size(),
-                                  depths.size(), first > 0);
+  const int64_t pieces = std::min(most_pieces, kMostBlockColumns / piece_columns_);
+  return {piece / across / row_blocks, part_of(product_.rows(), piece / across % row_blocks * block_rows_, block_rows_),
+          part_of(product_.columns(), piece % across * piece_columns_, pieces * piece_columns_)};
+}
+
+void PanelSplit::run(PieceRange pieces, ThreadState& state) const {
+  while (pieces.begin < pieces.end) {
+    const Block block = block_of(pieces.begin, pieces.end - pieces.begin);
+    pieces.begin += ceiling(block.columns.size(), piece_columns_);
+    run_block(block, block_of(pieces.begin % pieces_, 1), state);
+  }
+}
+
+void PanelSplit::run_block(const Block& block, const Block& next, const ThreadState& state) const {
+  const int64_t width = routines_.matrix.panel_width;
+  const int64_t depth = product_.depth();
+  const auto fetch = [&](const Block& of, int64_t first, int64_t column) {
+    return product_.lookahead(contract::kRight, of.batch, part_of(depth, first, stage_depth_),
+                              part_of(of.columns.end, column, width), ceiling(block.rows.size(), kPanelRows));
+  };
+  for (int64_t first = 0; first < depth; first += stage_depth_) {
+    const Range depths = part_of(depth, first, stage_depth_);
+    const FloatRows left = left_as_floats(block.batch, block.rows, depths, state);
+    for (int64_t column = block.columns.begin; column < block.columns.end; column += width) {
+      const Range columns = part_of(block.columns.end, column, width);
+      pack_panel(block.batch, depths, columns, state);
+      Lookahead ahead = columns.end < block.columns.end ? fetch(block, first, columns.end)
+                        : depths.end < depth            ? fetch(block, depths.end, block.columns.begin)
+                                                        : fetch(next, 0, next.columns.begin);
+      Delivery delivery(routines_, product_, columns);
+      const FloatRows panel_sums = sums_.in(state).from((column - block.columns.begin) / width * block_rows_, 0);
+      for (int64_t r = 0; r < block.rows.size(); r += kPanelRows) {
+        const Range rows = part_of(block.rows.end, block.rows.begin + r, kPanelRows);
+        const FloatRows sums = depths.size() < depth ? panel_sums.from(r, 0) : sums_.in(state);
+        ahead.step();
+        routines_.matrix.multiply(sums, left.from(r, 0), panel_.in(state), rows.size(), depths.size(), first > 0);
+        if (depths.end == depth) delivery.put(block.batch, rows, sums);
       }
     }
-    product_.narrow_result(routines_, sums, batch, rows, columns);
   }
 }
 
@@ -65,15 +93,15 @@ FloatRows PanelSplit::left_as_floats(int64_t batch, Range rows, Range depths, co
     const Matrix left = product_.matrix(contract::kLeft, batch).from(rows.begin, depths.begin);
     return {reinterpret_cast<float*>(left.start()), left.row_stride};
   }
-  product_.widen_left(routines_, left_.in(state), batch, rows, depths);
+  product_.widen(routines_, contract::kLeft, left_.in(state), batch, rows, depths);
   return left_.in(state);
 }
 
 void PanelSplit::pack_panel(int64_t batch, Range depths, Range columns, const ThreadState& state) const {
   using namespace contract;
   const auto pack = [&](const Area& area, Slot slot, Range rows) {
-    widen_to_panels(routines_, area.in(state), product_.matrix(slot, batch).from(rows.begin, columns.begin),
-                    rows.size(), columns.size());
+    product_.widen(routines_, slot, area.in(state), batch, rows, columns);
+    fill_panels(routines_, area.in(state), rows.size(), columns.size());
   };
   pack(panel_, kRight, depths);
   if (!product_.has_scales()) return;

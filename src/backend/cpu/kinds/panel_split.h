@@ -1,9 +1,10 @@
-// A product of many rows. A piece is a block of the result, which is summed in FLOAT in the thread's memory. The depth
-// is taken in stages, and in each `right` is widened one panel at a time: a few vectors wide, so that it stays in the
-// nearest cache while all the block's rows are multiplied by it.
+// A product of many rows. Neighbouring pieces make a block of the result, which is summed in FLOAT in the thread's
+// memory. The depth is taken in stages, and in each `right` is widened one panel at a time: a few vectors wide, so that
+// it stays in the nearest cache while all the block's rows are multiplied by it. Meanwhile the next panel's memory is
+// fetched.
 //
-// With AVX2 and two threads, [256, 576] x [576, 1536] has 12 pieces of 256 rows and 128 columns. Each has 3 stages of
-// depth 192, and each of those has 8 panels of 192 by 16 FLOATs. No more of the weight than one panel is ever widened.
+// With AVX2, [256, 576] x [576, 1536] has 24 pieces of 256 rows and 64 columns. Each has 3 stages of
+// depth 192, and each of those has 4 panels of 192 by 16 FLOATs. No more of the weight than one panel is ever widened.
 #pragma once
 
 #include "backend/cpu/kinds/product.h"
@@ -17,12 +18,20 @@ class PanelSplit : public Split {
   void run(PieceRange pieces, ThreadState& state) const;
 
  private:
+  struct Block {
+    int64_t batch = 0;
+    Range rows;
+    Range columns;
+  };
+
+  Block block_of(int64_t piece, int64_t most_pieces) const;
+  void run_block(const Block& block, const Block& next, const ThreadState& state) const;
   FloatRows left_as_floats(int64_t batch, Range rows, Range depths, const ThreadState& state) const;
   void pack_panel(int64_t batch, Range depths, Range columns, const ThreadState& state) const;
 
   Product product_;
   int64_t block_rows_;
-  int64_t block_columns_;
+  int64_t piece_columns_;
   int64_t stage_depth_;
   bool borrows_left_;  // it is FLOAT with dense rows already
   Area left_;

@@ -4,75 +4,94 @@
 
 namespace foothill::cpu {
 
-void Product::Axes::add(const Axis& axis) {
-  if (axis.extent == 1) return;
-  count *= axis.extent;
-  if (rank > 0) {
-    Axis& last = axes[rank - 1];
-    const auto continues = [&](int64_t stride, int64_t next) { return stride * last.extent == next; };
-    if (std::ranges::equal(last.strides, axis.strides, continues)) {
-      last.extent *= axis.extent;
-      return;
-    }
-  }
-  axes[rank++] = axis;
-}
-
-int64_t Product::Axes::offset(contract::Slot slot, int64_t n) const {
-  int64_t elements = 0;
-  for (size_t d = 0; n > 0; n /= axes[d].extent, ++d) elements += n % axes[d].extent * axes[d].strides[slot];
-  return elements;
-}
-
-Product::Product(const Task& task)
-    : depth_(task.extent(contract::kDepth)),
-      has_scales_(task.operand(contract::kScale).read),
-      has_zero_points_(task.operand(contract::kZeroPoint).read) {
+Product::Product(const Task& task) : task_(&task) {
   using namespace contract;
   const bool is_cut = has_segments(*task.program);
-  const bool swaps =
-      !has_scales_ && !is_cut && task.extent(kColumn) <= kDotRows && task.extent(kRow) > task.extent(kColumn);
-  const std::array slots{swaps ? kRight : kLeft, swaps ? kLeft : kRight, kResult, kScale, kZeroPoint};
-  const size_t row_dim = swaps ? kColumn : kRow;
-  const size_t column_dim = swaps ? kRow : kColumn;
-  columns_ = task.extent(column_dim);
-  group_size_ = round_up(has_scales_ ? std::min(task.arguments[kGroupSize].as<int64_t>(), depth_) : depth_, kGroupUnit);
+  swaps_ = !has_scales() && !has_taps() && !is_cut && task.extent(kColumn) <= kDotRows &&
+           task.extent(kRow) > task.extent(kColumn);
+  const size_t column_dim = swaps_ ? kRow : kColumn;
+  add_rows(swaps_ ? kColumn : kRow);
+  add_columns(column_dim);
+  for (size_t dim = task.rank; dim < task.dims(); ++dim) add_depth(dim);
+  add_depth(kDepth);
+  for (const Slot slot : {kScale, kZeroPoint}) sheets_[slot].rows.add(task.extent(kGroup), stride(slot, kGroup));
+  group_size_ =
+      round_up(has_scales() ? std::min(task.arguments[kGroupSize].as<int64_t>(), depth_) : depth_, kGroupUnit);
 
-  const auto axis_of = [&](size_t dim) {
-    Axes::Axis axis{task.extent(dim), {}};
-    for (size_t i = 0; i < kMatrices; ++i) axis.strides[i] = task.stride(slots[i], dim);
-    return axis;
-  };
-  rows_.add(axis_of(row_dim));
-  const bool is_strip = columns_ == kStripColumns && task.operand(kResult).type == DType::kInt32 &&
-                        task.operand(slots[kRight]).type == DType::kInt8 && task.stride(slots[kRight], column_dim) == 1;
+  const bool is_strip = columns_ == kStripColumns && is_integral() &&
+                        task.operand(slot_in_task(kRight)).type == DType::kInt8 && stride(kRight, column_dim) == 1;
   for (size_t dim = is_cut ? kSegment + 1 : kFirstBatch; dim < task.rank; ++dim) {
-    const Axes::Axis axis = axis_of(dim);
-    if (is_strip && columns_ == kStripColumns && axis.strides[kLeft] == 0 &&
-        axis.strides[kResult] == kStripColumns * task.stride(kResult, column_dim)) {
-      columns_ *= axis.extent;
-      strip_stride_ = axis.strides[kRight];
-      continue;
+    if (is_strip && columns_ == kStripColumns && stride(kLeft, dim) == 0 &&
+        stride(kResult, dim) == kStripColumns * stride(kResult, column_dim)) {
+      columns_ *= task.extent(dim);
+      strip_stride_ = stride(kRight, dim);
+    } else if (!is_cut && stride(kRight, dim) == 0 && stride(kScale, dim) == 0 && stride(kZeroPoint, dim) == 0) {
+      add_rows(dim);
+    } else if (!is_cut && joins_columns(dim)) {
+      add_columns(dim);
+    } else {
+      add_batch(dim);
     }
-    const bool shares_right = axis.strides[kRight] == 0 && axis.strides[kScale] == 0 && axis.strides[kZeroPoint] == 0;
-    (shares_right && !is_cut ? rows_ : batches_).add(axis);
   }
 
-  matrices_ = {Matrix::of(task, slots[kLeft], row_dim, kDepth), Matrix::of(task, slots[kRight], kDepth, column_dim),
-               Matrix::of(task, kResult, row_dim, column_dim), Matrix::of(task, kScale, kGroup, column_dim),
-               Matrix::of(task, kZeroPoint, kGroup, column_dim)};
-  for (const Slot slot : {kLeft, kResult}) matrices_[slot].row_stride = rows_.axes[0].strides[slot];
+  for (size_t slot = 0; slot < kSheets; ++slot) {
+    Sheet& sheet = sheets_[slot];
+    sheet.matrix = Matrix::of(task, slot_in_task(slot), kRow, kColumn);
+    sheet.matrix.row_stride = sheet.rows.step();
+    sheet.matrix.column_stride = sheet.columns.step();
+  }
+}
+
+void Product::add_rows(size_t dim) {
+  using namespace contract;
+  rows_ *= task_->extent(dim);
+  for (const Slot slot : {kLeft, kResult, kBias}) sheets_[slot].rows.add(task_->extent(dim), stride(slot, dim));
+}
+
+void Product::add_columns(size_t dim) {
+  using namespace contract;
+  columns_ *= task_->extent(dim);
+  for (const Slot slot : {kRight, kResult, kScale, kZeroPoint, kBias})
+    sheets_[slot].columns.add(task_->extent(dim), stride(slot, dim));
+}
+
+void Product::add_depth(size_t dim) {
+  using namespace contract;
+  depth_ *= task_->extent(dim);
+  const bool is_mirrored = dim >= task_->rank && task_->operand(kRight).mirrored;
+  sheets_[kLeft].columns.add(task_->extent(dim), stride(kLeft, dim));
+  sheets_[kRight].rows.add(task_->extent(dim), is_mirrored ? -stride(kRight, dim) : stride(kRight, dim));
+}
+
+void Product::add_batch(size_t dim) {
+  if (task_->extent(dim) == 1) return;
+  batches_ *= task_->extent(dim);
+  batch_dims_[batch_rank_++] = static_cast<uint8_t>(dim);
+}
+
+// A plain `right` is the quicker to pack, unless its last panel in each batch would be mostly empty.
+bool Product::joins_columns(size_t dim) const {
+  constexpr int64_t kWidestPanel = 4 * kMostLanes;
+  if (stride(contract::kLeft, dim) != 0 || has_scales() || is_integral()) return false;
+  return has_taps() || (rows_ > kMostRowsForDots && 25 * (round_up(columns_, kWidestPanel) - columns_) > columns_);
+}
+
+int64_t Product::shift(contract::Slot slot, int64_t batch) const {
+  int64_t elements = 0;
+  for (size_t d = 0; d + 1 < batch_rank_; batch /= task_->extent(batch_dims_[d]), ++d)
+    elements += batch % task_->extent(batch_dims_[d]) * stride(slot, batch_dims_[d]);
+  return batch_rank_ > 0 ? elements + batch * stride(slot, batch_dims_[batch_rank_ - 1]) : 0;
 }
 
 Product Product::segment(const Task& task, int64_t number, Range range) const {
   using namespace contract;
   const bool of_rows = task.operand(kRowEnds).read;
   Product part = *this;
-  for (size_t slot = 0; slot < kMatrices; ++slot) {
-    part.matrices_[slot].offset +=
+  for (size_t slot = 0; slot < kSheets; ++slot) {
+    part.sheets_[slot].matrix.offset +=
         number * task.stride(slot, kSegment) + range.begin * task.stride(slot, of_rows ? kRow : kDepth);
   }
-  (of_rows ? part.rows_.count : part.depth_) = range.size();
+  (of_rows ? part.rows_ : part.depth_) = range.size();
   return part;
 }
 
@@ -82,45 +101,25 @@ double Product::nanoseconds() const {
 }
 
 bool Product::has_dense_columns() const {
-  const Matrix& right = matrices_[contract::kRight];
+  using contract::kRight;
+  const Matrix& right = sheets_[kRight].matrix;
   int64_t offsets = right.offset | right.column_stride;
-  for (size_t d = 0; d < batches_.rank; ++d) offsets |= batches_.axes[d].strides[contract::kRight];
-  return right.row_stride == 1 && (right.type != DType::kInt4 || offsets % 2 == 0);
-}
-
-template <class Visit>
-void Product::for_each_stretch(contract::Slot slot, int64_t batch, Range rows, Visit visit) const {
-  const Matrix whole = matrix(slot, batch);
-  if (has_even_rows()) return visit(whole.from(rows.begin, 0), 0, rows.size());
-  const int64_t extent = rows_.axes[0].extent;
-  for (int64_t row = rows.begin, count = 0; row < rows.end; row += count) {
-    count = std::min(rows.end - row, extent - row % extent);
-    visit(whole.moved(rows_.offset(slot, row)), row - rows.begin, count);
-  }
-}
-
-void Product::widen_left(Routines routines, FloatRows to, int64_t batch, Range rows, Range depths) const {
-  for_each_stretch(contract::kLeft, batch, rows, [&](const Matrix& left, int64_t done, int64_t count) {
-    widen(routines, to.from(done, 0), left.from(0, depths.begin), count, depths.size());
-  });
-}
-
-void Product::narrow_result(Routines routines, FloatRows from, int64_t batch, Range rows, Range columns) const {
-  for_each_stretch(contract::kResult, batch, rows, [&](const Matrix& result, int64_t done, int64_t count) {
-    narrow(routines, result.from(0, columns.begin), from.from(done, 0), count, columns.size());
-  });
+  for (size_t d = 0; d < batch_rank_; ++d) offsets |= stride(kRight, batch_dims_[d]);
+  return is_plain(kRight) && right.row_stride == 1 && (right.type != DType::kInt4 || offsets % 2 == 0);
 }
 
 void Product::copy_left(Routines routines, int8_t* to, int64_t pitch, int64_t batch, Range rows, Range depths) const {
-  for_each_stretch(contract::kLeft, batch, rows, [&](const Matrix& left, int64_t done, int64_t count) {
-    copy_bytes(routines, to + done * pitch, pitch, left.from(0, depths.begin), count, depths.size());
+  const Matrix left = matrix(contract::kLeft, batch).from(0, depths.begin);
+  sheets_[contract::kLeft].rows.for_each_run(rows, [&](int64_t offset, int64_t done, int64_t count) {
+    copy_bytes(routines, to + done * pitch, pitch, left.moved(offset), count, depths.size());
   });
 }
 
 void Product::copy_result(Routines routines, const Grid& from, int64_t batch, Range rows, Range columns) const {
-  for_each_stretch(contract::kResult, batch, rows, [&](const Matrix& result, int64_t done, int64_t count) {
+  const Matrix result = matrix(contract::kResult, batch).from(0, columns.begin);
+  sheets_[contract::kResult].rows.for_each_run(rows, [&](int64_t offset, int64_t done, int64_t count) {
     routines.set.copy_rows(
-        size_of(result.type), {result.from(0, columns.begin).start(), result.column_stride, result.row_stride},
+        size_of(result.type), {result.moved(offset).start(), result.column_stride, result.row_stride},
         {from.start + result.bytes_of(done * from.pitch), from.step, from.pitch}, count, columns.size());
   });
 }

@@ -90,6 +90,8 @@ void SplitWave::add_product(const Task& task, const Product& product) {
   };
   if (product.is_integral()) {
     splits_.emplace_back(std::in_place_type<ByteSplit>, task, routines, product, threads);
+  } else if (StencilSplit::suits(product)) {
+    splits_.emplace_back(std::in_place_type<StencilSplit>, task, routines, product);
   } else if (DotSplit::suits(product, routines.matrix)) {
     splits_.emplace_back(std::in_place_type<DotSplit>, task, routines, product);
   } else if (ThinSplit::suits(product, routines.bricks)) {

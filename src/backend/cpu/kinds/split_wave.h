@@ -14,6 +14,7 @@
 #include "backend/cpu/kinds/dot_split.h"
 #include "backend/cpu/kinds/panel_split.h"
 #include "backend/cpu/kinds/sort_split.h"
+#include "backend/cpu/kinds/stencil_split.h"
 #include "backend/cpu/kinds/thin_split.h"
 
 namespace foothill::cpu {
@@ -26,8 +27,8 @@ class SplitWave {
   std::optional<PlacedFault> run(std::span<const Task> wave);
 
  private:
-  using AnySplit =
-      std::variant<CodeSplit, DotSplit, ThinSplit, BrickSplit, PanelSplit, ByteSplit, AttentionSplit, SortSplit>;
+  using AnySplit = std::variant<CodeSplit, DotSplit, ThinSplit, StencilSplit, BrickSplit, PanelSplit, ByteSplit,
+                                AttentionSplit, SortSplit>;
 
   Routines routines() const { return {engine_.instruction_set(), engine_.matrix_routines(), engine_.brick_routines()}; }
   void add(const Task& task);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backend/cpu/kinds/delivery.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -19,7 +21,7 @@ bool ThinSplit::suits(const Product& product, const BrickRoutines& routines) {
   const Matrix left = product.matrix(contract::kLeft, 0);
   return routines.thin.pack != nullptr && left.type == DType::kBFloat16 && left.column_stride == 1 &&
          product.matrix(contract::kRight, 0).type == DType::kBFloat16 && product.has_dense_columns() &&
-         product.has_even_rows() && product.rows() <= kCourseLines && product.columns() >= kBrickLines &&
+         product.is_plain(contract::kLeft) && product.rows() <= kCourseLines && product.columns() >= kBrickLines &&
          product.depth() > 0 && product.depth() % kBrickDepth == 0 &&
          round_up(product.rows(), kBrickLines) * product.depth() <= kMostThinElements;
 }
@@ -40,12 +42,12 @@ void ThinSplit::run(PieceRange pieces, ThreadState& state) const {
   for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) {
     const int64_t batch = piece / per_batch;
     const Range columns = part_of(product_.columns(), piece % per_batch * kThinPieceColumns, kThinPieceColumns);
-    if (std::exchange(state.prepared, batch) != batch)
-      thin.pack(packed, dense_lines(product_.matrix(contract::kLeft, batch), product_.rows(), product_.depth()),
-                seen[0]);
+    const Matrix left = product_.matrix(contract::kLeft, batch);
+    if (std::exchange(state.prepared, left.offset) != left.offset)
+      thin.pack(packed, dense_lines(left, product_.rows(), product_.depth()), seen[0]);
     const Matrix right = product_.matrix(contract::kRight, batch).transposed().from(columns.begin, 0);
     thin.multiply[bricks_ - 1](sums_.in(state), packed, dense_lines(right, columns.size(), product_.depth()), seen[1]);
-    product_.narrow_result(routines_, sums_.in(state), batch, {0, product_.rows()}, columns);
+    Delivery(routines_, product_, columns).put(batch, {0, product_.rows()}, sums_.in(state));
   }
   seen_.add(seen);
 }

@@ -23,15 +23,19 @@ inline constexpr size_t kRegisters = 8;
 inline constexpr size_t kBlock = kRegisters * kLanes;
 
 template <Format F>
+HWY_INLINE V widened(hn::Vec<decltype(kHalfBits)> bits) {
+  if constexpr (F == Format::kFloat16) return hn::PromoteTo(kFloats, hn::BitCast(kHalves, bits));
+  return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits)));
+}
+
+template <Format F>
 HWY_INLINE V read(const std::byte* block, size_t k) {
   if constexpr (F == Format::kUniform) {
     return hn::Set(kFloats, *reinterpret_cast<const float*>(block));
   } else if constexpr (F == Format::kFloat) {
     return hn::LoadU(kFloats, reinterpret_cast<const float*>(block) + k * kLanes);
   } else {
-    const auto bits = hn::LoadU(kHalfBits, reinterpret_cast<const uint16_t*>(block) + k * kLanes);
-    if constexpr (F == Format::kFloat16) return hn::PromoteTo(kFloats, hn::BitCast(kHalves, bits));
-    return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits)));
+    return widened<F>(hn::LoadU(kHalfBits, reinterpret_cast<const uint16_t*>(block) + k * kLanes));
   }
 }
 

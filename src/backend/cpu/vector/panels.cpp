@@ -22,8 +22,7 @@ HWY_NOINLINE void multiply_rows(FloatRows sums, FloatRows left, FloatRows panel,
     for (int64_t v = 0; v < kPanelVectors; ++v)
       held[r][v] = adds ? hn::LoadU(kFloats, sums.row(r) + v * kWidth) : hn::Zero(kFloats);
   }
-#pragma GCC unroll 2
-  for (int64_t k = 0; k < depth; ++k) {
+  const auto add_depth = [&](int64_t k) HWY_ATTR {
     V right[kPanelVectors];
 #pragma GCC unroll 4
     for (int64_t v = 0; v < kPanelVectors; ++v) right[v] = hn::LoadU(kFloats, panel.row(k) + v * kWidth);
@@ -33,6 +32,17 @@ HWY_NOINLINE void multiply_rows(FloatRows sums, FloatRows left, FloatRows panel,
 #pragma GCC unroll 4
       for (int64_t v = 0; v < kPanelVectors; ++v) held[r][v] = hn::MulAdd(factor, right[v], held[r][v]);
     }
+  };
+  // The rows of `left` are too short for the processor's own prefetcher, so the next call's are fetched here.
+  constexpr int64_t kLine = kCacheLine / sizeof(float);
+  for (int64_t first = 0; first < depth; first += kLine) {
+#pragma GCC unroll 8
+    for (int64_t r = 0; r < Rows; ++r)
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(left.row(r) + first) +
+                                                       kPanelRows * left.pitch * sizeof(float)));
+    const int64_t end = std::min(first + kLine, depth);
+#pragma GCC unroll 2
+    for (int64_t k = first; k < end; ++k) add_depth(k);
   }
 #pragma GCC unroll 8
   for (int64_t r = 0; r < Rows; ++r) {
@@ -113,6 +123,7 @@ namespace foothill::cpu {
 
 template <>
 void add_panel_routines<Simd::FOOTHILL_TARGET>(MatrixRoutines& routines) {
+  routines.lanes = kWidth;
   routines.panel_width = kPanelVectors * kWidth;
   routines.multiply = multiply;
   routines.transpose = transpose;

@@ -43,7 +43,8 @@ std::string sort_call(const Program& program, std::string_view method) {
 Parts parts_of(const Program& program, Variant variant) {
   const int width = variant.vectors ? kRealsInVector : 1;
   const auto product = [&](const std::string& method) {
-    return fmt::format("  products::Product<Formula{}>(table.words).{}();\n", operand_types(program), method);
+    return fmt::format("  products::Product<Formula, {}, {}{}>(table.words).{}();\n", variant.row_rank,
+                       program.operands[contract::kRight].mirrored, operand_types(program), method);
   };
   switch (variant.walk) {
     case Walk::kSort: return {"", sort_call(program, "sort_all")};

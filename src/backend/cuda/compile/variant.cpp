@@ -38,6 +38,7 @@ Record record_of(const Program& program, Variant variant) {
     record.dims = std::max(record.dims, variant.rank + step.dim + 1);
   }
   if (program.kind == Kind::kSort) ++record.dims;
+  if (variant.taps) record.dims += contract::kTapDims;
   if (has_segments(program)) record.indexes = true;
   if (program.kind == Kind::kAttention) {
     using namespace attention;

@@ -44,11 +44,12 @@ constexpr int lanes_of(int team) { return team <= kSmallTeam ? 4 * team : int{kR
 struct Variant {
   Walk walk = Walk::kDense;
   uint8_t rank = 0;
-  uint8_t row_rank = 0;
+  uint8_t row_rank = 0;  // of a product: how many batch dimensions count on as its columns
   uint16_t team = 0;     // the threads that share a row, or a query
   bool vectors = false;  // along the depth
-  bool split = false;    // a row takes several blocks, which meet in scratch memory
-  bool wide = false;     // offsets need 64 bits
+  bool taps = false;
+  bool split = false;  // a row takes several blocks, which meet in scratch memory
+  bool wide = false;   // offsets need 64 bits
   bool long_table = false;
 
   int table_words() const { return long_table ? kLongTableWords : kShortTableWords; }

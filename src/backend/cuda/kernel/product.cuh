@@ -33,8 +33,9 @@ struct Sum<int> {
   __forceinline__ int result() const { return static_cast<int>(whole); }
 };
 
-// One matrix product of the batch.
-template <class Formula, class Left, class Right, class Result, class Scale, class ZeroPoint, class RowEnds,
+// One matrix product of the batch. Its columns count on through the first `Folded` dimensions of the batch, and its
+// depth counts through the taps first.
+template <class Formula, int Folded, bool Mirrored, class Left, class Right, class Result, class Scale, class ZeroPoint, class Bias, class RowEnds,
           class DepthEnds, class FirstRow>
 class Product {
  public:
@@ -91,7 +92,7 @@ class Product {
         return real_at(job_.template address<Left>(kLeft), offset(kLeft, kDepth, depth, kRow, row));
       });
       const Index group = group_of(first_depth);
-      fill(right, kRight, kColumn, first_depth, first_column, job_.extent(kColumn), [&](Index depth, Index column) {
+      fill(right, kRight, kColumn, first_depth, first_column, columns(), [&](Index depth, Index column) {
         float weight;
         load_weights<1>(&weight, depth, group, column);
         return weight;
@@ -113,11 +114,12 @@ class Product {
     for (int i = 0; i < kShare * kShare; ++i) {
       const Index row = first_row_ + own_row + i / kShare;
       const Index column = first_column + own_column + i % kShare;
-      if (row < end_row_ && column < job_.extent(kColumn)) put(row, column, sums[i]);
+      if (row < end_row_ && column < columns()) put(row, column, sums[i]);
     }
   }
 
  private:
+  static constexpr int kDims = Formula::layout().dims;
   static constexpr int kShare = 4;
   static constexpr int kThreadsAcross = kProductTile / kShare;
   static constexpr int kSlabDepth = 16;
@@ -132,7 +134,7 @@ class Product {
   __forceinline__ bool find_share(Index most_rows) {
     first_row_ = row_step_ * most_rows;
     end_row_ = job_.extent(kRow);
-    end_depth_ = job_.extent(kDepth);
+    end_depth_ = job_.extent(kDepth) * job_.template extent_of<Formula::kRank, kDims>();
     if constexpr (!kSame<RowEnds, Absent>) {
       const bool good = has_good_bounds(kRowEnds, kRow);
       Index begin = good ? static_cast<Index>(bound(kRowEnds, 0)) : 0;
@@ -190,7 +192,32 @@ class Product {
   }
 
   __forceinline__ Index offset(int slot, int inner, Index along_inner, int outer, Index along_outer) const {
-    return job_.offset(slot, batch_) + along_inner * job_.stride(slot, inner) + along_outer * job_.stride(slot, outer);
+    return job_.offset(slot, batch_) + offset_along(slot, inner, along_inner) + offset_along(slot, outer, along_outer);
+  }
+
+  __forceinline__ Index offset_along(int slot, int side, Index n) const {
+    Index sum = 0;
+    if (side == kDepth) {
+#pragma unroll
+      for (int dim = Formula::kRank; dim < kDims; ++dim) {
+        const Index extent = job_.extent(dim);
+        const Index rest = sizeof(Index) == 4 ? quotient(n, job_.record[Formula::layout().reciprocal(dim)]) : n / extent;
+        const Index tap = n - rest * extent;
+        sum += (Mirrored && slot == kRight ? extent - 1 - tap : tap) * job_.stride(slot, dim);
+        n = rest;
+      }
+    } else if (side == kColumn) {
+#pragma unroll
+      for (int next = kFirstBatch; next < kFirstBatch + Folded; side = next++) {
+        sum += n % job_.extent(side) * job_.stride(slot, side);
+        n /= job_.extent(side);
+      }
+    }
+    return sum + n * job_.stride(slot, side);
+  }
+
+  __forceinline__ Index columns() const {
+    return job_.extent(kColumn) * job_.template extent_of<kFirstBatch, kFirstBatch + Folded>();
   }
 
   __forceinline__ Index group_of(Index depth) const {
@@ -214,7 +241,7 @@ class Product {
   template <class Read>
   __forceinline__ void fill(Slab& slab, int slot, int side, Index first_depth, Index first, Index end,
                             Read read) const {
-    const bool along_depth = job_.stride(slot, kDepth) < job_.stride(slot, side);
+    const bool along_depth = job_.stride(slot, kDims > Formula::kRank ? Formula::kRank : kDepth) < job_.stride(slot, side);
 #pragma unroll
     for (unsigned round = 0; round < kSlabDepth * kProductTile / kBlockThreads; ++round) {
       const unsigned n = round * kBlockThreads + threadIdx.x;
@@ -225,7 +252,8 @@ class Product {
     }
   }
 
-  __forceinline__ void put(Index row, Index column, const Sum<Result>& sum) const {
+  __forceinline__ void put(Index row, Index column, Sum<Result> sum) const {
+    if constexpr (!kSame<Bias, Absent>) sum.real += real_at(job_.template address<Bias>(kBias), offset(kBias, kColumn, column, kRow, row));
     job_.template address<Result>(kResult)[offset(kResult, kColumn, column, kRow, row)] = sum.result();
   }
 

@@ -54,9 +54,13 @@ bool lies_in_lines(const Task& task, int width) {
 bool needs_wide_offsets(const Task& task) {
   const Kind kind = task.program->kind;
   int64_t largest = kind == Kind::kContract || kind == Kind::kAttention ? 0 : task.count;
+  // With taps, the terms of a sum and the columns are each counted through as one.
+  const bool has_taps = kind == Kind::kContract && task.indexed_rank > 0;
+  if (has_taps)
+    largest = task.extent_of(contract::kColumn, task.rank) + task.extent(0) * task.extent_of(task.rank, task.dims());
   for (size_t i = 0; i < task.operand_count(); ++i) {
     int64_t last = 0;
-    for (size_t d = 0; d < (kind == Kind::kAttention ? task.dims() : task.rank); ++d)
+    for (size_t d = 0; d < (kind == Kind::kAttention || has_taps ? task.dims() : task.rank); ++d)
       last += (task.extent(d) - 1) * std::max<int64_t>(task.stride(i, d), 1);
     largest = std::max(largest, last);
   }
@@ -191,11 +195,15 @@ void assign_product(Assignment& assignment) {
   using namespace contract;
   const Task& task = *assignment.task;
   const int64_t usual_rows = task.extent(kRow) / (task.operand(kRowEnds).read ? task.extent(kSegment) : 1);
-  const bool by_columns = usual_rows <= 2 * int64_t{kFewRows} && task.stride(kRight, kDepth) == 1;
-  assignment.variant.walk = by_columns ? Walk::kColumns : Walk::kProduct;
-  assignment.variant.vectors = by_columns && !task.operand(kDepthEnds).read &&
-                               lies_in_vectors(task, kLeft, kDepth, kRealsInVector) &&
-                               lies_in_vectors(task, kRight, kDepth, kRealsInVector);
+  Variant& variant = assignment.variant;
+  variant.taps = task.indexed_rank > 0;
+  // One line of an image would fill little of a tile.
+  for (size_t d = kFirstBatch; variant.taps && d < task.rank && task.stride(kLeft, d) == 0; ++d) ++variant.row_rank;
+  const bool by_columns = !variant.taps && usual_rows <= 2 * int64_t{kFewRows} && task.stride(kRight, kDepth) == 1;
+  variant.walk = by_columns ? Walk::kColumns : Walk::kProduct;
+  variant.vectors = by_columns && !task.operand(kDepthEnds).read &&
+                    lies_in_vectors(task, kLeft, kDepth, kRealsInVector) &&
+                    lies_in_vectors(task, kRight, kDepth, kRealsInVector);
   assignment.blocks = all_steps(assignment);
 }
 
@@ -230,6 +238,10 @@ int64_t Assignment::steps(int dim) const {
   };
   // Each segment of the rows starts a share of its own, and a block finds its segment from its step along the rows.
   const auto in_product_shares = [&](int64_t columns, int64_t rows) {
+    const int end_of_columns = contract::kFirstBatch + variant.row_rank;
+    if (dim == contract::kColumn)
+      return divide_up(extent * task->extent_of(contract::kFirstBatch, end_of_columns), columns);
+    if (dim >= contract::kFirstBatch && dim < end_of_columns) return int64_t{1};
     const int64_t steps = in_shares({extent, extent, columns, rows});
     if (!task->operand(contract::kRowEnds).read) return steps;
     return dim == contract::kSegment ? 1 : steps + (dim == contract::kRow ? task->extent(contract::kSegment) : 0);

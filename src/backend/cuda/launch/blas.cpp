@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "backend/cuda/kernel/table.h"
 #include "ir/segments.h"
 
 namespace foothill::cuda {
@@ -49,12 +50,22 @@ struct Translation {
   int64_t calls;
 };
 
+// The library's bias is a dense vector of the result's type, which all columns and batches share.
+bool is_bias_of_rows(const Task& task, size_t down) {
+  using namespace contract;
+  for (size_t d = 0; d < task.rank; ++d) {
+    if (task.extent(d) > 1 && task.stride(kBias, d) != (d == down ? 1 : 0)) return false;
+  }
+  return task.operand(kBias).type == task.operand(kResult).type &&
+         address_of(task.addresses[kBias]) % kVectorBytes == 0;
+}
+
 std::optional<Translation> translate(const Task& task) {
   using namespace contract;
   const DType type = task.operand(kLeft).type;
   const DType result = task.operand(kResult).type;
   if (task.operand(kRight).type != type || (result != type && result != DType::kFloat)) return std::nullopt;
-  if (has_segments(*task.program)) return std::nullopt;
+  if (has_segments(*task.program) || task.indexed_rank > 0) return std::nullopt;
   size_t batch = task.rank;
   int64_t count = 1;
   for (size_t d = kFirstBatch; d < task.rank; ++d) {
@@ -71,8 +82,9 @@ std::optional<Translation> translate(const Task& task) {
     const auto a = matrix_of(task, slots[0], down, kDepth, batch);
     const auto b = matrix_of(task, slots[1], kDepth, across, batch);
     const auto d = matrix_of(task, kResult, down, across, batch);
-    if (a && b && d && !d->transposed)
-      return Translation{{{*a, *b, *d}, static_cast<int32_t>(count)}, slots, batch, calls};
+    const bool has_bias = task.operand(kBias).read;
+    if (a && b && d && !d->transposed && (!has_bias || is_bias_of_rows(task, down)))
+      return Translation{{{*a, *b, *d}, static_cast<int32_t>(count), has_bias}, slots, batch, calls};
   }
   return std::nullopt;
 }
@@ -117,6 +129,7 @@ BlasProducts::Choice BlasProducts::choose(const Gemm& gemm) const {
       descriptor<lt::Operation>(api.create_operation, api.destroy_operation, lt::kComputeInFloat, lt::kFloat);
   set(api.set_operation, choice.operation, lt::kTransposeA, int32_t{gemm.matrices[0].transposed});
   set(api.set_operation, choice.operation, lt::kTransposeB, int32_t{gemm.matrices[1].transposed});
+  if (gemm.has_bias) set(api.set_operation, choice.operation, lt::kEpilogue, lt::kAddBias);
   for (size_t i = 0; const Gemm::Matrix& matrix : gemm.matrices) {
     auto& layout = choice.layouts[i++];
     layout = descriptor<lt::Layout>(api.create_layout, api.destroy_layout, matrix.type, matrix.rows, matrix.columns,
@@ -149,6 +162,8 @@ bool BlasProducts::run(const Task& task, CUstream_st* stream, const std::functio
     known = choices_.emplace(translation->gemm, choose(translation->gemm)).first;
   }
   Choice& choice = known->second;
+  if (translation->gemm.has_bias)
+    blas_.api.set_operation(choice.operation.get(), lt::kBiasPointer, &task.addresses[contract::kBias], sizeof(void*));
 
   const auto multiply_by = [&](const lt::Heuristic& candidate) {
     std::byte* scratch = workspace(candidate.workspace_bytes);

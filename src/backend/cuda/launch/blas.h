@@ -34,6 +34,7 @@ struct Gemm {
   };
   std::array<Matrix, 3> matrices{};  // A, B and D
   int32_t batch = 1;
+  bool has_bias = false;  // for each row of D
   auto operator<=>(const Gemm&) const = default;
 };
 

@@ -24,7 +24,8 @@ void write_layout(Word* words, const Record& record, const Assignment& assignmen
     const auto steps = static_cast<Word>(assignment.steps(dim));
     words[record.extent(dim)] = task.extent(d);
     words[record.steps(dim)] = steps;
-    words[record.reciprocal(dim)] = assignment.variant.wide || d >= task.rank ? 0 : reciprocal_of(steps);
+    words[record.reciprocal(dim)] =
+        assignment.variant.wide || (d >= task.rank && !assignment.variant.taps) ? 0 : reciprocal_of(steps);
     for (int i = 0; i < record.operands; ++i) words[record.stride(i, dim)] = task.stride(i, d);
   }
 }

@@ -31,7 +31,8 @@ struct Heuristic {
 enum Refusal : int { kInvalidValue = 7, kWrongArchitecture = 8, kNotSupported = 15 };
 enum DataType : int { kFloat = 0, kFloat16 = 2, kBFloat16 = 14 };
 enum LayoutAttribute : int { kBatchCount = 5, kBatchStride = 6 };
-enum OperationAttribute : int { kTransposeA = 3, kTransposeB = 4 };
+enum OperationAttribute : int { kTransposeA = 3, kTransposeB = 4, kEpilogue = 7, kBiasPointer = 8 };
+inline constexpr uint32_t kAddBias = 4;
 // The alignments of A, B, C and D follow each other.
 enum PreferenceAttribute : int { kMostWorkspace = 1, kReductionSchemes = 3, kAlignmentOfA = 5 };
 // Neither rounds the factors to TF32, nor a partial sum to the result's type.
