@@ -32,14 +32,11 @@ double product(Job& job, DType weight, int64_t rows, int64_t depth, int64_t colu
   const bool scaled = weight == kInt8 || weight == kInt4;
   const int64_t groups = scaled ? depth / kGroupUnit : 1;
   const DType activation = scaled ? kFloat16 : (weight == kBFloat16 ? weight : kFloat);
-  const std::vector<Array> arrays{{activation, {1, 0, 0, depth}},
-                                  {weight, {1, 0, depth}},
-                                  {activation, {0, 0, 1, columns}},
-                                  scaled ? Array{kFloat16, {0, 1, groups}} : Array(),
-                                  {},
-                                  {},
-                                  {},
-                                  {}};
+  std::vector<Array> arrays{{activation, {1, 0, 0, depth}},
+                            {weight, {1, 0, depth}},
+                            {activation, {0, 0, 1, columns}},
+                            scaled ? Array{kFloat16, {0, 1, groups}} : Array()};
+  arrays.resize(kSlots);
   job.set(program_of(Kind::kContract, arrays, kResult, {kInt64}), {depth, groups, columns, rows}, arrays,
           {Value::of(depth / groups)});
   if (rows == 1) job.repeat(kModelBytes * 8 / info_of(weight).bits / depth / columns, {kRight, kScale});

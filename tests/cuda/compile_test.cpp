@@ -169,6 +169,7 @@ TEST_P(Compile, EveryVariantOfTheOtherKinds) {
       for (const char* op : {"QuantGroupedMatmulDequant", "GroupedMatmulAdd"})
         add(op, Kind::kContract, [&](Variant& v) { v.walk = walk, v.wide = large; });
     }
+    add("Convolution", Kind::kContract, [&](Variant& v) { v.walk = Walk::kProduct, v.taps = true, v.wide = large; });
     for (const int team : {kWarpThreads, kBlockThreads})
       add("FusedInferAttentionScoreV2", Kind::kAttention,
           [&](Variant& v) { v.team = static_cast<uint16_t>(team), v.vectors = large; });

@@ -94,6 +94,11 @@ Sample random_product(Dice& dice, const ProductOptions& options) {
   if (scaled) add(per_group(), any_product_type(dice), options.right == DType::kInt8 ? 0x1p-8 : 0x1p-4);
   if (scaled && dice.one_in(3)) add(per_group(), any_product_type(dice), 4);
   if (options.ends) add_bounds(sample, dice, *options.ends);
+  if (!options.ends && !options.integral && dice.one_in(3)) {
+    while (sample.arrays.size() < kBias) sample.add_absent();
+    add(with_batches(dice.pick(std::vector<std::vector<size_t>>{{}, {kColumn}, {kRow}, {kColumn, kRow}}), true),
+        any_product_type(dice), 1);
+  }
   while (sample.arrays.size() < kSlots) sample.add_absent();
   sample.arguments = {Value::of(group_size)};
   sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});
@@ -306,6 +311,8 @@ TEST(Contract, MultipliesDenseBatchesInEveryOrder) {
       add(right, {kDepth, kColumn, kFirstBatch + 1}, (turns & 2) != 0);
       add(DType::kFloat, {kColumn, kRow, kFirstBatch, kFirstBatch + 1}, (turns & 4) != 0);
       if (right == DType::kInt4) add(DType::kFloat16, {kGroup, kColumn}, false);
+      while (sample.arrays.size() < kBias) sample.add_absent();
+      if (turns % 3 != 0) add(DType::kFloat, {turns % 3 == 1 ? kColumn : kRow}, false);
       while (sample.arrays.size() < kSlots) sample.add_absent();
       sample.arguments = {Value::of(96 / sample.extents[kGroup])};
       sample.set_program(Kind::kContract, {kResult}, {DType::kInt64});

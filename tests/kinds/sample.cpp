@@ -51,7 +51,8 @@ void Sample::set_program(Kind kind, const std::vector<size_t>& outputs, std::vec
     operands.push_back({.type = array.type,
                         .read = !written && !memory[array.block].empty(),
                         .written = written,
-                        .high_nibble = array.type == DType::kInt4 && array.offset % 2 != 0});
+                        .high_nibble = array.type == DType::kInt4 && array.offset % 2 != 0,
+                        .mirrored = array.mirrored});
   }
   program = make_program(kind, std::move(operands), std::move(argument_types));
 }

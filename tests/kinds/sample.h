@@ -19,6 +19,7 @@ struct Array {
   Sizes strides;       // for each dimension of the task
   int64_t offset = 0;  // in elements, from the start of its block
   size_t block = 0;
+  bool mirrored = false;
 };
 
 class Sample {

@@ -100,8 +100,11 @@ class Samples {
   });
   std::unique_ptr<const Program> sort_ =
       make_program(Kind::kSort, {kFloatIn, {.type = kInt64, .written = true}, kAbsent}, {kBool});
-  std::unique_ptr<const Program> contract_ = make_program(
-      Kind::kContract, {kFloatIn, kFloatIn, kFloatOut, kAbsent, kAbsent, kAbsent, kAbsent, kAbsent}, {kInt64});
+  std::unique_ptr<const Program> contract_ = [] {
+    std::vector<Operand> operands{kFloatIn, kFloatIn, kFloatOut};
+    operands.resize(contract::kSlots);
+    return make_program(Kind::kContract, operands, {kInt64});
+  }();
   std::unique_ptr<const Program> attention_ = [] {
     std::vector<Operand> operands{kFloatIn, kFloatIn, kFloatIn, kFloatOut};
     operands.resize(attention::kSlots);

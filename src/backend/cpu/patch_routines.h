@@ -31,7 +31,7 @@ struct Shifts {
 
 // For patches of one float type. An array with an entry for each place has kMostLanes spare FLOATs.
 struct PatchRoutines {
-  // A row for each line.
+  // A row for each line, and kMostLanes spare FLOATs after the last.
   void (*gather)(FloatRows to, const Patch& from) = nullptr;
   void (*scatter)(const Patch& to, FloatRows from, Shifts shifts) = nullptr;
   // sums[place] = the total of factors[line] * patch[line, place], plus with `adds` what it held.

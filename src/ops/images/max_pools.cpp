@@ -2,6 +2,7 @@
 // equals wins.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
@@ -11,6 +12,21 @@
 namespace foothill::ops {
 namespace {
 
+// A window of at most this many elements is as many element-wise steps, which are far quicker than one short row.
+constexpr int64_t kSmallWindow = 9;
+
+Shape image_shape(const Val& x, size_t axes) { return shape_of(Dims(x.shape()).last(axes)); }
+
+// For each position in the last axes, in order, the elements that lie there.
+std::vector<Val> taken_apart(const Val& terms, size_t axes) {
+  if (axes == 0) return {terms};
+  std::vector<Val> parts;
+  const int first = -static_cast<int>(axes);
+  for (int64_t i = 0; i < terms.size(first); ++i)
+    std::ranges::copy(taken_apart(terms.at(first, i), axes - 1), std::back_inserter(parts));
+  return parts;
+}
+
 void max_pool(In self, Ints kernel, Ints strides, Int64 auto_pad, Ints pads, Ints dilations, Int64 ceil_mode, Out out) {
   require_between(auto_pad, 0, 0);
   for (const Ints& option : {pads, dilations}) require_length(option, {0, 1, 2, 4});
@@ -18,10 +34,15 @@ void max_pool(In self, Ints kernel, Ints strides, Int64 auto_pad, Ints pads, Int
   const Windows windows = pool_windows(self, 2, kernel, strides, pads, ceil_mode != 0);
   const Val lowest = identity(Primitive::kMax, kFloat).to(self.type());
   const Val terms = windows_of(self, windows, window_counts(self, windows), lowest).widened();
-  out = largest(terms, {-2, -1}).squeeze({-2, -1}).to(self.type());
+  if (count_of(image_shape(terms, 2)) > kSmallWindow) {
+    out = largest(terms, {-2, -1}).squeeze({-2, -1}).to(self.type());
+    return;
+  }
+  const std::vector<Val> parts = taken_apart(terms, 2);
+  out = std::accumulate(parts.begin() + 1, parts.end(), parts[0], [](const Val& a, const Val& b) {
+          return max(a, b);
+        }).to(self.type());
 }
-
-Shape image_shape(const Val& x, size_t axes) { return shape_of(Dims(x.shape()).last(axes)); }
 
 // The last axes as one.
 Val flat_images(const Val& x, size_t axes) {
@@ -55,12 +76,34 @@ struct MaxWindows {
     kPlugInLimits.note_if_above("a dilation", std::ranges::max(dilations.values), 1);
   }
 
-  Val terms(const Val& x) const {
-    return windows_of(x.widened(), windows, counts, identity(Primitive::kMax, compute_type(x.type())));
+  // Stores the largest of each window, and returns its position in that window.
+  Val store_winners(const In& self, const Out& out) const {
+    const Val lowest = identity(Primitive::kMax, compute_type(self.type()));
+    // Infinity keeps its meaning in a narrower type, and the least integer does not.
+    const Val terms = is_integral(self.type()) ? windows_of(self.widened(), windows, counts, lowest)
+                                               : windows_of(self, windows, counts, lowest.to(self.type())).widened();
+    const Val is_inside = windows_of(constant(1, kInt64).broadcast(image), windows, counts, zero(kInt64));
+    const Val labels = select(is_inside, positions_in(sizes), count_of(sizes) - 1);
+    if (count_of(sizes) > kSmallWindow) return store_largest(self, terms, in_memory(labels), out);
+
+    const Axes inner = axes_between(sizes.size(), labels.rank());
+    const std::vector<Val> parts = taken_apart(terms, sizes.size());
+    Val top = parts[0];
+    Val winners = in_memory(smallest(labels, inner).squeeze(inner).to(terms.type()));
+    for (int i = 1; i < std::ssize(parts); ++i) {
+      const Val next = max(top, parts[i]);
+      winners = select(equal(next, top) + is_nan(top), winners, i);
+      top = next;
+    }
+    out = top.to(self.type());
+    return stored_copy(winners.to(kInt8).broadcast(top.shape())).to(kInt64);
   }
-  // [counts..., sizes...]. The padding has the last place, so it loses to any element.
-  Val places() const {
-    return windows_of(positions_in(image), windows, counts, argument(Value::of(count_of(image) - 1), kInt64));
+
+  // The padding has the last place of the image.
+  Val places_of(const Val& winners) const {
+    const Val places =
+        windows_of(positions_in(image), windows, counts, argument(Value::of(count_of(image) - 1), kInt64));
+    return pick(flat_images(places, sizes.size()), {{-1, winners.unsqueeze(-1)}}).squeeze({-1});
   }
 };
 
@@ -68,7 +111,7 @@ template <size_t kAxes>
 void max_pool_with_indices(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
                            Out indices) {
   const MaxWindows pool(self, kAxes, kernel, strides, paddings, dilations, ceil_mode);
-  indices.assign(store_largest(self, pool.terms(self), pool.places(), out));
+  indices.assign(pool.places_of(pool.store_winners(self, out)));
 }
 
 // Images of this shape, which hold the values at the places and otherwise 0.
@@ -113,9 +156,7 @@ Val digit_shifts(const MaxWindows& pool) {
 void max_pool2d_with_mask(In self, Ints kernel, Ints strides, Ints paddings, Ints dilations, bool ceil_mode, Out out,
                           Out mask) {
   const MaxWindows pool(self, 2, kernel, strides, paddings, dilations, ceil_mode);
-  const Val is_inside = windows_of(constant(1, kInt64).broadcast(pool.image), pool.windows, pool.counts, zero(kInt64));
-  const Val labels = in_memory(select(is_inside, positions_in(pool.sizes), count_of(pool.sizes) - 1));
-  const Val winners = flat_images(store_largest(self, pool.terms(self), labels, out), 2).unsqueeze(-2);
+  const Val winners = flat_images(pool.store_winners(self, out), 2).unsqueeze(-2);
   const Val digits = ((winners >> digit_shifts(pool)) & 127).to(kInt8);
   const Shape shape = mask_shape(self, pool);
   const std::array<Padding, 2> rest{{{0, shape.end()[-2] - digits.size(-2)}, {0, shape.back() - digits.size(-1)}}};
@@ -129,9 +170,7 @@ void max_pool2d_with_mask_backward(In grad, In self, In mask, Ints kernel, Ints 
   require_shape(mask, mask_shape(self, pool));
   const Val shifts = digit_shifts(pool);
   const Val digits = mask.slice(-2, 0, shifts.size(0)).slice(-1, 0, count_of(pool.counts)).to(kInt64);
-  const Val winners = sum(digits << shifts, {-2}).reshape(joined(grad.shape(), Shape{1}));
-  const Val places = pick(flat_images(pool.places(), 2), {{-1, winners}}).squeeze({-1});
-  out = at_places(grad, places, self.shape(), 2, true);
+  out = at_places(grad, pool.places_of(sum(digits << shifts, {-2}).reshape(grad.shape())), self.shape(), 2, true);
 }
 
 template <size_t kAxes>

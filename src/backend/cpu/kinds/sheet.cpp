@@ -54,7 +54,7 @@ void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Ra
   const int64_t most_rows = turns ? kTurnedRows : PatchTables::kMostLines;
   const int64_t most_columns = turns ? kMostLanes : PatchTables::kMostPlaces;
   PatchTables tables;
-  alignas(kCacheLine) std::array<float, kMostLanes * kTurnedRows> memory;
+  alignas(kCacheLine) std::array<float, kMostLanes*(kTurnedRows + 1)> memory;
   for (int64_t r = rows.begin; r < rows.end; r += most_rows) {
     const Range some_rows = part_of(rows.end, r, most_rows);
     turns ? tables.set_places(from.rows, some_rows, lanes) : tables.set_lines(from.rows, some_rows);

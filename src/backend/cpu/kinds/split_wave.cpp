@@ -8,6 +8,7 @@ namespace {
 
 // A few times what it costs to hand a job to the pool and collect it.
 constexpr double kNanosecondsWorthSharing = 5000;
+constexpr double kNanosecondsForOwnJob = 500'000;
 constexpr size_t kMostScripts = 2048;
 constexpr size_t kNoSplit = SIZE_MAX;
 
@@ -51,17 +52,32 @@ std::optional<PlacedFault> SplitWave::run(std::span<const Task> wave) {
   return fault_;
 }
 
+// Threads claim pieces by number. So in one job, a few long pieces among many short ones could all go to one thread.
 void SplitWave::run_splits() {
-  first_pieces_.assign(1, 0);
-  double nanoseconds = 0;
-  for (const AnySplit& each : splits_) {
-    const Split& split = *std::visit([](const Split& any) { return &any; }, each);
-    first_pieces_.push_back(first_pieces_.back() + split.pieces());
-    memory_bytes_ = std::max(memory_bytes_, split.memory_bytes());
-    nanoseconds += split.nanoseconds();
-  }
+  const auto split_at = [&](size_t i) { return std::visit([](const Split& any) { return &any; }, splits_[i]); };
+  for (size_t i = 0; i < splits_.size(); ++i) memory_bytes_ = std::max(memory_bytes_, split_at(i)->memory_bytes());
   own_.reserve(memory_bytes_);
+  first_pieces_.resize(splits_.size() + 1);
 
+  const auto is_large = [&](size_t i) {
+    return split_at(i)->nanoseconds() >= kNanosecondsForOwnJob &&
+           split_at(i)->pieces() >= static_cast<int64_t>(engine_.threads());
+  };
+  const auto run_job_of = [&](auto is_member) {
+    double nanoseconds = 0;
+    for (size_t i = 0; i < splits_.size(); ++i) {
+      first_pieces_[i + 1] = first_pieces_[i] + (is_member(i) ? split_at(i)->pieces() : 0);
+      nanoseconds += is_member(i) ? split_at(i)->nanoseconds() : 0;
+    }
+    run_job(nanoseconds);
+  };
+  for (size_t large = 0; large < splits_.size(); ++large) {
+    if (is_large(large)) run_job_of([large](size_t i) { return i == large; });
+  }
+  run_job_of([&](size_t i) { return !is_large(i); });
+}
+
+void SplitWave::run_job(double nanoseconds) {
   const int64_t pieces = first_pieces_.back();
   if (pieces > 1 && nanoseconds >= kNanosecondsWorthSharing && engine_.pool().run(pieces, job_)) return;
   ThreadState state{own_.get()};

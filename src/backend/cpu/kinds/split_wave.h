@@ -1,4 +1,4 @@
-// The tasks of a wave that are not plain Maps, run as one job. Each queue has one of these.
+// The tasks of a wave that are not plain Maps, run side by side. Each queue has one of these.
 #pragma once
 
 #include <mutex>
@@ -35,6 +35,7 @@ class SplitWave {
   void add_product(const Task& task, const Product& product);
   void add_segments(const Task& task);
   void run_splits();
+  void run_job(double nanoseconds);
   const Script& script_of(const Task& task);
   void take_part(size_t thread, Shares::Taker& taker);
   void run_pieces(PieceRange pieces, ThreadState& state, size_t& latest) const;
@@ -43,7 +44,7 @@ class SplitWave {
   Buffer own_;
   std::unordered_map<uint64_t, Script> scripts_;  // by program, and which of its operands are the same in all rows
   std::vector<AnySplit> splits_;
-  std::vector<int64_t> first_pieces_;  // of each split among those of the whole wave, and then their number
+  std::vector<int64_t> first_pieces_;  // of each split among those of the present job, and then their number
   size_t memory_bytes_ = 0;
   std::mutex fault_mutex_;
   std::optional<PlacedFault> fault_;

@@ -20,7 +20,7 @@ StencilSplit::StencilSplit(const Task& task, Routines routines, const Product& p
   pieces_ = product.batches() * product.rows() * ceiling(product.columns(), piece_columns_);
   nanoseconds_ = product.nanoseconds() / 2;
   left_ = set_aside_floats(1, stage_depth_);
-  sums_ = set_aside_floats(kMostBlockLayers, round_up(piece_columns_, kMostLanes));
+  sums_ = set_aside_floats(kMostBlockLayers, round_up(piece_columns_, kMostLanes) + kMostLanes);
 }
 
 void StencilSplit::run(PieceRange pieces, ThreadState& state) const {

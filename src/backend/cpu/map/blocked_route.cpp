@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "backend/cpu/map/moved_route.h"
+
 namespace foothill::cpu {
 namespace {
 
@@ -24,6 +26,7 @@ void BlockedRoute::run(int64_t piece) {
   }
   const int64_t width = std::min(kRectangleColumns, task.extent(0) - index[0]);
   const int64_t height = std::min(kRectangleRows, task.extent(across) - index[across]);
+  if (can_be_moved(feeder_)) return move_rectangle(feeder_, index, across, height, width);
 
   std::array<Grid, kMaxOperands> grids;
   size_t turned = 0;

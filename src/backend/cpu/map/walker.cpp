@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/cpu/map/moved_route.h"
 #include "backend/cpu/map/swept_route.h"
 
 namespace foothill::cpu {
@@ -13,8 +14,9 @@ void Walker::reserve(size_t local_bytes, bool blocked) {
 
 void Walker::begin(const Work& work) {
   feeder_.begin(work);
+  moved_ = work.route != Route::kBlocked && can_be_moved(feeder_);
   swept_ = can_be_swept(work);
-  if (swept_) return;
+  if (moved_ || swept_) return;
   if (work.route == Route::kPacked) return packed_.begin();
   rows_.begin();
 }
@@ -23,7 +25,9 @@ void Walker::run(PieceRange pieces) {
   const Work& work = feeder_.work();
   const Task& task = feeder_.task();
   const auto element = [&](int64_t piece, int64_t size) { return std::min(piece * size, task.count); };
-  if (swept_) {
+  if (moved_) {
+    move_rows(feeder_, element(pieces.begin, kPiece), element(pieces.end, kPiece));
+  } else if (swept_) {
     sweep_rows(feeder_, element(pieces.begin, kPiece), element(pieces.end, kPiece));
   } else if (work.route == Route::kBlocked) {
     for (int64_t piece = pieces.begin; piece < pieces.end; ++piece) blocked_.run(piece);

@@ -27,6 +27,7 @@ class Walker {
   RowRoute rows_{feeder_};
   PackedRoute packed_{feeder_};
   BlockedRoute blocked_{feeder_, rows_};
+  bool moved_ = false;
   bool swept_ = false;
 };
 

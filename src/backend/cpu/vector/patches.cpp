@@ -14,30 +14,37 @@ using namespace HWY_NAMESPACE;
 
 template <Format F>
 constexpr int64_t kSize = F == Format::kFloat ? 4 : 2;
-// Whether the target can leave lanes of that size alone, and not fault on them.
-template <Format F>
-constexpr bool kHasMasks = HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && F == Format::kFloat);
 constexpr int64_t kAnyStep = 0;
+constexpr bool kHasMaskedStores = HWY_TARGET == HWY_AVX3;  // AVX2's take dozens of cycles on AMD's processors
 
-// The other lanes are 0.
+// The other lanes are 0. With a count of 0, the element before `at` may be read.
 template <Format F>
 HWY_INLINE V read_first(const std::byte* at, size_t count) {
-  if constexpr (!kHasMasks<F>) {
-    if (count == kLanes) return read<F>(at, 0);
+  if constexpr (HWY_TARGET != HWY_AVX3 && HWY_TARGET != HWY_AVX2) {
     std::array<std::byte, kLanes * kSize<F>> staged{};
     std::memcpy(staged.data(), at, count * kSize<F>);
     return read<F>(staged.data(), 0);
   } else if constexpr (F == Format::kFloat) {
     return hn::MaskedLoad(hn::FirstN(kFloats, count), kFloats, reinterpret_cast<const float*>(at));
-  } else {
+  } else if constexpr (HWY_TARGET == HWY_AVX3) {
     return widened<F>(hn::MaskedLoad(hn::FirstN(kHalfBits, count), kHalfBits, reinterpret_cast<const uint16_t*>(at)));
+  } else {
+    // AVX2 masks only whole words, so the last element comes by itself.
+    constexpr hn::Half<decltype(kWords)> kPairs;
+    const auto pairs = hn::MaskedLoad(hn::FirstN(kPairs, count / 2), kPairs, reinterpret_cast<const uint32_t*>(at));
+    const auto is_last = hn::Eq(hn::Iota(kHalfBits, 1), hn::Set(kHalfBits, static_cast<uint16_t>(count)));
+    const auto last = hn::Set(kHalfBits, *(reinterpret_cast<const uint16_t*>(at) + count - 1));
+    return widened<F>(hn::Or(hn::BitCast(kHalfBits, pairs), hn::IfThenElseZero(is_last, last)));
   }
 }
 
-template <Format F, int64_t Step>
+template <Format F, int64_t Step, bool IsWhole = false>
 HWY_INLINE V read_stretch(const std::byte* at, size_t count, int64_t step) {
   if constexpr (Step == 1) {
-    return read_first<F>(at, count);
+    return IsWhole ? read<F>(at, 0) : read_first<F>(at, count);
+  } else if constexpr (Step == 2 && IsWhole) {
+    const V high = read<F>(at + (kLanes - 1) * kSize<F>, 0);
+    return hn::ConcatEven(kFloats, hn::Shuffle2301(high), read<F>(at, 0));
   } else if constexpr (Step == 2) {
     const size_t reach = 2 * count - 1;
     const size_t low = std::min(reach, kLanes);
@@ -60,57 +67,85 @@ HWY_INLINE void write_stretch(V x, std::byte* at, size_t count, int64_t step) {
     bits = hn::LowerHalf(kBits, hn::BitCast(kPairedHalfBits, pack<F>(x, x)));
   }
   auto* to = reinterpret_cast<Bits*>(at);
-  if constexpr (IsDense && HWY_TARGET == HWY_AVX3) return hn::BlendedStore(bits, hn::FirstN(kBits, count), kBits, to);
+  if constexpr (IsDense && kHasMaskedStores) return hn::BlendedStore(bits, hn::FirstN(kBits, count), kBits, to);
   if (IsDense && count == kLanes) return hn::StoreU(bits, kBits, to);
   std::array<Bits, kLanes> staged;
   hn::StoreU(bits, kBits, staged.data());
-  for (size_t i = 0; i < count; ++i) to[static_cast<int64_t>(i) * step] = staged[i];
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kLanes; ++i) {
+    if (i < count) to[static_cast<int64_t>(i) * (IsDense ? 1 : step)] = staged[i];
+  }
 }
 
+// To a thread's own memory, where the rest of the vector may be written back as it was.
 HWY_INLINE void write_first(V x, float* to, size_t count) {
-  write_stretch<Format::kFloat, true>(x, reinterpret_cast<std::byte*>(to), count, 1);
+  const auto first = hn::FirstN(kFloats, count);
+  if constexpr (kHasMaskedStores) return hn::BlendedStore(x, first, kFloats, to);
+  hn::StoreU(hn::IfThenElse(first, x, hn::LoadU(kFloats, to)), kFloats, to);
 }
 
 template <Format F, int64_t Step>
 struct Reader {
-  static void gather(FloatRows to, const Patch& from) {
-    const Patch patch = from;  // so that no store can change it
-    for (const Stretch stretch : patch.stretches) {
-      const std::byte* start = patch.start + stretch.offset * kSize<F>;
-      float* row = to.start + stretch.place;
+  // Several stretches are summed side by side, since one would wait for each of its additions.
+  static constexpr size_t kStretchesAtOnce = Step == 1 ? 6 : 3;
+
+  template <bool IsWhole>
+  static HWY_INLINE void gather_stretch(FloatRows to, const Patch& patch, Stretch stretch) {
+    const std::byte* start = patch.start + stretch.offset * kSize<F>;
+    float* row = to.start + stretch.place;
 #pragma GCC unroll 2
-      for (const int64_t line : patch.lines) {
-        write_first(read_stretch<F, Step>(start + line * kSize<F>, stretch.count, patch.step), row, stretch.count);
-        row += to.pitch;
-      }
+    for (const int64_t line : patch.lines) {
+      const V x = read_stretch<F, Step, IsWhole>(start + line * kSize<F>, stretch.count, patch.step);
+      IsWhole ? hn::StoreU(x, kFloats, row) : write_first(x, row, stretch.count);
+      row += to.pitch;
     }
   }
 
-  // Several stretches go side by side, since one would wait for each of its additions.
+  static void gather(FloatRows to, const Patch& from) {
+    const Patch patch = from;  // so that no store can change it
+    for (const Stretch stretch : patch.stretches)
+      stretch.count == kLanes ? gather_stretch<true>(to, patch, stretch) : gather_stretch<false>(to, patch, stretch);
+  }
+
+  // The last of `stretches` stands in for any that are missing.
+  template <bool IsWhole>
+  static HWY_INLINE void sum_stretches(float* sums, const float* factors, const Patch& patch,
+                                       std::span<const Stretch> some, bool adds) {
+    Stretch stretches[kStretchesAtOnce];
+    const std::byte* starts[kStretchesAtOnce];
+    V held[kStretchesAtOnce];
+#pragma GCC unroll 6
+    for (size_t s = 0; s < kStretchesAtOnce; ++s) {
+      stretches[s] = some[std::min(s, some.size() - 1)];
+      starts[s] = patch.start + stretches[s].offset * kSize<F>;
+      held[s] = adds ? hn::LoadU(kFloats, sums + stretches[s].place) : hn::Zero(kFloats);
+    }
+    for (size_t line = 0; line < patch.lines.size(); ++line) {
+      const V factor = hn::Set(kFloats, factors[line]);
+#pragma GCC unroll 6
+      for (size_t s = 0; s < kStretchesAtOnce; ++s) {
+        const V terms =
+            read_stretch<F, Step, IsWhole>(starts[s] + patch.lines[line] * kSize<F>, stretches[s].count, patch.step);
+        held[s] = hn::MulAdd(factor, terms, held[s]);
+      }
+    }
+    // Without `adds`, what follows a stretch is spare, or still to be written.
+#pragma GCC unroll 6
+    for (size_t s = 0; s < kStretchesAtOnce; ++s) {
+      float* to = sums + stretches[s].place;
+      adds ? write_first(held[s], to, stretches[s].count) : hn::StoreU(held[s], kFloats, to);
+    }
+  }
+
   static void sum_lines(float* sums, const float* factors, const Patch& given, bool adds) {
-    constexpr size_t kAtOnce = Step == 1 ? 6 : 3;
     const Patch patch = given;
-    for (size_t first = 0; first < patch.stretches.size(); first += kAtOnce) {
-      Stretch stretches[kAtOnce];
-      const std::byte* starts[kAtOnce];
-      V held[kAtOnce];
-#pragma GCC unroll 6
-      for (size_t s = 0; s < kAtOnce; ++s) {
-        stretches[s] = patch.stretches[std::min(first + s, patch.stretches.size() - 1)];
-        starts[s] = patch.start + stretches[s].offset * kSize<F>;
-        held[s] = adds ? hn::LoadU(kFloats, sums + stretches[s].place) : hn::Zero(kFloats);
+    for (size_t first = 0; first < patch.stretches.size(); first += kStretchesAtOnce) {
+      const auto some = patch.stretches.subspan(first, std::min(kStretchesAtOnce, patch.stretches.size() - first));
+      if (Step == 1 && std::ranges::all_of(some, [](const Stretch& each) { return each.count == kLanes; })) {
+        sum_stretches<true>(sums, factors, patch, some, adds);
+      } else {
+        sum_stretches<false>(sums, factors, patch, some, adds);
       }
-      for (size_t line = 0; line < patch.lines.size(); ++line) {
-        const V factor = hn::Set(kFloats, factors[line]);
-#pragma GCC unroll 6
-        for (size_t s = 0; s < kAtOnce; ++s) {
-          const V terms =
-              read_stretch<F, Step>(starts[s] + patch.lines[line] * kSize<F>, stretches[s].count, patch.step);
-          held[s] = hn::MulAdd(factor, terms, held[s]);
-        }
-      }
-#pragma GCC unroll 6
-      for (size_t s = 0; s < kAtOnce; ++s) write_first(held[s], sums + stretches[s].place, stretches[s].count);
     }
   }
 

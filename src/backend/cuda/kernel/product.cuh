@@ -35,8 +35,8 @@ struct Sum<int> {
 
 // One matrix product of the batch. Its columns count on through the first `Folded` dimensions of the batch, and its
 // depth counts through the taps first.
-template <class Formula, int Folded, bool Mirrored, class Left, class Right, class Result, class Scale, class ZeroPoint, class Bias, class RowEnds,
-          class DepthEnds, class FirstRow>
+template <class Formula, int Folded, bool Mirrored, class Left, class Right, class Result, class Scale, class ZeroPoint,
+          class Bias, class RowEnds, class DepthEnds, class FirstRow>
 class Product {
  public:
   using Index = typename Formula::Index;
@@ -201,7 +201,8 @@ class Product {
 #pragma unroll
       for (int dim = Formula::kRank; dim < kDims; ++dim) {
         const Index extent = job_.extent(dim);
-        const Index rest = sizeof(Index) == 4 ? quotient(n, job_.record[Formula::layout().reciprocal(dim)]) : n / extent;
+        const Index rest =
+            sizeof(Index) == 4 ? quotient(n, job_.record[Formula::layout().reciprocal(dim)]) : n / extent;
         const Index tap = n - rest * extent;
         sum += (Mirrored && slot == kRight ? extent - 1 - tap : tap) * job_.stride(slot, dim);
         n = rest;
@@ -241,7 +242,8 @@ class Product {
   template <class Read>
   __forceinline__ void fill(Slab& slab, int slot, int side, Index first_depth, Index first, Index end,
                             Read read) const {
-    const bool along_depth = job_.stride(slot, kDims > Formula::kRank ? Formula::kRank : kDepth) < job_.stride(slot, side);
+    const bool along_depth =
+        job_.stride(slot, kDims > Formula::kRank ? Formula::kRank : kDepth) < job_.stride(slot, side);
 #pragma unroll
     for (unsigned round = 0; round < kSlabDepth * kProductTile / kBlockThreads; ++round) {
       const unsigned n = round * kBlockThreads + threadIdx.x;
@@ -253,7 +255,8 @@ class Product {
   }
 
   __forceinline__ void put(Index row, Index column, Sum<Result> sum) const {
-    if constexpr (!kSame<Bias, Absent>) sum.real += real_at(job_.template address<Bias>(kBias), offset(kBias, kColumn, column, kRow, row));
+    if constexpr (!kSame<Bias, Absent>)
+      sum.real += real_at(job_.template address<Bias>(kBias), offset(kBias, kColumn, column, kRow, row));
     job_.template address<Result>(kResult)[offset(kResult, kColumn, column, kRow, row)] = sum.result();
   }
 
