@@ -11,7 +11,8 @@ struct Lookahead {
   int64_t pitch = 0;
   int64_t runs = 0;
   int64_t per_step = 0;
-  int64_t done = 0;  // of the present run
+  int64_t done = 0;                 // of the present run
+  const int64_t* places = nullptr;  // if the runs are uneven: where each lies, in pitches
 
   void step() {
     for (int64_t n = 0; n < per_step && runs > 0; ++n) {
@@ -19,7 +20,9 @@ struct Lookahead {
       done += kCacheLine;
       if (done < run_bytes) continue;
       done = 0;
-      if (--runs > 0) run += pitch;
+      if (--runs == 0) return;
+      run += places != nullptr ? (places[1] - places[0]) * pitch : pitch;
+      if (places != nullptr) ++places;
     }
   }
 };

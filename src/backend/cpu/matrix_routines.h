@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "backend/cpu/byte_routines.h"
+#include "backend/cpu/lookahead.h"
 #include "backend/cpu/patch_routines.h"
 #include "core/dtype.h"
 #include "core/settings.h"
@@ -31,6 +32,7 @@ struct DotProducts {
   int64_t columns = 0;
   int64_t depth = 0;  // integers have a multiple of 32, and a scale for every 32
   bool adds = false;  // to what `sums` holds
+  Lookahead ahead{};  // integers alone: it takes a step for every two columns
 };
 
 struct DotRoutines {

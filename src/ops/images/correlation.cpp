@@ -84,7 +84,8 @@ void store_phases(const Val& padded, const Val& weight, const std::optional<Val>
 // Each phase is a task, and a kernel that is large beside the input meets mostly padding.
 bool suits_phases(std::span<const Phases> phases, const Val& input, const Windows& windows) {
   constexpr double kMostTasks = 27;
-  constexpr double kMostWork = 2;
+  // Adding a sum to its window costs as much as the terms of several channels.
+  const double most_work = 2 + 16 / static_cast<double>(input.size(2));
   double tasks = 1;
   double work = 1;
   for (size_t d = 0; d < windows.size(); ++d) {
@@ -94,7 +95,7 @@ bool suits_phases(std::span<const Phases> phases, const Val& input, const Window
     tasks *= real(std::ssize(phases[d].list));
     work *= terms / real(input.shape()[3 + d]) / real(windows[d].size);
   }
-  return tasks <= kMostTasks && work <= kMostWork;
+  return tasks <= kMostTasks && work <= most_work;
 }
 
 // `patches` is [batch, group, channel, kernel..., position...], and `image` is [batch, group, channel, position...].

@@ -26,7 +26,7 @@ void tril_or_triu(In self, Int64Value diagonal, Out out) {
   // Of a large matrix, most of each band of rows lies wholly on one side, and is just copied or cleared.
   constexpr int64_t kLeastBand = 128;
   if (std::min(rows, columns) < 2 * kLeastBand) return store(target, triangle(x, kUpper, diagonal.to(kInt64)));
-  const int64_t band = std::max(rows / 8, kLeastBand);
+  const int64_t band = std::max(rows / 16, kLeastBand);
   for (int64_t row = 0; row < rows; row += band) {
     const auto part = [&](const Val& whole, int64_t begin, int64_t end) {
       return whole.slice(-2, row, std::min(band, rows - row)).slice(-1, begin, end - begin);

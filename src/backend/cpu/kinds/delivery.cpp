@@ -7,12 +7,26 @@ Delivery::Delivery(Routines routines, const Product& product, Range columns)
   tables_.set_places(product.sheet(contract::kResult).columns, columns, routines.matrix.lanes);
 }
 
+void Delivery::turn_to(int64_t batch) {
+  if (std::exchange(batch_, batch) == batch) return;
+  result_ = product_.matrix(contract::kResult, batch);
+  has_shifts_ = false;
+}
+
+void Delivery::fetch(int64_t batch, Range rows) {
+  turn_to(batch);
+  tables_.set_lines(product_.sheet(contract::kResult).rows, rows);
+  const Patch patch = tables_.at(result_);
+  const int64_t size = size_of(result_.type);
+  for (const Stretch stretch : patch.stretches) {
+    const std::byte* last = patch.start + (stretch.offset + (stretch.count - 1) * patch.step) * size;
+    for (const int64_t line : patch.lines) __builtin_prefetch(last + line * size, 1);
+  }
+}
+
 void Delivery::put(int64_t batch, Range rows, FloatRows sums) {
   using namespace contract;
-  if (std::exchange(batch_, batch) != batch) {
-    result_ = product_.matrix(kResult, batch);
-    has_shifts_ = false;
-  }
+  turn_to(batch);
   const Sheet& bias = product_.sheet(kBias);
   const int64_t most_rows = bias.rows.is_still() || bias.columns.is_still() ? PatchTables::kMostLines : 1;
   for (int64_t row = rows.begin; row < rows.end; row += most_rows) {

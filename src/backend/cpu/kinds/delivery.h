@@ -10,10 +10,13 @@ class Delivery {
   static constexpr int64_t kMostColumns = PatchTables::kMostPlaces;
 
   Delivery(Routines routines, const Product& product, Range columns);
+  // Brings the memory of a few rows into the cache, while their sums are still being worked out.
+  void fetch(int64_t batch, Range rows);
   // `sums` has kMostLanes spare FLOATs.
   void put(int64_t batch, Range rows, FloatRows sums);
 
  private:
+  void turn_to(int64_t batch);
   Shifts bias_of(Range rows);
 
   Routines routines_;

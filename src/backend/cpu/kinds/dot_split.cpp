@@ -63,13 +63,28 @@ void DotSplit::run_block(int64_t batch, Range columns, ThreadState& state) const
                     .columns = columns.size(),
                     .depth = depths.size(),
                     .adds = first > 0};
-    if (product_.has_scales()) job.scales = widen_per_unit(scales_.in(state), kScale, batch, depths, columns);
+    if (product_.has_scales()) {
+      job.scales = widen_per_unit(scales_.in(state), kScale, batch, depths, columns);
+      job.ahead = scales_ahead(batch, columns);
+    }
     multiply_by_dots(dots_, job, product_.rows());
     if (!product_.has_zero_points()) continue;
     add_zero_points(job, widen_per_unit(zero_points_.in(state), kZeroPoint, batch, depths, columns),
                     unit_sums_.in(state));
   }
   Delivery(routines_, product_, columns).put(batch, {0, product_.rows()}, sums_.in(state));
+}
+
+// The next block's scales are a stream too short for the processor's own prefetcher.
+Lookahead DotSplit::scales_ahead(int64_t batch, Range columns) const {
+  const Matrix scales = product_.matrix(contract::kScale, batch);
+  const int64_t groups = ceiling(product_.depth(), product_.group_size());
+  if (columns.end == product_.columns() || scales.column_stride != groups) return {};
+  const int64_t bytes = scales.bytes_of(groups * columns.size());
+  return {.run = scales.from(0, columns.end).start(),
+          .run_bytes = bytes,
+          .runs = 1,
+          .per_step = ceiling(2 * bytes, columns.size() * kCacheLine)};
 }
 
 void DotSplit::prepare_left(int64_t batch, Range depths, ThreadState& state) const {

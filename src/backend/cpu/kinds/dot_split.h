@@ -15,6 +15,7 @@ class DotSplit : public Split {
 
  private:
   void run_block(int64_t batch, Range columns, ThreadState& state) const;
+  Lookahead scales_ahead(int64_t batch, Range columns) const;
   void prepare_left(int64_t batch, Range depths, ThreadState& state) const;
   FloatRows widen_per_unit(FloatRows to, contract::Slot slot, int64_t batch, Range depths, Range columns) const;
   void add_zero_points(const DotProducts& job, FloatRows zero_points, FloatRows unit_sums) const;

@@ -62,16 +62,17 @@ void PanelSplit::run(PieceRange pieces, ThreadState& state) const {
 void PanelSplit::run_block(const Block& block, const Block& next, const ThreadState& state) const {
   const int64_t width = routines_.matrix.panel_width;
   const int64_t depth = product_.depth();
+  PatchTables tables;
   const auto fetch = [&](const Block& of, int64_t first, int64_t column) {
     return product_.lookahead(contract::kRight, of.batch, part_of(depth, first, stage_depth_),
-                              part_of(of.columns.end, column, width), ceiling(block.rows.size(), kPanelRows));
+                              part_of(of.columns.end, column, width), ceiling(block.rows.size(), kPanelRows), &tables);
   };
   for (int64_t first = 0; first < depth; first += stage_depth_) {
     const Range depths = part_of(depth, first, stage_depth_);
     const FloatRows left = left_as_floats(block.batch, block.rows, depths, state);
     for (int64_t column = block.columns.begin; column < block.columns.end; column += width) {
       const Range columns = part_of(block.columns.end, column, width);
-      pack_panel(block.batch, depths, columns, state);
+      pack_panel(block.batch, depths, columns, tables, state);
       Lookahead ahead = columns.end < block.columns.end ? fetch(block, first, columns.end)
                         : depths.end < depth            ? fetch(block, depths.end, block.columns.begin)
                                                         : fetch(next, 0, next.columns.begin);
@@ -81,6 +82,7 @@ void PanelSplit::run_block(const Block& block, const Block& next, const ThreadSt
         const Range rows = part_of(block.rows.end, block.rows.begin + r, kPanelRows);
         const FloatRows sums = depths.size() < depth ? panel_sums.from(r, 0) : sums_.in(state);
         ahead.step();
+        if (depths.end == depth) delivery.fetch(block.batch, rows);
         routines_.matrix.multiply(sums, left.from(r, 0), panel_.in(state), rows.size(), depths.size(), first > 0);
         if (depths.end == depth) delivery.put(block.batch, rows, sums);
       }
@@ -97,10 +99,11 @@ FloatRows PanelSplit::left_as_floats(int64_t batch, Range rows, Range depths, co
   return left_.in(state);
 }
 
-void PanelSplit::pack_panel(int64_t batch, Range depths, Range columns, const ThreadState& state) const {
+void PanelSplit::pack_panel(int64_t batch, Range depths, Range columns, PatchTables& tables,
+                            const ThreadState& state) const {
   using namespace contract;
   const auto pack = [&](const Area& area, Slot slot, Range rows) {
-    product_.widen(routines_, slot, area.in(state), batch, rows, columns);
+    product_.widen(routines_, slot, area.in(state), batch, rows, columns, tables);
     fill_panels(routines_, area.in(state), rows.size(), columns.size());
   };
   pack(panel_, kRight, depths);

@@ -27,7 +27,7 @@ class PanelSplit : public Split {
   Block block_of(int64_t piece, int64_t most_pieces) const;
   void run_block(const Block& block, const Block& next, const ThreadState& state) const;
   FloatRows left_as_floats(int64_t batch, Range rows, Range depths, const ThreadState& state) const;
-  void pack_panel(int64_t batch, Range depths, Range columns, const ThreadState& state) const;
+  void pack_panel(int64_t batch, Range depths, Range columns, PatchTables& tables, const ThreadState& state) const;
 
   Product product_;
   int64_t block_rows_;

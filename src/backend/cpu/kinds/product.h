@@ -47,10 +47,16 @@ class Product {
   bool has_dense_columns() const;
 
   void widen(Routines routines, contract::Slot slot, FloatRows to, int64_t batch, Range rows, Range columns) const {
-    cpu::widen(routines, to, sheets_[slot], shift(slot, batch), rows, columns);
+    PatchTables tables;
+    widen(routines, slot, to, batch, rows, columns, tables);
   }
-  Lookahead lookahead(contract::Slot slot, int64_t batch, Range rows, Range columns, int64_t steps) const {
-    return lookahead_for(sheets_[slot], shift(slot, batch), rows, columns, steps);
+  void widen(Routines routines, contract::Slot slot, FloatRows to, int64_t batch, Range rows, Range columns,
+             PatchTables& tables) const {
+    cpu::widen(routines, to, sheets_[slot], shift(slot, batch), rows, columns, tables);
+  }
+  Lookahead lookahead(contract::Slot slot, int64_t batch, Range rows, Range columns, int64_t steps,
+                      PatchTables* tables = nullptr) const {
+    return lookahead_for(sheets_[slot], shift(slot, batch), rows, columns, steps, tables);
   }
   // Of a product of integers.
   void copy_left(Routines routines, int8_t* to, int64_t pitch, int64_t batch, Range rows, Range depths) const;

@@ -24,6 +24,9 @@ double Side::cost(int64_t lanes) const {
 }
 
 void PatchTables::set_lines(const Side& side, Range indices) {
+  if (side_of_lines_ == &side && first_line_ == indices.begin && std::ssize(lines()) == indices.size()) return;
+  side_of_lines_ = &side;
+  first_line_ = indices.begin;
   line_count_ = indices.size();
   side.for_each_run(indices, [this, step = side.step()](int64_t offset, int64_t done, int64_t count) {
     for (int64_t i = 0; i < count; ++i) lines_[done + i] = offset + i * step;
@@ -40,7 +43,8 @@ void PatchTables::set_places(const Side& side, Range indices, int64_t lanes) {
   stretch_count_ = next - stretches_.data();
 }
 
-void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Range rows, Range columns) {
+void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Range rows, Range columns,
+           PatchTables& tables) {
   const Matrix start = from.matrix.moved(shift);
   if (from.is_even())
     return widen(routines, to, start.moved(from.rows.offset(rows.begin) + from.columns.offset(columns.begin)),
@@ -53,7 +57,6 @@ void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Ra
   constexpr int64_t kTurnedRows = 256;
   const int64_t most_rows = turns ? kTurnedRows : PatchTables::kMostLines;
   const int64_t most_columns = turns ? kMostLanes : PatchTables::kMostPlaces;
-  PatchTables tables;
   alignas(kCacheLine) std::array<float, kMostLanes*(kTurnedRows + 1)> memory;
   for (int64_t r = rows.begin; r < rows.end; r += most_rows) {
     const Range some_rows = part_of(rows.end, r, most_rows);
@@ -69,8 +72,21 @@ void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Ra
   }
 }
 
-Lookahead lookahead_for(const Sheet& sheet, int64_t shift, Range rows, Range columns, int64_t steps) {
+Lookahead lookahead_for(const Sheet& sheet, int64_t shift, Range rows, Range columns, int64_t steps,
+                        PatchTables* tables) {
   const bool by_rows = sheet.columns.step() == 1;
+  if (tables != nullptr && by_rows && !sheet.rows.is_even() && rows.size() <= PatchTables::kMostLines) {
+    tables->set_lines(sheet.rows, rows);
+    const Matrix start = sheet.matrix.moved(shift + tables->lines()[0] + sheet.columns.offset(columns.end - 1));
+    // The columns before these have brought in the first line of each row.
+    const int64_t bytes = round_up(start.bytes_of(columns.size()), kCacheLine);
+    return {.run = start.start() + kCacheLine - bytes,
+            .run_bytes = bytes,
+            .pitch = start.bytes_of(1),
+            .runs = rows.size(),
+            .per_step = ceiling(rows.size() * bytes / kCacheLine, steps),
+            .places = tables->lines().data()};
+  }
   const Side& across = by_rows ? sheet.rows : sheet.columns;
   if (!across.is_even() || (!by_rows && sheet.rows.step() != 1)) return {};
   const Matrix start = sheet.matrix.moved(shift + sheet.rows.offset(rows.begin) + sheet.columns.offset(columns.begin));

@@ -73,23 +73,28 @@ class PatchTables {
   static constexpr int64_t kMostLines = 256;
   static constexpr int64_t kMostPlaces = 1024;
 
+  // Does nothing if these are the present lines.
   void set_lines(const Side& side, Range indices);
+  std::span<const int64_t> lines() const { return {lines_.data(), line_count_}; }
   void set_places(const Side& side, Range indices, int64_t lanes);
-  Patch at(const Matrix& start) const {
-    return {start.start(), {lines_.data(), line_count_}, {stretches_.data(), stretch_count_}, step_};
-  }
+  Patch at(const Matrix& start) const { return {start.start(), lines(), {stretches_.data(), stretch_count_}, step_}; }
 
  private:
   std::array<int64_t, kMostLines> lines_;
   std::array<Stretch, kMostPlaces> stretches_;
+  const Side* side_of_lines_ = nullptr;
+  int64_t first_line_ = 0;
   size_t line_count_ = 0;
   size_t stretch_count_ = 0;
   int64_t step_ = 1;
 };
 
-// Each takes the sheet `shift` elements further on. A sheet of integers must be even.
-void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Range rows, Range columns);
-// Fetches that part in so many steps, or nothing if its memory is too scattered.
-Lookahead lookahead_for(const Sheet& sheet, int64_t shift, Range rows, Range columns, int64_t steps);
+// Each takes the sheet `shift` elements further on, and `tables` that save work if the next call has the same rows. A
+// sheet of integers must be even.
+void widen(Routines routines, FloatRows to, const Sheet& from, int64_t shift, Range rows, Range columns,
+           PatchTables& tables);
+// Fetches that part in so many steps, or nothing if its memory is too scattered. It reads `tables` as it goes.
+Lookahead lookahead_for(const Sheet& sheet, int64_t shift, Range rows, Range columns, int64_t steps,
+                        PatchTables* tables);
 
 }  // namespace foothill::cpu

@@ -44,6 +44,7 @@ class Feeder {
   Index index_at(int64_t position) const;
   std::byte* address(size_t operand, const Index& index) const;
 
+  std::byte* uniform(ValueId value) const { return frame_.at(uniform_ref(value), 0); }
   std::byte* tile(size_t operand) const { return tiles_.get() + operand * tile_bytes_; }
   // Shares out the room of the operands that the task lacks, until the next begin(). Returns the bytes of a tile.
   int64_t enlarge_tiles();

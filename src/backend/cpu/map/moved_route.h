@@ -1,5 +1,5 @@
-// For a Map that only moves elements, such as padding or a change of layout. They go straight from one view to the
-// other, since a trip through the tiles would move them three times.
+// For a Map that only moves elements or repeats one, such as padding or a change of layout. They go straight to their
+// view, since a trip through the tiles would move them three times.
 #pragma once
 
 #include "backend/cpu/map/feeder.h"

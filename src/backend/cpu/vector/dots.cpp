@@ -208,7 +208,9 @@ void integer_dots(const DotProducts& given) {
   const int64_t distance = prefetch_distance(job);
   const size_t vectors = job.depth / kPerVector;
   const size_t followed = (job.depth - 1) / kPerVector;  // by more of their column
+  Lookahead ahead = job.ahead;
   for (int64_t pass = 0; pass < passes_of(job); ++pass) {
+    ahead.step();
     const std::byte* right[kStreams];
     const float* scales[kStreams];
     V sums[kStreams][Rows];
