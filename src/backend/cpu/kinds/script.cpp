@@ -210,18 +210,23 @@ class ScriptWriter {
     for (const ValueId i : script_.for_whole_rows) {
       Line& line = lines_[i];
       if (line.has_effect()) continue;
+      const auto release_inputs = [&] {
+        for (const ValueId input : line.used_inputs()) {
+          const Line& used = lines_[input];
+          if (used.level == Level::kElement && last_user[input] == i && !kept_[input] &&
+              std::ranges::count(spare, used.block) == 0)
+            spare.push_back(used.block);
+        }
+      };
+      const bool works_in_place = line.is(Opcode::kApply);
+      if (works_in_place) release_inputs();
       if (line.level == Level::kElement && !kept_[i] && !spare.empty()) {
         line.block = spare.back();
         spare.pop_back();
       } else {
         line.block = script_.blocks[index_of(line.level)]++;
       }
-      for (const ValueId input : line.used_inputs()) {
-        const Line& used = lines_[input];
-        if (used.level == Level::kElement && last_user[input] == i && !kept_[input] &&
-            std::ranges::count(spare, used.block) == 0)
-          spare.push_back(used.block);
-      }
+      if (!works_in_place) release_inputs();
     }
   }
 

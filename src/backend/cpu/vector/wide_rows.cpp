@@ -149,7 +149,6 @@ void copy_any_rows(int64_t size, const Grid& to, const Grid& from, int64_t rows,
       return static_cast<void>(std::memcpy(to.start, from.start, columns * size));
     if (from.step == 1) return copy_wide(size, to, from, rows, last);
     if (from.step == 0 && size == 1) return repeat_wide<uint8_t>(to, from, rows, last);
-    if (from.step == 0 && size == 1) return repeat_wide<uint8_t>(to, from, rows, last);
     if (from.step == 0 && size == 2) return repeat_wide<uint16_t>(to, from, rows, last);
     if (from.step == 0 && size == 4) return repeat_wide<uint32_t>(to, from, rows, last);
     if (from.step == 0 && size == 8) return repeat_wide<uint64_t>(to, from, rows, last);
