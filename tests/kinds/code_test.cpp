@@ -14,6 +14,26 @@ TEST(Map, GivesTheInterpretersBits) {
   for_random_rounds(300, [](Dice& dice) { expect_as_interpreted(random_code(dice, Kind::kMap)); });
 }
 
+// Transposes, slices with a step, padding and fills.
+TEST(Map, MovesAndRepeatsElementsOfEverySize) {
+  for_random_rounds(120, [](Dice& dice) {
+    using enum DType;
+    const DType type = dice.pick({kUInt8, kInt16, kInt16, kInt32, kInt32, kInt64});
+    const auto draw = [&] { return dice.value(type, true); };
+    Sample sample;
+    sample.extents = {dice.size(600), dice.size(70), dice.size(3)};
+    const bool fills = dice.one_in(4);
+    sample.add_somehow(dice, type, fills ? std::vector<size_t>{} : std::vector<size_t>{0, 1, 2}, draw);
+    const int64_t pitch = sample.extents[0] + dice.between(0, 2);
+    sample.add(type, {1, pitch, pitch * sample.extents[1]}, dice.between(0, 3), draw);
+    ProgramBuilder code;
+    const ValueId x = code.load(code.add_operand(type, fills ? Level::kTask : Level::kElement));
+    code.store(code.add_operand(type), x);
+    sample.program = code.finish();
+    expect_as_interpreted(sample);
+  });
+}
+
 TEST(Rows, GivesTheInterpretersBits) {
   for_random_rounds(400, [](Dice& dice) { expect_as_interpreted(random_code(dice, Kind::kRows)); });
 }

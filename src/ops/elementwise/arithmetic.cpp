@@ -97,7 +97,7 @@ std::vector<Operator> arithmetic() {
        .body = elementwise(f.lerp, {.rule = Rule::kSameInputs}), .computes = kFloats,
        .accepts = {tested(kFloat16And32), manual()}, .has_inplace_form = true},
       {.name = "PowTensorScalar", .header = {"pow"}, .parameters = {self, scalar("exponent")},
-       .body = elementwise(f.power, {.choose = square_if_two}), .computes = kUsualTypes,
+       .body = elementwise(f.power, {.choose = cheaper_power}), .computes = kUsualTypes,
        .accepts = {tested(kFloat16And32 | kInt32), manual()}, .has_inplace_form = true},
       {.name = "PowScalarTensor", .header = {"pow"}, .parameters = {scalar("self"), tensor("exponent")},
        .body = elementwise(f.power), .computes = kOrdered | kComplexTypes,

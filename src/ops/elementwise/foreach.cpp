@@ -211,7 +211,7 @@ std::vector<Operator> foreach_forms() {
       foreach_op("MinimumScalarList", {x, each()}, f.minimum, kFloatsAndInt32, kClient, {tested(kFloatsAndInt32)}),
       foreach_op("PowScalarV2", {x, v2("scalar")}, f.power, kFloatsAndInt32, kClient,
                  {tested(kFloats), sent({kInt32}, kPlugInItself)},
-                 {.choose = square_if_two, .check = note_strided_lists}),
+                 {.choose = cheaper_power, .check = note_strided_lists}),
       foreach_op("PowScalar", {x, held("scalar")}, f.power, kFloatsAndInt32, kManual, {manual()}),
       foreach_op("PowScalarList", {x, each()}, f.power, kFloatsAndInt32, kManual, {tested(kFloats), manual()}),
   };

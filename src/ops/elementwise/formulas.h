@@ -83,14 +83,17 @@ struct Formulas {
   Formula sigmoid{"1 / (1 + exp(-{0}))", ops::sigmoid};
   Formula identity{"{0}", [](Val x) { return x; }};
   Formula zero{"0", [](Val x) { return x.number(0); }};
+  Formula first_power{"{0}", [](Val x, Val /*exponent*/) { return x; }};
   Formula square{"{0} * {0}", [](Val x, Val /*exponent*/) { return x * x; }};
 };
 
 const Formulas& formulas();
 
-// A square is by far the commonest power, and one product gives it correctly rounded.
-inline const Formula* square_if_two(const Call& call) {
+// A square is by far the commonest power, and one product gives it correctly rounded. Its gradient has a first power.
+inline const Formula* cheaper_power(const Call& call) {
   const auto is_two = [](const Scalar& exponent) { return !is_complex(exponent.type()) && exponent.real() == 2; };
+  const auto is_one = [](const Scalar& exponent) { return !is_complex(exponent.type()) && exponent.real() == 1; };
+  if (call.ask(is_one, 1)) return &formulas().first_power;
   return call.ask(is_two, 1) ? &formulas().square : nullptr;
 }
 

@@ -11,7 +11,9 @@ bool can_be_moved(const Feeder& feeder) {
   if (store.opcode != Opcode::kStore || store.uniform()) return false;
   // Only the kernel has streaming stores.
   if (feeder.streamable() != 0 && (task.is_dense(store.slot) || task.extent(0) >= kLongRow)) return false;
-  if (std::all_of(code.begin(), code.end() - 1, [](const Instruction& step) { return step.uniform(); })) return true;
+  if (std::all_of(code.begin(), code.end() - 1,
+                  [](const Instruction& step) { return step.uniform() && !step.has_effect(); }))
+    return true;
   return task.rank > 1 && code.size() == 2 && code[0].opcode == Opcode::kLoad &&
          task.addresses[code[0].slot] != task.addresses[store.slot];
 }
