@@ -38,11 +38,16 @@ class Samples {
       case 3: return task(*scatter_, 1, {4, 4, 0, 1, 1, 0, 1, 0}, {out, a, index});
       case 4: return task(*less_largest_, 1, {4, 1, 1}, {out, a});
       case 5: return task(*sort_, 1, {4, 4, 1, 0, 0, 1, 0, 0}, {a, index, nullptr}, {Value::of(false)});
-      default:
-        return task(*contract_, 4, {2, 1, 2, 2, 1, 0, 0, 2, 2, 0, 1, 0, 0, 0, 1, 2, 0, 0,
-                                    0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0},
-                    {a, b, out, nullptr, nullptr, nullptr, nullptr, nullptr}, {Value::of(int64_t{2})});
+      default: return multiply(out, a, b);
     }
+  }
+
+  Task multiply(float* out, float* left, float* right) {
+    std::vector<int64_t> layout{2, 1, 2, 2, 1, 0, 0, 2, 2, 0, 1, 0, 0, 0, 1, 2};
+    layout.resize(size_t{contract::kFirstBatch} * (contract::kSlots + 1));
+    std::vector<void*> addresses{left, right, out};
+    addresses.resize(contract::kSlots);
+    return task(*contract_, contract::kFirstBatch, layout, addresses, {Value::of(int64_t{2})});
   }
 
   // One head of two queries and two keys, with no bias, mask or log-sum-exp.
