@@ -87,6 +87,20 @@ def test_moves_and_doubles_keep_their_infinities(saturating):
     expect_flag(0)
 
 
+@pytest.mark.parametrize("width", [2, 12])
+def test_max_pools_keep_their_infinities(saturating, width):
+    image = np.full((1, 1, 2, width), -np.inf)
+    image[..., 0, 1] = np.inf
+    x, largest = array(image, "FLOAT16"), exactly([[[[np.inf], [-np.inf]]]], "FLOAT16")
+    window = [1, width], [1, width]
+    mask = np.zeros((1, 1, width, 64))
+    mask[..., 0, 0] = 1
+    check("MaxPool", (x, *window, 0, [0], [1], 0, largest))
+    check("MaxPool2dWithIndices", (x, *window, [0], [1], False, largest, exactly([[[[1], [width]]]], "INT32")))
+    check("MaxPool2dWithMask", (x, *window, [0], [1], False, largest, exactly(mask, "INT8")))
+    expect_flag(0)
+
+
 def test_a_change_of_mode_holds_for_a_call_that_was_planned_before(saturating):
     x = halves(300)
     check("Mul", (x, x, exactly([HALF], "FLOAT16")))

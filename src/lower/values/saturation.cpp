@@ -26,7 +26,9 @@ bool may_overflow(const Program& program) {
   };
   // One-byte types are masks, or too small to overflow anything.
   const auto is_converted = [&](const Operand& input) {
-    const auto differs = [&](const Operand& output) { return output.written && output.type != input.type; };
+    const auto differs = [&](const Operand& output) {
+      return output.written && output.type != input.type && !is_integral(output.type);
+    };
     return input.read && size_of(input.type) > 1 && std::ranges::any_of(program.operands, differs);
   };
   return std::ranges::any_of(program.code, computes) ||

@@ -2,7 +2,6 @@
 // equals wins.
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "ops/card/limits.h"
 #include "ops/composite/composite.h"
@@ -39,9 +38,9 @@ void max_pool(In self, Ints kernel, Ints strides, Int64 auto_pad, Ints pads, Int
     return;
   }
   const std::vector<Val> parts = taken_apart(terms, 2);
-  out = std::accumulate(parts.begin() + 1, parts.end(), parts[0], [](const Val& a, const Val& b) {
-          return max(a, b);
-        }).to(self.type());
+  Val top = parts[0];
+  for (size_t i = 1; i < parts.size(); ++i) top = max(top, parts[i]);
+  out = top.to(self.type());
 }
 
 // The last axes as one.
@@ -89,21 +88,27 @@ struct MaxWindows {
     const Axes inner = axes_between(sizes.size(), labels.rank());
     const std::vector<Val> parts = taken_apart(terms, sizes.size());
     Val top = parts[0];
-    Val winners = in_memory(smallest(labels, inner).squeeze(inner).to(terms.type()));
+    Val winners = in_memory(smallest(labels, inner).squeeze(inner).to(kInt8)).to(terms.type());
     for (int i = 1; i < std::ssize(parts); ++i) {
       const Val next = max(top, parts[i]);
-      winners = select(equal(next, top) + is_nan(top), winners, i);
+      winners = select(max(equal(next, top), is_nan(top)), winners, i);
       top = next;
     }
     out = top.to(self.type());
     return stored_copy(winners.to(kInt8).broadcast(top.shape())).to(kInt64);
   }
 
-  // The padding has the last place of the image.
+  // A dilated window may lie wholly in the padding, and still gets a place in the image.
   Val places_of(const Val& winners) const {
-    const Val places =
-        windows_of(positions_in(image), windows, counts, argument(Value::of(count_of(image) - 1), kInt64));
-    return pick(flat_images(places, sizes.size()), {{-1, winners.unsqueeze(-1)}}).squeeze({-1});
+    Val origins = zero(kInt64);  // of each window
+    Val offsets = zero(kInt64);  // of each element from its window's origin
+    for (size_t d = 0; d < windows.size(); ++d) {
+      const Window& window = windows[d];
+      const size_t rank = windows.size() - d;
+      origins = origins * image[d] + trailed(positions(counts[d]) * window.stride - window.padding.before, rank);
+      offsets = offsets * image[d] + trailed(positions(sizes[d]) * window.dilation, rank);
+    }
+    return clamp(in_memory(origins) + take(in_memory(offsets).flat(), 0, winners), 0, count_of(image) - 1);
   }
 };
 

@@ -80,8 +80,8 @@ struct BrickRoutines {
   using Multiply = void (*)(FloatRows sums, const Brick* left, const Brick* right, int64_t steps, bool adds,
                             Lookahead& ahead);
 
-  // What lies past the lines' count or depth becomes 0. FLOATs that were widened may take the
-  // limbs of their first type.
+  // What lies past the lines' count or depth becomes 0. FLOATs that were widened may take the limbs of their first
+  // type.
   void (*pack)(Brick* course, const Lines& lines, int64_t limbs, bool is_right, Magnitudes& seen) = nullptr;
   // By the limbs of the left and the right, less one. Null where plain multiplication is as quick.
   std::array<std::array<Multiply, kMostLimbs>, kMostLimbs> multiply{};
